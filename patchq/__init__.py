@@ -1,0 +1,3 @@
+"""A patch-stack manager for upstream porting."""
+
+__version__ = "0.1.0"

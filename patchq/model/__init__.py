@@ -1,0 +1,1 @@
+"""Series, selections, verdicts, results and errors: plain data."""

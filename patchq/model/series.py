@@ -1,0 +1,93 @@
+"""What a series.yaml says."""
+
+from dataclasses import dataclass
+
+from patchq.model.errors import BadInput
+from patchq.model.project import BASE_STAGE
+
+
+@dataclass(frozen=True)
+class Base:
+    ref: str
+    commit: str
+    moved: bool = False  # the commit is in the project's `moved_to` repository
+
+
+@dataclass(frozen=True)
+class Source:
+    """A patch kept in another repository: a file there, or with no path the commit's own change."""
+
+    url: str
+    commit: str
+    path: str | None = None
+
+
+@dataclass(frozen=True)
+class UpstreamPlan:
+    pr: str | None = None
+    commit: str | None = None
+    local_only: str | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.pr or self.commit or self.local_only)
+
+
+@dataclass(frozen=True)
+class PatchEntry:
+    """One patch of a series. It has a `file`, whose stem is its name, or else a `source`."""
+
+    name: str
+    file: str | None = None
+    source: Source | None = None
+    arch: tuple[str, ...] = ()
+    os: tuple[str, ...] = ()
+    stage: str = BASE_STAGE
+    submodule: str = ""  # empty for the project's own repository
+    upstream: UpstreamPlan = UpstreamPlan()
+    not_upstream: tuple[str, ...] = ()
+
+    @property
+    def is_restricted(self) -> bool:
+        return bool(self.arch or self.os)
+
+
+@dataclass(frozen=True)
+class DroppedPatch:
+    name: str
+    subject: str = ""
+    upstream_commit: str | None = None
+    reason: str | None = None
+    submodule: str = ""
+    files: tuple[str, ...] = ()  # narrows the watch for a revert when the commit did much else
+
+
+@dataclass(frozen=True)
+class Series:
+    project: str
+    version: str
+    base: Base
+    patches: tuple[PatchEntry, ...] = ()
+    dropped: tuple[DroppedPatch, ...] = ()
+    rebased_from: str | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.project}@{self.version}"
+
+    def find(self, wanted: str) -> PatchEntry:
+        """Finds a patch by name, file name, position from 1, or the unique start of a name."""
+        wanted = wanted.replace("\\", "/").rpartition("/")[2]
+        for entry in self.patches:
+            if wanted in (entry.name, entry.file):
+                return entry
+        if wanted.isdecimal() and len(wanted) < 9 and 1 <= int(wanted) <= len(self.patches):
+            return self.patches[int(wanted) - 1]
+        close = [entry for entry in self.patches if wanted and entry.name.lower().startswith(wanted.lower())]
+        if len(close) == 1:
+            return close[0]
+        if close:
+            names = ", ".join(entry.name for entry in close)
+            raise BadInput(f"'{wanted}' fits several patches of {self.label}: {names}", "Give a whole name.")
+        raise BadInput(
+            f"{self.label} has no patch '{wanted}'", f"Run `patchq list {self.project}` to see the names."
+        )

@@ -1,0 +1,91 @@
+"""What a replay finds out about each patch."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    APPLIES = "applies"
+    PARTIAL = "partial"
+    UPSTREAMED = "upstreamed"
+    LIKELY_UPSTREAMED = "likely-upstreamed"
+    CONFLICT = "conflict"
+    BLOCKED = "blocked"
+
+    @property
+    def stops(self) -> bool:
+        return self in (Verdict.LIKELY_UPSTREAMED, Verdict.CONFLICT, Verdict.BLOCKED)
+
+
+class ConflictKind(StrEnum):
+    CONTENT = "content"
+    BOTH_ADDED = "both-added"
+    DELETED_UPSTREAM = "deleted-upstream"
+    DELETED_BY_PATCH = "deleted-by-patch"
+    BINARY = "binary"  # also symlinks and submodule pointers: one side must win whole
+    PATH_CLASH = "path-clash"  # a file where a folder is needed, the reverse, or a rename that collides
+    SUBMODULE_GONE = "submodule-gone"
+
+
+class HunkState(StrEnum):
+    NEEDED = "needed"
+    LANDED = "landed"
+    LANDED_THEN_EDITED = "landed-then-edited"
+    REVERTED = "reverted"
+    CONFLICT = "conflict"
+
+
+@dataclass(frozen=True)
+class CommitInfo:
+    id: str
+    subject: str
+
+
+@dataclass(frozen=True)
+class Conflict:
+    path: str
+    kind: ConflictKind
+    lines: tuple[tuple[int, int], ...] = ()  # first and last line, from 1, in the new upstream's file
+    commits: tuple[CommitInfo, ...] = ()  # those that changed these lines, newest first
+    suggestion: str | None = None  # why a resolution is on offer, such as "adjacent lines"
+    suggested_diff: str = ""
+
+
+@dataclass(frozen=True)
+class HunkEvidence:
+    path: str
+    line: int  # from 1, in the file that the patch was written for; 0 for a whole-file change
+    state: HunkState
+    commit: str | None = None  # the commit that landed it, or that backed it out
+    text: str = ""  # its `-` and `+` lines
+
+
+@dataclass(frozen=True)
+class Judgement:
+    name: str
+    subject: str
+    verdict: Verdict | None  # None: a staged patch that can't be judged without its generator
+    reason: str
+    provisional: bool = False
+    upstream_commit: str | None = None
+    reverted_by: str | None = None
+    conflicts: tuple[Conflict, ...] = ()
+    hunks: tuple[HunkEvidence, ...] = ()
+    difference: str = ""  # for a look-alike: a unified diff from the patch's lines to the commit's
+    blocked_by: tuple[str, ...] = ()
+    submodule: str = ""
+    settled: str | None = None  # what a person decided in this rebase: resolved, dropped or kept
+
+    @property
+    def stops(self) -> bool:
+        return self.verdict is not None and self.verdict.stops and self.settled not in ("resolved", "dropped")
+
+
+@dataclass(frozen=True)
+class Resurfaced:
+    """A patch that an earlier rebase dropped, and that the new target no longer has."""
+
+    name: str
+    upstream_commit: str
+    reverted_by: str | None  # None: the target never had the commit
+    advice: str

@@ -1,0 +1,1 @@
+"""Mail and diff text, as bytes."""

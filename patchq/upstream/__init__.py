@@ -1,0 +1,1 @@
+"""Caches and local clones, refs, submodules, patch sources and stage runs."""

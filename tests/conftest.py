@@ -1,0 +1,26 @@
+import os
+
+import pytest
+
+from tests.support.repo import Repo
+
+
+@pytest.fixture(autouse=True)
+def sealed_environment(tmp_path_factory, monkeypatch):
+    """Keeps the machine's git config, identity, tokens, proxies and cache out of every test."""
+    home = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if name.upper().endswith("_PROXY") or name.startswith(
+            ("GIT_", "GH_", "GITHUB_", "GITEA_", "PATCHQ_")
+        ):
+            monkeypatch.delenv(name)
+    for name in ("HOME", "USERPROFILE", "XDG_CONFIG_HOME"):
+        monkeypatch.setenv(name, str(home))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("PATCHQ_CACHE_DIR", str(home / "cache"))
+    return home
+
+
+@pytest.fixture
+def upstream(tmp_path):
+    return Repo.create(tmp_path / "upstream")
