@@ -1,0 +1,150 @@
+"""From a repository's or a pull request's URL to the forge that serves it. Sends no request."""
+
+import re
+from dataclasses import dataclass, replace
+
+from patchq.forge.hosts import GITHUB_API, GITHUB_WEB, enterprise_origins, gitea_root, origin_of
+from patchq.model.errors import BadInput
+from patchq.model.project import ForgeConfig
+
+GITHUB = "github"
+GITEA = "gitea"
+
+_KINDS = {"github": GITHUB, "gitea": GITEA, "forgejo": GITEA}
+_API_FOLDERS = {GITHUB: "/api/v3", GITEA: "/api/v1"}
+_PUBLIC_FORGES = {GITHUB_WEB: GITHUB, "https://codeberg.org": GITEA, "https://gitea.com": GITEA}
+_GITHUB_HOSTS = ("github.com", "www.github.com", "ssh.github.com")
+
+_NAME = r"(?!\.\.?(?:/|\Z))[A-Za-z0-9_.-]+"
+_REPO = f"{_NAME}/{_NAME}"
+_URL = re.compile(r"(?i)(https?|ssh|git|git\+ssh)://(?:[^/]*@)?([^/]+)/(.+)")
+_SCP = re.compile(r"(?:[^/@]+@)?([^/\\:@]{2,}):(?!//)/?(.+)")  # one letter is a Windows drive
+_PULL = re.compile(rf"(https?://[^\s?#]+?/{_REPO})/(pulls?)/([0-9]{{1,10}})(?:[/?#]\S*|\.diff|\.patch)?")
+
+
+@dataclass(frozen=True)
+class ForgeLocation:
+    kind: str  # GITHUB or GITEA
+    api: str
+    web: str
+    repo: str  # OWNER/NAME
+    fork: str | None = None  # None: the user's own
+
+
+@dataclass(frozen=True)
+class PullAddress:
+    web: str
+    repo: str
+    number: int
+    kind: str  # as the URL's spelling suggests
+
+
+@dataclass(frozen=True)
+class _Remote:
+    web: str
+    repo: str
+    kind: str | None
+
+
+def locate(url: str, config: ForgeConfig) -> ForgeLocation | None:
+    """Finds a repository's forge, or None if neither the URL nor the `forge:` keys tell."""
+    _check(config)
+    remote = _parse_remote(url)
+    repo = config.repo or (remote.repo if remote else None)
+    kind = _KINDS[config.kind.lower()] if config.kind else None
+    if repo is None:
+        return None
+    if config.api:
+        api = config.api.rstrip("/")
+        kind = kind or _kind_of_api(api)
+        web = GITHUB_WEB if api == GITHUB_API else api.removesuffix(_API_FOLDERS[kind])
+        return ForgeLocation(kind, api, web, repo, config.fork)
+    remote = remote or _default_remote(kind or GITHUB, repo)
+    if remote is None or (kind := kind or remote.kind) is None:
+        return None
+    api = GITHUB_API if remote.web == GITHUB_WEB else remote.web + _API_FOLDERS[kind]
+    return ForgeLocation(kind, api, remote.web, repo, config.fork)
+
+
+def locate_pull(address: PullAddress, project: ForgeLocation | None = None) -> ForgeLocation:
+    """Finds a pull request's forge. The project's settings apply if it is on the same server."""
+    if project and project.web == address.web:
+        return replace(project, repo=address.repo, fork=None)
+    api = GITHUB_API if address.web == GITHUB_WEB else address.web + _API_FOLDERS[address.kind]
+    return ForgeLocation(address.kind, api, address.web, address.repo)
+
+
+def parse_pull_url(text: str) -> PullAddress | None:
+    match = _PULL.fullmatch(text.strip())
+    remote = _parse_remote(match[1]) if match else None
+    if not match or not remote:
+        return None
+    kind = remote.kind or (GITHUB if match[2] == "pull" else GITEA)
+    return PullAddress(remote.web, remote.repo, int(match[3]), kind)
+
+
+def commit_url(url: str, commit: str) -> str | None:
+    """A commit's web page, if the repository is on a known forge."""
+    found = locate(url, ForgeConfig())
+    return f"{found.web}/{found.repo}/commit/{commit}" if found else None
+
+
+def compare_url(url: str, old: str, new: str) -> str | None:
+    """The web page of the changes between two commits, if the repository is on a known forge."""
+    found = locate(url, ForgeConfig())
+    return f"{found.web}/{found.repo}/compare/{old}...{new}" if found else None
+
+
+def _check(config: ForgeConfig) -> None:
+    hint = "Correct it in upstream-map.yaml."
+    if config.kind and config.kind.lower() not in _KINDS:
+        raise BadInput(f"forge.kind is {config.kind!r}, not github, gitea or forgejo", hint)
+    if config.api and not origin_of(config.api):
+        # The value isn't shown, since it may hold a password.
+        raise BadInput("forge.api must be an http(s) URL with no user name or password", hint)
+    for key, name in (("repo", config.repo), ("fork", config.fork)):
+        if name and not re.fullmatch(_REPO, name):
+            raise BadInput(f"forge.{key} is {name!r}, not OWNER/NAME", hint)
+
+
+def _known_forges() -> dict[str, str]:
+    """Each known web root's kind."""
+    known = {str(origin): GITHUB for origin in enterprise_origins()}
+    if root := gitea_root():
+        known[root] = GITEA
+    return known | _PUBLIC_FORGES
+
+
+def _kind_of_api(api: str) -> str:
+    is_gitea = api.endswith(_API_FOLDERS[GITEA]) or _known_forges().get(api) == GITEA
+    return GITEA if is_gitea else GITHUB
+
+
+def _default_remote(kind: str, repo: str) -> _Remote | None:
+    """Where `forge.repo` is when the project's URL is a local path."""
+    web = next(map(str, enterprise_origins()), GITHUB_WEB) if kind == GITHUB else gitea_root()
+    return _Remote(web, repo, kind) if web else None
+
+
+def _parse_remote(url: str) -> _Remote | None:
+    if match := _URL.fullmatch(url):
+        scheme, host, path = match[1].lower(), match[2], match[3]
+    elif match := _SCP.fullmatch(url):
+        scheme, host, path = "ssh", match[1], match[2]
+    else:
+        return None
+    is_web = scheme in ("http", "https")
+    origin = origin_of(f"{scheme if is_web else 'https'}://{host}")
+    parts = path.rstrip("/").removesuffix(".git").split("/")
+    repo = "/".join(parts[-2:])
+    if not origin or not re.fullmatch(_REPO, repo):
+        return None
+    known = _known_forges()
+    if origin.host in _GITHUB_HOSTS:
+        web = GITHUB_WEB
+    elif is_web:
+        web = "/".join([str(origin), *parts[:-2]])
+    else:  # An ssh port says nothing about the web server's, so the host alone has to match.
+        same_host = (root for root in known if (other := origin_of(root)) and other.host == origin.host)
+        web = next(same_host, f"https://{origin.host}")
+    return _Remote(web, repo, known.get(web))
