@@ -1,0 +1,154 @@
+"""A YAML file as text and nodes: any encoding that editors save, within limits, errors with a line."""
+
+import codecs
+import copy
+import re
+from typing import Any
+
+import yaml
+
+from patchq.model.errors import BadInput
+from patchq.workspace.layout import MAX_PATCHES, check_size
+
+_MAX_DEPTH = 16
+_MAX_VALUES = 500_000  # counted with every alias expanded
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+_CONFLICT_MARKER = re.compile(r"^(<{7}|>{7}|={7})(?=\s|$)", re.MULTILINE)
+
+
+class FileProblem(BadInput):
+    """Bad input at one line of a file."""
+
+    def __init__(self, path: str, line: int, problem: str, hint: str = "") -> None:
+        super().__init__(f"{path}:{line}: {problem}", hint or "Correct that line.")
+        self.problem = problem
+
+
+class _BoundedLoader(yaml.BaseLoader):
+    """Refuses a file as soon as it passes a limit, and gives each alias its own place in the text."""
+
+    def __init__(self, path: str, text: str) -> None:
+        super().__init__(text)
+        self.scalars: list[yaml.ScalarNode] = []
+        self._path = path
+        self._depth = 0
+        self._values = 0
+        self._anchored_values: dict[str, int] = {}
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
+        event = self.peek_event()  # type: ignore[no-untyped-call]
+        is_alias = isinstance(event, yaml.AliasEvent)
+        values_before = self._values
+        self._values += self._anchored_values.get(event.anchor, 0) if is_alias else 1
+        if problem := self._limit_passed(event, index):
+            raise FileProblem(self._path, event.start_mark.line + 1, *problem)
+        self._depth += 1
+        node: Any = super().compose_node(parent, index)
+        self._depth -= 1
+        if is_alias:
+            node = copy.copy(node)
+            node.start_mark, node.end_mark, node.flow_style = event.start_mark, event.end_mark, True
+        elif isinstance(node, yaml.ScalarNode):
+            self.scalars.append(node)
+        if event.anchor and not is_alias:
+            self._anchored_values[event.anchor] = self._values - values_before
+        return node  # type: ignore[no-any-return]
+
+    def fetch_flow_collection_start(self, TokenClass: Any) -> None:
+        # The scanner reads ahead of the composer, and slows down with every open bracket.
+        if self.flow_level > _MAX_DEPTH:
+            raise FileProblem(self._path, self.line + 1, f"nesting is deeper than {_MAX_DEPTH} levels")
+        super().fetch_flow_collection_start(TokenClass)
+
+    def _limit_passed(self, event: Any, index: object) -> tuple[str, str] | None:
+        if isinstance(event, yaml.AliasEvent) and event.anchor not in self._anchored_values:
+            return f"`*{event.anchor}` names no finished anchor", "Quote a value that starts with `*`."
+        if self._depth > _MAX_DEPTH:
+            return f"nesting is deeper than {_MAX_DEPTH} levels", ""
+        if self._values > _MAX_VALUES:
+            return f"the file has more than {_MAX_VALUES:,} values, with aliases expanded", "Make it smaller."
+        if isinstance(index, int) and index >= MAX_PATCHES:
+            return f"a list is longer than the limit of {MAX_PATCHES:,} entries", "Split the series."
+        return None
+
+
+class Document:
+    """`text` has LF line ends if the file had CRLF throughout. `encode` puts the file's own form back."""
+
+    def __init__(self, path: str, data: bytes) -> None:
+        check_size(path, len(data))
+        self.path = path
+        self._mark, self._encoding = _encoding_of(data)
+        text = self._decode(data[len(self._mark) :])
+        self._newline = "\r\n" if 0 < text.count("\n") == text.count("\r\n") else "\n"
+        self.text = text.replace(self._newline, "\n")
+        self.root, self._scalars = self._compose()
+
+    def encode(self, text: str) -> bytes:
+        return self._mark + text.replace("\n", self._newline).encode(self._encoding)
+
+    def error(self, node: yaml.Node, problem: str, hint: str = "") -> FileProblem:
+        return FileProblem(self.path, node.start_mark.line + 1, problem, hint)
+
+    def comments(self) -> list[tuple[int, str]]:
+        """Every comment with its offset: what follows a `#` outside all scalars."""
+        comment = re.compile(r"#[^\r\n\x85\u2028\u2029]*")
+        found: list[tuple[int, str]] = []
+        position = 0
+        for node in self._scalars:
+            start = node.start_mark.index
+            if node.style in ("|", ">"):  # its first line may end in a comment
+                start += len(self.text[start : node.end_mark.index].partition("\n")[0])
+            found += [(match.start(), match[0]) for match in comment.finditer(self.text, position, start)]
+            position = node.end_mark.index
+        return found + [(match.start(), match[0]) for match in comment.finditer(self.text, position)]
+
+    def _decode(self, data: bytes) -> str:
+        try:
+            return data.decode(self._encoding)
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            problem = f"this isn't {self._encoding.upper()} text"
+            raise FileProblem(self.path, line, problem, "Save the file as UTF-8.") from None
+
+    def _line_at(self, offset: int) -> int:
+        return self.text.count("\n", 0, offset) + 1
+
+    def _compose(self) -> tuple[yaml.Node | None, list[yaml.ScalarNode]]:
+        if marker := _CONFLICT_MARKER.search(self.text):
+            hint = "Finish the merge: keep the right lines and delete the markers."
+            raise FileProblem(self.path, self._line_at(marker.start()), "a merge conflict marker", hint)
+        try:
+            loader = _BoundedLoader(self.path, self.text)
+        except yaml.reader.ReaderError as error:
+            problem = f"the control character U+{error.character:04X} isn't allowed"
+            raise FileProblem(self.path, self._line_at(error.position), problem) from None
+        try:
+            return loader.get_single_node(), loader.scalars
+        except yaml.MarkedYAMLError as error:
+            raise self._syntax_error(error) from None
+        except (ValueError, OverflowError):
+            raise FileProblem(self.path, loader.line + 1, "a number or an escape is out of range") from None
+
+    def _syntax_error(self, error: yaml.MarkedYAMLError) -> FileProblem:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        problem = f"this isn't valid YAML: {error.problem}"
+        if error.context and error.context_mark and error.context_mark.line + 1 != line:
+            problem += f" ({error.context}, from line {error.context_mark.line + 1})"
+        hint = "Check the indentation, and quote a value that has `: `, `#`, `*`, `@` or brackets."
+        if "'\\t'" in problem:
+            hint = "Use spaces instead of tabs."
+        elif "escape" in problem:
+            hint = "Put a value with backslashes in single quotes."
+        return FileProblem(self.path, line, problem, hint)
+
+
+def _encoding_of(data: bytes) -> tuple[bytes, str]:
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if data.startswith(mark):
+            return mark, encoding
+    return b"", {0: "utf-16-be", 1: "utf-16-le"}.get(data.find(b"\0", 0, 2), "utf-8")

@@ -1,0 +1,32 @@
+"""Where a workspace keeps its files, and how large they may be."""
+
+import hashlib
+
+from patchq.model.errors import BadInput
+
+MAP_FILE = "upstream-map.yaml"
+LOCAL_FILE = "upstream-map.local.yaml"
+SERIES_FOLDER = "series"
+SERIES_FILE = "series.yaml"
+STATE_FOLDER = ".patchq"
+
+FORMAT = 1
+MAX_PATCHES = 10_000
+MAX_YAML_MIB = 8
+MAX_PATCH_MIB = 256
+
+
+def check_size(path: str, size: int) -> None:
+    kind, limit = ("a YAML file", MAX_YAML_MIB) if path.endswith(".yaml") else ("a patch file", MAX_PATCH_MIB)
+    if size > limit * 2**20:
+        raise BadInput(
+            f"{path} is larger than {limit} MiB, the limit for {kind}",
+            "Check that it is the right file, or split it.",
+        )
+
+
+def digest(path: str, data: bytes | None) -> str:
+    """Identifies a file's content, or is empty for no file. Git may convert line ends in YAML at will."""
+    if data is None:
+        return ""
+    return hashlib.sha256(data.replace(b"\r\n", b"\n") if path.endswith(".yaml") else data).hexdigest()

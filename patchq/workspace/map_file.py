@@ -1,0 +1,153 @@
+"""upstream-map.yaml and upstream-map.local.yaml, to and from the model."""
+
+import re
+from dataclasses import asdict, replace
+
+from patchq.model.errors import BadInput
+from patchq.model.project import ForgeConfig, MovedTo, Project, UpstreamMap
+from patchq.workspace import names
+from patchq.workspace.document import Document
+from patchq.workspace.fields import Check, Fields
+from patchq.workspace.layout import FORMAT, MAP_FILE
+from patchq.workspace.render import Data, Inline, present
+from patchq.workspace.splice import rewrite
+
+MAP_KEYS = ("format", "families", "projects")
+PROJECT_KEYS = ("url", "branch", "default", "stages", "submodules", "watch", "pin", "forge", "moved_to")
+FORGE_KEYS = ("kind", "api", "repo", "fork", "branch_template")
+MOVED_TO_KEYS = ("url", "branch", "subdir")
+LOCAL_KEYS = ("format", "clones")
+
+NEW_MAP = f"""\
+# The upstream projects that this workspace patches. Edit this file freely: patchq keeps comments.
+# `patchq add NAME --url URL` adds a project. A fuller one looks like this:
+#
+#   pytorch:
+#     url: https://github.com/pytorch/pytorch.git   # or the path of a local clone
+#     branch: main                  # where upstream work lands
+#     default: v2.7.0               # the version to use when none is given
+#     watch: [requirements.txt]     # changes here are flagged in review
+format: {FORMAT}
+projects: {{}}
+""".encode()
+
+
+def read_map(document: Document) -> UpstreamMap:
+    top = Fields.of_file(document, MAP_KEYS)
+    projects, families = top.mapping("projects"), top.mapping("families")
+    return UpstreamMap(
+        projects={
+            name: _read_project(name, projects.mapping(name, f"project {name}"))
+            for name in _distinct_keys(projects, names.check_project_name)
+        },
+        families={name: _read_family(name, families) for name in _distinct_keys(families, str)},
+    )
+
+
+def read_clones(document: Document) -> dict[str, str]:
+    clones = Fields.of_file(document, LOCAL_KEYS).mapping("clones")
+    return {url: path for url in clones if (path := clones.text(url, names.check_url))}
+
+
+def with_project(data: bytes, project: Project) -> bytes:
+    """Returns the map file `data` with one more project."""
+    upstream_map = read_map(Document(MAP_FILE, data))
+    for name in upstream_map.projects:
+        if name.casefold() == project.name.casefold():
+            raise BadInput(
+                f"there is a project {name} already", f"Edit it in {MAP_FILE}, or use another name."
+            )
+    wanted = replace(upstream_map, projects={**upstream_map.projects, project.name: project})
+    return rewrite(MAP_FILE, data, _map_data(wanted), lambda document: _map_data(read_map(document)))
+
+
+def _distinct_keys(fields: Fields, check: Check) -> list[str]:
+    seen: dict[str, str] = {}
+    for name in fields:
+        with fields.at(name):
+            check(name)
+        if (other := seen.setdefault(name.casefold(), name)) != name:
+            raise fields.error(name, f"{name!r} and {other!r} differ only in case", "Rename one of them.")
+    return list(seen.values())
+
+
+def _read_family(name: str, families: Fields) -> tuple[str, ...]:
+    members = families.names(name, "arch")
+    if not members:  # it would keep its patches out of every build
+        raise families.error(name, f"family {name!r} has no members", "List its arches, or delete it.")
+    return members
+
+
+def _read_project(name: str, fields: Fields) -> Project:
+    fields.only(PROJECT_KEYS)
+    stages, forge = fields.mapping("stages"), fields.mapping("forge").only(FORGE_KEYS)
+    return Project(
+        name=name,
+        url=fields.required("url", names.check_url),
+        branch=fields.text("branch", names.check_ref),
+        default=fields.text("default", names.version_name),
+        stages={
+            stage: _read_command(stage, stages) for stage in _distinct_keys(stages, names.check_stage_name)
+        },
+        submodules=fields.texts("submodules", names.check_repo_path),
+        watch=fields.texts("watch"),
+        pin=fields.text("pin", _check_pin),
+        forge=ForgeConfig(
+            kind=forge.text("kind", str.lower),
+            api=forge.text("api", names.check_url),
+            repo=forge.text("repo"),
+            fork=forge.text("fork"),
+            branch_template=forge.text("branch_template"),
+        ),
+        moved_to=_read_moved_to(fields.mapping("moved_to")) if fields.has("moved_to") else None,
+    )
+
+
+def _read_command(stage: str, stages: Fields) -> tuple[str, ...]:
+    command = stages.texts(stage)
+    if (
+        not command
+        or not command[0]
+        or "\0" in "".join(command)
+        or (stages.is_scalar(stage) and " " in command[0])
+    ):
+        hint = f"Write it like `{stage}: [python, tools/generate.py]`. No shell is involved."
+        raise stages.error(stage, f"stage {stage} needs a list of a program and its arguments", hint)
+    return command
+
+
+def _read_moved_to(fields: Fields) -> MovedTo:
+    fields.only(MOVED_TO_KEYS)
+    return MovedTo(
+        url=fields.required("url", names.check_url),
+        branch=fields.text("branch", names.check_ref),
+        subdir=fields.text("subdir", names.check_optional_folder) or "",
+    )
+
+
+def _check_pin(pin: str) -> str:
+    if not re.fullmatch(r"gitlink:.+:[^:]+", pin):
+        raise BadInput(f"{pin!r} is no pin", "Write it as `gitlink:REPO:PATH`.")
+    return pin
+
+
+def _map_data(upstream_map: UpstreamMap) -> Data:
+    return present(
+        format=FORMAT,
+        families={name: list(members) for name, members in upstream_map.families.items()},
+        projects={name: _project_data(project) for name, project in upstream_map.projects.items()},
+    )
+
+
+def _project_data(project: Project) -> Data:
+    return present(
+        url=names.check_url(project.url),
+        branch=project.branch,
+        default=project.default and names.version_name(project.default),
+        stages={stage: list(command) for stage, command in project.stages.items()},
+        submodules=list(project.submodules),
+        watch=list(project.watch),
+        pin=project.pin,
+        forge=Inline(present(**asdict(project.forge))),
+        moved_to=project.moved_to and Inline(present(**asdict(project.moved_to))),
+    )

@@ -1,0 +1,134 @@
+"""A workspace on disk: finding it, creating it, locking it and changing it."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from patchq.model.errors import BadInput, ExternalFailure
+from patchq.workspace.atomic import disk_errors, write_atomically
+from patchq.workspace.contents import Contents, DiskFiles
+from patchq.workspace.document import Document
+from patchq.workspace.journal import Journal
+from patchq.workspace.layout import LOCAL_FILE, MAP_FILE, SERIES_FOLDER, STATE_FOLDER, check_size
+from patchq.workspace.map_file import NEW_MAP, read_clones
+from patchq.workspace.transaction import Transaction
+
+_GIT_RULES = {
+    f"{SERIES_FOLDER}/.gitattributes": (b"*.patch -text", b"*.diff -text"),
+    ".gitignore": (LOCAL_FILE.encode(),),
+}
+
+
+class Workspace(Contents):
+    lock_wait_seconds = 60.0
+
+    def __init__(self, root: Path) -> None:
+        self.root = Path(os.path.realpath(root))
+        self.state_path = self.root / STATE_FOLDER
+        self._disk = DiskFiles(self.root)
+        self._journal = Journal(self.root)
+        self._locked = False
+        super().__init__(self._disk)
+
+    @classmethod
+    def find(cls, start: Path) -> "Workspace":
+        """The workspace that holds `start`, made whole again if a change to it was interrupted."""
+        start = Path(os.path.realpath(start))
+        with disk_errors(f"look for a workspace in {start}"):
+            if not start.is_dir():
+                raise BadInput(f"{start} is no folder", "Name a workspace, or make one with `patchq init`.")
+            root = next((folder for folder in (start, *start.parents) if (folder / MAP_FILE).is_file()), None)
+            if root is None:
+                raise BadInput(
+                    f"there is no {MAP_FILE} in {start} or above it",
+                    "Run `patchq init` to start a workspace here, or name one with `-C DIR`.",
+                )
+            workspace = cls(root)
+            if workspace._journal.is_open:
+                with workspace.lock():
+                    pass  # taking the lock waits for a live writer, and cleans up after a dead one
+        return workspace if (root / MAP_FILE).is_file() else cls.find(start)  # it was `init` that died
+
+    @classmethod
+    def create(cls, root: Path) -> "Workspace":
+        """Makes `root` a workspace, adding only what it lacks."""
+        workspace = cls(root)
+        with disk_errors(f"create {root}"):
+            if workspace.root.exists() and not workspace.root.is_dir():
+                raise BadInput(f"{root} is a file", "Name a folder for the workspace.")
+        with workspace.lock():
+            read = workspace._disk.read
+            writes = {path: _with_lines(read(path) or b"", lines) for path, lines in _GIT_RULES.items()}
+            writes[MAP_FILE] = read(MAP_FILE) or NEW_MAP
+            workspace._journal.commit("init", writes, undoable=False)
+        return workspace
+
+    @property
+    def clones(self) -> Mapping[str, str]:
+        """The local clones that stand in for URLs on this machine, as typed."""
+        path = self.root / LOCAL_FILE  # the user's own file, so it may be a link to anywhere
+        with disk_errors(f"read {LOCAL_FILE}"):
+            if not path.is_file():
+                return {}
+            check_size(LOCAL_FILE, path.stat().st_size)
+            return read_clones(Document(LOCAL_FILE, path.read_bytes()))
+
+    def state_dir(self) -> Path:
+        """Creates the folder for patchq's own state, which git ignores."""
+        ignore = self._disk.locate(f"{STATE_FOLDER}/.gitignore")
+        with disk_errors(f"create {self.state_path}"):
+            if not ignore.is_file():
+                write_atomically(ignore, b"*\n")
+        return self.state_path
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """Keeps other writers out. The system frees the lock when its holder dies."""
+        if self._locked:
+            yield
+            return
+        import filelock
+
+        lock = filelock.FileLock(self.state_dir() / "lock")
+        with disk_errors(f"lock {self.root}"):
+            try:
+                lock.acquire(timeout=self.lock_wait_seconds)
+            except filelock.Timeout:
+                raise ExternalFailure(
+                    f"another patchq is still changing {self.root} after {self.lock_wait_seconds:g} seconds",
+                    "Wait for it to end, then try again.",
+                ) from None
+        self._locked = True
+        try:
+            self._map = None
+            self._journal.recover()
+            yield
+        finally:
+            self._locked = False
+            with suppress(OSError):
+                lock.release()
+
+    @contextmanager
+    def transaction(self, label: str) -> Iterator[Transaction]:
+        """Commits on a clean exit, as one step for `undo`, which reports it by `label`."""
+        with self.lock():
+            transaction = Transaction(self._disk)
+            yield transaction
+            self._map = None
+            self._journal.commit(label, transaction.writes)
+
+    def undo(self) -> str:
+        """Takes back the latest transaction, and returns its label."""
+        with self.lock():
+            self._map = None
+            return self._journal.undo()
+
+
+def _with_lines(text: bytes, wanted: tuple[bytes, ...]) -> bytes:
+    newline = b"\r\n" if b"\r\n" in text else b"\n"
+    present = {b" ".join(line.removeprefix(b"/").split()) for line in text.splitlines()}
+    missing = b"".join(line + newline for line in wanted if line not in present)
+    if missing and text and not text.endswith(b"\n"):
+        text += newline
+    return text + missing
