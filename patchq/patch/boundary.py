@@ -1,0 +1,94 @@
+"""Tells a patch's description from its diff, when the description may quote diffs too."""
+
+import re
+from dataclasses import dataclass
+
+from patchq.model.errors import BadInput
+from patchq.patch.document import FETCH_AGAIN, Document
+from patchq.patch.scan import Section, find_start, scan
+
+_DIFF = rb"(?=diff -|Index: |--- [^\n]+\n\+\+\+ )"
+# No hunk can hold this, since it ends in a bare blank line and a file's header.
+_DIFFSTAT = re.compile(
+    rb"\n (\d{1,9}) files? changed(?:, (\d{1,9}) insertions?\(\+\))?(?:, (\d{1,9}) deletions?\(-\))?\n"
+    rb"(?: (?:create|delete|rename|copy|rewrite|mode) [^\n]*\n)*\n+" + _DIFF
+)
+_SEPARATOR = re.compile(rb"\n---[ \t]*\n\n*" + _DIFF)
+_LEAD_IN = re.compile(
+    rb"Index: |={20}|diff -|index [0-9a-f]+\.\.|RCS file: |retrieving revision |Only in .+: "
+)
+
+
+@dataclass(frozen=True)
+class Boundary:
+    description_end: int
+    sections: list[Section]
+
+
+def has_separated_diff(data: bytes, start: int, end: int) -> bool:
+    return bool(_DIFFSTAT.search(data, start, end) or _SEPARATOR.search(data, start, end))
+
+
+def find_boundary(document: Document, body: int, is_mail: bool) -> Boundary | None:
+    """Reads the diff of the description that begins at `body`. None means that there is no diff."""
+    data = document.data
+    first = find_start(data, body)
+    if first is None:
+        return None
+    above = max(body - 1, 0)
+    stats = list(_DIFFSTAT.finditer(data, above))
+    if stats and (is_mail or stats[0].start() < first):
+        stat = stats[-1 if is_mail else 0]
+        sections = scan(document, stat.end())
+        if data.startswith(b"From "):
+            _check_against_diffstat(document, stat, sections)
+        end = data.rfind(b"\n---\n", above, stat.start() + 1) + 1
+        return Boundary(end or _above(data, body, stat.start() + 1, re.compile(rb" .*\|")), sections)
+    end = _above(data, body, first, _LEAD_IN)
+    separators = list(_SEPARATOR.finditer(data, above)) if end > body else []
+    if not separators or separators[0].start() < first:
+        closing = re.search(rb"^---[ \t]*\n\s*\Z", data[body:end], re.MULTILINE)
+        return Boundary(body + closing.start() if closing else end, scan(document, first))
+    return _past_quoted_diffs(document, Boundary(end, []), first, separators[-1])
+
+
+def _past_quoted_diffs(document: Document, plain: Boundary, first: int, last: re.Match[bytes]) -> Boundary:
+    """Takes the last `---` for the separator, unless it is a hunk's removal of the line `--`."""
+    line = last.start() + 1
+    try:
+        sections = scan(document, first)
+    except BadInput:
+        # A quoted diff is often cut short. A blank line beside the `---` shows that no hunk holds it.
+        if b"\n\n" not in document.data[last.start() - 1 : last.end()]:
+            raise
+    else:
+        if any(section.start <= line < section.end for section in sections):
+            return Boundary(plain.description_end, sections)
+    return Boundary(line, scan(document, last.end()))
+
+
+def _above(data: bytes, floor: int, position: int, pattern: re.Pattern[bytes]) -> int:
+    """Moves up over the lines that fit the pattern."""
+    while position > floor:
+        line = data.rfind(b"\n", 0, position - 1) + 1
+        if not pattern.match(data, line, position):
+            break
+        position = line
+    return max(position, floor)
+
+
+def _check_against_diffstat(document: Document, stat: re.Match[bytes], sections: list[Section]) -> None:
+    """Catches a mail cut between two hunks. Hand edits leave stale diffstats too, but keep the signature."""
+    data = document.data
+    if not sections or b"\n" in data[sections[-1].end :].lstrip(b"\n"):
+        return
+    hunks = [span for section in sections if not section.is_binary for span in section.spans]
+    changed = sum(data.count(b"\n+", *span) + data.count(b"\n-", *span) for span in hunks)
+    promised = int(stat[2] or 0) + int(stat[3] or 0)
+    if len(sections) < int(stat[1]) or changed < promised:
+        raise document.fault(
+            len(data) - 1,
+            f"the patch looks truncated: its diffstat counts {int(stat[1])} files and {promised} changed "
+            f"lines, but it holds {len(sections)} and {changed}",
+            f"{FETCH_AGAIN} If you shortened it on purpose, delete the diffstat.",
+        )

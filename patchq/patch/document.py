@@ -1,0 +1,69 @@
+"""The bytes being read, and where they came from."""
+
+import codecs
+import re
+from dataclasses import dataclass, replace
+
+from patchq.model.errors import BadInput
+
+MAX_PATCH_BYTES = 256 * 1024 * 1024
+FETCH_AGAIN = "Download or export the patch again."
+_LINE_OF_DIFF_SYNTAX = rb"(?:diff --git |@@ -\d)[^\r\n]*"
+
+
+@dataclass(frozen=True)
+class Document:
+    data: bytes
+    origin: str
+    first_line: int = 1
+    was_crlf: bool = False
+
+    def line_at(self, position: int) -> int:
+        return self.first_line + self.data.count(b"\n", 0, position)
+
+    def fault(self, position: int, cause: str, hint: str) -> BadInput:
+        return BadInput(f"{self.origin}, line {self.line_at(position)}: {cause}", hint)
+
+    def split(self, starts: list[int]) -> list["Document"]:
+        """Cuts before each of the given positions."""
+        parts: list[Document] = []
+        line = self.first_line
+        edges = sorted({0, *starts})
+        for start, end in zip(edges, [*edges[1:], len(self.data)], strict=True):
+            if parts:
+                line += parts[-1].data.count(b"\n")
+            parts.append(replace(self, data=self.data[start:end], first_line=line))
+        return parts
+
+    def with_lf(self) -> "Document":
+        """Undoes a conversion to CRLF, which shows on the lines that git itself ends with LF."""
+        data = self.data
+        if b"\r" not in data or re.search(rb"\n%s\n" % _LINE_OF_DIFF_SYNTAX, data):
+            return self
+        if re.match(rb"[^\n]*\r\n", data) or re.search(rb"\n%s\r\n" % _LINE_OF_DIFF_SYNTAX, data):
+            return replace(self, data=data.replace(b"\r\n", b"\n"), was_crlf=True)
+        return self
+
+
+def check_size(size: int, origin: str) -> None:
+    if size > MAX_PATCH_BYTES:
+        raise BadInput(
+            f"{origin} is over the limit of {MAX_PATCH_BYTES >> 20} MiB for a patch file",
+            "Split it into smaller patches.",
+        )
+
+
+def without_bom(raw: bytes, origin: str) -> bytes:
+    """Drops a byte order mark, and turns PowerShell's UTF-16 into UTF-8."""
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif re.match(rb"(?:[^\0]\0){4}", raw):
+        encoding = "utf-16-le"
+    elif re.match(rb"(?:\0[^\0]){4}", raw):
+        encoding = "utf-16-be"
+    else:
+        return raw.removeprefix(codecs.BOM_UTF8)
+    try:
+        return raw.decode(encoding).encode()
+    except UnicodeError:
+        raise BadInput(f"{origin} is UTF-16 text that is damaged or truncated", FETCH_AGAIN) from None

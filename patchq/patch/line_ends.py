@@ -1,0 +1,84 @@
+"""Puts back the CRs that a patch lost when its file was converted to CRLF and back."""
+
+import re
+from itertools import groupby
+
+from patchq.model.errors import BadInput
+from patchq.patch.apply import Hunk, ReadFile, places, split_lines
+from patchq.patch.diff import FileDiff, split_files
+from patchq.patch.scan import HUNK_HEADER
+
+
+def restore_line_ends(diff: bytes, read: ReadFile) -> bytes:
+    """Gives old lines the ends that they have in their files, and new lines their neighbours'."""
+    if b"\r\n" in diff:
+        return diff  # the conversion added a CR to every line, even to those that had one, so none was lost
+    return b"".join(_restore_file(file, read) for file in split_files(diff))
+
+
+def _restore_file(file: FileDiff, read: ReadFile) -> bytes:
+    has_text = file.text.startswith(b"@@", file.header_size) and not file.is_submodule
+    content = read(file.old_path) if file.old_path and has_text else None
+    if content is None:
+        return file.text
+    target = split_lines(content)
+    bare = split_lines(content.replace(b"\r\n", b"\n"))
+    pieces = [file.text[: file.header_size]]
+    drift = 0
+    for text in re.split(rb"(?m)^(?=@@)", file.text[file.header_size :])[1:]:
+        header = HUNK_HEADER.match(text)
+        # Each line carries its own "no newline" marker, if it has one.
+        lines = re.findall(rb"[^\n]*\n(?:\\[^\n]*\n)?", text)[1:]
+        if not header or not lines:
+            return file.text
+        before = [re.sub(rb"\n\\.*\n", b"", line[1:]) for line in lines if line[0] in b" -"]
+        hunk = Hunk(int(header[1]), int(header[3]), before, [], not lines[-1].startswith(b" "))
+        index = next(places(hunk, bare, hunk.old_start - 1 + drift), None)
+        if index is None:
+            pieces.append(text)  # it doesn't fit, which applying it will report
+        else:
+            drift = index - max(hunk.old_start - 1, 0)
+            pieces += [header[0], *_restore_hunk(file, lines, target, index)]
+    return b"".join(pieces)
+
+
+def _restore_hunk(file: FileDiff, lines: list[bytes], target: list[bytes], index: int) -> list[bytes]:
+    restored: list[bytes] = []
+    for is_context, group in groupby(lines, key=lambda line: line.startswith(b" ")):
+        block = list(group)
+        old = [line for line in block if not line.startswith(b"+")]
+        new = [line for line in block if line.startswith(b"+")]
+        ends = [line.endswith(b"\r\n") for line in target[index : index + len(old)]]
+        restored += map(_with_end, old, ends)
+        if not is_context:
+            restored += map(_with_end, new, _new_ends(file, old, new, target, index))
+        index += len(old)
+    return restored
+
+
+def _new_ends(
+    file: FileDiff, old: list[bytes], new: list[bytes], target: list[bytes], index: int
+) -> list[bool]:
+    """Says for each added line of one change whether it ends in CRLF."""
+    replaced = [line for line in target[index : index + len(old)] if line.endswith(b"\n")]
+    ends = [line.endswith(b"\r\n") for line in replaced]
+    removed, added = [line[1:] for line in old], [line[1:] for line in new]
+    is_whole_file = len(old) == len(target)
+    if removed == added and ends and (all(ends) or (is_whole_file and not any(ends))):
+        return [not ends[0]] * len(new)  # the change was to the line ends alone
+    # A diff doesn't remove and add the same lines side by side, unless their ends differed.
+    kept = {line for line in removed if line.strip()}.intersection(added)
+    if removed == added or (is_whole_file and 2 * len(kept) > len(set(removed))):
+        raise BadInput(
+            f"the patch seems to change the line ends of {file.path}, but the patch file was itself "
+            "converted to CRLF, which hid them",
+            "Get an unconverted copy, or make it again with `git format-patch -o FOLDER`.",
+        )
+    if not ends:
+        neighbours = [line for line in target[max(index - 1, 0) : index + 1] if line.endswith(b"\n")]
+        ends = [neighbours[0].endswith(b"\r\n") if neighbours else False]
+    return [ends[min(number, len(ends) - 1)] for number in range(len(new))]
+
+
+def _with_end(line: bytes, is_crlf: bool) -> bytes:
+    return line[:-1] + b"\r\n" if is_crlf and b"\n\\" not in line else line

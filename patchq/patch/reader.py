@@ -1,0 +1,133 @@
+"""Reads patch files, in the forms that people have them."""
+
+import re
+from itertools import pairwise
+
+from patchq.model.errors import BadInput
+from patchq.model.mail import PatchText
+from patchq.patch import description
+from patchq.patch.boundary import find_boundary, has_separated_diff
+from patchq.patch.document import Document, check_size, without_bom
+from patchq.patch.mail import MBOX_LINE, decode_body, read_headers
+from patchq.patch.normalise import normalise
+from patchq.patch.scan import find_start, scan
+
+_NEXT_MAIL = re.compile(rb"\n%s(?=[A-Za-z][\w-]*:)" % MBOX_LINE)
+_COMMIT = rb"commit [0-9a-f]{7,64}\b[^\n]*\n(?=Merge: |Author: )"
+_COVER_LETTER = re.compile(rb"\[[^\]]*\b0+/\d+\]")
+_WEB_PAGE = re.compile(rb"\s*(?:<\?xml[^>]*>\s*|<!--[^>]*>\s*)?<(?:!doctype html|html|head|body)\b", re.I)
+
+
+class OnlyCoverLetter(BadInput):
+    """The file introduces a series and changes nothing, so the reader of a whole folder skips it."""
+
+
+def read_patches(raw: bytes, origin: str, strip: int | None = None) -> list[PatchText]:
+    """Reads each patch of a file. `origin` names it in errors, and `strip` is quilt's `-pN`."""
+    check_size(len(raw), origin)
+    document = Document(without_bom(raw, origin), origin)
+    if not document.data or document.data.isspace():
+        raise BadInput(f"{origin} is empty", "Export the patch again, or leave this file out.")
+    if _WEB_PAGE.match(document.data):
+        raise BadInput(
+            f"{origin} is a saved web page (HTML), not a patch",
+            "Download the raw file. On GitHub, add `.patch` to the address of the commit or pull request.",
+        )
+    if re.match(rb"\s*" + _COMMIT, document.data):
+        return _read_log(document.with_lf(), strip)
+    mails = document.split([found.start() + 1 for found in _NEXT_MAIL.finditer(document.data)])
+    parts = [part for mail in mails if not mail.data.isspace() for part in _split_joined(mail.with_lf())]
+    patches = [patch for part in parts if (patch := _read_one(part, strip))]
+    if not patches:
+        raise OnlyCoverLetter(f"{origin} is a cover letter, with no diff", "Give the patches that follow it.")
+    return patches
+
+
+def fallback_subject(origin: str) -> str:
+    name = re.sub(r"\.(patch|diff|mbox|eml|txt)$", "", re.split(r"[/\\]", origin)[-1], flags=re.I)
+    return " ".join(re.sub(r"[-_]", " ", re.sub(r"^\d+[-_. ]+(?=.)", "", name)).split()) or "patch"
+
+
+def _no_diff(document: Document) -> BadInput:
+    hint = "Give the output of `git format-patch`, `git diff` or `diff -u`. If it is that, it is truncated."
+    if b"\x1b[" in document.data:
+        hint = "It holds colour codes. Make it again with `--no-color`."
+    elif document.data.startswith((b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"BZh")):
+        hint = "It is compressed. Unpack it first."
+    elif document.data.startswith(b"version https://git-lfs"):
+        hint = "It is a Git LFS pointer. Run `git lfs pull` first."
+    where = f"the mail at line {document.first_line} of " if document.first_line > 1 else ""
+    return BadInput(f"{where}{document.origin} holds no diff", hint)
+
+
+def _split_joined(document: Document) -> list[Document]:
+    """Separates patches that were joined with no `From ` line, so that none passes for a quotation."""
+    data = document.data
+    starts = [0]
+    for found in re.finditer(rb"\nSubject: ", data):
+        start = found.start() + 1
+        for field in (b"Date: ", b"From: "):
+            line = data.rfind(b"\n", 0, start - 1) + 1
+            start = line if data.startswith(field, line) else start
+        if has_separated_diff(data, starts[-1], start) and find_start(data, start) is not None:
+            starts.append(start)
+    return document.split(starts)
+
+
+def _read_one(document: Document, strip: int | None) -> PatchText | None:
+    """Reads one patch. None means a cover letter or a reply."""
+    headers = read_headers(document.data)
+    body, charset = 0, "utf8"
+    is_chatter = False
+    if headers.is_mail:
+        document, charset = decode_body(document, headers)
+        body = headers.end
+        subject = headers.get("Subject") or b""
+        is_cover = bool(_COVER_LETTER.match(subject))
+        if is_cover and b"\nInterdiff" in document.data:
+            return None
+        is_chatter = is_cover or subject.lower().startswith(b"re:")
+    boundary = find_boundary(document, body, headers.is_mail)
+    if boundary is None or not boundary.sections:
+        if is_chatter:
+            return None
+        raise _no_diff(document)
+    text = document.data[body : boundary.description_end]
+    fallback = fallback_subject(document.origin)
+    if headers.is_mail:
+        message = description.from_mail(headers, text, charset, fallback)
+    else:
+        message = description.from_prose(text, fallback)
+    return PatchText(message, normalise(document, boundary.sections, strip), document.was_crlf)
+
+
+def _read_log(document: Document, strip: int | None) -> list[PatchText]:
+    """Reads `git show` or `git log -p`, whose messages are indented. Merges without a diff are skipped."""
+    patches = []
+    for commit in document.split([m.start() + 1 for m in re.finditer(rb"\n" + _COMMIT, document.data)]):
+        start = find_start(commit.data, 0)
+        if start is not None:
+            message = description.from_log(commit.data[:start].lstrip(), fallback_subject(document.origin))
+            patches.append(PatchText(message, normalise(commit, scan(commit, start), strip), commit.was_crlf))
+    if not patches:
+        raise _no_diff(document)
+    return patches[::-1] if len(patches) > 1 and _is_newest_first(patches) else patches
+
+
+def _is_newest_first(patches: list[PatchText]) -> bool:
+    """Tells `git log` from `git log --reverse`: by blob ids where commits share a file, or else by dates."""
+    from email.utils import mktime_tz, parsedate_tz
+
+    written: set[bytes] = set()
+    needed: set[bytes] = set()
+    votes = 0
+    for patch in patches:
+        blobs = re.findall(rb"\nindex (?:0+|([0-9a-f]+))\.\.(?:0+\b|([0-9a-f]+))", patch.diff)
+        before, after = {old for old, _ in blobs if old}, {new for _, new in blobs if new}
+        votes += len(after & needed) - len(before & written)
+        written |= after
+        needed |= before
+    if votes:
+        return votes > 0
+    times = [mktime_tz(parsed) for patch in patches if (parsed := parsedate_tz(patch.message.date))]
+    return sum((a > b) - (a < b) for a, b in pairwise(times)) > 0

@@ -1,0 +1,230 @@
+"""Finds where each file's diff begins and ends, and refuses what git would misread or ignore."""
+
+import re
+from dataclasses import dataclass, field
+
+from patchq.model.errors import BadInput
+from patchq.patch.document import FETCH_AGAIN, Document
+from patchq.patch.header import Header, read_header
+
+HUNK_HEADER = re.compile(rb"@@ -(\d{1,10})(?:,(\d{1,10}))? \+(\d{1,10})(?:,(\d{1,10}))? @@[^\n]*\n")
+FILE_START = rb"diff --git |--- [^\n]+\n\+\+\+ "
+_REFUSED = {
+    rb"diff --(?:cc|combined) |@@@ -": (
+        "this is a combined diff of a merge, which can't be applied",
+        "Make it again against one parent: `git diff MERGE^ MERGE`.",
+    ),
+    rb"\*\*\* [^\n]+\n--- [^\n]+\n\*{15}": (
+        "this is a context diff, and only unified diffs can be read",
+        "Make it again with `diff -u`, or convert it with `filterdiff --format=unified`.",
+    ),
+    rb"Binary files [^\n]+ differ(?:\n|\Z)": (
+        "the patch says that binary files differ, but holds no data for them",
+        "Make it again with `git format-patch` or `git diff --binary`.",
+    ),
+    rb"Submodule [^\n]+ [0-9a-f]{7,64}\.\.\.?[0-9a-f]{7,64}\b": (
+        "the patch has a summary of a submodule's change in place of its new pointer",
+        "Make it again with `git diff --submodule=short`.",
+    ),
+    rb"@@ -\d": (
+        "this hunk has no `---` and `+++` lines above it, or stray text cuts it off from them",
+        "Put the file's header back, or remove the stray text.",
+    ),
+}
+_ANY_START = b"|".join([FILE_START, *_REFUSED])
+_START_HERE = re.compile(_ANY_START)
+_START_BELOW = re.compile(rb"\n(?=%s)" % _ANY_START)
+_NOT_A_HUNK_LINE = re.compile(rb"\n[^-+ \\\n]")
+_SIGNATURE = rb"-- ?\n(?![-+ @\\])"
+_AFTER_LAST_HUNK = re.compile(rb"^(?:%s|%s)" % (FILE_START, _SIGNATURE), re.MULTILINE)
+_SWALLOWED_SIGNATURE = re.compile(rb"\n-- \n\d+\.\d+")
+_BLANK_LINES = re.compile(rb"(?:[ \t]*\n)*")
+_BINARY_BLOCK = re.compile(rb"(?:literal|delta) \d+\n")
+_EMPTY_BLOBS = (b"e69de29", b"473a0f4", b"0000000")  # SHA-1, SHA-256, and no file at all
+_CHUNK = 1 << 16
+
+
+@dataclass
+class Section:
+    """One file's diff."""
+
+    start: int
+    header: Header
+    spans: list[tuple[int, int]] = field(default_factory=list)  # its hunks, or its binary data
+    is_binary: bool = False
+
+    @property
+    def end(self) -> int:
+        return self.spans[-1][1] if self.spans else self.header.end
+
+
+def find_start(data: bytes, position: int) -> int | None:
+    """Finds the next line, from the one at `position`, that begins some kind of diff."""
+    if _START_HERE.match(data, position):
+        return position
+    found = _START_BELOW.search(data, position)
+    return found.end() if found else None
+
+
+def scan(document: Document, position: int) -> list[Section]:
+    """Reads every file's diff from `position` on. Text between them is skipped, as git skips it."""
+    data = document.data
+    sections = []
+    while (start := find_start(data, position)) is not None:
+        if not data.startswith((b"diff --git ", b"--- "), start):
+            raise _refusal(document, start)
+        section = Section(start, read_header(data, start))
+        if section.header.labels:
+            _read_hunks(document, section)
+        elif data.startswith(b"GIT binary patch\n", section.header.end):
+            _read_binary(document, section)
+        else:
+            _check_needs_no_hunks(document, section)
+        sections.append(section)
+        position = section.end
+    return sections
+
+
+def _refusal(document: Document, position: int) -> BadInput:
+    for pattern, (cause, hint) in _REFUSED.items():
+        if re.compile(pattern).match(document.data, position):
+            return document.fault(position, cause, hint)
+    return document.fault(position, "the patch is truncated or damaged: a file has no hunks", FETCH_AGAIN)
+
+
+def _check_needs_no_hunks(document: Document, section: Section) -> None:
+    fields = section.header.fields
+    blobs = fields.get("index", b"").partition(b" ")[0].split(b"..")
+    content_changes = len(set(blobs)) > 1 and not all(blob.startswith(_EMPTY_BLOBS) for blob in blobs)
+    does_something = section.header.moved or fields.keys() & {
+        "new mode",
+        "new file mode",
+        "deleted file mode",
+    }
+    rest = document.data[section.end : section.end + 16]
+    is_cut = rest.startswith((b"--- ", b"Binary files ")) or (rest and b"\n" not in rest and len(rest) < 16)
+    if content_changes or is_cut or not does_something or fields.get("similarity index", b"100%") != b"100%":
+        raise _refusal(document, section.end)
+
+
+def _read_binary(document: Document, section: Section) -> None:
+    data = document.data
+    position = first = section.header.end + len(b"GIT binary patch\n")
+    while block := _BINARY_BLOCK.match(data, position):
+        position = data.find(b"\n\n", block.end() - 1) + 2
+        if position == 1:
+            # Editors remove the blank line that closes the last block.
+            position = len(data) if _is_whole_block(data[block.end() :]) else first
+            break
+    if position == first or (position < len(data) and data.find(b"\n", position) < 0):
+        raise document.fault(first, "the patch is truncated inside its binary data", FETCH_AGAIN)
+    section.is_binary = True
+    section.spans.append((section.header.end, position))
+
+
+def _is_whole_block(lines: bytes) -> bool:
+    import base64
+    import zlib
+
+    inflater = zlib.decompressobj()
+    try:
+        for line in lines.splitlines():
+            inflater.decompress(base64.b85decode(line[1:]))
+    except (ValueError, zlib.error):
+        return False
+    return inflater.eof
+
+
+def _read_hunks(document: Document, section: Section) -> None:
+    data = document.data
+    position = section.header.end
+    while found := HUNK_HEADER.match(data, position):
+        end = _hunk_end(document, section, found)
+        section.spans.append((position, end))
+        blank = None if data.startswith(b"@@", end) else _BLANK_LINES.match(data, end)
+        position = blank.end() if blank else end
+    if data.startswith(b"@@", position) or data[position : position + 2] == b"@":
+        raise document.fault(
+            position,
+            "this hunk's header is truncated or damaged",
+            "It should look like `@@ -12,7 +12,8 @@`. Correct it, or export the patch again.",
+        )
+    if not section.spans:
+        raise _refusal(document, position)
+
+
+def _count(data: bytes, start: int, end: int) -> tuple[int, int]:
+    """Counts the old and the new side's lines, from the line at `start` to the one before `end`."""
+    start, end = start - 1, end - 1
+    lines = data.count(b"\n", start, end)
+    if data.find(b"\\", start, end + 1) >= 0:
+        lines -= data.count(b"\n\\", start, end + 1)
+    return lines - data.count(b"\n+", start, end + 1), lines - data.count(b"\n-", start, end + 1)
+
+
+def _hunk_end(document: Document, section: Section, header: re.Match[bytes]) -> int:
+    data = document.data
+    position = header.end()
+    old, new = int(header[2] or 1), int(header[4] or 1)
+    other = _NOT_A_HUNK_LINE.search(data, position - 1)
+    limit = other.start() + 1 if other else len(data)
+    # Counting whole chunks keeps a huge hunk out of the interpreter. Only the last goes line by line.
+    step = _CHUNK
+    while position < limit and (old > 0 or new > 0):
+        stop = data.find(b"\n", position + step, limit) + 1 or limit
+        old_lines, new_lines = _count(data, position, stop)
+        if step and (old_lines > old or new_lines > new):
+            step = step // 16
+        else:
+            old, new, position = old - old_lines, new - new_lines, stop
+    if data.startswith(b"\\", position):
+        position = data.find(b"\n", position) + 1 or len(data)
+    if old or new or _SWALLOWED_SIGNATURE.match(data, position - 5) or _has_surplus(data, position, limit):
+        raise _miscount(document, section, header, limit, is_short=old > 0 or new > 0)
+    if data[position - 1] != ord("\n") and data.startswith(b"\n+", data.rfind(b"\n")):
+        raise document.fault(
+            position,
+            "the patch ends in the middle of an added line, so it may be truncated",
+            "If that line is whole, end it with a line break. If not, export the patch again.",
+        )
+    return position
+
+
+def _own_lines_end(data: bytes, start: int, limit: int) -> int:
+    """Finds where lines that look like a hunk's stop being that."""
+    found = _AFTER_LAST_HUNK.search(data, start, limit + 1)
+    return found.start() if found else limit
+
+
+def _has_surplus(data: bytes, end: int, limit: int) -> bool:
+    if end == limit:
+        return False
+    rest = data[end : _own_lines_end(data, end, limit)]
+    return bool(re.match(rb" [^\n]*\S", rest) or re.search(rb"^[-+]", rest, re.MULTILINE))
+
+
+def _miscount(
+    document: Document, section: Section, header: re.Match[bytes], limit: int, is_short: bool
+) -> BadInput:
+    data = document.data
+    end = _own_lines_end(data, header.end(), limit)
+    while data.endswith(b"\n\n", 0, end):
+        end -= 1
+    old, new = _count(data, header.end(), end)
+    names = section.header.names or ("", "")
+    name = names[0] if names[1] == "/dev/null" else names[1]
+    counts = (
+        f"hunk {len(section.spans) + 1} of {name.removeprefix('b/')} has {old} old and {new} new lines, "
+        f"but its header says {int(header[2] or 1)} and {int(header[4] or 1)}"
+    )
+    correct = f"correct the header to `@@ -{int(header[1])},{old} +{int(header[3])},{new} @@`"
+    if is_short and end == len(data):
+        cause = f"the patch is truncated, or its hunk counts are wrong: {counts}"
+        return document.fault(header.start(), cause, f"{FETCH_AGAIN} If you edited it, {correct}.")
+    if is_short and end == limit < len(data) and not re.match(rb"@@|diff |Index: ", data[end : end + 7]):
+        cause = f"{counts}: line {document.line_at(end)} doesn't begin with a space, `+` or `-`"
+        hint = f"Repair that line, which an editor or mailer may have changed, or {correct}."
+        return document.fault(header.start(), cause, hint)
+    return document.fault(
+        header.start(), f"wrong hunk counts: {counts}", f"If the lines are right, {correct}."
+    )

@@ -1,0 +1,137 @@
+"""Writes a patch for the workspace, for `git am` and for quilt."""
+
+import binascii
+import re
+
+from patchq.model.errors import BadInput
+from patchq.model.mail import Message
+from patchq.model.series import UpstreamPlan
+from patchq.patch import fields
+from patchq.patch.description import DEP3_FIELDS
+from patchq.patch.diff import split_files
+from patchq.patch.paths import encode
+from patchq.patch.quoting import QUOTED_FIELD, quote_for_git, quote_for_gnu_patch
+
+_DEP3_FIELD = re.compile(rf"^({DEP3_FIELDS}):[ \t]*(.*(?:\n[ \t]+\S.*)*)\n?", re.MULTILINE | re.I)
+_URL = re.compile(r"https?://[^\s\]>),]+")
+_COMMIT_ID = re.compile(r"(?:/commits?/|\bcommit[: ] ?|[?;&](?:id|h)=|^|[\[ ])([0-9a-f]{7,64})\b(?![-/])")
+
+
+def stored_patch(message: Message, diff: bytes) -> bytes:
+    """Writes the workspace's form, which holds nothing that changes when only the base does."""
+    author = fields.write_author(message.author_name, message.author_email)
+    subject = fields.encode_words(message.subject)
+    if fields.PATCH_TAG.match(message.subject):
+        subject = f"[PATCH] {subject}"  # reading removes one tag
+    return _head(message, author, message.date, subject, []) + _body(message) + diff
+
+
+def mail_patch(message: Message, diff: bytes) -> bytes:
+    """Writes a mail that `git am` takes with no options."""
+    author = fields.write_author(
+        message.author_name or fields.NO_NAME, message.author_email or fields.NO_EMAIL
+    )
+    body = _body(message) + diff
+    # Git strips the CRs from a mail's lines before it decodes them.
+    is_fragile = b"\r" in body or b"\0" in body
+    mime = [
+        "MIME-Version: 1.0",
+        "Content-Type: text/plain; charset=UTF-8",
+        f"Content-Transfer-Encoding: {'quoted-printable' if is_fragile else '8bit'}",
+    ]
+    subject = f"[PATCH] {fields.encode_words(message.subject)}"
+    needs_mime = is_fragile or not (body.isascii() and (author + subject).isascii())
+    date = fields.read_date(message.date) or fields.NO_DATE
+    head = _head(message, author, date, subject, mime if needs_mime else [])
+    return (
+        b"From patchq Mon Sep 17 00:00:00 2001\n" + head + (_quoted_printable(body) if is_fragile else body)
+    )
+
+
+def _head(message: Message, author: str, date: str, subject: str, more: list[str]) -> bytes:
+    lines = [f"{name}: {value}" for name, value in (("From", author), ("Date", date)) if value]
+    lines += [f"Subject: {subject}".rstrip(" "), *more]
+    is_not_utf8 = re.search("[\udc80-\udcff]", message.text + author)
+    if quote_for_git(message.body) != message.body or is_not_utf8 or not message.subject:
+        lines.append(f"{QUOTED_FIELD}: yes")
+    return encode("\n".join(lines) + "\n\n")
+
+
+def _body(message: Message) -> bytes:
+    return encode(f"{quote_for_git(message.body)}\n---\n\n" if message.body else "---\n\n")
+
+
+def _quoted_printable(data: bytes) -> bytes:
+    encoded = b"\n".join(binascii.b2a_qp(line, istext=False) for line in data.split(b"\n"))
+    # The rest of a wrapped line must not pass for the start of another mail.
+    return encoded.replace(b"\nFrom ", b"\n=46rom ").replace(b"\nSubject: ", b"\n=53ubject: ")
+
+
+def quilt_patch(message: Message, diff: bytes, plan: UpstreamPlan) -> bytes:
+    """Writes DEP-3 fields and Yocto's `Upstream-Status` above a diff that GNU patch applies."""
+    for file in split_files(diff):
+        if file.is_binary or file.is_submodule:
+            what = "the binary file" if file.is_binary else "the submodule pointer"
+            raise BadInput(
+                f"'{message.subject}' changes {what} {file.path}, which quilt can't apply",
+                "Export with `--format am` or `--format branch`.",
+            )
+    given = [(name, value) for name, value in _DEP3_FIELD.findall(message.body)]
+    planned = _plan_fields(plan)
+    if plan and plan != plan_from_body(message.body):
+        # The series file is newer than the message.
+        given = [(name, value) for name, value in given if name.title() not in planned]
+    names = {name.title() for name, _ in given}
+    if not plan and names & {"Forwarded", "Origin", "Applied-Upstream", "Upstream-Status"}:
+        planned = _plan_fields(plan_from_body(message.body))
+    prose = _DEP3_FIELD.sub("", message.body).strip("\n")
+    lines = [f"Description: {' '.join(message.subject.split())}"]
+    if prose:
+        lines += [f" {line}" if line.strip() else " ." for line in quote_for_gnu_patch(prose).split("\n")]
+    if author := fields.write_author(message.author_name, message.author_email):
+        lines.append(f"Author: {author}")
+    tail = [*given, *((name, value) for name, value in planned.items() if name not in names)]
+    lines += [f"{name}: {' '.join(value.split())}" for name, value in tail]
+    if day := re.search(r"(\d+) (\w{3}) (\d{4})", fields.read_date(message.date)):
+        lines.append(f"Last-Update: {day[3]}-{fields.MONTHS.index(day[2]) + 1:02}-{int(day[1]):02}")
+    return encode("\n".join(lines) + "\n---\n") + diff
+
+
+def _plan_fields(plan: UpstreamPlan) -> dict[str, str]:
+    if plan.commit:
+        origin = f"backport, commit:{plan.commit}"
+        return {
+            "Origin": origin,
+            "Forwarded": plan.pr or "not-needed",
+            "Upstream-Status": f"Backport [{plan.commit}]",
+        }
+    if plan.pr:
+        return {"Forwarded": plan.pr, "Upstream-Status": f"Submitted [{plan.pr}]"}
+    if plan.local_only:
+        return {"Forwarded": "not-needed", "Upstream-Status": f"Inappropriate [{plan.local_only}]"}
+    return {"Forwarded": "no", "Upstream-Status": "Pending"}
+
+
+def plan_from_body(body: str) -> UpstreamPlan:
+    """Reads what DEP-3's and Yocto's fields say about a patch's way upstream."""
+    values = {name.lower(): " ".join(value.split()) for name, value in _DEP3_FIELD.findall(body)}
+    status, _, detail = values.get("upstream-status", "").partition(" ")
+    status = status.lower().rstrip(":,")
+    origin, forwarded = values.get("origin", ""), values.get("forwarded", "")
+    landed = [
+        values.get("applied-upstream", ""),
+        "" if origin.lower().startswith(("vendor", "other")) else origin,
+        detail if status in ("backport", "accepted") else "",
+    ]
+    commit = next((found[1] for text in landed if (found := _COMMIT_ID.search(text))), None)
+    pulls = [
+        url for url in _URL.findall(" ".join(landed)) if re.search(r"/(pulls?|merge_requests)/\d+/?$", url)
+    ]
+    sent = _URL.findall(f"{forwarded} {detail if status == 'submitted' else ''}")
+    if commit or sent or pulls:
+        return UpstreamPlan(pr=next(iter(sent + pulls), None), commit=commit)
+    if status in ("inappropriate", "denied"):
+        return UpstreamPlan(local_only=detail.removeprefix("[").removesuffix("]") or status)
+    if forwarded.lower().startswith("not-needed") and not any(landed):
+        return UpstreamPlan(local_only=forwarded[len("not-needed") :].strip(" ,:()") or "not needed upstream")
+    return UpstreamPlan()
