@@ -93,7 +93,7 @@ def _read_project(name: str, fields: Fields) -> Project:
         watch=fields.texts("watch"),
         pin=fields.text("pin", _check_pin),
         forge=ForgeConfig(
-            kind=forge.text("kind", str.lower),
+            kind=forge.text("kind"),
             api=forge.text("api", names.check_url),
             repo=forge.text("repo"),
             fork=forge.text("fork"),
