@@ -68,7 +68,7 @@ def _new_ends(
         return [not ends[0]] * len(new)  # the change was to the line ends alone
     # A diff doesn't remove and add the same lines side by side, unless their ends differed.
     kept = {line for line in removed if line.strip()}.intersection(added)
-    if removed == added or (is_whole_file and 2 * len(kept) > len(set(removed))):
+    if removed == added or ((is_whole_file or len(kept) > 1) and 2 * len(kept) > len(set(removed))):
         raise BadInput(
             f"the patch seems to change the line ends of {file.path}, but the patch file was itself "
             "converted to CRLF, which hid them",

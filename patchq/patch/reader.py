@@ -64,13 +64,15 @@ def _split_joined(document: Document) -> list[Document]:
     """Separates patches that were joined with no `From ` line, so that none passes for a quotation."""
     data = document.data
     starts = [0]
+    searched = 0
     for found in re.finditer(rb"\nSubject: ", data):
         start = found.start() + 1
         for field in (b"Date: ", b"From: "):
             line = data.rfind(b"\n", 0, start - 1) + 1
             start = line if data.startswith(field, line) else start
-        if has_separated_diff(data, starts[-1], start) and find_start(data, start) is not None:
+        if has_separated_diff(data, searched, start) and find_start(data, start) is not None:
             starts.append(start)
+        searched = start
     return document.split(starts)
 
 

@@ -35,7 +35,7 @@ _ANY_START = b"|".join([FILE_START, *_REFUSED])
 _START_HERE = re.compile(_ANY_START)
 _START_BELOW = re.compile(rb"\n(?=%s)" % _ANY_START)
 _NOT_A_HUNK_LINE = re.compile(rb"\n[^-+ \\\n]")
-_SIGNATURE = rb"-- ?\n(?![-+ @\\])"
+_SIGNATURE = rb"(?:-- ?\n){1,2}(?![-+ @\\]|diff -)"
 _AFTER_LAST_HUNK = re.compile(rb"^(?:%s|%s)" % (FILE_START, _SIGNATURE), re.MULTILINE)
 _SWALLOWED_SIGNATURE = re.compile(rb"\n-- \n\d+\.\d+")
 _BLANK_LINES = re.compile(rb"(?:[ \t]*\n)*")
@@ -50,7 +50,8 @@ class Section:
 
     start: int
     header: Header
-    spans: list[tuple[int, int]] = field(default_factory=list)  # its hunks, or its binary data
+    spans: list[tuple[int, int]] = field(default_factory=list)  # its runs of hunks, or its binary data
+    hunks: int = 0
     is_binary: bool = False
 
     @property
@@ -139,7 +140,10 @@ def _read_hunks(document: Document, section: Section) -> None:
     data = document.data
     position = section.header.end
     while found := HUNK_HEADER.match(data, position):
+        section.hunks += 1
         end = _hunk_end(document, section, found)
+        if section.spans and section.end == position:
+            position = section.spans.pop()[0]
         section.spans.append((position, end))
         blank = None if data.startswith(b"@@", end) else _BLANK_LINES.match(data, end)
         position = blank.end() if blank else end
@@ -192,8 +196,8 @@ def _hunk_end(document: Document, section: Section, header: re.Match[bytes]) -> 
 
 def _own_lines_end(data: bytes, start: int, limit: int) -> int:
     """Finds where lines that look like a hunk's stop being that."""
-    found = _AFTER_LAST_HUNK.search(data, start, limit + 1)
-    return found.start() if found else limit
+    found = _AFTER_LAST_HUNK.search(data, start, limit + len(b"diff -"))
+    return min(found.start(), limit) if found else limit
 
 
 def _has_surplus(data: bytes, end: int, limit: int) -> bool:
@@ -214,7 +218,7 @@ def _miscount(
     names = section.header.names or ("", "")
     name = names[0] if names[1] == "/dev/null" else names[1]
     counts = (
-        f"hunk {len(section.spans) + 1} of {name.removeprefix('b/')} has {old} old and {new} new lines, "
+        f"hunk {section.hunks} of {name.removeprefix('b/')} has {old} old and {new} new lines, "
         f"but its header says {int(header[2] or 1)} and {int(header[4] or 1)}"
     )
     correct = f"correct the header to `@@ -{int(header[1])},{old} +{int(header[3])},{new} @@`"

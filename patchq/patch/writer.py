@@ -14,7 +14,10 @@ from patchq.patch.quoting import QUOTED_FIELD, quote_for_git, quote_for_gnu_patc
 
 _DEP3_FIELD = re.compile(rf"^({DEP3_FIELDS}):[ \t]*(.*(?:\n[ \t]+\S.*)*)\n?", re.MULTILINE | re.I)
 _URL = re.compile(r"https?://[^\s\]>),]+")
-_COMMIT_ID = re.compile(r"(?:/commits?/|\bcommit[: ] ?|[?;&](?:id|h)=|^|[\[ ])([0-9a-f]{7,64})\b(?![-/])")
+_COMMIT_ID = re.compile(
+    # With nothing to introduce it, a run of digits is more likely a version or a date.
+    r"(?:/commits?/|\bcommit[: ] ?|[?;&](?:id|h)=|(?:^|[\[ ])(?=\d*[a-f]|\d{40}))([0-9a-f]{7,64})\b(?![-/])"
+)
 
 
 def stored_patch(message: Message, diff: bytes) -> bytes:
