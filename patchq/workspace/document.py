@@ -144,6 +144,8 @@ class Document:
             hint = "Use spaces instead of tabs."
         elif "escape" in problem:
             hint = "Put a value with backslashes in single quotes."
+        elif (offset := self.text.find("\xa0")) >= 0:
+            hint = f"Line {self._line_at(offset)} has a no-break space. Type a plain space there."
         return FileProblem(self.path, line, problem, hint)
 
 

@@ -134,3 +134,9 @@ def test_aliases_cannot_multiply_without_bound():
     lines = [f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]" for n in range(1, 12)]
     with pytest.raises(BadInput, match="aliases expanded"):
         parse_map("\n".join(["a0: &a0 x", *lines]))
+
+
+def test_a_pasted_no_break_space_is_pointed_out():
+    with pytest.raises(BadInput) as caught:
+        parse_map(MAP.replace("format: ", "format:\xa0"))
+    assert "Line 2 has a no-break space" in caught.value.hint
