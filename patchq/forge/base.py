@@ -1,0 +1,228 @@
+"""The forge interface, and the steps that GitHub and Gitea share."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+from patchq.forge.client import CHECK_THE_API, Client
+from patchq.forge.failures import Refused, Unavailable
+from patchq.forge.hosts import origin_of
+from patchq.forge.locate import ForgeLocation
+from patchq.forge.patience import Patience
+from patchq.forge.values import Fork, Pull, checks_outcome, review_decision
+from patchq.model.errors import BadInput, ExternalFailure
+from patchq.model.events import Events
+from patchq.model.pulls import PullState, PullStatus
+
+_MAY_EXIST = (409, 422)
+
+
+@contextmanager
+def _expecting_a_forge() -> Iterator[None]:
+    """Turns JSON of the wrong shape into an error that a user can act on."""
+    try:
+        yield
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise ExternalFailure("the forge's reply has an unexpected form", CHECK_THE_API) from error
+
+
+class Forge(ABC):
+    """One upstream repository on its forge."""
+
+    def __init__(self, location: ForgeLocation, client: Client, events: Events, patience: Patience) -> None:
+        self.location = location
+        self._client = client
+        self._events = events
+        self._patience = patience
+        self._repo = f"/repos/{location.repo}"
+
+    @_expecting_a_forge()
+    def whoami(self) -> str:
+        """The login that the token belongs to."""
+        self._client.require_token()
+        return str(self._client.get("/user")["login"])
+
+    @_expecting_a_forge()
+    def ensure_fork(self) -> Fork:
+        """The configured fork or the user's own, created if need be, and ready for a push."""
+        self._client.require_token()
+        upstream = self._client.get(self._repo)
+        wanted = self.location.fork or f"{self.whoami()}/{upstream['name']}"
+        if _same(wanted, self.location.repo) or _same(wanted, upstream["full_name"]):
+            return self._as_fork(upstream)
+        found = self._client.find(f"/repos/{wanted}")
+        if not (found and _is_fork(found, upstream)):
+            if found and self.location.fork:
+                hint = "Correct `forge.fork` in upstream-map.yaml."
+                raise BadInput(f"{wanted} is not a fork of {self.location.repo}", hint)
+            found = self._create_fork(wanted, upstream)
+        self._wait_until_filled(found["full_name"])
+        return self._as_fork(found)
+
+    @_expecting_a_forge()
+    def find_pull(self, head_repo: str, branch: str, *, include_closed: bool = False) -> Pull | None:
+        """The open PR from a branch of OWNER/NAME, or else, if asked, its latest closed one."""
+        for state in ("open", "closed") if include_closed else ("open",):
+            for pull in map(self._as_pull, self._list_pulls(state, head_repo, branch)):
+                if pull.head_branch == branch and _same(pull.head_repo or "", head_repo):
+                    return pull
+        return None
+
+    @_expecting_a_forge()
+    def create_pull(
+        self, fork: Fork, branch: str, *, base: str, title: str, body: str, draft: bool = False
+    ) -> tuple[Pull, bool]:
+        """Opens a PR. If the branch has one already, returns that one unchanged, with False."""
+        head = branch if _same(fork.repo, self.location.repo) else f"{fork.owner}:{branch}"
+        fields = {"head": head, "base": base, "body": body, **self._creation_fields(fork, title, draft)}
+        try:
+            return self._as_pull(self._client.write("POST", f"{self._repo}/pulls", fields)), True
+        except Refused as error:
+            if error.status in _MAY_EXIST and (pull := self.find_pull(fork.repo, branch)):
+                return pull, False
+            raise
+        except Unavailable:
+            for pause in self._patience.retry_pauses:  # The server may still be working on it.
+                self._patience.sleep(pause)
+                if pull := self.find_pull(fork.repo, branch):
+                    return pull, True
+            raise
+
+    @_expecting_a_forge()
+    def update_pull(self, pull: Pull, *, title: str, body: str) -> Pull:
+        """Sets the title and body. A draft stays a draft."""
+        fields = {"title": self._title_for(title, pull.state is PullState.DRAFT), "body": body}
+        return self._as_pull(self._client.write("PATCH", f"{self._repo}/pulls/{pull.number}", fields))
+
+    @_expecting_a_forge()
+    def read_pull(self, number: int) -> Pull:
+        return self._as_pull(self._client.get(f"{self._repo}/pulls/{number}"))
+
+    @_expecting_a_forge()
+    def pull_status(self, pull: Pull) -> PullStatus:
+        """Adds the age and, for an open PR, the review decision and the checks."""
+        age = max((datetime.now(UTC) - pull.created).days, 0)
+        if not pull.is_open:
+            return PullStatus(pull.url, pull.state, age_days=age)
+        review = review_decision(self._reviews(pull))
+        try:
+            checks = checks_outcome(self._checks(pull))
+        except Refused as error:  # A token can be allowed to read PRs but not checks.
+            self._events.warn(f"can't read the checks of {pull.url}: {error.message}")
+            checks = None
+        return PullStatus(pull.url, pull.state, review, checks, age)
+
+    def _create_fork(self, wanted: str, upstream: Any) -> Any:
+        owner, _, name = wanted.partition("/")
+        fields = {} if name == upstream["name"] else {"name": name}
+        if self.location.fork and not _same(owner, self.whoami()):
+            fields["organization"] = owner
+        try:
+            made = self._client.write("POST", f"{self._repo}/forks", fields)
+        except (Refused, Unavailable) as error:
+            if isinstance(error, Refused) and error.status not in _MAY_EXIST:
+                raise
+            found = self._client.find(f"/repos/{wanted}")
+            made = found if found and _is_fork(found, upstream) else self._renamed_fork(owner)
+            if made is None:
+                hint = f"{error.hint} `forge.fork` in upstream-map.yaml can name another fork."
+                raise ExternalFailure(f"can't fork to {wanted}: {error.message}", hint) from None
+        self._events.note(f"using the fork {made['full_name']}")
+        return made
+
+    def _wait_until_filled(self, repo: str) -> None:
+        """A new fork is missing at first, and then has no branches for a while."""
+        waited, pause = 0.0, 0.5
+        with self._events.task(f"Waiting for the fork {repo}"):
+            while not self._client.find(f"/repos/{repo}") or self._has_no_branches(repo):
+                if waited >= self._patience.fork:
+                    hint = "Run the command again in a few minutes."
+                    raise ExternalFailure(f"the fork {repo} is not ready after {waited:.0f} s", hint)
+                self._patience.sleep(pause)
+                waited, pause = waited + pause, min(pause * 2, 5)
+
+    def _has_no_branches(self, repo: str) -> bool:
+        return bool(self._client.find(f"/repos/{repo}/branches") == [])
+
+    def _as_fork(self, data: Any) -> Fork:
+        url, api = data["clone_url"], origin_of(self.location.api)
+        # Only a forge on this machine may name a path on it.
+        is_local = api and api.is_loopback and url.startswith(("file://", "/"))
+        if not (origin_of(url) or is_local):
+            url = f"{self.location.web}/{data['full_name']}.git"
+        return Fork(data["full_name"], url)
+
+    def _as_pull(self, data: Any) -> Pull:
+        head, base = data["head"], data["base"]
+        merged = bool(data.get("merged") or data.get("merged_at"))
+        title, draft = self._title_and_draft(data)
+        if data["state"] == "open":
+            state = PullState.DRAFT if draft else PullState.OPEN
+        else:
+            state = PullState.MERGED if merged else PullState.CLOSED
+        # Until the merge, GitHub's merge_commit_sha is a trial merge.
+        merge_commit = data.get("merge_commit_sha") if merged else None
+        return Pull(
+            number=int(data["number"]),
+            url=data["html_url"],
+            title=title,
+            body=data.get("body") or "",
+            state=state,
+            merge_commit=_commit_id(merge_commit) if merge_commit else None,
+            head_sha=_commit_id(head["sha"]),
+            head_branch=self._head_branch(head),
+            head_repo=(head.get("repo") or {}).get("full_name"),
+            base_sha=_commit_id(base["sha"]),
+            base_branch=base["ref"],
+            labels=tuple(label["name"] for label in data.get("labels") or ()),
+            created=datetime.fromisoformat(data["created_at"]).astimezone(UTC),
+        )
+
+    @abstractmethod
+    def _renamed_fork(self, owner: str) -> Any:
+        """The owner's fork under another name, after a refusal to make one, or None."""
+
+    @abstractmethod
+    def _list_pulls(self, state: str, head_repo: str, branch: str) -> Iterable[Any]:
+        """PRs in this state, newest first, among them those from the branch."""
+
+    @abstractmethod
+    def _creation_fields(self, fork: Fork, title: str, draft: bool) -> dict[str, object]: ...
+
+    @abstractmethod
+    def _title_for(self, title: str, draft: bool) -> str: ...
+
+    @abstractmethod
+    def _title_and_draft(self, data: Any) -> tuple[str, bool]: ...
+
+    @abstractmethod
+    def _head_branch(self, head: Any) -> str: ...
+
+    @abstractmethod
+    def _reviews(self, pull: Pull) -> Iterable[tuple[str, str | None]]: ...
+
+    @abstractmethod
+    def _checks(self, pull: Pull) -> Iterable[str]: ...
+
+
+def _same(name: str, other: str) -> bool:
+    return name.lower() == other.lower()
+
+
+def _is_fork(repo: Any, upstream: Any) -> bool:
+    """Whether the two share an ancestor, which a PR between them needs."""
+    return bool(_lineage(repo) & _lineage(upstream))
+
+
+def _lineage(repo: Any) -> set[str]:
+    return {each["full_name"].lower() for each in (repo, repo.get("parent"), repo.get("source")) if each}
+
+
+def _commit_id(text: str) -> str:
+    """Ids from a reply end up in git's arguments. Gitea sends an empty one for a lost commit."""
+    if not re.fullmatch(r"[0-9a-f]*", text):
+        raise ValueError("not a commit id")
+    return text

@@ -1,0 +1,32 @@
+"""The way in to a forge. The HTTP libraries load on the first call, not on import."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from patchq.forge.etags import EtagCache
+from patchq.forge.locate import GITHUB, ForgeLocation
+from patchq.forge.patience import Patience
+from patchq.model.events import Events
+
+if TYPE_CHECKING:
+    from patchq.forge.base import Forge
+
+
+def connect(
+    location: ForgeLocation, cache_dir: Path, events: Events, patience: Patience | None = None
+) -> "Forge":
+    """Sends nothing yet. Replies are kept in the folder `forge` of patchq's cache."""
+    from patchq.forge.client import Client
+
+    patience = patience or Patience()
+    cache = EtagCache(cache_dir / "forge")
+    if location.kind == GITHUB:
+        from patchq.forge import github
+
+        client = Client(github.new_session(), location, cache, events, patience)
+        return github.GitHub(location, client, events, patience)
+
+    from patchq.forge import gitea
+
+    client = Client(gitea.new_session(), location, cache, events, patience)
+    return gitea.Gitea(location, client, events, patience)

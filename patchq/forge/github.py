@@ -1,0 +1,70 @@
+"""GitHub and GitHub Enterprise. github3.py's models raise on optional keys, so this reads raw JSON."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import requests
+from github3.session import GitHubSession
+
+from patchq.forge.base import Forge
+from patchq.forge.client import PAGE_SIZE
+from patchq.forge.values import APPROVED, CHANGES_REQUESTED, FAILING, PASSING, PENDING, Fork, Pull
+
+API_VERSION = "2022-11-28"
+
+_DECISIONS = {"APPROVED": APPROVED, "CHANGES_REQUESTED": CHANGES_REQUESTED, "DISMISSED": None}
+_CONCLUSIONS = {
+    None: PENDING,
+    "pending": PENDING,
+    "action_required": PENDING,  # as when a newcomer's workflows wait for a maintainer
+    "stale": PENDING,
+    "success": PASSING,
+    "neutral": PASSING,
+    "skipped": PASSING,
+}
+
+
+def new_session() -> requests.Session:
+    session: requests.Session = GitHubSession()
+    session.headers.update({"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": API_VERSION})
+    return session
+
+
+class GitHub(Forge):
+    def _renamed_fork(self, owner: str) -> Any:
+        # Asking for a fork already answers with the existing one, whatever its name.
+        return None
+
+    def _list_pulls(self, state: str, head_repo: str, branch: str) -> Iterator[Any]:
+        head = f"{head_repo.partition('/')[0]}:{branch}"
+        return self._client.each(f"{self._repo}/pulls", state=state, head=head, per_page=PAGE_SIZE)
+
+    def _creation_fields(self, fork: Fork, title: str, draft: bool) -> dict[str, object]:
+        fields: dict[str, object] = {"title": title, "draft": draft}
+        # OWNER:BRANCH is ambiguous when one organisation has both repositories.
+        upstream = self.location.repo.lower()
+        if fork.repo.lower() != upstream and upstream.startswith(f"{fork.owner.lower()}/"):
+            fields["head_repo"] = fork.repo
+        return fields
+
+    def _title_for(self, title: str, draft: bool) -> str:
+        return title
+
+    def _title_and_draft(self, data: Any) -> tuple[str, bool]:
+        return data["title"], bool(data.get("draft"))
+
+    def _head_branch(self, head: Any) -> str:
+        return str(head["ref"])
+
+    def _reviews(self, pull: Pull) -> Iterator[tuple[str, str | None]]:
+        for review in self._client.each(f"{self._repo}/pulls/{pull.number}/reviews", per_page=PAGE_SIZE):
+            if review["state"] in _DECISIONS and review["user"]:
+                yield review["user"]["login"], _DECISIONS[review["state"]]
+
+    def _checks(self, pull: Pull) -> Iterator[str]:
+        commit = f"{self._repo}/commits/{pull.head_sha}"
+        for run in self._client.each(f"{commit}/check-runs", "check_runs", per_page=PAGE_SIZE):
+            yield _CONCLUSIONS.get(run["conclusion"], FAILING)
+        # Not the combined state, which is "pending" for a commit with no statuses at all.
+        for status in self._client.each(f"{commit}/status", "statuses", per_page=PAGE_SIZE):
+            yield _CONCLUSIONS.get(status["state"], FAILING)

@@ -1,0 +1,101 @@
+"""The user's tokens, each tied to its own server by the environment and by nothing else."""
+
+import base64
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass, field
+
+from patchq.forge.hosts import GITHUB_API, GITHUB_WEB, Origin, enterprise_origins, gitea_root, origin_of
+from patchq.forge.locate import GITEA, ForgeLocation
+from patchq.model.errors import BadInput
+
+_GITHUB_ORIGINS = (GITHUB_WEB, GITHUB_API)
+
+
+@dataclass(frozen=True)
+class Token:
+    source: str  # the variable or command, for messages
+    secret: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Credentials:
+    """What lets git push to one URL."""
+
+    url: str
+    header: str = field(repr=False)
+
+    def git_config(self) -> list[tuple[str, str]]:
+        """Settings to pass, in this order, through GIT_CONFIG_KEY_n and never as arguments."""
+        # Scoped to the URL, so that `insteadOf` can't take the header elsewhere.
+        scope = f"http.{self.url}"
+        return [
+            (f"{scope}.extraHeader", ""),  # clears one that a CI checkout left behind
+            (f"{scope}.extraHeader", self.header),
+            (f"{scope}.followRedirects", "false"),  # git would send the header to the new host
+        ]
+
+
+def token_for(url: str) -> Token | None:
+    """The token that belongs to this URL's scheme, host and port."""
+    origin = origin_of(url)
+    if origin is None:
+        return None
+    if str(origin) in _GITHUB_ORIGINS:
+        return _from_variable("GH_TOKEN") or _from_variable("GITHUB_TOKEN") or _from_gh()
+    if origin in enterprise_origins() and (token := _from_variable("GH_ENTERPRISE_TOKEN")):
+        return token
+    if origin == origin_of(gitea_root() or ""):
+        return _from_variable("GITEA_TOKEN")
+    return None
+
+
+def push_credentials(push_url: str) -> Credentials | None:
+    """None means that no token belongs to this URL, which leaves git to its own credentials."""
+    token = token_for(push_url)
+    if token is None:
+        return None
+    login = base64.b64encode(f"x-access-token:{token.secret}".encode()).decode()
+    return Credentials(push_url, f"Authorization: Basic {login}")
+
+
+def how_to_set_token(location: ForgeLocation) -> str:
+    origin = origin_of(location.api)
+    if origin is None or str(origin) in _GITHUB_ORIGINS:
+        return "Set GH_TOKEN or GITHUB_TOKEN, or run `gh auth login`."
+    if location.kind == GITEA:
+        return f"If {origin} is your forge, set GITEA_TOKEN and GITEA_URL={location.web}."
+    if origin.scheme == "http" and not origin.is_loopback:
+        return "Use an https URL: GH_ENTERPRISE_TOKEN is never sent over plain http."
+    return f"If {origin} is your forge, set GH_ENTERPRISE_TOKEN and GH_HOST={_host_and_port(origin)}."
+
+
+def _host_and_port(origin: Origin) -> str:
+    return str(origin).partition("://")[2]
+
+
+def _from_variable(name: str) -> Token | None:
+    return _checked(name, os.environ.get(name, ""))
+
+
+def _from_gh() -> Token | None:
+    program = shutil.which("gh")
+    if program is None:
+        return None
+    # Without --hostname, gh answers with the token of GH_HOST.
+    command = [program, "auth", "token", "--hostname", "github.com"]
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=10, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return _checked("`gh auth token`", done.stdout.decode(errors="replace"))
+
+
+def _checked(source: str, text: str) -> Token | None:
+    secret = text.strip()
+    # The HTTP library would quote a malformed header in its error.
+    if not re.fullmatch(r"[!-~]*", secret):
+        raise BadInput(f"{source} holds characters that no token has", "Set it to the token alone.")
+    return Token(source, secret) if secret else None
