@@ -8,7 +8,10 @@ from patchq.model.errors import BadInput
 
 MAX_PATCH_BYTES = 256 * 1024 * 1024
 FETCH_AGAIN = "Download or export the patch again."
-_LINE_OF_DIFF_SYNTAX = rb"(?:diff --git |@@ -\d)[^\r\n]*"
+_CONVERTED_LINE = re.compile(
+    rb"\n(?:diff --git [^\r\n]*|index [0-9a-f.]+(?: \d+)?|@@ -[\d,]+ \+[\d,]+ @@)"
+    rb"(\r{1,9})\n"
+)
 
 
 @dataclass(frozen=True)
@@ -36,13 +39,25 @@ class Document:
         return parts
 
     def with_lf(self) -> "Document":
-        """Undoes a conversion to CRLF, which shows on the lines that git itself ends with LF."""
+        """Undoes a conversion to CRLF, whole or partial, which shows on lines that git ends with LF."""
         data = self.data
-        if b"\r" not in data or re.search(rb"\n%s\n" % _LINE_OF_DIFF_SYNTAX, data):
+        if b"\r" not in data:
             return self
-        if re.match(rb"[^\n]*\r\n", data) or re.search(rb"\n%s\r\n" % _LINE_OF_DIFF_SYNTAX, data):
+        if found := _CONVERTED_LINE.search(b"\n" + data[:4096]) or _CONVERTED_LINE.search(data):
+            times = len(found[1])
+            plain = (
+                data.replace(b"\r\n", b"\n") if times == 1 else re.sub(rb"\r{1,%d}\n" % times, b"\n", data)
+            )
+            return replace(self, data=plain, was_crlf=True)
+        if data.count(b"\r\n") == data.count(b"\n"):
             return replace(self, data=data.replace(b"\r\n", b"\n"), was_crlf=True)
-        return self
+        # The diff's CRs are its files' own. Those above it come from an editor.
+        top = data.find(b"\n@@ -") + 1
+        return (
+            replace(self, data=data[:top].replace(b"\r\n", b"\n") + data[top:])
+            if b"\r" in data[:top]
+            else self
+        )
 
 
 def check_size(size: int, origin: str) -> None:

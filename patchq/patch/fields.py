@@ -72,12 +72,12 @@ def read_author(value: str) -> tuple[str, str]:
         name, address = re.sub(r"\\(.)", r"\1", found[1]), found[2] or ""
     elif found := re.match(r"([^<]*)<([^<>]*)>", value):
         name, address = found[1].strip(), found[2]
-    elif found := re.fullmatch(r"([^\s@]+@\S+)(?: +\((.*)\))?", value):
+    elif found := re.fullmatch(r"([^\s@<>]+@[^\s<>]+)(?: +\((.*)\))?", value):
         name, address = found[2] or "", found[1]
     else:
         name, address = value, ""
-    name = decode_words(name).replace("\n", " ")
-    return "" if name == NO_NAME and address else name, "" if address == NO_EMAIL else address
+    name, address = decode_words(name).replace("\n", " "), address.replace("\r", "")
+    return "" if name == NO_NAME else name, "" if address == NO_EMAIL else address
 
 
 def write_author(name: str, address: str) -> str:

@@ -30,7 +30,7 @@ def unquote(name: bytes) -> str:
     return decode(name)
 
 
-def quote(path: str) -> bytes:
+def quote(path: str, always: bool = False) -> bytes:
     """Spells a path as git does."""
 
     def escape(found: re.Match[bytes]) -> bytes:
@@ -38,7 +38,7 @@ def quote(path: str) -> bytes:
         return b"\\%c" % _LETTERS[byte] if byte in _LETTERS else b"\\%03o" % byte
 
     escaped, count = re.subn(rb'[\x00-\x1f"\\\x7f-\xff]', escape, encode(path))
-    return b'"' + escaped + b'"' if count else escaped
+    return b'"' + escaped + b'"' if count or always else escaped
 
 
 def why_unsafe(path: str) -> str | None:

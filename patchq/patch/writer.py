@@ -2,14 +2,15 @@
 
 import binascii
 import re
+from pathlib import PurePosixPath
 
 from patchq.model.errors import BadInput
 from patchq.model.mail import Message
 from patchq.model.series import UpstreamPlan
 from patchq.patch import fields
 from patchq.patch.description import DEP3_FIELDS
-from patchq.patch.diff import split_files
-from patchq.patch.paths import encode
+from patchq.patch.diff import FileDiff, split_files, touched_paths
+from patchq.patch.paths import encode, quote
 from patchq.patch.quoting import QUOTED_FIELD, quote_for_git, quote_for_gnu_patch
 
 _DEP3_FIELD = re.compile(rf"^({DEP3_FIELDS}):[ \t]*(.*(?:\n[ \t]+\S.*)*)\n?", re.MULTILINE | re.I)
@@ -72,13 +73,7 @@ def _quoted_printable(data: bytes) -> bytes:
 
 def quilt_patch(message: Message, diff: bytes, plan: UpstreamPlan) -> bytes:
     """Writes DEP-3 fields and Yocto's `Upstream-Status` above a diff that GNU patch applies."""
-    for file in split_files(diff):
-        if file.is_binary or file.is_submodule:
-            what = "the binary file" if file.is_binary else "the submodule pointer"
-            raise BadInput(
-                f"'{message.subject}' changes {what} {file.path}, which quilt can't apply",
-                "Export with `--format am` or `--format branch`.",
-            )
+    diff = _for_gnu_patch(message.subject, diff)
     given = [(name, value) for name, value in _DEP3_FIELD.findall(message.body)]
     planned = _plan_fields(plan)
     if plan and plan != plan_from_body(message.body):
@@ -98,6 +93,35 @@ def quilt_patch(message: Message, diff: bytes, plan: UpstreamPlan) -> bytes:
     if day := re.search(r"(\d+) (\w{3}) (\d{4})", fields.read_date(message.date)):
         lines.append(f"Last-Update: {day[3]}-{fields.MONTHS.index(day[2]) + 1:02}-{int(day[1]):02}")
     return encode("\n".join(lines) + "\n---\n") + diff
+
+
+def _for_gnu_patch(subject: str, diff: bytes) -> bytes:
+    files = split_files(diff)
+    paths = set(touched_paths(diff))
+    texts = []
+    for file in files:
+        if obstacle := _obstacle_to_gnu_patch(file, paths):
+            raise BadInput(
+                f"'{subject}' {obstacle}, which quilt can't apply",
+                "Export with `--format am` or `--format branch`.",
+            )
+        old = file.old_path or file.path
+        if " " in old + file.path and file.header_size == len(file.text):
+            # With no `---` line to go by, GNU patch ends a name at its first space unless it is quoted.
+            names = quote(f"a/{old}", always=True), quote(f"b/{file.path}", always=True)
+            texts.append(b"diff --git %s %s\n" % names + file.text.partition(b"\n")[2])
+        else:
+            texts.append(file.text)
+    return b"".join(texts)
+
+
+def _obstacle_to_gnu_patch(file: FileDiff, paths: set[str]) -> str | None:
+    if file.is_binary:
+        return f"changes the binary file {file.path}"
+    if file.is_submodule:
+        return f"changes the submodule pointer {file.path}"
+    clash = next((str(folder) for folder in PurePosixPath(file.path).parents if str(folder) in paths), None)
+    return clash and f"swaps a file and a folder at {clash}"
 
 
 def _plan_fields(plan: UpstreamPlan) -> dict[str, str]:

@@ -38,8 +38,8 @@ def check(raw):
         assert all(path and not why_unsafe(path) for path in paths)
         for write in (stored_patch, mail_patch):
             (again,) = read_patches(write(patch.message, patch.diff), "again.patch")
-            assert again.diff == patch.diff
-            assert write is mail_patch or again.message == patch.message
+            assert again.diff == patch.diff, (again.diff, patch.diff)
+            assert write is mail_patch or again.message == patch.message, (again.message, patch.message)
         for file in split_files(strip_noise(patch.diff)):
             apply_exactly(file, TARGET)
         explain_misfit(patch.diff, lambda _: TARGET)

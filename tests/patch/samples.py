@@ -49,6 +49,7 @@ def commit_every_kind_of_change(repo, for_quilt=False):
         "gone-empty": "",
         "emptied": "soon nothing\n",
         "tool": "run\n",
+        "just moved": "same\n",
         "dashes.sql": "a\n\n--\n",
         "bullet": "a\n- \n",
     }
@@ -60,6 +61,8 @@ def commit_every_kind_of_change(repo, for_quilt=False):
         "old name": None,
         "new b/name": long + "more\n",
         "gone": None,
+        "just moved": None,
+        "moved here": "same\n",
         "emptied": "",
         "dashes.sql": "a\n\n",
         "bullet": "a\n",

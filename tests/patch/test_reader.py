@@ -56,7 +56,7 @@ def test_noise_goes_and_the_diff_still_applies(upstream):
     files = split_files(diff)
     assert {file.path for file in files if b"\nindex " in file.text} == {"blob", "link", "sub"}
     assert {file.path for file in files if not file.is_plain_edit} == {
-        *("blob", "link", "sub", "empty", "gone", "inner.patch", "new b/name", "tool")
+        *("blob", "link", "sub", "empty", "gone", "inner.patch", "moved here", "new b/name", "tool")
     }
     changed = upstream.git("diff", "--name-only", "--no-renames", "-z", base, "HEAD").strip("\0").split("\0")
     assert sorted(touched_paths(diff)) == sorted(changed)
@@ -149,6 +149,14 @@ def test_files_saved_on_windows(encoding, line_end):
     patch = read_one(raw.decode().replace("\n", line_end).encode(encoding))
     assert (patch.message, patch.diff) == (read_one(raw).message, DIFF)
     assert patch.line_ends_lost == (line_end == "\r\n")
+
+
+@pytest.mark.parametrize("converted", [slice(0, None, 2), slice(1, None, 2), slice(0, 8), slice(8, None)])
+def test_a_file_converted_in_part(converted):
+    lines = mail(body=b"Why.\n").splitlines(keepends=True)
+    lines[converted] = [line.replace(b"\n", b"\r\n") for line in lines[converted]]
+    patch = read_one(b"".join(lines))
+    assert (patch.message.text, patch.diff) == ("Fix it\n\nWhy.\n", DIFF)
 
 
 def test_dep3_fields():

@@ -95,6 +95,9 @@ def test_quilt_is_refused_what_it_cannot_carry(upstream):
         quilt_patch(Message("x"), diff_of(upstream), UpstreamPlan())
     with pytest.raises(BadInput, match="submodule pointer sub"):
         quilt_patch(Message("x"), diff_of(upstream, "-GSubproject"), UpstreamPlan())
+    upstream.commit("swap", {"tool": None, "tool/inside": "x\n"})
+    with pytest.raises(BadInput, match="a file and a folder at tool"):
+        quilt_patch(Message("x"), diff_of(upstream, "-G^(run|x)$"), UpstreamPlan())
 
 
 @pytest.mark.parametrize(
