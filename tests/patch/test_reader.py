@@ -161,7 +161,8 @@ def test_a_file_converted_in_part(converted):
 
 def test_dep3_fields():
     head = (
-        b"Description: Short\n Long text.\n .\n More.\nAuthor: Mo\nForwarded: no\nLast-update: 2023-09-03\n---\n"
+        b"Description: Short\n Long text.\n .\n More.\n"
+        b"Author: Mo\nForwarded: no\nLast-update: 2023-09-03\n---\n"
         b"This patch header follows DEP-3: http://example.org/\nIndex: p/f.txt\n" + b"=" * 67 + b"\n"
     )
     patch = read_one(head + b"--- p.orig/f.txt\n+++ p/f.txt\n" + HUNK)
