@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from patchq.model.pulls import PullStatus
 from patchq.model.series import Base, PatchEntry
-from patchq.model.verdicts import Judgement, Resurfaced
+from patchq.model.verdicts import Judgement, Resurfaced, Verdict
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class RebaseResult:
     rewritten: tuple[str, ...] = ()  # patches whose files had to change
     resurfaced: tuple[Resurfaced, ...] = ()
     action: str = "rebase"  # rebase, pick or copy
+    incoming: str | None = None  # the patch that a pick or a copy brings
 
     @property
     def stopped(self) -> bool:
@@ -49,11 +50,21 @@ class SeriesStatus:
     landed_earlier: int = 0  # patches that earlier rebases dropped as upstreamed
     error: str | None = None  # why the series couldn't be judged
     exit_code: int = 0  # of that error
+    unreachable: bool = False
 
 
 @dataclass(frozen=True)
 class StatusResult:
     series: tuple[SeriesStatus, ...]
+
+    @property
+    def failure_code(self) -> int:
+        return max((series.exit_code for series in self.series), default=0)
+
+    @property
+    def calls_for_action(self) -> bool:
+        verdicts = {patch.judgement.verdict for series in self.series for patch in series.patches}
+        return bool(verdicts - {Verdict.APPLIES, None}) or any(series.resurfaced for series in self.series)
 
 
 @dataclass(frozen=True)

@@ -154,3 +154,8 @@ def check_ref(ref: str) -> str:
     fault = _argument_fault(ref) or ("it looks like a refspec" if re.search(r"^\+|[:*]", ref) else None)
     _refuse(fault, ref, "used as a ref", "Give a tag, a branch or a commit id.")
     return ref
+
+
+def is_path(url: str) -> bool:
+    """Tells a path from a URL as git does. A single letter before the colon is a Windows drive."""
+    return not re.match(r"[^/\\]{2,}:", url)

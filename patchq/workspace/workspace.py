@@ -82,6 +82,10 @@ class Workspace(Contents):
                 write_atomically(ignore, b"*\n")
         return self.state_path
 
+    def rebase_home(self, project: str) -> Path:
+        """Where a project's stopped rebase waits."""
+        return self.state_path / "rebase" / project
+
     @contextmanager
     def lock(self) -> Iterator[None]:
         """Keeps other writers out. The system frees the lock when its holder dies."""

@@ -1,0 +1,3 @@
+from patchq.cli.main import main
+
+main()

@@ -1,0 +1,80 @@
+"""The entry point: global options, and how a failure ends the process."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from patchq import __version__
+from patchq.cli.shared import Offline, RunStages, app, invocation
+from patchq.cli.terminal import prepare_streams, write_document
+from patchq.model.errors import ExternalFailure, PatchqError
+
+# Each module registers its commands, and this is their order in --help.
+for _commands in ("setup", "bring_in", "judge", "edit"):
+    import_module(f"patchq.cli.{_commands}")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"patchq {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def global_options(
+    folder: Annotated[
+        Path | None, typer.Option("-C", metavar="DIR", help="Use the workspace at DIR.")
+    ] = None,
+    offline: Offline = False,
+    run_stages: RunStages = False,
+    _version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Carry patch series on top of upstream projects, until every patch has landed.
+
+    Exit codes: 0 done, 1 a person must act, 2 bad usage or input, 3 git, network or forge failure.
+    """
+    invocation.folder, invocation.offline, invocation.run_stages = folder or Path(), offline, run_stages
+
+
+def _interrupt(_signal: int, _frame: object) -> None:
+    """Children run in sessions of their own, so the terminal's signal doesn't reach them."""
+    if process := sys.modules.get("patchq.git.process"):
+        process.kill_all()
+    raise KeyboardInterrupt
+
+
+def main() -> None:
+    prepare_streams()
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is not signal.SIG_IGN:
+            signal.signal(getattr(signal, name), _interrupt)
+    try:
+        app(prog_name="patchq")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush fails too
+        sys.exit(1)
+    except OSError as error:
+        place = f": {error.filename}" if error.filename else ""
+        _fail(
+            ExternalFailure(
+                f"{error.strerror or error}{place}", "Check disk space and permissions, and try again."
+            )
+        )
+    except PatchqError as error:
+        _fail(error)
+
+
+def _fail(error: PatchqError) -> None:
+    invocation.terminal.fail(error)
+    if error.exit_code == 1 and "--json" in sys.argv:
+        from patchq.report.json_data import error_data, to_json
+
+        write_document(to_json(error_data(error)))
+    sys.exit(error.exit_code)

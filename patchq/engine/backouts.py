@@ -1,0 +1,50 @@
+"""Checks that the landings for which earlier rebases dropped patches still hold."""
+
+from collections.abc import Sequence
+
+from patchq.engine.change import Change, FileChange, paths_of
+from patchq.engine.history import History
+from patchq.engine.landing import Trace, trace
+from patchq.engine.renames import Renames
+from patchq.engine.texts import Texts
+from patchq.git.history import is_ancestor
+from patchq.git.trees import changes, file_at
+from patchq.model.objects import EMPTY_TREE
+from patchq.model.verdicts import HunkState
+from patchq.upstream.ground import Pin
+from patchq.upstream.sources import blobs_of
+
+
+def landed_change(landing: Pin, files: Sequence[str]) -> Change:
+    store = landing.upstream.store
+    parents = store.commit(landing.commit).parents
+    changed = changes(store, store.commit(parents[0]).tree if parents else EMPTY_TREE, landing.tree)
+    wanted = [change for change in changed if not files or change.path in files]
+    missing = landing.upstream.want_blobs(blobs_of(wanted))
+    usable = (change for change in wanted if missing.isdisjoint(blobs_of([change])))
+    return tuple(FileChange(path, path, old, new) for path, old, new in usable)
+
+
+class LandingCheck:
+    """Follows one landing commit up to a target. The walk starts at once, so several can overlap."""
+
+    def __init__(self, texts: Texts, landing: Pin, files: Sequence[str], target: Pin) -> None:
+        self._texts, self._landing, self._target = texts, landing, target
+        change = landed_change(landing, files)
+        self._change = Renames(landing, landing.tree, target, target.tree, paths_of(change)).relocate(change)
+        since = texts.store.commit(landing.commit).parents[:1]
+        self._history = History([target], since, paths_of(self._change), target.subdir)
+
+    def _trace(self) -> Trace:
+        store, tree = self._texts.store, self._target.tree
+        found = (file_at(store, tree, path) for path in paths_of(self._change))
+        self._target.upstream.need_blobs(entry.id for entry in found if entry and entry.is_blob)
+        return trace(self._texts, self._history, self._change, tree)
+
+    def result(self) -> tuple[bool, str | None]:
+        """Says whether the target lacks the change, and which commit backed it out, if one did."""
+        found = self._trace()
+        if found.reverted_by:
+            return True, found.reverted_by
+        absent = found.share(HunkState.NEEDED) > 0.5 and self._landing.subdir == self._target.subdir
+        return absent and not is_ancestor(self._texts.store, self._landing.commit, self._target.commit), None

@@ -1,0 +1,64 @@
+"""Turns a case's findings into what a person reads."""
+
+from collections.abc import Mapping, Sequence
+
+from patchq.engine.blame import blame, collisions, line_ranges
+from patchq.engine.comparison import Comparison
+from patchq.engine.landing import Fate
+from patchq.engine.merging import FileConflict
+from patchq.engine.needs import meet
+from patchq.engine.pieces import Aspect, Piece
+from patchq.engine.suggestions import Suggestion, suggested_diff
+from patchq.engine.texts import Texts, readable
+from patchq.model.verdicts import Conflict, HunkEvidence, HunkState
+
+_MOST_HUNKS = 500
+
+
+def describe_conflicts(
+    texts: Texts, comparison: Comparison, conflicts: Sequence[FileConflict], offers: Mapping[str, Suggestion]
+) -> tuple[Conflict, ...]:
+    described = []
+    for conflict in conflicts:
+        offer = offers.get(conflict.file.path)
+        described.append(
+            Conflict(
+                conflict.file.path,
+                conflict.kind,
+                line_ranges(texts, conflict),
+                blame(texts, comparison.both_histories, conflict),
+                offer.why if offer else None,
+                suggested_diff(texts, conflict, offer) if offer else "",
+            )
+        )
+    return tuple(described)
+
+
+def describe_hunks(
+    texts: Texts, fates: Sequence[Fate], conflicts: Sequence[FileConflict]
+) -> tuple[HunkEvidence, ...]:
+    troubled = {
+        conflict.file: [span for one in collisions(texts, conflict) for span in one.patch] or None
+        for conflict in conflicts
+    }
+    hunks = []
+    for fate in fates[:_MOST_HUNKS]:
+        piece, state = fate.piece, fate.state
+        if state is HunkState.NEEDED and meet(troubled.get(piece.file, []), [piece.edit[:2]]):
+            state = HunkState.CONFLICT
+        step = fate.backout if state is HunkState.REVERTED else fate.landing
+        line = piece.edit.start + 1 if piece.aspect is Aspect.LINES else 0
+        hunks.append(HunkEvidence(piece.file.path, line, state, step.commit if step else None, _text(piece)))
+    return tuple(hunks)
+
+
+def _text(piece: Piece) -> str:
+    if piece.aspect is Aspect.LINES:
+        sides = ((b"-", piece.removed), (b"+", piece.added))
+        return "\n".join(readable([sign + line for line in lines], 30) for sign, lines in sides if lines)
+    return {
+        Aspect.CONTENT: "sets the whole content",
+        Aspect.DELETION: "deletes the file",
+        Aspect.NAME: f"renames it from {piece.file.old_path}",
+        Aspect.MODE: "changes the file's mode",
+    }[piece.aspect]

@@ -1,0 +1,100 @@
+"""What upstream did to the patched files between two commits."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+
+from patchq.engine.change import FileChange
+from patchq.git.history import Revision, revisions
+from patchq.git.trees import file_at, folder_at
+from patchq.model.objects import Commit, Entry, PathChange
+from patchq.upstream.ground import Pin
+from patchq.upstream.sources import blobs_of
+
+
+@dataclass(frozen=True)
+class Step:
+    """What one commit did to one file, under whichever of the file's names."""
+
+    order: int  # a later commit has a higher one
+    commit: str
+    old: Entry | None
+    new: Entry | None
+    old_path: str
+    path: str
+
+
+class History:
+    """The commits that `tip` has and `since` lacks. The walk starts at once, beside the caller's work.
+
+    Paths are the monorepo's when `subdir` is given. Commits from before the move have them without it.
+    """
+
+    def __init__(
+        self, tips: Sequence[Pin], since: Sequence[str], paths: Collection[str], subdir: str = ""
+    ) -> None:
+        self.store = tips[0].upstream.store
+        self.paths = set(paths)
+        self.missing: set[str] = set()  # blobs that can't be had
+        self._tips = tips
+        self._prefix = f"{subdir}/" if subdir else ""
+        self._commits: dict[str, Commit] = {}
+        asked = self.paths | {path.removeprefix(self._prefix) for path in self.paths}
+        pool = ThreadPoolExecutor(1)
+        self._walks: list[Future[list[Revision]]] = [
+            pool.submit(revisions, self.store, tip.commit, [*since, *(t.commit for t in tips[:index])], asked)
+            for index, tip in enumerate(tips)
+        ]
+        pool.shutdown(wait=False)
+
+    def commit(self, commit_id: str) -> Commit:
+        if commit_id not in self._commits:
+            self._commits[commit_id] = self.store.commit(commit_id)
+        return self._commits[commit_id]
+
+    def _predates_move(self, commit_id: str) -> bool:
+        return bool(self._prefix) and not folder_at(
+            self.store, self.commit(commit_id).tree, self._prefix[:-1]
+        )
+
+    @cached_property
+    def _by_path(self) -> dict[str, list[tuple[int, str, PathChange]]]:
+        found = defaultdict(list)
+        order = 0
+        for tip, walk in zip(self._tips, self._walks, strict=True):
+            relevant = []
+            for commit, changed in walk.result():
+                order += 1
+                prefix = self._prefix if self._predates_move(commit) else ""
+                for change in changed:
+                    if (path := prefix + change.path) in self.paths:
+                        relevant.append(change)
+                        found[path].append((order, commit, change))
+            self.missing |= tip.upstream.want_blobs(blobs_of(relevant))
+        return found
+
+    def steps(self, file: FileChange) -> list[Step]:
+        """Lists a file's changes, oldest first. A commit that renames it is one step."""
+        commits: dict[tuple[int, str], list[tuple[str, PathChange]]] = defaultdict(list)
+        for name in file.names:
+            for order, commit, change in self._by_path.get(name, ()):
+                commits[order, commit].append((name, change))
+        steps = []
+        for (order, commit), changed in sorted(commits.items()):
+            old_path, old = next(((name, one.old) for name, one in changed if one.old), (changed[0][0], None))
+            path, new = next(((name, one.new) for name, one in changed if one.new), (old_path, None))
+            steps.append(Step(order, commit, old, new, old_path, path))
+        return steps
+
+    def is_readable(self, *entries: Entry | None) -> bool:
+        return not any(entry and entry.id in self.missing for entry in entries)
+
+    def lookup(self, commit_id: str, names: Iterable[str]) -> tuple[str, Entry | None]:
+        """Finds a file in a commit, under the first of its names that exists there."""
+        prefix = self._prefix if self._predates_move(commit_id) else ""
+        for name in names:
+            if found := file_at(self.store, self.commit(commit_id).tree, name.removeprefix(prefix)):
+                return name, found
+        return "", None

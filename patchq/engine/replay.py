@@ -1,0 +1,231 @@
+"""Replays a series on another base, to its end, whatever stops on the way."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from patchq.engine.change import change_between, paths_of
+from patchq.engine.comparison import Comparison
+from patchq.engine.decisions import Content, Decisions, Resolution, ResolvedFile, patch_id
+from patchq.engine.evidence import describe_conflicts, describe_hunks
+from patchq.engine.groups import MOST_CONSIDERED, groups_from
+from patchq.engine.judge import Case, Finding
+from patchq.engine.landing import trace
+from patchq.engine.merging import Merge
+from patchq.engine.stack import Layer, Stack
+from patchq.engine.suggestions import Suggestion, suggest
+from patchq.git.trees import nest
+from patchq.model.verdicts import Conflict, ConflictKind, Judgement, Verdict
+from patchq.upstream.ground import Pin, SubmoduleGone
+
+
+@dataclass(frozen=True)
+class Outcome:
+    layer: Layer  # as it was, with its keys as they are to be
+    judgement: Judgement
+    carried: Layer | None = None
+    onto: str = ""  # the tree that it was merged into
+    merge: Merge | None = None
+    offers: Mapping[str, Suggestion] = field(default_factory=dict)
+
+
+class Replay:
+    def __init__(
+        self,
+        layers: Sequence[Layer],
+        stack: Stack,
+        decisions: Decisions | None = None,
+        remembered: Mapping[str, bytes] | None = None,
+        before_move: Pin | None = None,
+    ) -> None:
+        self.stack = stack
+        self.texts = stack.texts
+        self.outcomes: dict[str, Outcome] = {}
+        self._decisions = Decisions() if decisions is None else decisions
+        self._remembered = {} if remembered is None else remembered
+        self._before_move = before_move
+        self._comparisons: dict[tuple[object, ...], Comparison] = {}
+        self._landed_together: dict[str, Finding] = {}
+        self._stopped: list[Layer] = []
+        self._peers: dict[tuple[object, ...], list[Layer]] = defaultdict(list)
+        self._by_path: dict[tuple[str, str], list[int]] = defaultdict(list)
+        self._layers = [self._rehomed(layer) for layer in layers]
+        for index, layer in enumerate(self._layers):
+            self._peers[_peer_key(layer)].append(layer)
+            for path in paths_of(layer.change):
+                self._by_path[layer.entry.submodule, path].append(index)
+        for index, layer in enumerate(self._layers):
+            outcome = self.outcomes[layer.name] = self._replay(index, layer)
+            if outcome.judgement.stops:
+                self._stopped.append(layer)
+
+    @property
+    def first_stop(self) -> Outcome | None:
+        return next((outcome for outcome in self.outcomes.values() if outcome.judgement.stops), None)
+
+    def _rehomed(self, layer: Layer) -> Layer:
+        """A submodule's path follows the project into a monorepo."""
+        subdir = self.stack.ground.subdir
+        if not layer.entry.submodule or not subdir or layer.entry.submodule.startswith(subdir + "/"):
+            return layer
+        return layer.with_entry(replace(layer.entry, submodule=f"{subdir}/{layer.entry.submodule}"))
+
+    def _comparison(self, layer: Layer) -> Comparison:
+        key, repository = _peer_key(layer), layer.entry.submodule
+        if key not in self._comparisons:
+            pin, floor = self.stack.pins[repository], self.stack.floor(repository)
+            self._comparisons[key] = Comparison(self._peers[key], pin, floor, self._before_move)
+            self.stack.fetch(repository, self._comparisons[key].paths)
+        return self._comparisons[key]
+
+    def _replay(self, index: int, layer: Layer) -> Outcome:
+        try:
+            top = self.stack.reach(layer.entry)
+        except SubmoduleGone as gone:
+            return self._without_submodule(index, layer, gone)
+        comparison = self._comparison(layer)
+        case = Case(self.texts, layer, comparison, top, self._stopped)
+        # On top, another arch's patch can hide this one's edit, or get in its way.
+        if (layer.alternative or case.changes_nothing) and (own := self.stack.own_tree(layer.entry)):
+            case = Case(self.texts, layer, comparison, own, self._stopped)
+        finding = self._landed_together.get(layer.name) or case.proof()
+        if finding is None or finding.verdict is Verdict.BLOCKED:
+            finding = self._group_proof(index, case, comparison) or finding or case.verdict(kept=False)
+        return self._settle(case, comparison, finding)
+
+    def _group_proof(self, index: int, case: Case, comparison: Comparison) -> Finding | None:
+        layer = case.layer
+        if not any(comparison.history.steps(file) for file in case.change):
+            return None
+        for members, change in groups_from(self.texts, layer, self._later_in_same_files(index)):
+            found = trace(self.texts, comparison.history, comparison.relocate(change), case.onto)
+            if found.is_proven and found.commit and not found.commit.startswith(layer.entry.not_upstream):
+                for member in members:
+                    others = ", ".join(other.name for other in members if other is not member)
+                    reason = f"landed in {case.cite(found.commit)}, together with {others}"
+                    proof = Finding(Verdict.UPSTREAMED, reason, Merge(case.onto, ()), found.commit)
+                    self._landed_together[member.name] = proof
+                return self._landed_together[layer.name]
+        return None
+
+    def _later_in_same_files(self, first: int) -> list[Layer]:
+        found, waiting = {first}, [first]
+        while waiting and len(found) < MOST_CONSIDERED:
+            layer = self._layers[waiting.pop(0)]
+            for path in paths_of(layer.change):
+                later = [
+                    i for i in self._by_path[layer.entry.submodule, path] if i > first and i not in found
+                ]
+                waiting += later[:MOST_CONSIDERED]
+                found.update(later[:MOST_CONSIDERED])
+        layers = (self._layers[index] for index in sorted(found)[1:MOST_CONSIDERED])
+        return [layer for layer in layers if layer.name not in self._landed_together]
+
+    def _settle(self, case: Case, comparison: Comparison, finding: Finding) -> Outcome:
+        """Applies a person's decisions to a finding, and carries the patch if nothing stops it."""
+        layer, decisions, settled = case.layer, self._decisions, None
+        resolution = decisions.resolutions.get(layer.name)
+        resolution = resolution if resolution and resolution.patch_id == patch_id(layer.patch) else None
+        if layer.name in decisions.dropped:
+            settled = "dropped"
+        elif finding.verdict is Verdict.LIKELY_UPSTREAMED and (layer.name in decisions.kept or resolution):
+            dismissed = (*layer.entry.not_upstream, *filter(None, [finding.commit]))
+            layer = layer.with_entry(replace(layer.entry, not_upstream=dismissed))
+            finding, settled = case.verdict(kept=True), "kept"
+        merge = finding.merge
+        if finding.verdict is Verdict.CONFLICT and settled != "dropped":
+            merge = self._resolve(case, merge, resolution)
+            settled = settled if merge.conflicts else "resolved"
+        judgement = Judgement(
+            layer.name,
+            layer.patch.text.message.subject,
+            finding.verdict,
+            finding.reason,
+            self.stack.provisional,
+            finding.commit,
+            finding.reverted_by,
+            hunks=describe_hunks(self.texts, case.trace.fates, finding.merge.conflicts),
+            difference=finding.difference,
+            blocked_by=finding.blocked_by,
+            submodule=layer.entry.submodule,
+            settled=settled,
+        )
+        if settled == "resolved":
+            verdict = Verdict.APPLIES if merge.tree != case.onto else Verdict.CONFLICT
+            reason = "its conflicts were resolved" + (
+                "" if merge.tree != case.onto else ", which left nothing of it"
+            )
+            judgement = replace(judgement, verdict=verdict, reason=reason)
+        if judgement.stops and finding.verdict is not Verdict.BLOCKED:
+            offers = self._offers(merge) if finding.verdict is Verdict.CONFLICT else {}
+            conflicts = describe_conflicts(self.texts, comparison, merge.conflicts, offers)
+            return Outcome(layer, replace(judgement, conflicts=conflicts), None, case.onto, merge, offers)
+        if (
+            judgement.stops
+            or settled == "dropped"
+            or finding.verdict is Verdict.UPSTREAMED
+            or merge.tree == case.onto
+        ):
+            return Outcome(layer, judgement)
+        if case.onto == self.stack.trees[layer.entry.submodule]:
+            return Outcome(layer, judgement, self.stack.push(layer.patch, merge.tree))
+        return Outcome(layer, judgement, self.stack.push_from_view(layer.patch, case.onto, merge.tree))
+
+    def _offers(self, merge: Merge) -> dict[str, Suggestion]:
+        offers = {one.file.path: suggest(self.texts, one, self._remembered) for one in merge.conflicts}
+        return {path: offer for path, offer in offers.items() if offer}
+
+    def _resolve(self, case: Case, merge: Merge, resolution: Resolution | None) -> Merge:
+        store = self.texts.store
+        files = dict(resolution.files) if resolution else {}
+        if resolution:
+            merge = case.resolved(list(files), resolution.change(store))
+        if case.layer.name in self._decisions.suggestions_accepted and (offers := self._offers(merge)):
+            for conflict in merge.conflicts:
+                if offer := offers.get(conflict.file.path):
+                    content = Content(conflict.mode, offer.content)
+                    files[conflict.file.path] = ResolvedFile.settling(store, conflict, content)
+            merge = case.resolved(list(files), Resolution("", files).change(store))
+        return merge
+
+    def _without_submodule(self, index: int, layer: Layer, gone: SubmoduleGone) -> Outcome:
+        path, parent = layer.entry.submodule, gone.vendored_in
+        if parent is not None and layer.name in self._decisions.kept:
+            outcome = self._replay(index, self._vendored(layer, parent))
+            return replace(
+                outcome, judgement=replace(outcome.judgement, settled=outcome.judgement.settled or "kept")
+            )
+        reason = f"upstream removed the submodule {path}"
+        if parent is not None:
+            reason = f"upstream vendored the submodule {path}; --keep ports the patch to those files"
+        judgement = Judgement(
+            layer.name,
+            layer.patch.text.message.subject,
+            Verdict.CONFLICT,
+            reason,
+            self.stack.provisional,
+            conflicts=(Conflict(path, ConflictKind.SUBMODULE_GONE),),
+            submodule=path,
+            settled="dropped" if layer.name in self._decisions.dropped else None,
+        )
+        return Outcome(layer, judgement)
+
+    def _vendored(self, layer: Layer, parent: str) -> Layer:
+        """Restates a submodule's patch as one to the same files inside the parent."""
+        store, pin = self.texts.store, self.stack.open(parent)
+        folder = layer.entry.submodule.removeprefix(parent).lstrip("/")
+        floor, before, after = (
+            nest(store, tree, folder) for tree in (layer.floor, layer.before, layer.after)
+        )
+        patch = layer.patch.with_entry(replace(layer.entry, submodule=parent))
+        key = (parent, layer.entry.stage, pin, floor)
+        moved = Layer(
+            patch, pin, floor, before, after, change_between(store, before, after), layer.alternative
+        )
+        self._peers[key] = [moved]
+        self._comparisons.pop(key, None)
+        return moved
+
+
+def _peer_key(layer: Layer) -> tuple[object, ...]:
+    return layer.entry.submodule, layer.entry.stage, layer.pin, layer.floor

@@ -1,0 +1,130 @@
+"""Blobs as lines, and the edits between them."""
+
+import io
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from patchq.git.content import Edit, line_edits
+from patchq.git.store import Store
+from patchq.model.objects import Entry
+
+Lines = Sequence[bytes]
+Span = tuple[int, int]
+
+_WORD = re.compile(rb"[\w\x80-\xff]+")
+# A long history of a large file must not all stay in memory.
+_CACHED_BYTES = 12 << 20
+_CACHED_AT_LEAST = 4
+
+
+def split_lines(data: bytes) -> list[bytes]:
+    return io.BytesIO(data).readlines()
+
+
+def readable(lines: Lines, most: int = 60) -> str:
+    """Makes lines fit to show, and cuts a long run short."""
+    shown = [line[:400].decode("utf8", "replace").rstrip("\r\n") for line in lines[:most]]
+    return "\n".join(shown + [f"... and {len(lines) - most} more lines"] * (len(lines) > most))
+
+
+def is_significant(line: bytes) -> bool:
+    """Tells a line that says something from a blank line or a lone bracket."""
+    return _WORD.search(line) is not None
+
+
+def words(lines: Iterable[bytes]) -> Counter[bytes]:
+    return Counter(_WORD.findall(b"".join(lines)))
+
+
+def resembles(line: bytes, other: bytes) -> bool:
+    ours, theirs = set(_WORD.findall(line)), set(_WORD.findall(other))
+    return bool(ours) and 2 * len(ours & theirs) >= max(len(ours), len(theirs))
+
+
+def occurrences(lines: Lines, run: Lines) -> int:
+    """Counts the places where `run` stands as whole, consecutive lines."""
+    text, wanted = b"\n" + b"".join(lines), b"\n" + b"".join(run)
+    if not wanted.endswith(b"\n"):
+        return int(text.endswith(wanted))
+    count, at = 0, text.find(wanted)
+    while at >= 0:
+        count, at = count + 1, text.find(wanted, at + 1)
+    return count
+
+
+def touches(first: Span, second: Span) -> bool:
+    """Says whether two spans overlap or meet, which is when git calls two edits a conflict."""
+    return first[0] <= second[1] and second[0] <= first[1]
+
+
+def overlaps(first: Span, second: Span) -> bool:
+    """Says whether two spans share a line, or one is an insertion inside the other."""
+    return first[0] < second[1] and second[0] < first[1]
+
+
+def edits_touching(edits: Sequence[Edit], span: Span) -> list[Edit]:
+    index = bisect_left(edits, span[0], key=lambda edit: edit.end)
+    found = []
+    while index < len(edits) and edits[index].start <= span[1]:
+        found.append(edits[index])
+        index += 1
+    return found
+
+
+def shift(edits: Sequence[Edit], line: int) -> int:
+    """Gives the new number of a line that no edit changed."""
+    index = bisect_left(edits, line + 1, key=lambda edit: edit.end)
+    return line + edits[index - 1].new_end - edits[index - 1].end if index else line
+
+
+def follow_span(edits: Sequence[Edit], span: Span) -> Span:
+    """Maps a span into the new text. It grows over the edits that cut into it."""
+    start, end = span
+    cutting = [edit for edit in edits_touching(edits, span) if overlaps(edit[:2], span)]
+    new_start = cutting[0].new_start if cutting and cutting[0].start <= start else shift(edits, start)
+    if cutting and cutting[-1].end >= end:
+        return new_start, cutting[-1].new_end
+    return new_start, shift(edits, end - 1) + 1 if end > start else new_start
+
+
+class Texts:
+    """Caches what a replay asks for again and again."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._lines: dict[str, tuple[list[bytes], int]] = {}
+        self._held = 0
+        self._edits: dict[tuple[str, str], list[Edit]] = {}
+        self._binary: dict[str, bool] = {}
+
+    def lines(self, blob: str) -> list[bytes]:
+        if blob not in self._lines:
+            data = self.store.read(blob)
+            while self._held + len(data) > _CACHED_BYTES and len(self._lines) >= _CACHED_AT_LEAST:
+                self._held -= self._lines.pop(next(iter(self._lines)))[1]
+            self._held += len(data)
+            self._lines[blob] = split_lines(data), len(data)
+        self._lines[blob] = self._lines.pop(blob)  # the most recently used goes last
+        return self._lines[blob][0]
+
+    def is_text(self, entry: Entry) -> bool:
+        if not entry.is_regular:
+            return False
+        if entry.id not in self._binary:
+            self._binary[entry.id] = b"\0" in self.store.read(entry.id)[:8000]  # git's own rule
+        return not self._binary[entry.id]
+
+    def edits(self, old: str, new: str) -> list[Edit]:
+        if old == new:
+            return []
+        if (old, new) not in self._edits:
+            self._edits[old, new] = line_edits(self.store.read(old), self.store.read(new))
+        return self._edits[old, new]
+
+    def changed_lines(self, old: str, new: str) -> tuple[list[bytes], list[bytes]]:
+        """Gives the removed lines and the added lines."""
+        edits, before, after = self.edits(old, new), self.lines(old), self.lines(new)
+        removed = [line for edit in edits for line in before[edit.start : edit.end]]
+        return removed, [line for edit in edits for line in after[edit.new_start : edit.new_end]]

@@ -1,0 +1,28 @@
+"""Makes and removes the folders that hold patchq's own repositories."""
+
+import os
+import shutil
+import stat
+from pathlib import Path
+
+
+def create_git_dir(path: Path, config: str = "", *, bare: bool = True) -> None:
+    """Does what `git init` does, without a process and whatever formats the user's config prefers."""
+    for folder in ("objects/pack", "objects/info", "refs", "info"):
+        (path / folder).mkdir(parents=True, exist_ok=True)
+    core = f"[core]\nrepositoryformatversion = 0\nbare = {str(bare).lower()}\nlongpaths = true\n"
+    (path / "config").write_bytes((core + config).encode())
+    # HEAD comes last, so that a folder that has it is whole.
+    (path / "HEAD").write_bytes(b"ref: refs/heads/main\n")
+
+
+def remove_folder(path: Path) -> None:
+    """Removes a folder if it exists. Windows refuses git's read-only files until they are writable."""
+    shutil.rmtree(path, ignore_errors=True)
+    if not path.exists():
+        return
+    for folder, folders, files in os.walk(path):
+        for name in (*folders, *files):
+            if not (child := Path(folder, name)).is_symlink():
+                child.chmod(stat.S_IRWXU)
+    shutil.rmtree(path)

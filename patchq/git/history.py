@@ -1,0 +1,58 @@
+"""Walks commit history."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from patchq.git.process import decode, encode
+from patchq.git.store import Store
+from patchq.model.objects import Entry, PathChange
+
+
+class Revision(NamedTuple):
+    """A commit, and what it did to the asked paths as seen from its first parent."""
+
+    commit: str
+    changes: list[PathChange]
+
+
+_RECORD = re.compile(rb":(\d{6}) (\d{6}) (\w{40}) (\w{40}) \w\0([^\0]*)\0|(\w{40})\0")
+
+
+def revisions(store: Store, include: str, exclude: Sequence[str], paths: Collection[str]) -> list[Revision]:
+    """Lists the commits that changed the paths, parents before children."""
+    # Paths go through stdin one to a line, so one with a line break is asked for by its folder.
+    asked = sorted(
+        {path.partition("\n")[0].rpartition("/")[0] or "." if "\n" in path else path for path in paths}
+    )
+    if not asked:
+        return []
+    request = "\n".join([include, *(f"^{commit}" for commit in exclude), "--", *asked, ""])
+    options = ["--raw", "-z", "--no-abbrev", "--no-renames", "--root", "--diff-merges=first-parent"]
+    output = store.git(
+        ["log", "--format=%H", "--topo-order", "--reverse", *options, "--stdin"], encode(request)
+    )
+    found: list[Revision] = []
+    for old_mode, new_mode, old, new, path, commit in _RECORD.findall(output):
+        if commit:
+            found.append(Revision(commit.decode(), []))
+        else:
+            found[-1].changes.append(PathChange(decode(path), _entry(old_mode, old), _entry(new_mode, new)))
+    return found
+
+
+def _entry(mode: bytes, object_id: bytes) -> Entry | None:
+    return Entry(int(mode, 8), object_id.decode()) if int(mode, 8) else None
+
+
+def is_ancestor(store: Store, ancestor: str, commit: str) -> bool:
+    return store.try_git(["merge-base", "--is-ancestor", ancestor, commit]).returncode == 0
+
+
+def merge_base(store: Store, first: str, second: str) -> str | None:
+    return store.try_git(["merge-base", first, second]).stdout.decode().strip() or None
+
+
+def commits_between(store: Store, old: str, new: str, *options: str) -> list[str]:
+    """Lists the commits that `new` has and `old` lacks, parents before children."""
+    return store.git(["rev-list", "--topo-order", "--reverse", *options, new, f"^{old}"]).decode().split()

@@ -1,0 +1,155 @@
+"""Starts child processes, and makes sure that none outlives patchq."""
+
+import atexit
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from patchq.model.errors import ExternalFailure
+
+# Hooks export these, and they would point every call at the user's repository.
+_LOCATING = (
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_DEFAULT_HASH",
+    "GIT_DEFAULT_REF_FORMAT",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_INDEX_FILE",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+)
+
+Child = subprocess.Popen[bytes]
+_running: set[Child] = set()
+_stopping = False
+
+
+class GitFailed(ExternalFailure):
+    """Git gave an unexpected result, which a damaged cache can cause."""
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf8", "surrogateescape")
+
+
+def decode(raw: bytes) -> str:
+    return raw.decode("utf8", "surrogateescape")
+
+
+def user_environment(**extra: str) -> dict[str, str]:
+    """Keeps the user's config, for credentials, proxies and their own repositories."""
+    kept = {name: value for name, value in os.environ.items() if name not in _LOCATING}
+    return {**kept, "LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **extra}
+
+
+def sealed_environment(**extra: str) -> dict[str, str]:
+    """Shuts out all user config, which would otherwise change results."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    if "GIT_EXEC_PATH" in os.environ:
+        kept["GIT_EXEC_PATH"] = os.environ["GIT_EXEC_PATH"]
+    return {
+        **kept,
+        "LC_ALL": "C",
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_ATTR_NOSYSTEM": "1",
+        "XDG_CONFIG_HOME": os.devnull,  # the default home of the global ignore and attributes files
+        "GIT_LITERAL_PATHSPECS": "1",
+        "GIT_NO_LAZY_FETCH": "1",
+        **extra,
+    }
+
+
+def kill(child: Child) -> None:
+    """Ends a child together with the helpers that it started."""
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True, check=False)
+    else:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+
+
+def kill_all() -> None:
+    """Ends the children of every thread, and lets no new one start."""
+    global _stopping
+    _stopping = True
+    for child in list(_running):
+        kill(child)
+
+
+atexit.register(kill_all)
+
+
+@contextlib.contextmanager
+def spawn(
+    argv: Sequence[str], env: Mapping[str, str], cwd: Path | None = None, *, merge_output: bool = False
+) -> Iterator[Child]:
+    """Runs a child in a session of its own, where it has no terminal to prompt on."""
+    if _stopping:
+        raise KeyboardInterrupt
+    pipe = subprocess.PIPE
+    errors = subprocess.STDOUT if merge_output else pipe
+    with subprocess.Popen(
+        argv, env=env, cwd=cwd, stdin=pipe, stdout=pipe, stderr=errors, start_new_session=True
+    ) as child:
+        _running.add(child)
+        try:
+            yield child
+        except BaseException:
+            kill(child)
+            raise
+        finally:
+            _running.discard(child)
+
+
+@contextlib.contextmanager
+def spawn_git(args: Sequence[str], env: Mapping[str, str], cwd: Path | None = None) -> Iterator[Child]:
+    with contextlib.ExitStack() as stack:
+        try:
+            child = stack.enter_context(spawn(["git", *args], env, cwd))
+        except FileNotFoundError as error:
+            if cwd and not cwd.is_dir():
+                raise GitFailed(f"the folder {cwd} is gone", "Run the command again.") from error
+            raise ExternalFailure("git isn't on PATH", "Install git 2.39 or newer.") from error
+        yield child
+
+
+def try_git(
+    args: Sequence[str], env: Mapping[str, str], cwd: Path | None = None, stdin: bytes = b""
+) -> subprocess.CompletedProcess[bytes]:
+    with spawn_git(args, env, cwd) as child:
+        output, errors = child.communicate(stdin)
+    return subprocess.CompletedProcess(args, child.returncode, output, errors)
+
+
+def run_git(
+    args: Sequence[str], env: Mapping[str, str], cwd: Path | None = None, stdin: bytes = b""
+) -> bytes:
+    done = try_git(args, env, cwd, stdin)
+    if done.returncode:
+        raise failure(done)
+    return done.stdout
+
+
+def failure(done: subprocess.CompletedProcess[bytes]) -> GitFailed:
+    command = next(arg for arg in done.args if not arg.startswith("-") and "=" not in arg)
+    return GitFailed(
+        f"git {command} failed: {last_words(done.stderr)}",
+        "Check that git is 2.39 or newer, the disk has room and the repository is sound (`git fsck`).",
+    )
+
+
+def last_words(stderr: bytes) -> str:
+    """Picks the lines of git's stderr that say what went wrong."""
+    lines = [line.strip() for line in stderr.decode("utf8", "replace").replace("\r", "\n").split("\n")]
+    faults = [line for line in lines if line.startswith(("fatal:", "error:", "ssh:", "!"))]
+    chosen = dict.fromkeys(faults or [line for line in lines if line][-2:])
+    return "; ".join(line.removeprefix("fatal: ").removeprefix("error: ") for line in list(chosen)[:4])

@@ -1,0 +1,72 @@
+"""Reads the refs of a repository on disk, and never writes to it."""
+
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from patchq.git.process import decode, last_words, try_git, user_environment
+from patchq.model.errors import BadInput
+
+
+@dataclass(frozen=True)
+class Repository:
+    git_dir: Path
+    common_dir: Path  # where the objects are, which differs from `git_dir` in a linked work tree
+
+    @classmethod
+    def open(cls, path: Path, *, search_upwards: bool = False) -> "Repository":
+        if not path.is_dir():
+            raise BadInput(
+                f"{path} doesn't exist", "Give the URL of a git repository, or the path of a clone."
+            )
+        ceiling = {} if search_upwards else {"GIT_CEILING_DIRECTORIES": str(path.resolve().parent)}
+        asked = ["--path-format=absolute", "--git-dir", "--git-common-dir", "--show-object-format"]
+        done = try_git(["rev-parse", *asked], user_environment(**ceiling), path)
+        if done.returncode:
+            raise BadInput(
+                f"{path} is no usable git repository: {last_words(done.stderr)}",
+                "Give the top folder of a clone, bare or not.",
+            )
+        git_dir, common_dir, object_format = decode(done.stdout).splitlines()[-3:]
+        if object_format != "sha1" and not search_upwards:
+            raise BadInput(f"{path} uses {object_format} object ids", "patchq reads SHA-1 upstreams only.")
+        return cls(Path(git_dir), Path(common_dir))
+
+    def try_git(self, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        # A partial clone would otherwise fetch what it lacks, and so write to itself.
+        env = user_environment(GIT_DIR=str(self.git_dir), GIT_NO_LAZY_FETCH="1", GIT_ALLOW_PROTOCOL="")
+        return try_git(["--no-replace-objects", *args], env, self.common_dir, stdin)
+
+    def output(self, *args: str) -> str:
+        """Gives what a query prints, which is nothing when it finds nothing."""
+        done = self.try_git(*args)
+        return "" if done.returncode else decode(done.stdout).strip()
+
+    def commit_of(self, *names: str) -> str | None:
+        """Resolves the first of the names that leads to a commit."""
+        for name in names:
+            if found := self.output("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}"):
+                return found
+        return None
+
+    def tags(self, *, containing: str | None = None) -> dict[str, str]:
+        """Maps tag names to their commits, oldest first."""
+        options = [f"--contains={containing}"] if containing else []
+        fields = "%(refname:strip=2) %(objectname) %(*objectname)"
+        listing = self.output(
+            "for-each-ref", "--sort=creatordate", f"--format={fields}", *options, "refs/tags"
+        )
+        return {line.split()[0]: line.split()[-1] for line in listing.splitlines()}
+
+    def config(self, key: str) -> str:
+        return self.output("config", "--get", key)
+
+    def promisor_url(self) -> str | None:
+        """Names the remote that a partial clone gets its missing blobs from."""
+        marked = self.output("config", "--get-regexp", r"^remote\..*\.promisor$").split()
+        remote = (
+            marked[0][len("remote.") : -len(".promisor")]
+            if marked
+            else self.config("extensions.partialClone")
+        )
+        return self.config(f"remote.{remote}.url") or None if remote else None

@@ -1,0 +1,63 @@
+"""Puts a tree on disk for a generator, and reads back what it changed."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from patchq.git.folders import create_git_dir
+from patchq.git.process import decode, encode, run_git, sealed_environment
+from patchq.git.store import Store
+from patchq.git.trees import file_at
+from patchq.model.objects import EXECUTABLE, FILE, GITLINK, SYMLINK, Entry
+
+# Files on disk must hold their blobs' bytes, whatever the project's .gitattributes ask for.
+RAW_ATTRIBUTES = b"* -text -ident -filter -working-tree-encoding\n"
+
+
+def check_out(store: Store, tree: str, folder: Path) -> None:
+    """Makes a real repository, since generators often ask git about their files."""
+    git_dir = folder / ".git"
+    windows = "filemode = false\nsymlinks = false\n" if sys.platform == "win32" else ""
+    create_git_dir(git_dir, windows, bare=False)
+    borrowed = [store.path / "objects", *store.borrowed]
+    (git_dir / "objects/info/alternates").write_bytes(
+        b"".join(encode(p.as_posix()) + b"\n" for p in borrowed)
+    )
+    (git_dir / "info/attributes").write_bytes(RAW_ATTRIBUTES)
+    (git_dir / "HEAD").write_bytes(store.write_commit(tree).encode() + b"\n")
+    run_git(["read-tree", "--reset", "-u", tree], sealed_environment(), folder)
+
+
+def changed_files(store: Store, tree: str, folder: Path) -> Iterator[tuple[str, Entry | None, bool]]:
+    """Gives each changed path, what it holds now, and whether git ignores it."""
+
+    def listed(*options: str) -> list[str]:
+        command = ["ls-files", "-z", "--exclude-standard", *options]
+        return decode(run_git(command, sealed_environment(), folder)).split("\0")[:-1]
+
+    # A generator may stage or commit its work, so the index is put back first.
+    run_git(["read-tree", "--reset", tree], sealed_environment(), folder)
+    for ignored, paths in (
+        (False, listed("--modified", "--others")),
+        (True, listed("--others", "--ignored")),
+    ):
+        for path in paths:
+            old = file_at(store, tree, path)
+            if not path.endswith("/") and not (old and old.mode == GITLINK):
+                new = _read_entry(store, folder / path, old)
+                if new != old:
+                    yield path, new, ignored
+
+
+def _read_entry(store: Store, file: Path, old: Entry | None) -> Entry | None:
+    if file.is_symlink():
+        return Entry(SYMLINK, store.write("blob", os.fsencode(os.readlink(file))))  # noqa: PTH115 (keeps `./`)
+    if not file.is_file():
+        return None
+    if sys.platform == "win32":
+        mode = old.mode if old else FILE
+    else:
+        mode = EXECUTABLE if file.stat().st_mode & stat.S_IXUSR else FILE
+    return Entry(mode, store.write("blob", file.read_bytes()))

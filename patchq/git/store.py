@@ -1,0 +1,168 @@
+"""A throwaway object store that reads through to caches and local clones."""
+
+import hashlib
+import os
+import re
+import subprocess
+import tempfile
+import zlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from patchq.git.folders import create_git_dir, remove_folder
+from patchq.git.process import GitFailed, encode, failure, sealed_environment, try_git
+from patchq.model.objects import Commit
+
+if TYPE_CHECKING:
+    import pygit2
+
+# Longer than any run of `=` in a real file, so that git's markers can be told from content.
+MARKER_SIZE = 91
+
+_KINDS = {1: "commit", 2: "tree", 3: "blob", 4: "tag"}
+_AUTHOR = re.compile(rb"^author (.*?) ?<([^>\n]*)> ?(.*)$", re.MULTILINE)
+
+
+class Store:
+    """Holds what one run writes. Borrowed objects are only read.
+
+    Git refreshes the time stamp of a borrowed object when it writes the same one. So commands
+    that write run without the borrowed folders, on copies of the few objects that they need.
+    """
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="patchq-"))
+        create_git_dir(self.path, "[merge]\nconflictStyle = zdiff3\nrenames = false\n")
+        (self.path / "info/attributes").write_bytes(b"* conflict-marker-size=%d\n" % MARKER_SIZE)
+        self.borrowed: list[Path] = []
+        self.shallow: set[str] = set()
+        self.parsed_trees: dict[str, dict[bytes, tuple[bytes, bytes]]] = {}
+        self._written: set[str] = set()
+        self._odb: pygit2.Odb | None = None
+        self.write("blob", b"")
+        self.write("tree", b"")
+
+    def close(self) -> None:
+        self._odb = None  # releases the pack files, which Windows keeps locked
+        remove_folder(self.path)
+
+    @property
+    def odb(self) -> "pygit2.Odb":
+        if self._odb is None:
+            import pygit2
+
+            self._odb = pygit2.Odb(str(self.path / "objects"))
+            for folder in self.borrowed:
+                self._odb.add_disk_alternate(str(folder))
+        return self._odb
+
+    def borrow(self, git_dir: Path) -> None:
+        objects = git_dir / "objects"
+        if objects in self.borrowed:
+            return
+        self.borrowed.append(objects)
+        self._odb = None
+        if (git_dir / "shallow").is_file():
+            self.shallow.update((git_dir / "shallow").read_text().split())
+            (self.path / "shallow").write_bytes("".join(f"{commit}\n" for commit in self.shallow).encode())
+
+    def has(self, object_id: str) -> bool:
+        import pygit2
+
+        try:
+            return object_id in self._written or self.odb.exists(object_id)
+        except (pygit2.GitError, OSError) as error:
+            raise _unreadable(object_id, error) from error
+
+    def read_object(self, object_id: str) -> tuple[str, bytes]:
+        import pygit2
+
+        try:
+            kind, data = self.odb.read(object_id)[:2]
+        except (KeyError, ValueError, pygit2.GitError, OSError) as error:
+            raise _unreadable(object_id, error) from error
+        return _KINDS[int(kind)], data
+
+    def read(self, object_id: str) -> bytes:
+        return self.read_object(object_id)[1]
+
+    def write(self, kind: str, data: bytes) -> str:
+        header = b"%s %d\0" % (kind.encode(), len(data))
+        digest = hashlib.sha1(header, usedforsecurity=False)
+        digest.update(data)
+        object_id = digest.hexdigest()
+        if object_id not in self._written:
+            file = self.path / "objects" / object_id[:2] / object_id[2:]
+            file.parent.mkdir(exist_ok=True)
+            if not file.exists():
+                # Not compressed: the store lives for a moment, and tuning tables are large.
+                packer = zlib.compressobj(0)
+                with file.open("wb") as out:
+                    out.writelines((packer.compress(header), packer.compress(data), packer.flush()))
+            self._written.add(object_id)
+        return object_id
+
+    def copy_in(self, object_ids: Iterable[str]) -> None:
+        """Readies borrowed objects for a command that writes."""
+        for object_id in object_ids:
+            if object_id not in self._written:
+                self.write(*self.read_object(object_id))
+
+    def commit(self, commit_id: str) -> Commit:
+        head, _, message = self.read(commit_id).partition(b"\n\n")
+        author = _AUTHOR.search(head)
+        declared = re.search(rb"^encoding (.+)$", head, re.MULTILINE)
+        encoding = declared[1].decode("ascii", "replace") if declared else "utf8"
+        name, email, time = (_text(part, encoding) for part in (author.groups() if author else [b""] * 3))
+        parents = re.findall(rb"^parent ([0-9a-f]{40})$", head, re.MULTILINE)
+        return Commit(
+            commit_id,
+            head[5:45].decode(),
+            () if commit_id in self.shallow else tuple(parent.decode() for parent in parents),
+            name,
+            email,
+            time,
+            _text(message, encoding),
+        )
+
+    def write_commit(
+        self,
+        tree: str,
+        parents: Sequence[str] = (),
+        message: str = "\n",
+        author: str = "patchq <patchq@localhost> 0 +0000",
+        committer: str | None = None,
+    ) -> str:
+        lines = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
+        lines += [f"author {author}", f"committer {committer or author}", "", message]
+        return self.write("commit", encode("\n".join(lines)))
+
+    def environment(self, *, borrowing: bool = True, **extra: str) -> dict[str, str]:
+        if borrowing and self.borrowed:
+            quoted = ('"' + path.as_posix().replace('"', '\\"') + '"' for path in self.borrowed)
+            extra["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = os.pathsep.join(quoted)
+        return sealed_environment(GIT_DIR=str(self.path), **extra)
+
+    def try_git(
+        self, args: Sequence[str], stdin: bytes = b"", *, borrowing: bool = True, **extra: str
+    ) -> subprocess.CompletedProcess[bytes]:
+        return try_git(args, self.environment(borrowing=borrowing, **extra), self.path, stdin)
+
+    def git(self, args: Sequence[str], stdin: bytes = b"", *, borrowing: bool = True, **extra: str) -> bytes:
+        done = self.try_git(args, stdin, borrowing=borrowing, **extra)
+        if done.returncode:
+            raise failure(done)
+        return done.stdout
+
+
+def _text(raw: bytes, encoding: str) -> str:
+    try:
+        return raw.decode(encoding)
+    except (UnicodeError, LookupError):
+        return raw.decode("latin1")
+
+
+def _unreadable(object_id: str, error: Exception) -> GitFailed:
+    cause = "is missing" if isinstance(error, KeyError) else f"can't be read ({error})"
+    return GitFailed(f"git object {object_id} {cause}", "If it is from a local clone, run `git fsck` there.")

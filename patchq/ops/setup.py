@@ -1,0 +1,73 @@
+"""`patchq init`, `add` and `undo`: the commands that need no upstream."""
+
+import os
+import shlex
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from patchq.model.errors import BadInput
+from patchq.model.project import Project
+from patchq.model.results import Done
+from patchq.workspace.layout import MAP_FILE
+from patchq.workspace.names import check_project_name, check_ref, check_stage_name, check_url, is_path
+from patchq.workspace.workspace import Workspace
+
+
+def init(folder: Path) -> Done:
+    existed = (folder / MAP_FILE).is_file()
+    root = Workspace.create(folder).root
+    summary = f"{root} is a workspace already." if existed else f"Started a workspace in {root}."
+    return Done(summary, next_step="patchq add PROJECT --url URL")
+
+
+def add_project(
+    workspace: Workspace,
+    locate: Callable[[Path], Path],
+    name: str,
+    url: str,
+    branch: str | None = None,
+    stages: Sequence[str] = (),
+) -> Done:
+    """`locate` says where a relative path that the user typed leads."""
+    project = Project(
+        check_project_name(name),
+        _anchored(workspace, locate, check_url(url)),
+        branch and check_ref(branch),
+        stages=dict(map(_stage, stages)),
+    )
+    with workspace.transaction(f"add {name}") as transaction:
+        if taken := [known for known in workspace.map.projects if known.casefold() == name.casefold()]:
+            raise BadInput(f"the project {taken[0]} exists already", f"Edit it in {MAP_FILE}.")
+        transaction.add_project(project)
+    return Done(f"Added {name}.", next_step=f"patchq import {name} PATCHES --base REF")
+
+
+def _anchored(workspace: Workspace, locate: Callable[[Path], Path], url: str) -> str:
+    """A relative path in the map starts at the workspace, wherever the command was typed."""
+    if not is_path(url):
+        return url
+    place = locate(Path(url).expanduser())
+    if not place.is_dir():
+        raise BadInput(
+            f"{place} is no folder, and '{url}' is no URL", "Give a git URL, or the path of a clone."
+        )
+    if Path(url).expanduser().is_absolute():
+        return url
+    return Path(os.path.relpath(place.resolve(), workspace.root)).as_posix()
+
+
+def _stage(text: str) -> tuple[str, tuple[str, ...]]:
+    name, _, command = text.partition("=")
+    try:
+        argv = tuple(shlex.split(command))
+    except ValueError:
+        argv = ()
+    if not argv:
+        raise BadInput(
+            f"--stage '{text}' has no readable command", "Write it as NAME='python tools/generate.py'."
+        )
+    return check_stage_name(name), argv
+
+
+def undo(workspace: Workspace) -> Done:
+    return Done(f"Took back: {workspace.undo()}.")

@@ -1,0 +1,96 @@
+"""`patchq status`: every series judged against its upstream branch."""
+
+import contextlib
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from patchq import __version__
+from patchq.git.transport import Unreachable
+from patchq.model.errors import BadInput, ExternalFailure, PatchqError
+from patchq.model.project import BASE_STAGE, Project
+from patchq.model.results import SeriesStatus, StatusResult
+from patchq.model.series import Series
+from patchq.ops import codec
+from patchq.ops.context import Context
+from patchq.upstream.cache import cache_dir, digest
+from patchq.upstream.ground import branch_tip, upstream_of
+from patchq.upstream.session import Session
+from patchq.workspace.atomic import write_atomically
+
+_PROJECTS_AT_ONCE = 6
+
+
+def status(context: Context, project_name: str | None, version: str | None) -> StatusResult:
+    workspace = context.workspace
+    projects = [workspace.project(project_name)] if project_name else list(workspace.map.projects.values())
+    wanted = {project.name: _versions(context, project, version, len(projects) == 1) for project in projects}
+    if version and not any(wanted.values()):
+        raise BadInput(f"no project has a version {version}", "Run `patchq list` to see them.")
+
+    def judge_project(project: Project) -> list[SeriesStatus]:
+        found: list[SeriesStatus] = []
+        for name in wanted[project.name]:
+            # Asking a dead remote again for each version would only multiply the wait.
+            unreachable = next((one for one in found if one.unreachable), None)
+            found.append(
+                replace(unreachable, version=name) if unreachable else _guarded(context, project, name)
+            )
+        return found
+
+    pool = ThreadPoolExecutor(_PROJECTS_AT_ONCE)
+    try:
+        return StatusResult(tuple(one for found in pool.map(judge_project, projects) for one in found))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a fetch
+
+
+def _versions(context: Context, project: Project, version: str | None, alone: bool) -> list[str]:
+    if version and alone:
+        return [context.workspace.resolve_version(project.name, version, context.events)]
+    return [name for name in context.workspace.versions(project.name) if version in (None, name)]
+
+
+def _guarded(context: Context, project: Project, version: str) -> SeriesStatus:
+    """One series' failure becomes part of the report, so that it hides no other."""
+    try:
+        series = context.workspace.series(project.name, version)
+        return context.run(lambda session: series_status(context, session, project, series))
+    except PatchqError as error:
+        text = f"{error.message}. {error.hint}".strip()
+        dead = isinstance(error, Unreachable) and not context.offline
+        return SeriesStatus(project.name, version, error=text, exit_code=error.exit_code, unreachable=dead)
+
+
+def series_status(context: Context, session: Session, project: Project, series: Series) -> SeriesStatus:
+    tip = branch_tip(session, project)
+    upstream = upstream_of(session, project, moved=tip.moved)
+    if context.offline and (age := upstream.age()) is not None:
+        context.events.note(f"offline: {project.name} was last fetched {_ago(age)}")
+    staged = any(entry.stage != BASE_STAGE for entry in series.patches)
+    inputs = (
+        (__version__, project, dict(context.workspace.map.families), series.version, tip, context.offline),
+        context.workspace.fingerprint(project.name, series.version),
+        context.workspace.versions(project.name),
+        staged and context.may_run_stages(project, needed=False),
+        upstream.release_tags(),
+        sorted(session.store.shallow),
+    )
+    saved = cache_dir() / "status" / f"{digest(inputs)[:32]}.json"
+    with contextlib.suppress(OSError):
+        if known := codec.load(SeriesStatus, saved.read_bytes()):
+            upstream_of(session, project, moved=series.base.moved).warn_if_tag_moved(series)
+            return known
+    # The engine loads only now, which a repeated status is spared.
+    from patchq.ops.verdicts import judge_series
+
+    found = judge_series(context, session, project, series, tip)[1]
+    with contextlib.suppress(OSError, ExternalFailure):  # a full or read-only cache costs speed alone
+        write_atomically(saved, codec.dump(found))
+    return found
+
+
+def _ago(seconds: float) -> str:
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= length:
+            return f"{seconds // length:.0f} {unit}(s) ago"
+    return "less than a minute ago"

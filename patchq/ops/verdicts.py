@@ -1,0 +1,78 @@
+"""Judges one series against a target, with the releases and links that prove each landing."""
+
+from dataclasses import replace
+
+from patchq.engine.replay import Replay
+from patchq.forge.locate import commit_url
+from patchq.model.project import Project
+from patchq.model.pulls import PullStatus
+from patchq.model.results import PatchStatus, SeriesStatus, ShowResult
+from patchq.model.series import Base, PatchEntry, Series
+from patchq.model.verdicts import Judgement, Verdict
+from patchq.ops.context import Context
+from patchq.ops.judging import judgements, replay_on
+from patchq.ops.loading import Loaded, load_series
+from patchq.ops.pending import Remembered
+from patchq.ops.rebase import resolve_base
+from patchq.ops.resurfaced import find_resurfaced
+from patchq.upstream.ground import branch_tip
+from patchq.upstream.session import Session
+
+
+def judge_series(
+    context: Context, session: Session, project: Project, series: Series, target: Base
+) -> tuple[Loaded, SeriesStatus]:
+    loaded = load_series(context, session, project, series, writing=False).require_fit()
+    replay = replay_on(loaded, target, remembered=Remembered(context.workspace))
+    found = judgements(loaded, replay)
+    releases: dict[str, str | None] = {}
+    patches = tuple(
+        _patch_status(loaded, replay, entry, found[entry.name], releases) for entry in series.patches
+    )
+    resurfaced = find_resurfaced(context, series, replay.stack, series.version)
+    landed_earlier = sum(bool(record.upstream_commit) for record in series.dropped) - len(resurfaced)
+    return loaded, SeriesStatus(
+        project.name, series.version, target.ref, target.commit, patches, resurfaced, landed_earlier
+    )
+
+
+def _patch_status(
+    loaded: Loaded, replay: Replay, entry: PatchEntry, judgement: Judgement, releases: dict[str, str | None]
+) -> PatchStatus:
+    status = PatchStatus(entry, judgement, pr=PullStatus(entry.upstream.pr) if entry.upstream.pr else None)
+    commit = judgement.upstream_commit
+    if commit is None:
+        return status
+    upstream = replay.stack.pins[judgement.submodule].upstream
+    former = loaded.stack.pins[entry.submodule].upstream
+    if former.url != upstream.url and former.repository.commit_of(commit):
+        upstream = former  # it landed before the project moved
+    if commit not in releases:
+        releases[commit] = upstream.first_release_with(commit)
+    released_in = None if judgement.verdict is Verdict.PARTIAL else releases[commit]
+    return replace(status, released_in=released_in, commit_url=commit_url(upstream.url, commit))
+
+
+def show(
+    context: Context, project_name: str, patch: str, version: str | None, onto: str | None
+) -> ShowResult:
+    project, series = context.series(project_name, version)
+    entry = series.find(patch)
+
+    def run(session: Session) -> ShowResult:
+        target = (
+            resolve_base(session, project, onto, moved=series.base.moved)
+            if onto
+            else branch_tip(session, project)
+        )
+        loaded, judged = judge_series(context, session, project, series, target)
+        place = series.patches.index(entry)
+        message = loaded.patches[place].text.message
+        author = (
+            f"{message.author_name} <{message.author_email}>" if message.author_email else message.author_name
+        )
+        return ShowResult(
+            project.name, series.version, target.ref, author, message.body, judged.patches[place]
+        )
+
+    return context.run(run)

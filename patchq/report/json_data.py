@@ -1,0 +1,163 @@
+"""Results as JSON. Fields may be added, and are never removed or renamed."""
+
+import json
+from collections.abc import Mapping
+
+from patchq.model.errors import PatchqError
+from patchq.model.results import Done, Listing, PatchStatus, RebaseResult, ShowResult, StatusResult
+from patchq.model.series import Base, PatchEntry
+from patchq.model.verdicts import Judgement, Resurfaced
+from patchq.report.status_text import left_to_do
+
+Data = dict[str, object]
+
+
+def to_json(data: Mapping[str, object]) -> str:
+    return json.dumps({"format": 1, **data}, indent=2) + "\n"
+
+
+def error_data(error: PatchqError) -> Data:
+    return {"error": error.message, "hint": error.hint or None}
+
+
+def done_data(done: Done) -> Data:
+    return {"summary": done.summary, "details": done.details}
+
+
+def base_data(base: Base) -> Data:
+    return {"ref": base.ref, "commit": base.commit}
+
+
+def _entry(entry: PatchEntry) -> Data:
+    plan = entry.upstream
+    return {
+        "name": entry.name,
+        "file": entry.file,
+        "arch": entry.arch,
+        "os": entry.os,
+        "stage": entry.stage,
+        "submodule": entry.submodule or None,
+        "upstream": {"pr": plan.pr, "commit": plan.commit, "local_only": plan.local_only} if plan else None,
+    }
+
+
+def listing_data(listing: Listing) -> Data:
+    all_series = [series for project in listing.projects for series in project.series]
+    return {
+        "projects": [
+            {
+                "name": project.name,
+                "url": project.url,
+                "branch": project.branch,
+                "versions": [series.version for series in project.series],
+                "pending": project.pending,
+            }
+            for project in listing.projects
+        ],
+        "series": [
+            {
+                "project": series.project,
+                "version": series.version,
+                "default": series.is_default,
+                "base": base_data(series.base),
+                "patches": [_entry(entry) for entry in series.patches],
+            }
+            for series in all_series
+        ],
+        "matrix": {
+            "include": [{"project": series.project, "version": series.version} for series in all_series]
+        },
+    }
+
+
+def _judgement(judgement: Judgement) -> Data:
+    return {
+        "name": judgement.name,
+        "subject": judgement.subject,
+        "verdict": judgement.verdict,
+        "provisional": judgement.provisional,
+        "reason": judgement.reason,
+        "upstream_commit": judgement.upstream_commit,
+        "reverted_by": judgement.reverted_by,
+        "conflicts": [
+            {
+                "path": conflict.path,
+                "commits": [commit.id for commit in conflict.commits],
+                "kind": conflict.kind,
+                "lines": conflict.lines,
+                "suggestion": conflict.suggestion,
+            }
+            for conflict in judgement.conflicts
+        ],
+        "hunks": [
+            {"path": hunk.path, "line": hunk.line or None, "state": hunk.state, "commit": hunk.commit}
+            for hunk in judgement.hunks
+        ],
+        "difference": judgement.difference or None,
+        "blocked_by": judgement.blocked_by,
+        "submodule": judgement.submodule or None,
+        "settled": judgement.settled,
+    }
+
+
+def _resurfaced(patch: Resurfaced) -> Data:
+    return {
+        "name": patch.name,
+        "upstream_commit": patch.upstream_commit,
+        "reverted_by": patch.reverted_by,
+        "advice": patch.advice,
+    }
+
+
+def rebase_data(result: RebaseResult) -> Data:
+    return {
+        "project": result.project,
+        "version": result.version,
+        "written": result.written,
+        "tree": result.tree,
+        "workdir": result.workdir,
+        "patches": [_judgement(patch) for patch in result.patches],
+        "from_version": result.from_version,
+        "base": base_data(result.onto),
+        "rewritten": result.rewritten,
+        "resurfaced": [_resurfaced(patch) for patch in result.resurfaced],
+    }
+
+
+def _patch_status(patch: PatchStatus) -> Data:
+    pull = patch.pr and {
+        "url": patch.pr.url,
+        "state": patch.pr.state,
+        "review": patch.pr.review,
+        "checks": patch.pr.checks,
+        "age_days": patch.pr.age_days,
+    }
+    return {**_judgement(patch.judgement), "released_in": patch.released_in, "pr": pull}
+
+
+def status_data(result: StatusResult) -> Data:
+    return {
+        "series": [
+            {
+                "project": series.project,
+                "version": series.version,
+                "patches": [_patch_status(patch) for patch in series.patches],
+                "branch": series.branch,
+                "tip": series.tip,
+                "summary": None if series.error else left_to_do(series),
+                "resurfaced": [_resurfaced(patch) for patch in series.resurfaced],
+                "error": series.error,
+            }
+            for series in result.series
+        ]
+    }
+
+
+def show_data(result: ShowResult) -> Data:
+    return {
+        "project": result.project,
+        "version": result.version,
+        "against": result.against,
+        **_entry(result.status.entry),
+        **_patch_status(result.status),
+    }

@@ -1,0 +1,161 @@
+"""Results as terminal text."""
+
+import shlex
+
+from patchq.model.project import BASE_STAGE
+from patchq.model.results import Done, Listing, RebaseResult, ShowResult
+from patchq.model.series import PatchEntry
+from patchq.model.verdicts import ConflictKind, HunkState, Judgement, Verdict
+from patchq.report.page import Page, count
+from patchq.report.verdict_text import add_verdict, label, tally
+
+_HUNK_STYLES = {HunkState.NEEDED: "green", HunkState.REVERTED: "yellow", HunkState.CONFLICT: "red"}
+
+
+def done_text(done: Done) -> Page:
+    page = Page()
+    page.add(done.summary)
+    for detail in done.details:
+        page.add(detail, indent=2)
+    if done.next_step:
+        page.add("Next: ", (done.next_step, "bold"), wraps=False)
+    return page
+
+
+def keys_of(entry: PatchEntry) -> str:
+    plan = entry.upstream
+    keys = {
+        "arch": ",".join(entry.arch),
+        "os": ",".join(entry.os),
+        "stage": entry.stage if entry.stage != BASE_STAGE else "",
+        "submodule": entry.submodule,
+        "pr": plan.pr,
+        "commit": plan.commit and plan.commit[:12],
+        "local-only": plan.local_only,
+    }
+    return " ".join(f"{key}={value}" for key, value in keys.items() if value)
+
+
+def listing_text(listing: Listing) -> Page:
+    page = Page()
+    if not listing.projects:
+        page.add("No projects yet. Next: ", ("patchq add PROJECT --url URL", "bold"))
+    for project in listing.projects:
+        page.gap()
+        page.add((project.name, "bold"), "  ", (project.url, "dim"))
+        if project.pending:
+            page.add((f"a rebase is pending: patchq rebase {project.name} --continue", "yellow"), indent=2)
+        if not project.series:
+            page.add(f"no series yet: patchq import {project.name} PATCHES --base REF", indent=2)
+        for series in project.series:
+            facts = [count(len(series.patches), "patch"), f"on {series.base.commit[:12]}"]
+            facts += [f"{series.dropped} dropped"] * bool(series.dropped) + ["default"] * series.is_default
+            page.add((series.version, "cyan"), "  ", ", ".join(facts), indent=2)
+            for entry in series.patches:
+                page.add(entry.name, "  ", (keys_of(entry), "dim"), indent=4)
+    return page
+
+
+def rebase_text(result: RebaseResult) -> Page:
+    page = Page()
+    onto = result.onto
+    place = onto.commit[:12] if onto.commit.startswith(onto.ref) else f"{onto.ref} ({onto.commit[:12]})"
+    shown = result.patches
+    if result.incoming:
+        shown = tuple(p for p in shown if p.name == result.incoming or p.verdict is not Verdict.APPLIES)
+        page.add((f"{result.action} into {result.project}@{result.version}", "bold"))
+    else:
+        page.add((f"{result.project}@{result.from_version} onto {place}", "bold"))
+    width = max((len(label(patch)) for patch in shown), default=0)
+    for patch in shown:
+        add_verdict(page, patch, width)
+    page.gap()
+    summary = f"{count(len(shown), 'patch')}: {tally(shown)}." if shown else "The series is empty."
+    if result.written:
+        changed = count(len(result.rewritten), "patch file")
+        page.add(summary, f" Wrote {result.project}@{result.version}, with {changed} new or changed.")
+    elif result.dry_run:
+        page.add(summary, " This was a dry run, and changed nothing.")
+    elif not result.stopped:
+        page.add(summary, f" {result.project}@{result.version} needs no change.")
+    else:
+        page.add(summary, " Nothing is written until every stop is settled.")
+        _add_next_steps(page, result, next(patch for patch in result.patches if patch.stops))
+    return page
+
+
+def _add_next_steps(page: Page, result: RebaseResult, stop: Judgement) -> None:
+    command = f"patchq rebase {result.project}"
+    kinds = {conflict.kind for conflict in stop.conflicts}
+    page.gap()
+    page.add("Stopped at ", (stop.name, "bold"), ".")
+    if stop.verdict is Verdict.LIKELY_UPSTREAMED:
+        page.command(f"{command} --drop {stop.name}", "If that commit does the patch's job:")
+        page.command(f"{command} --keep {stop.name}", "If the patch is still needed:")
+    else:
+        if kinds - {ConflictKind.SUBMODULE_GONE}:
+            page.add("Edit the files in", indent=2)
+            page.add(result.workdir or "", indent=4, wraps=False)
+            if kinds - {ConflictKind.CONTENT, ConflictKind.BOTH_ADDED}:
+                page.add(
+                    "Delete a file that should go. One with no markers holds the patch's version: save it or "
+                    "replace it, or pass --take upstream or --take patch.",
+                    indent=2,
+                )
+            page.command(f"{command} --continue", "Then:")
+        if any(conflict.suggestion for patch in result.patches for conflict in patch.conflicts):
+            page.command(f"{command} --accept-suggestions", "To take the resolutions on offer:")
+        page.command(f"{command} --drop {stop.name}", "If the patch is no longer needed:")
+    page.command(f"{command} --abort", "To give up:")
+
+
+def demo_text(workspace: str, result: RebaseResult) -> Page:
+    page = Page()
+    command = f"patchq rebase {result.project} --onto {result.onto.ref}"
+    page.add(f"Built a small upstream and a workspace with {count(len(result.patches), 'patch')}, then ran:")
+    page.command(f"{command} --dry-run")
+    page.gap()
+    page.lines += rebase_text(result).lines
+    page.gap()
+    page.add("Try it yourself:")
+    page.command(f"cd {shlex.quote(workspace)}")
+    page.command("patchq status", "See what has landed, and in which release:")
+    page.command(command, "Rebase for real, and get the conflict in a work folder:")
+    page.command(
+        f"patchq rebase {result.project} --accept-suggestions", "Settle it, here by taking the offer:"
+    )
+    page.command("patchq export --arch gfx1151", "Write the patches for a build:")
+    return page
+
+
+def show_text(result: ShowResult) -> Page:
+    page = Page()
+    status, judgement = result.status, result.status.judgement
+    page.add((judgement.subject, "bold"))
+    page.add(
+        (
+            " ".join(
+                filter(None, [f"{result.project}@{result.version}", result.author, keys_of(status.entry)])
+            ),
+            "dim",
+        )
+    )
+    page.gap()
+    for line in result.body.splitlines():
+        page.add(line, indent=2)
+    page.gap()
+    page.add((f"Against {result.against}", "bold"))
+    add_verdict(page, judgement, 0)
+    if status.released_in:
+        page.add(f"first released in {status.released_in}", indent=6)
+    if status.commit_url:
+        page.add(status.commit_url, indent=6)
+    for hunk in judgement.hunks:
+        page.gap()
+        commit = (
+            f" {'by' if hunk.state is HunkState.REVERTED else 'in'} {hunk.commit[:12]}" if hunk.commit else ""
+        )
+        place = f"{hunk.path}:{hunk.line}" if hunk.line else hunk.path
+        page.add((place, "bold"), "  ", (hunk.state + commit, _HUNK_STYLES.get(hunk.state, "blue")))
+        page.diff(hunk.text, 2)
+    return page

@@ -1,0 +1,87 @@
+"""One patch's verdict as terminal text."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from patchq.model.verdicts import Conflict, ConflictKind, HunkState, Judgement, Resurfaced, Verdict
+from patchq.report.page import Page
+
+STYLES = {
+    Verdict.APPLIES: "green",
+    Verdict.PARTIAL: "cyan",
+    Verdict.UPSTREAMED: "blue",
+    Verdict.LIKELY_UPSTREAMED: "yellow",
+    Verdict.CONFLICT: "red",
+    Verdict.BLOCKED: "magenta",
+    None: "dim",
+}
+KINDS = {
+    ConflictKind.CONTENT: "",
+    ConflictKind.BOTH_ADDED: "upstream added this file too",
+    ConflictKind.DELETED_UPSTREAM: "upstream deleted this file",
+    ConflictKind.DELETED_BY_PATCH: "the patch deletes this file, and upstream changed it",
+    ConflictKind.BINARY: "both changed it, and it isn't text",
+    ConflictKind.PATH_CLASH: "upstream has something else at this path, or renamed the file too",
+    ConflictKind.SUBMODULE_GONE: "no longer a submodule",
+}
+_COMMITS_SHOWN = 4
+_HUNKS_SHOWN = 6
+_DETAIL = 6
+
+
+def label(judgement: Judgement) -> str:
+    return "dropped" if judgement.settled == "dropped" else judgement.verdict or "not judged"
+
+
+def tally(judgements: Iterable[Judgement]) -> str:
+    return ", ".join(f"{number} {name}" for name, number in Counter(map(label, judgements)).items())
+
+
+def add_verdict(page: Page, judgement: Judgement, width: int, *, brief: bool = False) -> None:
+    marks = [f"in {judgement.submodule}"] * bool(judgement.submodule) + [
+        "provisional"
+    ] * judgement.provisional
+    name = judgement.name + (f" ({', '.join(marks)})" if marks else "")
+    page.add((label(judgement).ljust(width), STYLES[judgement.verdict]), "  ", name, indent=2)
+    plain = judgement.verdict is Verdict.APPLIES and not (judgement.reverted_by or judgement.settled)
+    if not plain and not (
+        judgement.conflicts
+        and judgement.verdict is Verdict.CONFLICT
+        and not judgement.reverted_by
+        and judgement.conflicts[0].kind is not ConflictKind.SUBMODULE_GONE
+    ):
+        page.add(judgement.reason, indent=_DETAIL)
+    if judgement.verdict is Verdict.PARTIAL:
+        landed = [hunk for hunk in judgement.hunks if hunk.state.startswith(HunkState.LANDED)]
+        places = [f"{hunk.path}:{hunk.line}" if hunk.line else hunk.path for hunk in landed[:_HUNKS_SHOWN]]
+        more = f" and {len(landed) - _HUNKS_SHOWN} more" if len(landed) > _HUNKS_SHOWN else ""
+        page.add("landed: ", ", ".join(places) + more, indent=_DETAIL)
+    if judgement.verdict is Verdict.LIKELY_UPSTREAMED and not brief and judgement.stops:
+        page.diff(judgement.difference, _DETAIL)
+    for conflict in judgement.conflicts:
+        _add_conflict(page, conflict, brief)
+
+
+def line_list(conflict: Conflict) -> str:
+    return ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in conflict.lines)
+
+
+def _add_conflict(page: Page, conflict: Conflict, brief: bool) -> None:
+    place = conflict.path + (f":{line_list(conflict)}" if conflict.lines else "")
+    page.add((place, "bold"), f" ({KINDS[conflict.kind]})" if KINDS[conflict.kind] else "", indent=_DETAIL)
+    shown = 1 if brief else _COMMITS_SHOWN
+    for commit in conflict.commits[:shown]:
+        page.add("changed by ", (commit.id[:12], "yellow"), f" {commit.subject}", indent=_DETAIL + 2)
+    if len(conflict.commits) > shown:
+        page.add(f"and by {len(conflict.commits) - shown} more", indent=_DETAIL + 2)
+    if conflict.suggestion:
+        page.add(f"a resolution is on offer: {conflict.suggestion}", indent=_DETAIL + 2)
+        page.diff("" if brief else conflict.suggested_diff, _DETAIL + 4)
+
+
+def resurfaced_warning(patch: Resurfaced) -> str:
+    fate = f"{patch.reverted_by[:12]} reverted that" if patch.reverted_by else "this target doesn't have that"
+    return (
+        f"{patch.name} was dropped because it landed in {patch.upstream_commit[:12]}, but {fate}. "
+        f"On a base that lacks it, bring it back with `{patch.advice}`"
+    )

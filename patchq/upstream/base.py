@@ -1,0 +1,92 @@
+"""What every upstream repository offers, local or remote."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+
+from patchq.git.repository import Repository
+from patchq.git.store import Store
+from patchq.model.errors import ExternalFailure
+from patchq.model.events import Events
+from patchq.model.series import Series
+from patchq.workspace.versions import version_key
+
+FULL_ID = re.compile(r"[0-9a-f]{40}")
+# Projects also tag CI runs and nightly builds, as `ciflow/rocm/123` or `nightly-20250101`.
+RELEASE_TAG = re.compile(
+    r"(?!.*(nightly|ciflow|trunk/|viable/))\D*\d+(\.\d+)+[^/]*|(v|r|release[-/]?)\d{1,4}"
+)
+_CANDIDATE = re.compile(r"(?<![a-z])(rc|alpha|beta|dev|pre|preview|test)(?![a-z])", re.IGNORECASE)
+
+
+class Upstream(ABC):
+    """One repository, whose objects can be read through `store`."""
+
+    is_local: bool
+    repository: Repository
+
+    def __init__(self, url: str, store: Store, events: Events, offline: bool) -> None:
+        self.url = url
+        self.store = store
+        self.events = events
+        self.offline = offline
+
+    @abstractmethod
+    def resolve(self, ref: str) -> str:
+        """Gives the commit that a name stands for now, fetched if need be."""
+
+    @abstractmethod
+    def tip(self, branch: str | None) -> str:
+        """Gives the newest commit of a branch, or of the default branch."""
+
+    @abstractmethod
+    def need_commit(self, commit: str) -> None:
+        """Makes a commit readable. One that is already here takes no network."""
+
+    @abstractmethod
+    def tagged(self, name: str) -> str | None:
+        """Gives a tag's commit, as far as this run knows it."""
+
+    @abstractmethod
+    def release_tags(self) -> dict[str, str]:
+        """Maps the tags that look like releases to their commits."""
+
+    @abstractmethod
+    def want_blobs(self, blobs: Iterable[str]) -> set[str]:
+        """Fetches the blobs that aren't here yet in one batch, and names those that can't be had."""
+
+    @abstractmethod
+    def _missing_blob_hint(self) -> str: ...
+
+    def age(self) -> float | None:
+        """Gives the seconds since patchq last asked the remote, if there is one."""
+        return None
+
+    def warn_if_tag_moved(self, series: Series) -> None:
+        base = series.base
+        now = None if base.commit.startswith(base.ref) else self.tagged(base.ref)
+        if now and now != base.commit:
+            self.events.warn(
+                f"the tag {base.ref} has moved to {now[:12]}; {series.label} stays pinned to "
+                f"{base.commit[:12]}. To follow it, run `patchq rebase {series.project} "
+                f"--version {series.version} --onto {base.ref} --in-place`"
+            )
+
+    def _tags_containing(self, commit: str) -> list[str]:
+        return list(self.repository.tags(containing=commit))
+
+    def first_release_with(self, commit: str) -> str | None:
+        tags = [tag for tag in self._tags_containing(commit) if RELEASE_TAG.fullmatch(tag)]
+        tags = [tag for tag in tags if not _CANDIDATE.search(tag)] or tags
+        if not tags:
+            return None
+        # Dates order different naming schemes, and versions order the tags within one.
+        scheme = re.split(r"\d", tags[0], maxsplit=1)[0]
+        return min((tag for tag in tags if re.split(r"\d", tag, maxsplit=1)[0] == scheme), key=version_key)
+
+    def need_blobs(self, blobs: Iterable[str]) -> None:
+        if missing := self.want_blobs(blobs):
+            raise ExternalFailure(
+                f"{len(missing)} needed file(s) of {self.url} aren't here, such as blob {min(missing)}",
+                "Run the command once without --offline." if self.offline else self._missing_blob_hint(),
+            )

@@ -1,0 +1,53 @@
+"""Where the cache is, and how runs take turns with its parts."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from patchq.model.errors import ExternalFailure
+from patchq.model.events import Events
+
+_LONGEST_WAIT = 1800
+
+
+def cache_dir() -> Path:
+    if chosen := os.environ.get("PATCHQ_CACHE_DIR"):
+        return Path(chosen).expanduser().absolute()
+    import platformdirs
+
+    return platformdirs.user_cache_path("patchq", appauthor=False)
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def repository_dir(url: str) -> Path:
+    name = re.sub(r"[^a-z0-9]+", "-", url.lower().rstrip("/").removesuffix(".git").rpartition("/")[2])
+    return cache_dir() / "repos" / f"{name[:24]}-{digest(url)[:12]}"
+
+
+@contextmanager
+def exclusive(item: Path, events: Events) -> Iterator[None]:
+    """Holds a lock that the system lets go of when the process ends, however it ends."""
+    from filelock import FileLock, Timeout
+
+    item.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(f"{item}.lock")
+    try:
+        try:
+            lock.acquire(timeout=1)
+        except Timeout:
+            with events.task(f"Waiting for another patchq to finish with {item.name}"):
+                lock.acquire(timeout=_LONGEST_WAIT)
+    except Timeout:
+        raise ExternalFailure(
+            f"another patchq keeps {item} busy", "Try again when it has finished."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,208 @@
+"""A repository behind a URL, kept in the cache without its blobs."""
+
+import contextlib
+import re
+import time
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from patchq.git.folders import create_git_dir, remove_folder
+from patchq.git.process import GitFailed, decode, encode, last_words
+from patchq.git.repository import Repository
+from patchq.git.store import Store
+from patchq.git.transport import Unreachable, run_transport
+from patchq.model.errors import BadInput
+from patchq.model.events import Events
+from patchq.upstream.base import FULL_ID, RELEASE_TAG, Upstream
+from patchq.upstream.cache import digest, exclusive, repository_dir
+
+URL_FILE = "patchq-url"
+USED_FILE = "patchq-used"
+_FETCHED_FILE = "patchq-fetched"
+_EVERYTHING = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+_UNKNOWN = re.compile(rb"couldn't find remote ref|not our ref|unadvertised object|invalid refspec")
+_NETWORK_HINT = "Check the URL, the network and your git credentials. --offline uses the cache alone."
+
+
+class RemoteUpstream(Upstream):
+    is_local = False
+
+    def __init__(self, url: str, store: Store, events: Events, offline: bool) -> None:
+        super().__init__(url, store, events, offline)
+        self.path = repository_dir(url)
+        self.repository = Repository(self.path, self.path)
+        if not self._is_whole():
+            with exclusive(self.path, events):
+                if not self._is_whole():
+                    self._create()
+        with contextlib.suppress(OSError):  # a read-only cache still serves what it has
+            (self.path / USED_FILE).touch()
+        store.borrow(self.path)
+
+    def _is_whole(self) -> bool:
+        return all((self.path / part).exists() for part in ("HEAD", "config", "objects/pack", "refs"))
+
+    def _create(self) -> None:
+        remove_folder(self.path)
+        quoted = self.url.replace("\\", "\\\\").replace('"', '\\"')
+        remote = f'[remote "origin"]\nurl = "{quoted}"\npromisor = true\npartialclonefilter = blob:none\n'
+        create_git_dir(self.path, remote)
+        (self.path / URL_FILE).write_bytes(encode(self.url))
+
+    def rebuild_if_damaged(self) -> bool:
+        with exclusive(self.path, self.events):
+            with self.events.task(f"Checking the cache of {self.url}"):
+                sound = self._is_whole() and self.repository.try_git("fsck", "--no-dangling").returncode == 0
+            if not sound:
+                self.events.warn(f"the cache of {self.url} is damaged, so it is being rebuilt")
+                self._create()
+        return not sound
+
+    @cached_property
+    def _advertised(self) -> dict[str, str]:
+        """Maps the remote's branches and tags to their commits."""
+        with self.events.task(f"Asking {self.url}"):
+            done = run_transport(self.path, self.url, ["ls-remote", "--heads", "--tags", "origin"])
+        if done.returncode:
+            raise self._transport_error(done.stderr)
+        lines = (line.split("\t") for line in decode(done.stdout).splitlines())
+        return {name.removesuffix("^{}"): commit for commit, name in lines}
+
+    def _transport_error(self, stderr: bytes) -> Unreachable | GitFailed:
+        if re.search(
+            rb"bad object|corrupt|bad config|not a git repository: |packed-refs|inflate|\.idx", stderr
+        ):
+            return GitFailed(f"the cache of {self.url} can't be used: {last_words(stderr)}", "Run it again.")
+        return Unreachable(f"can't fetch from {self.url}: {last_words(stderr)}", _NETWORK_HINT)
+
+    def _fetch(self, title: str, wanted: Sequence[str], *settings: str) -> bool:
+        """Fetches refspecs or object ids. False means that the remote doesn't have one of them."""
+        options = [
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--recurse-submodules=no",
+            "--no-prune",
+            "--progress",
+        ]
+        command = [
+            *settings,
+            "fetch",
+            *options,
+            "--update-head-ok",
+            "--filter=blob:none",
+            "--stdin",
+            "origin",
+        ]
+        with exclusive(self.path, self.events), self.events.task(f"{title} from {self.url}") as progress:
+            # Only a killed run can have left these, since we hold the lock.
+            for stale in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
+                stale.unlink()
+            request = encode("".join(f"{item}\n" for item in wanted))
+            done = run_transport(self.path, self.url, command, stdin=request, progress=progress)
+        if done.returncode and not _UNKNOWN.search(done.stderr):
+            raise self._transport_error(done.stderr)
+        return done.returncode == 0
+
+    def _update(self, name: str) -> str | None:
+        """Brings one ref up to date. It is kept under a digest, as `a` and `a/b` would clash on disk."""
+        kept = _kept_name(name)
+        if not self.offline:
+            advertised = self._advertised.get(name) if name.startswith(("refs/heads/", "refs/tags/")) else ""
+            if advertised is None:
+                return None
+            current = self.repository.commit_of(kept) == advertised
+            if not current and not self._fetch(f"Fetching {name}", [f"+{name}:{kept}"]):
+                return None
+            (self.path / _FETCHED_FILE).touch()
+        return self.repository.commit_of(kept, name)
+
+    def resolve(self, ref: str) -> str:
+        if FULL_ID.fullmatch(ref):
+            self.need_commit(ref)
+            return self.repository.commit_of(ref) or ref
+        name, suffix = re.fullmatch(r"([^~^]*)(.*)", ref).groups()  # type: ignore[union-attr]
+        try:
+            found = self._named(name)
+        except Unreachable as error:
+            # Tags seldom move, so the cached one will do. A stale branch would mislead.
+            found = self.tagged(name)
+            if not found:
+                raise
+            self.events.warn(f"{error.message}; using the cached tag {name}")
+        if not found and re.fullmatch("[0-9a-f]{4,39}", name):
+            found = self.repository.commit_of(name)
+            if not found and not self.offline and self._fetch("Fetching all branches", _EVERYTHING):
+                found = self.repository.commit_of(name)
+        if found and suffix:
+            found = self.repository.commit_of(found + suffix)
+        if not found:
+            raise self._unknown(ref)
+        return found
+
+    def _named(self, name: str) -> str | None:
+        if name == "HEAD" or name.startswith("refs/"):
+            return self._update(name)
+        candidates = [f"refs/tags/{name}", f"refs/heads/{name}", f"refs/heads/{name.removeprefix('origin/')}"]
+        if name.startswith("pull/"):
+            candidates.append(f"refs/{name}")
+        return next(filter(None, map(self._update, candidates)), None)
+
+    def tip(self, branch: str | None) -> str:
+        if found := self._update(f"refs/heads/{branch}" if branch else "HEAD"):
+            return found
+        raise self._unknown(branch or "HEAD")
+
+    def need_commit(self, commit: str) -> None:
+        if self.repository.commit_of(commit):
+            return
+        if not self.offline:
+            if not self._fetch(f"Fetching {commit[:12]}", [f"+{commit}:refs/patchq/pins/{commit}"]):
+                self._fetch("Fetching all branches", _EVERYTHING)  # some servers give out no bare ids
+            if self.repository.commit_of(commit):
+                return
+        raise self._unknown(commit)
+
+    def _unknown(self, ref: str) -> Unreachable | BadInput:
+        if self.offline:
+            return Unreachable(f"'{ref}' of {self.url} isn't in the cache", "Run it once without --offline.")
+        return BadInput(
+            f"{self.url} has no commit, tag or branch '{ref}'",
+            f"See the names with `git ls-remote {self.url}`.",
+        )
+
+    def tagged(self, name: str) -> str | None:
+        ref = f"refs/tags/{name}"
+        if "_advertised" in self.__dict__:
+            return self._advertised.get(ref)
+        return self.repository.commit_of(_kept_name(ref), ref)
+
+    def release_tags(self) -> dict[str, str]:
+        if self.offline:
+            tags = self.repository.tags()
+        else:
+            refs = self._advertised.items()
+            tags = {ref[len("refs/tags/") :]: commit for ref, commit in refs if ref.startswith("refs/tags/")}
+        return {tag: commit for tag, commit in tags.items() if RELEASE_TAG.fullmatch(tag)}
+
+    def _tags_containing(self, commit: str) -> list[str]:
+        wanted, have = self.release_tags(), self.repository.tags()
+        if stale := [f"+refs/tags/{tag}:refs/tags/{tag}" for tag in wanted if have.get(tag) != wanted[tag]]:
+            self._fetch("Fetching release tags", stale)
+        return [tag for tag in super()._tags_containing(commit) if tag in wanted]
+
+    def want_blobs(self, blobs: Iterable[str]) -> set[str]:
+        missing = sorted(blob for blob in set(blobs) if not self.store.has(blob))
+        if missing and not self.offline:
+            self._fetch(f"Fetching {len(missing)} file(s)", missing, "-c", "fetch.negotiationAlgorithm=noop")
+        return {blob for blob in missing if not self.store.has(blob)}
+
+    def _missing_blob_hint(self) -> str:
+        return "The server didn't send them. Point upstream-map.local.yaml at a full clone."
+
+    def age(self) -> float | None:
+        stamp = self.path / _FETCHED_FILE
+        return time.time() - stamp.stat().st_mtime if stamp.exists() else None
+
+
+def _kept_name(ref: str) -> str:
+    return f"refs/patchq/seen/{digest(ref)[:20]}"

@@ -1,0 +1,85 @@
+"""The upstream repositories that one job has open."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from patchq.git.process import GitFailed
+from patchq.git.store import Store
+from patchq.git.trees import file_at
+from patchq.model.errors import BadInput
+from patchq.model.events import Events
+from patchq.model.objects import GITLINK
+from patchq.upstream.base import Upstream
+from patchq.upstream.local import LocalUpstream
+from patchq.upstream.remote import RemoteUpstream
+from patchq.workspace.names import check_ref, check_url, is_path
+
+Result = TypeVar("Result")
+
+
+def _same_repository(url: str) -> str:
+    return url.rstrip("/").removesuffix(".git").lower()
+
+
+@dataclass(frozen=True)
+class Access:
+    """How upstreams are reached."""
+
+    root: Path  # relative paths start here
+    clones: Mapping[str, str] = field(default_factory=dict)
+    offline: bool = False
+    events: Events = field(default_factory=Events)
+
+
+class Session:
+    def __init__(self, access: Access) -> None:
+        self.access = access
+        self.events = access.events
+        self.store = Store()
+        self.opened: dict[str, Upstream] = {}
+
+    def open(self, url: str) -> Upstream:
+        if url not in self.opened:
+            clones = {_same_repository(key): path for key, path in self.access.clones.items()}
+            place = clones.get(_same_repository(check_url(url)), url)
+            if is_path(place):
+                path = self.access.root / Path(place).expanduser()
+                self.opened[url] = LocalUpstream(url, path, self.store, self.events, self.access.offline)
+            else:
+                self.opened[url] = RemoteUpstream(place, self.store, self.events, self.access.offline)
+        return self.opened[url]
+
+    def resolve(self, upstream: Upstream, ref: str) -> str:
+        """Resolves a ref, which may also be `gitlink:REPO:PATH`, the pin that a superproject holds."""
+        if not ref.startswith("gitlink:"):
+            return upstream.resolve(check_ref(ref))
+        place, _, path = ref.removeprefix("gitlink:").rpartition(":")
+        url, _, revision = place.partition("#")
+        if not url or not path:
+            raise BadInput(f"'{ref}' names no submodule", "Write gitlink:REPO:PATH or gitlink:REPO#REF:PATH.")
+        tree = self.store.commit(self.open(url).resolve(check_ref(revision or "HEAD"))).tree
+        pointer = file_at(self.store, tree, path.strip("/"))
+        if not pointer or pointer.mode != GITLINK:
+            raise BadInput(
+                f"{url} has no submodule at '{path}'", "See its paths with `git submodule status`."
+            )
+        upstream.need_commit(pointer.id)
+        return pointer.id
+
+
+def in_session(access: Access, job: Callable[[Session], Result]) -> Result:
+    """Runs a job. If it fails on a damaged cache, rebuilds that and runs the job once more."""
+    session = Session(access)
+    try:
+        return job(session)
+    except GitFailed:
+        session.store.close()
+        caches = [upstream for upstream in session.opened.values() if isinstance(upstream, RemoteUpstream)]
+        if access.offline or not sum(cache.rebuild_if_damaged() for cache in caches):
+            raise
+        session = Session(access)
+        return job(session)
+    finally:
+        session.store.close()

@@ -1,0 +1,118 @@
+"""Runs a project's generators, and caches what they write."""
+
+import json
+import shlex
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections import deque
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from patchq.git.folders import remove_folder
+from patchq.git.process import spawn, user_environment
+from patchq.git.scratch_checkout import changed_files, check_out
+from patchq.git.store import Store
+from patchq.git.trees import files_in, folder_at, nest
+from patchq.model.errors import ExternalFailure
+from patchq.model.objects import EMPTY_TREE, Entry
+from patchq.upstream.cache import cache_dir, digest, exclusive
+from patchq.upstream.ground import Ground, Pin, Trees
+
+_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITEA_TOKEN")
+_OUTPUT_LINES_SHOWN = 40
+
+
+class Generated(NamedTuple):
+    repository: str
+    path: str
+    entry: Entry | None
+    ignored: bool
+
+
+def run_stage(ground: Ground, stage: str, trees: Trees, pins: Mapping[str, Pin]) -> list[Generated]:
+    """Lists what a stage's command changes in `trees`."""
+    store, command = ground.store, ground.project.stages[stage]
+    if ground.subdir:
+        # The rest of a monorepo is large, and none of this project's business.
+        own = folder_at(store, trees[""], ground.subdir) or EMPTY_TREE
+        trees = {**trees, "": nest(store, own, ground.subdir)}
+    result = cache_dir() / "stages" / f"{digest(sorted(trees.items()), command, ground.subdir)[:32]}.zip"
+    with exclusive(result, ground.session.events):
+        changes = _load(store, result)
+        if changes is None:
+            for repository, tree in trees.items():
+                blobs = (entry.id for _, entry in files_in(store, tree) if entry.is_blob)
+                pins[repository].upstream.need_blobs(blobs)
+            changes = _generate(ground, stage, trees)
+            _save(store, result, changes)
+    return changes
+
+
+def _generate(ground: Ground, stage: str, trees: Trees) -> list[Generated]:
+    folder = Path(tempfile.mkdtemp(prefix="patchq-stage-"))
+    title = f"Running stage {stage} of {ground.project.name} at {ground.base.ref}"
+    try:
+        with ground.session.events.task(title) as progress:
+            progress("checking out")
+            for repository in sorted(trees):
+                check_out(ground.store, trees[repository], folder / repository)
+            _run(ground, stage, folder / ground.subdir, progress)
+            return [
+                Generated(repository, *change)
+                for repository, tree in trees.items()
+                for change in changed_files(ground.store, tree, folder / repository)
+            ]
+    finally:
+        remove_folder(folder)
+
+
+def _run(ground: Ground, stage: str, folder: Path, progress: Callable[[str], None]) -> None:
+    command = ground.project.stages[stage]
+    env = {name: value for name, value in user_environment().items() if name not in (*_TOKENS, "LC_ALL")}
+    env["PYTHONDONTWRITEBYTECODE"] = "1"
+    program = command[0] if Path(command[0]).name != command[0] else shutil.which(command[0]) or command[0]
+    output: deque[str] = deque(maxlen=_OUTPUT_LINES_SHOWN)
+    try:
+        with spawn([program, *command[1:]], env, folder, merge_output=True) as child:
+            assert child.stdin and child.stdout
+            child.stdin.close()
+            for line in child.stdout:
+                output.append(line.decode("utf8", "replace").rstrip())
+                progress(output[-1])
+            status = child.wait()
+    except OSError as error:
+        raise ExternalFailure(
+            f"stage {stage} can't start `{command[0]}`: {error.strerror}",
+            "Install it, or correct `stages` in upstream-map.yaml.",
+        ) from error
+    if status:
+        summary = f"stage {stage} (`{shlex.join(command)}`) exited with {status} at {ground.base.ref}"
+        raise ExternalFailure(
+            "\n  ".join([summary, *output]),
+            "Nothing was changed. Fix the generator or the patches before it.",
+        )
+
+
+def _load(store: Store, result: Path) -> list[Generated] | None:
+    try:
+        with zipfile.ZipFile(result) as archive:
+            changes = []
+            for repository, path, entry, ignored in json.loads(archive.read("changes.json")):
+                found = Entry(entry[0], store.write("blob", archive.read(entry[1]))) if entry else None
+                changes.append(Generated(repository, path, found, ignored))
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
+        return None  # absent or damaged, and either way to be made again
+    result.touch()
+    return changes
+
+
+def _save(store: Store, result: Path, changes: list[Generated]) -> None:
+    unfinished = result.with_suffix(".part")
+    with zipfile.ZipFile(unfinished, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("changes.json", json.dumps(changes))
+        for blob in {change.entry.id for change in changes if change.entry}:
+            archive.writestr(blob, store.read(blob))
+    unfinished.replace(result)
