@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.support.cli import Patchq
 from tests.support.repo import Repo
 
 
@@ -24,3 +25,8 @@ def sealed_environment(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def upstream(tmp_path):
     return Repo.create(tmp_path / "upstream")
+
+
+@pytest.fixture
+def patchq(tmp_path):
+    return Patchq(tmp_path / "workspace")

@@ -78,6 +78,6 @@ def find_renames(store: Store, removed: Mapping[str, Entry], added: Mapping[str,
     if not removed or not added:
         return {}
     trees = [graft(store, EMPTY_TREE, side) for side in (removed, added)]
-    output = store.git(["diff-tree", "-rz", "-M", "-l0", "--diff-filter=R", "--name-status", *trees])
+    output = store.git(["diff-tree", "-r", "-z", "-M", "-l0", "--diff-filter=R", "--name-status", *trees])
     fields = decode(output).split("\0")
     return dict(zip(fields[1::3], fields[2::3], strict=True))

@@ -1,0 +1,78 @@
+"""Runs the real command line in a workspace."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+PROJECT_ROOT = Path(__file__).resolve().parents[2]
+COMMAND = [sys.executable, "-m", "patchq"]
+
+
+def environment(**extra):
+    return {**os.environ, "PYTHONPATH": str(PROJECT_ROOT), **extra}
+
+
+class Patchq:
+    def __init__(self, root):
+        self.root = Path(root)
+        self.root.mkdir(parents=True, exist_ok=True)
+        self._queues = 0
+
+    def __call__(self, *args, code=0, env=None):
+        """Checks the exit code, unless `code` is None, and that there is no traceback."""
+        done = subprocess.run(
+            [*COMMAND, *map(str, args)],
+            cwd=self.root,
+            env=environment(**env or {}),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf8",
+            errors="replace",
+            timeout=300,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert code in (None, done.returncode), (args, done.returncode, done.stdout, done.stderr)
+        return done
+
+    def json(self, *args, code=0, env=None):
+        report = json.loads(self(*args, "--json", code=code, env=env).stdout)
+        assert report["format"] == 1
+        return report
+
+    def start(self, url, project="lib", extra=""):
+        """Writes a map with one project. `extra` holds more of its keys, one to a line."""
+        lines = [f"url: '{url}'", "branch: main", *extra.splitlines()]
+        text = f"format: 1\nprojects:\n  {project}:\n" + "".join(f"    {line}\n" for line in lines)
+        (self.root / "upstream-map.yaml").write_text(text, encoding="utf8")
+        return self
+
+    def queue(self, upstream, base, patches):
+        """Commits `{subject: files}` on `base`, and gives a folder of their patch files and the last commit."""
+        self._queues += 1
+        folder = self.root.parent / f"{self.root.name}-queue-{self._queues}"
+        branch = upstream.git("branch", "--show-current")
+        upstream.git("checkout", "-q", "--detach", base)
+        for subject, files in patches.items():
+            last = upstream.commit(subject, files)
+        upstream.git("format-patch", "-q", "-o", folder, f"-{len(patches)}")
+        upstream.git("checkout", "-q", branch)
+        return folder, last
+
+    def carry(self, upstream, base, patches, *options, project="lib"):
+        """Imports `{subject: files}` on `base`. Each patch's name is its subject, if that is one word."""
+        if not (self.root / "upstream-map.yaml").exists():
+            self.start(upstream.path, project)
+        folder, last = self.queue(upstream, base, patches)
+        self("import", project, folder, "--base", base, *options)
+        return last
+
+    def files(self, folder="series"):
+        """Gives every file's bytes by path, to show what a command changed."""
+        paths = (path for path in sorted((self.root / folder).rglob("*")) if path.is_file())
+        return {path.relative_to(self.root / folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def verdicts(report):
+    return {patch["name"]: patch["verdict"] for patch in report["patches"]}
