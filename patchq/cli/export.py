@@ -1,0 +1,56 @@
+"""The command that feeds a build."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from patchq.cli.shared import (
+    AnyProject,
+    Arch,
+    Json,
+    Offline,
+    Os,
+    RunStages,
+    Version,
+    app,
+    emit,
+    invocation,
+    selection,
+)
+from patchq.model.exports import ExportRequest, Format
+
+
+@app.command()
+def export(
+    project: AnyProject = None,
+    version: Version = None,
+    arch: Arch = None,
+    systems: Os = None,
+    export_format: Annotated[
+        Format | None, typer.Option("--format", help="Default: am, or staged with stages or submodules.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to write; build/patches by default.")
+    ] = None,
+    branch: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The branch; patchq/PROJECT/VERSION by default.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace what patchq didn't write.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Write nothing; exit 1 if out of date.")] = False,
+    offline: Offline = False,
+    run_stages: RunStages = False,
+    as_json: Json = False,
+) -> None:
+    """Write the patches for a build: files for git am or quilt, or a branch."""
+    from patchq.ops.export import export_series
+    from patchq.report.export import export_data, export_text
+
+    context = invocation.context(offline, run_stages)
+    chosen = selection(context.workspace, arch, systems)
+    place = invocation.path(out) if out else None
+    request = ExportRequest(project, version, chosen, export_format, place, branch, force, check)
+    result = export_series(context, request)
+    emit(result, as_json, export_data, export_text)
+    if result.out_of_date:
+        raise typer.Exit(1)

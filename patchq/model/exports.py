@@ -1,0 +1,61 @@
+"""What an export is asked for, and what it did."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from patchq.model.selection import Selection
+
+
+class Format(StrEnum):
+    AM = "am"
+    STAGED = "staged"
+    QUILT = "quilt"
+    BRANCH = "branch"
+
+
+@dataclass(frozen=True)
+class ExportRequest:
+    """None leaves a choice to its default."""
+
+    project: str | None
+    version: str | None
+    selection: Selection
+    format: Format | None
+    out: Path | None
+    branch: str | None
+    force: bool
+    check: bool
+
+
+@dataclass(frozen=True)
+class Export:
+    """One series' export. Under `--check`, `written` and `removed` say what an export would do."""
+
+    project: str
+    version: str
+    format: Format
+    path: Path  # the folder with the manifest, or the repository
+    tree: str
+    patches: tuple[str, ...]
+    skipped: tuple[str, ...]
+    written: tuple[str, ...] = ()  # files relative to `path`, or the branch's ref
+    removed: tuple[str, ...] = ()
+    foreign: tuple[str, ...] = ()  # patch files there that patchq didn't write
+    branch: str | None = None
+    commit: str | None = None
+    previous_commit: str | None = None
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.written or self.removed)
+
+
+@dataclass(frozen=True)
+class ExportResult:
+    exports: tuple[Export, ...]
+    checked: bool
+
+    @property
+    def out_of_date(self) -> bool:
+        return self.checked and any(export.changed for export in self.exports)

@@ -1,0 +1,63 @@
+"""The record of which files in a folder an export wrote."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from patchq.model.errors import BadInput
+from patchq.workspace.names import check_repo_path
+
+MANIFEST = "manifest.json"
+QUILT_SERIES = "series"
+_GENERATOR = "patchq"
+_LARGEST = 64 * 1024 * 1024
+
+
+class Claim(NamedTuple):
+    """Says that patchq wrote a file with this content."""
+
+    file: str
+    sha256: str
+
+    @classmethod
+    def of(cls, path: str, data: bytes) -> "Claim":
+        return cls(path, hashlib.sha256(data).hexdigest())
+
+
+def file_record(path: str, data: bytes) -> dict[str, str]:
+    return Claim.of(path, data)._asdict()
+
+
+def manifest_bytes(fields: Mapping[str, object]) -> bytes:
+    return (json.dumps({"format": 1, "generator": _GENERATOR, **fields}, indent=2) + "\n").encode()
+
+
+def claims_bytes(claims: Iterable[Claim]) -> bytes:
+    return manifest_bytes({"patches": [], "other_files": [claim._asdict() for claim in sorted(claims)]})
+
+
+def read_claims(manifest: Path) -> set[Claim] | None:
+    """Gives None for a file that is absent, or is not one that patchq can have written."""
+    if manifest.is_symlink() or not manifest.is_file() or manifest.stat().st_size > _LARGEST:
+        return None
+    try:
+        data = json.loads(manifest.read_bytes())
+        claims = {Claim(item["file"], item["sha256"]) for item in (*data["patches"], *data["other_files"])}
+        is_ours = (data["format"], data["generator"]) == (1, _GENERATOR) and all(map(_is_plausible, claims))
+    except (ValueError, KeyError, TypeError, RecursionError, BadInput):
+        return None
+    return claims if is_ours else None
+
+
+def _is_plausible(claim: Claim) -> bool:
+    """Anyone can edit a manifest, so it may only name the kinds of file that an export holds."""
+    if not all(isinstance(field, str) for field in claim):
+        return False
+    path = claim.file
+    return (
+        check_repo_path(path) == path
+        and ":" not in path
+        and (path == QUILT_SERIES or path.endswith(".patch"))
+    )
