@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from patchq.engine.history import History, Step
 from patchq.engine.merging import FileConflict
 from patchq.engine.texts import Span, Texts, edits_touching, follow_span, overlaps, touches
-from patchq.engine.weave import clusters, splice
+from patchq.engine.weave import clusters, sides_of
 from patchq.model.verdicts import CommitInfo, ConflictKind
 
 
@@ -27,15 +27,7 @@ def collisions(texts: Texts, conflict: FileConflict) -> list[Collision]:
     found = []
     for cluster in clusters(drift, texts.edits(base, theirs)):
         if cluster.ours and cluster.theirs:
-            sides = [
-                splice(
-                    texts.lines(base),
-                    cluster.start,
-                    cluster.end,
-                    [(edit, texts.lines(blob)) for edit in edits],
-                )
-                for edits, blob in ((cluster.ours, ours), (cluster.theirs, theirs))
-            ]
+            sides = sides_of(texts.lines(base), texts.lines(ours), texts.lines(theirs), cluster)
             if sides[0] != sides[1]:
                 first = cluster.ours[0].new_start - (cluster.ours[0].start - cluster.start)
                 spans = [[edit[:2] for edit in edits] for edits in (cluster.theirs, cluster.ours)]

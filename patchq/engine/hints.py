@@ -11,6 +11,7 @@ _COMMIT = re.compile(
 )
 _IN_SUBJECT = re.compile(r"\(#(\d+)\)|[\w.-]+/[\w.-]+#(\d+)|Merge pull request #(\d+)")
 _RESOLVED = re.compile(r"^Pull[- ]Request(?: resolved)?: *\S+/pulls?/(\d+)", re.IGNORECASE | re.MULTILINE)
+_ISSUE = re.compile(r"(?:/issues/|\b(?:fix(?:es)?|closes?|resolves?|issue):? *#)(\d+)", re.IGNORECASE)
 
 
 def _pull_numbers(subject: str, body: str) -> set[str]:
@@ -23,6 +24,10 @@ def _pull_numbers(subject: str, body: str) -> set[str]:
 class Hints:
     commits: frozenset[str]
     pulls: frozenset[str]
+    issues: frozenset[str]
+
+    def __bool__(self) -> bool:
+        return bool(self.commits or self.pulls or self.issues)
 
     @classmethod
     def of(cls, patch: Patch) -> "Hints":
@@ -33,12 +38,18 @@ class Hints:
             source.commit if source and not source.path else None,
         }
         pulls = _pull_numbers(message.subject, message.body) | {*re.findall(r"/pulls?/(\d+)", plan.pr or "")}
-        return cls(frozenset(commit.lower() for commit in commits if commit), frozenset(pulls))
+        return cls(
+            frozenset(commit.lower() for commit in commits if commit),
+            frozenset(pulls),
+            frozenset(_ISSUE.findall(message.text)),
+        )
 
     def point_at(self, commit: Commit) -> str | None:
         """Says how the hints lead to a commit, if they do."""
         for named in (commit.id, *_COMMIT.findall(commit.message)):
             if any(named.startswith(ours) or ours.startswith(named) for ours in self.commits):
                 return f"the patch names commit {named[:12]}"
-        shared = self.pulls & _pull_numbers(commit.subject, commit.body)
-        return f"both name PR #{min(shared)}" if shared else None
+        if shared := self.pulls & _pull_numbers(commit.subject, commit.body):
+            return f"both name PR #{min(shared)}"
+        shared = self.issues.intersection(_ISSUE.findall(commit.message))
+        return f"both cite issue #{min(shared)}" if shared else None

@@ -1,29 +1,23 @@
 """Gives one patch its verdict."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from patchq.engine.blame import collisions
-from patchq.engine.change import Change, FileChange
+from patchq.engine.change import Change
 from patchq.engine.comparison import Comparison
 from patchq.engine.hints import Hints
-from patchq.engine.landing import Fate, Trace, trace
-from patchq.engine.likeness import Likeness, difference, look_alikes
+from patchq.engine.landing import Trace, trace
 from patchq.engine.merging import FileConflict, Merge, merge_change
 from patchq.engine.needs import builds_on, footprint, meet
 from patchq.engine.pieces import Aspect, Piece
+from patchq.engine.remainder import local_additions, without_landed
 from patchq.engine.stack import Layer
-from patchq.engine.texts import Texts, is_significant
-from patchq.engine.weave import splice
+from patchq.engine.suspicion import Suspicion
+from patchq.engine.texts import Texts
 from patchq.git.trees import file_at
-from patchq.model.objects import Entry
 from patchq.model.verdicts import ConflictKind, HunkState, Verdict
-
-# The least score at which a commit is taken for a patch's edited form.
-_ALIKE = 0.6
-_ALIKE_WITH_HINT = 0.3
-_ALIKE_DESPITE_CLEAN_MERGE = 0.8
 
 
 @dataclass(frozen=True)
@@ -50,7 +44,8 @@ class Case:
         self.change = comparison.relocate(layer.change)
         self._as_written = dict(zip(self.change, layer.change, strict=True))
         self._leans_on = [other for other in stopped if builds_on(texts, layer, other)]
-        self._backed_out_look_alike: str | None = None
+        self._hints = Hints.of(layer.patch)
+        self._dismissed = layer.entry.not_upstream
         self.merge = merge_change(texts, self.change, onto)
 
     @cached_property
@@ -73,11 +68,11 @@ class Case:
             return None
         if any(not fate.landing and self._meets_stopped(fate.piece) for fate in fates):
             return self._blocked()
-        if not self.changes_nothing and commit and commit.startswith(self.layer.entry.not_upstream):
+        if not self.changes_nothing and commit and commit.startswith(self._dismissed):
             return None
         if commit is None:
             reason = "upstream already has its content, though no commit since the old base brought it"
-        elif any(fate.state is HunkState.LANDED_THEN_EDITED for fate in fates):
+        elif any(fate.state is not HunkState.LANDED for fate in fates):
             reason = f"landed in {self.cite(commit)}, and upstream edited those lines later"
         else:
             reason = f"landed in {self.cite(commit)}"
@@ -85,10 +80,13 @@ class Case:
 
     def verdict(self, *, kept: bool) -> Finding:
         """Judges a patch that isn't proven to have landed. `kept` rules out every look-alike."""
+        if backport := self._backport_with_additions():
+            return backport
         merge = self._merge_of_the_rest()
-        if not kept and (likely := self._doubted_landing(merge) or self._edited_landing(merge)):
+        suspicion = Suspicion(self.texts, self.history, self.trace, self.onto, self._hints)
+        if not kept and (likely := self._doubted_landing(merge) or self._edited_landing(merge, suspicion)):
             return likely
-        reverted_by = self.trace.reverted_by or self._backed_out_look_alike
+        reverted_by = self.trace.reverted_by or suspicion.backed_out_by
         history = f"; it landed, and was backed out by {self.cite(reverted_by)}" if reverted_by else ""
         if merge.conflicts:
             if all(self._is_knock_on(conflict) for conflict in merge.conflicts):
@@ -106,105 +104,63 @@ class Case:
             return Finding(Verdict.PARTIAL, reason + history, merge, commit, reverted_by)
         return Finding(Verdict.APPLIES, "merges cleanly" + history, merge, None, reverted_by)
 
+    def _backport_with_additions(self) -> Finding | None:
+        """Without a named origin, extra lines may as well be ones that review removed."""
+        if not self.merge.conflicts or not self._hints.commits or self._leans_on or self.trace.once_whole:
+            return None
+        steps = (step for conflict in self.merge.conflicts for step in self.history.steps(conflict.file))
+        origin = next(
+            (step.commit for step in steps if step.commit.startswith(tuple(self._hints.commits))), None
+        )
+        merge = local_additions(self.texts, self.change, self.merge, self.onto) if origin else None
+        if not (origin and merge):
+            return None
+        reason = f"its origin {self.cite(origin)} landed; the lines that it adds to that are carried"
+        return Finding(Verdict.PARTIAL, reason, merge, origin)
+
     def _merge_of_the_rest(self) -> Merge:
-        """Merges without the hunks that landed and then came to conflict, if that leaves no conflict."""
         if self.changes_nothing:
             # Git sees nothing left to do, but there is doubt, so a person gets the files to edit.
             doubted = dict.fromkeys(fate.piece.file for fate in self.trace.fates if fate.in_doubt)
             ours = {file: file_at(self.texts.store, self.onto, file.path) for file in doubted}
-            reopened = (
-                FileConflict(file, ConflictKind.CONTENT, entry, file.path) for file, entry in ours.items()
-            )
+            reopened = (FileConflict(file, ConflictKind.CONTENT, ours[file], file.path) for file in doubted)
             return Merge(self.onto, tuple(reopened))
-        sure = [f for f in self.trace.fates if f.is_landed and f.exact and f.landing and not f.in_doubt]
-        if not self.merge.conflicts or not any(fate.piece.is_distinctive for fate in sure):
+        if not self.merge.conflicts:
             return self.merge
-        if any(
-            fate.landing and fate.landing.commit.startswith(self.layer.entry.not_upstream) for fate in sure
-        ):
-            return self.merge
-        troubled = {conflict.file for conflict in self.merge.conflicts}
-        rest = tuple(self._without(file, sure) if file in troubled else file for file in self.change)
-        merge = merge_change(self.texts, rest, self.onto)
-        return self.merge if merge.conflicts or merge.tree == self.onto else merge
-
-    def _without(self, file: FileChange, landed: Sequence[Fate]) -> FileChange:
-        """Moves the landed hunks into the file's starting point."""
-        pieces = [fate.piece for fate in landed if fate.piece.file == file]
-        if file.new and any(piece.aspect is Aspect.CONTENT for piece in pieces):
-            return replace(file, old=Entry((file.old or file.new).mode, file.new.id))
-        edits = [piece.edit for piece in pieces if piece.aspect is Aspect.LINES]
-        if not edits or not file.new:
-            return file
-        before, after = self.texts.lines(file.old_blob), self.texts.lines(file.new_blob)
-        start = b"".join(splice(before, 0, len(before), [(edit, after) for edit in edits]))
-        return replace(file, old=Entry((file.old or file.new).mode, self.texts.store.write("blob", start)))
+        sure = [
+            fate
+            for fate in self.trace.fates
+            if fate.is_landed and fate.exact and not fate.in_doubt
+            if fate.landing and not fate.landing.commit.startswith(self._dismissed)
+        ]
+        return without_landed(self.texts, self.change, self.merge, sure, self.onto) or self.merge
 
     def _doubted_landing(self, merge: Merge) -> Finding | None:
         """Stops for a patch that landed whole, when what came after is neither a back-out nor harmless."""
-        commit = self.trace.commit
-        if not commit or not self.trace.once_whole or commit.startswith(self.layer.entry.not_upstream):
+        found, commit = self.trace, self.trace.commit
+        if not commit or not found.once_whole or commit.startswith(self._dismissed):
             return None
-        if all(fate.is_landed for fate in self.trace.fates):
+        undone = found.reverted_by
+        if all(fate.is_landed for fate in found.fates):
             later = "upstream has since moved or replaced the lines that matter, or some history is missing"
-        elif (
-            merge.conflicts
-            and (undone := self.trace.reverted_by)
-            and self.trace.share(HunkState.REVERTED) < 0.5
-        ):
-            later = f"{self.cite(undone)} took back a small part of it"
+        elif merge.conflicts and undone and not any(fate.plainly_undone for fate in found.fates):
+            later = f"{self.cite(undone)} rewrote those lines and took some of it back"
         else:
             return None
         reason = f"landed in {self.cite(commit)}, but {later}"
-        return Finding(Verdict.LIKELY_UPSTREAMED, reason, merge, commit, self.trace.reverted_by)
+        return Finding(Verdict.LIKELY_UPSTREAMED, reason, merge, commit, undone)
 
-    def _edited_landing(self, merge: Merge) -> Finding | None:
-        fates = self.trace.fates
-        if self.trace.reverted_by and self.trace.once_whole and merge.conflicts:
+    def _edited_landing(self, merge: Merge, suspicion: Suspicion) -> Finding | None:
+        if not merge.conflicts:
+            suspect = suspicion.for_clean_merge(self._dismissed)
+        elif self.trace.reverted_by and self.trace.once_whole:
+            suspect = None
+        else:
+            suspect = suspicion.for_conflict(self._dismissed)
+        if suspect is None:
             return None
-        # What merges cleanly is a danger only if upstream has that very rest in another place.
-        pieces = [fate.piece for fate in fates if merge.conflicts or not fate.is_landed]
-        hints, dismissed = Hints.of(self.layer.patch), self.layer.entry.not_upstream
-        for likeness in look_alikes(self.texts, self.history, pieces, hints, dismissed)[:3]:
-            least = (
-                _ALIKE_WITH_HINT
-                if likeness.hint
-                else _ALIKE
-                if merge.conflicts
-                else _ALIKE_DESPITE_CLEAN_MERGE
-            )
-            if likeness.score < least or not (merge.conflicts or likeness.hint or self._would_double(pieces)):
-                continue
-            if self._was_backed_out(likeness, pieces):
-                continue
-            share = f"{likeness.lines:.0%} of its added lines and {likeness.words:.0%} of its new words"
-            reason = f"{self.cite(likeness.commit)} has {share}"
-            reason += f", and {likeness.hint}" if likeness.hint else ""
-            reason += "" if merge.conflicts else "; it merges cleanly, but may then be there twice"
-            shown = difference(self.texts, pieces, likeness)
-            return Finding(Verdict.LIKELY_UPSTREAMED, reason, merge, likeness.commit, None, shown)
-        return None
-
-    def _would_double(self, pieces: Sequence[Piece]) -> bool:
-        """Says whether the files have gained most of the lines that these pieces add."""
-        total = doubled = 0
-        for file in dict.fromkeys(piece.file for piece in pieces):
-            added = [line for p in pieces if p.file == file for line in p.added if is_significant(line)]
-            total += len(added)
-            found = file_at(self.texts.store, self.onto, file.old_path)
-            if found and added and self.texts.is_text(found):
-                gained = {line.strip() for line in self.texts.changed_lines(file.old_blob, found.id)[1]}
-                doubled += sum(line.strip() in gained for line in added)
-        return 2 * doubled > total
-
-    def _was_backed_out(self, likeness: Likeness, pieces: Sequence[Piece]) -> bool:
-        ours = {word for piece in pieces for word in piece.gained}
-        fates = trace(self.texts, self.history, likeness.change, self.onto).fates
-        related = Trace([fate for fate in fates if not ours.isdisjoint(fate.piece.gained)])
-        if related.share(HunkState.REVERTED) < 0.9 or not related.reverted_by:
-            return False
-        self._backed_out_look_alike = self._backed_out_look_alike or related.reverted_by
-        return True
+        reason = f"{self.cite(suspect.commit)} {suspect.why}"
+        return Finding(Verdict.LIKELY_UPSTREAMED, reason, merge, suspect.commit, None, suspect.difference)
 
     def _meets_stopped(self, piece: Piece) -> bool:
         spans = [piece.edit[:2]] if piece.aspect is Aspect.LINES else None

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 from patchq.engine.change import Change, FileChange
 from patchq.engine.history import History, Step
-from patchq.engine.pieces import Aspect, Piece, State, pieces_of, state_of, window
+from patchq.engine.pieces import GPU_TARGET, Aspect, Piece, State, pieces_of, state_of, window
 from patchq.engine.texts import Texts, edits_touching, is_significant, occurrences, words
+from patchq.git.content import Edit
 from patchq.git.trees import file_at
 from patchq.model.objects import EMPTY_BLOB
 from patchq.model.verdicts import HunkState
-
-_GPU_TARGET = re.compile(rb"gfx[0-9]{2,}[0-9a-f]")
 
 
 @dataclass
@@ -23,6 +22,8 @@ class Fate:
     now: State = State.ORIGINAL
     landing: Step | None = None  # the last one that doesn't just repeat an earlier one
     backout: Step | None = None  # since that landing
+    backout_is_plain: bool = False  # it put the old lines back, and didn't rewrite their neighbours too
+    backout_is_alone: bool = False  # it did nothing to the file but undo parts of the landing
     exact: bool = False  # it was seen as the patch has it, not merely `GONE`
     in_doubt: bool = False  # it landed, but something speaks against its still being there
 
@@ -42,6 +43,15 @@ class Fate:
     def is_landed(self) -> bool:
         return self.state in (HunkState.LANDED, HunkState.LANDED_THEN_EDITED)
 
+    @property
+    def plainly_undone(self) -> bool:
+        return self.state is HunkState.REVERTED and self.backout_is_plain
+
+    @property
+    def untidied(self) -> bool:
+        """Says whether other work happened to undo a piece that changes no behaviour."""
+        return bool(self.backout) and not self.backout_is_alone and self.piece.is_tidying
+
 
 @dataclass(frozen=True)
 class Trace:
@@ -52,7 +62,8 @@ class Trace:
     @property
     def commit(self) -> str | None:
         """Names the commit that landed the most of it."""
-        return _heaviest([(fate.landing, fate.piece) for fate in self.fates if fate.landing])
+        landed = [(fate.landing, fate.piece) for fate in self.fates if fate.landing]
+        return _heaviest([pair for pair in landed if not pair[1].is_tidying] or landed)
 
     @property
     def reverted_by(self) -> str | None:
@@ -73,7 +84,10 @@ class Trace:
 
     @property
     def is_proven(self) -> bool:
-        return self.once_whole and all(fate.is_landed and not fate.in_doubt for fate in self.fates)
+        essential = [fate for fate in self.fates if fate.is_landed or not fate.untidied]
+        if len(essential) < len(self.fates) and all(fate.piece.is_tidying for fate in essential):
+            return False
+        return self.once_whole and all(fate.is_landed and not fate.in_doubt for fate in essential)
 
     def share(self, *states: HunkState) -> float:
         total = sum(fate.piece.weight for fate in self.fates)
@@ -138,6 +152,7 @@ def _advance(texts: Texts, history: History, fate: Fate, step: Step) -> None:
         fate.exact |= after is State.PRESENT
         if not after.is_in and _backs_out(texts, history, fate, step, after):
             fate.backout = step
+            fate.backout_is_plain, fate.backout_is_alone = _manner_of_backout(texts, history, fate, step)
     elif after.is_in and not state_of(texts, piece, step.old_path, step.old).is_in:
         # A merge that brings in what its other parent had is no landing of its own.
         for parent in history.commit(step.commit).parents[1:]:
@@ -182,6 +197,30 @@ def _backs_out(texts: Texts, history: History, fate: Fate, step: Step, after: St
     return after is State.ORIGINAL or _takes_words_back(texts, piece, step.old.id, step.new.id)
 
 
+def _manner_of_backout(texts: Texts, history: History, fate: Fate, step: Step) -> tuple[bool, bool]:
+    piece, landing = fate.piece, fate.landing
+    assert landing
+    sides = (landing.old, landing.new, step.old, step.new)
+    if "revert" in history.commit(step.commit).subject.lower():
+        return True, True
+    if piece.aspect is not Aspect.LINES or not all(side and texts.is_text(side) for side in sides):
+        return True, True
+    assert landing.old and landing.new and step.old and step.new
+    landed_out, landed_in = map(set, texts.changed_lines(landing.old.id, landing.new.id))
+    before, after = texts.lines(step.old.id), texts.lines(step.new.id)
+
+    def undoes(edit: Edit) -> bool:
+        removed, added = before[edit.start : edit.end], after[edit.new_start : edit.new_end]
+        if landed_in.issuperset(removed) and landed_out.issuperset(added):
+            return True
+        return words(removed) - words(added) == piece.gained and words(added) - words(removed) == piece.lost
+
+    edits = texts.edits(step.old.id, step.new.id)
+    start, end = window(texts, piece, step.old.id)[2]
+    here = [edit for edit in edits_touching(edits, (start, end)) if edit.end > start and edit.start < end]
+    return any(map(undoes, here)), all(map(undoes, edits))
+
+
 def _stands_elsewhere(texts: Texts, piece: Piece, blob: str) -> bool:
     return occurrences(texts.lines(blob), piece.added) > occurrences(
         texts.lines(piece.file.old_blob), piece.added
@@ -210,7 +249,7 @@ def _lost_its_point(texts: Texts, fate: Fate, blob: str) -> bool:
         return False
     lines = texts.lines(blob)
     if fate.state is HunkState.LANDED_THEN_EDITED:
-        targets = {target for word in piece.gained for target in _GPU_TARGET.findall(word)}
+        targets = {target for word in piece.gained for target in GPU_TARGET.findall(word)}
         return any(all(target not in line for line in lines) for target in targets)
     if piece.added or not any(map(is_significant, piece.removed)) or blob == piece.file.new_blob:
         return False

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from patchq.engine.change import Change, FileChange
 from patchq.engine.hints import Hints
 from patchq.engine.history import History, Step
-from patchq.engine.pieces import Aspect, Piece, pieces_of
+from patchq.engine.pieces import GPU_TARGET, Aspect, Piece, pieces_of
 from patchq.engine.texts import Texts, is_significant, words
 
 _DIFFERENCE_LINES = 120
@@ -26,7 +26,9 @@ class Likeness:
 
     @property
     def score(self) -> float:
-        return (max(self.lines, self.words) + self.words + self.names) / 3
+        score = (max(self.lines, self.words) + self.words + self.names) / 3
+        # A large commit has most common words by chance, so it must share some line or name as well.
+        return score if self.names or max(self.lines, self.focus) >= 0.5 else score / 2
 
 
 @dataclass
@@ -35,10 +37,16 @@ class _Sample:
 
     lines: Counter[bytes] = field(default_factory=Counter)
     words: Counter[bytes] = field(default_factory=Counter)
+    said: Counter[bytes] = field(default_factory=Counter)  # every word of the added lines, new or not
 
     def add(self, removed: Sequence[bytes], added: Sequence[bytes]) -> None:
         self.lines.update(_squeezed(added) - _squeezed(removed))
         self.words.update(words(added) - words(removed))
+        self.said.update(words(added))
+
+    @property
+    def targets(self) -> set[bytes]:
+        return {target.lower() for word in self.words for target in GPU_TARGET.findall(word)}
 
 
 def _squeezed(lines: Sequence[bytes]) -> Counter[bytes]:
@@ -77,8 +85,10 @@ def look_alikes(
         change = tuple(FileChange(step.old_path, step.path, step.old, step.new) for step in changed)
         sample = _sample(texts, change)
         shared = _share(sample.words, wanted.words) if wanted.words else _share(sample.lines, wanted.lines)
-        if not shared:
-            continue
+        # A word such as OFF counts only as far as the lines around it match too.
+        shared = min(shared, _share(sample.said, wanted.said))
+        if not shared or (wanted.targets and wanted.targets.isdisjoint(sample.targets)):
+            continue  # nothing in common, or the same boilerplate for another GPU
         if novel is None:
             known = words(line for file in files for line in texts.lines(file.old_blob))
             novel = Counter(word for word in wanted.words if word not in known)

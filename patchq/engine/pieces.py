@@ -26,6 +26,9 @@ from patchq.model.objects import FILE, Entry
 _DISTINCTIVE_CHARACTERS = 16
 # Lines under one of these may be there and yet do nothing.
 _GUARD = re.compile(rb"\s*(#\s*(if|else|elif)|(if|else|elseif)\b|/\*(?!.*\*/)|\"\"\"|#\[\[)", re.IGNORECASE)
+_COMMENT = re.compile(rb"\s*(//|#\s+(?!\s|if|el|endif|define|undef|include|pragma|error)|$)")
+_IMPORT = re.compile(rb"\s*(import\s|from\s+\S+\s+import\s|#\s*include\b|$)")
+GPU_TARGET = re.compile(rb"gfx[0-9]{2,}[0-9a-f]", re.IGNORECASE)
 
 
 class State(Enum):
@@ -73,6 +76,15 @@ class Piece:
     @property
     def is_distinctive(self) -> bool:
         return self.weight >= _DISTINCTIVE_CHARACTERS
+
+    @property
+    def is_tidying(self) -> bool:
+        """Says whether it only touches comments and blank lines, or removes an import."""
+        if self.aspect is not Aspect.LINES or self.file.path.endswith((".md", ".rst")):
+            return False
+        if not self.added and all(map(_IMPORT.match, self.removed)):
+            return True
+        return all(map(_COMMENT.match, (*self.removed, *self.added)))
 
 
 def _characters(lines: Lines) -> int:
@@ -182,8 +194,8 @@ def _state_of_lines(texts: Texts, piece: Piece, blob: str) -> State:
     below = new_text[edit.new_end : edit.new_end + 1]
     have, want = Counter(found), Counter(wanted)
     unwanted = {line for line in piece.removed if is_significant(line)}.difference(piece.added)
-    if any(have[line] > want[line] for line in unwanted):
-        return State.ORIGINAL
+    if remaining := sum(have[line] > want[line] for line in unwanted):
+        return State.ORIGINAL if 2 * remaining >= len(unwanted) else State.OTHER
     if above and below and stands([*above, *piece.added, *below]):
         return State.PRESENT
     if any(map(is_significant, piece.added)):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from patchq.engine.markers import recall_resolution
 from patchq.engine.merging import FileConflict
 from patchq.engine.texts import Texts, readable, split_lines
-from patchq.engine.weave import weave
+from patchq.engine.weave import absorb, weave
 from patchq.git.content import line_edits
 from patchq.model.verdicts import ConflictKind
 
@@ -21,7 +21,11 @@ def suggest(texts: Texts, conflict: FileConflict, remembered: Mapping[str, bytes
         return None
     if (content := recall_resolution(conflict.marked, remembered)) is not None:
         return Suggestion(content, "resolved this way before")
-    woven = weave(texts, conflict.blobs, within_lines=True) if conflict.kind is ConflictKind.CONTENT else None
+    if conflict.kind not in (ConflictKind.CONTENT, ConflictKind.BOTH_ADDED):
+        return None
+    if (content := absorb(texts, conflict.blobs)) is not None:
+        return Suggestion(content, "upstream's lines, and the ones that the patch adds to them")
+    woven = weave(texts, conflict.blobs, within_lines=True) if conflict.file.old else None
     return Suggestion(*woven) if woven else None
 
 

@@ -76,11 +76,7 @@ def weave(texts: Texts, blobs: tuple[str, str, str], *, within_lines: bool) -> t
     for cluster in clusters(texts.edits(blobs[0], blobs[1]), texts.edits(blobs[0], blobs[2])):
         merged = _join(base, ours, theirs, cluster, both_may_insert=within_lines)
         if merged is None and within_lines:
-            sides = [
-                splice(base, cluster.start, cluster.end, [(edit, text) for edit in edits])
-                for edits, text in ((cluster.ours, ours), (cluster.theirs, theirs))
-            ]
-            merged = _join_items(base[cluster.start : cluster.end], *sides)
+            merged = _join_items(base[cluster.start : cluster.end], *sides_of(base, ours, theirs, cluster))
             how = "different items of one line"
         if merged is None:
             return None
@@ -90,6 +86,35 @@ def weave(texts: Texts, blobs: tuple[str, str, str], *, within_lines: bool) -> t
     if any(not line.endswith(b"\n") for line in result[:-1]):
         return None  # a line after one that ends the file without a newline
     return b"".join(result), how
+
+
+def absorb(texts: Texts, blobs: tuple[str, str, str]) -> bytes | None:
+    """Merges if, wherever the sides meet, theirs has all the lines of ours and only adds to them."""
+    base, ours, theirs = (texts.lines(blob) for blob in blobs)
+    result: list[bytes] = []
+    position = 0
+    for cluster in clusters(texts.edits(blobs[0], blobs[1]), texts.edits(blobs[0], blobs[2])):
+        mine, yours = sides_of(base, ours, theirs, cluster)
+        if cluster.ours and cluster.theirs:
+            was, remaining = base[cluster.start : cluster.end], iter(yours)
+            brings_back = any(line in yours and line not in mine for line in was)
+            if (
+                brings_back
+                or all(line in was for line in mine)
+                or not all(line in remaining for line in mine)
+            ):
+                return None
+        result += [*base[position : cluster.start], *(yours if cluster.theirs else mine)]
+        position = cluster.end
+    return b"".join([*result, *base[position:]])
+
+
+def sides_of(base: Lines, ours: Lines, theirs: Lines, cluster: Cluster) -> tuple[Lines, Lines]:
+    """Gives a cluster's lines as each side has them."""
+    return (
+        splice(base, cluster.start, cluster.end, [(edit, ours) for edit in cluster.ours]),
+        splice(base, cluster.start, cluster.end, [(edit, theirs) for edit in cluster.theirs]),
+    )
 
 
 def _join(

@@ -49,7 +49,7 @@ class Patchq:
         return self
 
     def queue(self, upstream, base, patches):
-        """Commits `{subject: files}` on `base`, and gives a folder of their patch files and the last commit."""
+        """Commits `{subject: files}` on `base`. Gives a folder of their patches, and the last commit."""
         self._queues += 1
         folder = self.root.parent / f"{self.root.name}-queue-{self._queues}"
         branch = upstream.git("branch", "--show-current")
