@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
 from patchq.forge.client import CHECK_THE_API, Client
@@ -45,11 +46,24 @@ class Forge(ABC):
         self._client.require_token()
         return str(self._client.get("/user")["login"])
 
+    @cached_property
+    def _upstream(self) -> Any:
+        return self._client.get(self._repo)
+
+    @_expecting_a_forge()
+    def default_branch(self) -> str | None:
+        name = self._upstream.get("default_branch")
+        return str(name) if name else None
+
+    @_expecting_a_forge()
+    def clone_url(self) -> str:
+        return self._as_fork(self._upstream).push_url
+
     @_expecting_a_forge()
     def ensure_fork(self) -> Fork:
         """The configured fork or the user's own, created if need be, and ready for a push."""
         self._client.require_token()
-        upstream = self._client.get(self._repo)
+        upstream = self._upstream
         wanted = self.location.fork or f"{self.whoami()}/{upstream['name']}"
         if _same(wanted, self.location.repo) or _same(wanted, upstream["full_name"]):
             return self._as_fork(upstream)

@@ -173,10 +173,7 @@ class Client:
 
     def _redact(self, text: str) -> str:
         """Keeps a token that the server echoes out of messages, URLs and the cache."""
-        # No forge issues a token this short, and replacing one would garble ordinary words.
-        if self._token is None or len(self._token.secret) < 8:
-            return text
-        return text.replace(self._token.secret, "***")
+        return self._token.redact(text) if self._token else text
 
     def _unreachable(self, error: Exception) -> Unavailable:
         if isinstance(error, requests.exceptions.SSLError):

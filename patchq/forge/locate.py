@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from patchq.forge.hosts import GITHUB_API, GITHUB_WEB, enterprise_origins, gitea_root, origin_of
 from patchq.model.errors import BadInput
-from patchq.model.project import ForgeConfig
+from patchq.model.project import ForgeConfig, Project
 
 GITHUB = "github"
 GITEA = "gitea"
@@ -29,6 +29,9 @@ class ForgeLocation:
     web: str
     repo: str  # OWNER/NAME
     fork: str | None = None  # None: the user's own
+
+    def pull_url(self, number: int) -> str:
+        return f"{self.web}/{self.repo}/{'pull' if self.kind == GITHUB else 'pulls'}/{number}"
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,11 @@ def locate(url: str, config: ForgeConfig) -> ForgeLocation | None:
     return ForgeLocation(kind, api, remote.web, repo, config.fork)
 
 
+def locate_project(project: Project) -> ForgeLocation | None:
+    """Finds the forge where a project's work lands now, which is the one that its `forge:` keys describe."""
+    return locate((project.moved_to or project).url, project.forge)
+
+
 def locate_pull(address: PullAddress, project: ForgeLocation | None = None) -> ForgeLocation:
     """Finds a pull request's forge. The project's settings apply if it is on the same server."""
     if project and project.web == address.web:
@@ -81,6 +89,12 @@ def parse_pull_url(text: str) -> PullAddress | None:
         return None
     kind = remote.kind or (GITHUB if match[2] == "pull" else GITEA)
     return PullAddress(remote.web, remote.repo, int(match[3]), kind)
+
+
+def same_pull(first: str, second: str) -> bool:
+    """Says whether two URLs lead to one pull request, however they are spelled."""
+    one, other = parse_pull_url(first.lower()), parse_pull_url(second.lower())
+    return bool(one and other and (one.web, one.repo, one.number) == (other.web, other.repo, other.number))
 
 
 def commit_url(url: str, commit: str) -> str | None:

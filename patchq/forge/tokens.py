@@ -19,21 +19,34 @@ class Token:
     source: str  # the variable or command, for messages
     secret: str = field(repr=False)
 
+    def redact(self, text: str) -> str:
+        # No forge issues a token this short, and replacing one would garble ordinary words.
+        return text if len(self.secret) < 8 else text.replace(self.secret, "***")
+
 
 @dataclass(frozen=True)
 class Credentials:
     """What lets git push to one URL."""
 
     url: str
-    header: str = field(repr=False)
+    token: Token
+
+    @property
+    def _login(self) -> str:
+        return base64.b64encode(f"x-access-token:{self.token.secret}".encode()).decode()
+
+    def redact(self, text: str) -> str:
+        """Takes the token out of what git relays from a server."""
+        return self.token.redact(text.replace(self._login, "***"))
 
     def git_config(self) -> list[tuple[str, str]]:
         """Settings to pass, in this order, through GIT_CONFIG_KEY_n and never as arguments."""
         # Scoped to the URL, so that `insteadOf` can't take the header elsewhere.
         scope = f"http.{self.url}"
         return [
-            (f"{scope}.extraHeader", ""),  # clears one that a CI checkout left behind
-            (f"{scope}.extraHeader", self.header),
+            # Clears one that a CI checkout left behind. Git ignores the case, and a dict keeps both.
+            (f"{scope}.extraheader", ""),
+            (f"{scope}.extraHeader", f"Authorization: Basic {self._login}"),
             (f"{scope}.followRedirects", "false"),  # git would send the header to the new host
         ]
 
@@ -55,10 +68,7 @@ def token_for(url: str) -> Token | None:
 def push_credentials(push_url: str) -> Credentials | None:
     """None means that no token belongs to this URL, which leaves git to its own credentials."""
     token = token_for(push_url)
-    if token is None:
-        return None
-    login = base64.b64encode(f"x-access-token:{token.secret}".encode()).decode()
-    return Credentials(push_url, f"Authorization: Basic {login}")
+    return Credentials(push_url, token) if token else None
 
 
 def how_to_set_token(location: ForgeLocation) -> str:

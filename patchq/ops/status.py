@@ -12,6 +12,7 @@ from patchq.model.results import SeriesStatus, StatusResult
 from patchq.model.series import Series
 from patchq.ops import codec
 from patchq.ops.context import Context
+from patchq.ops.pull_states import with_pull_states
 from patchq.upstream.cache import cache_dir, digest
 from patchq.upstream.ground import branch_tip, upstream_of
 from patchq.upstream.session import Session
@@ -39,9 +40,10 @@ def status(context: Context, project_name: str | None, version: str | None) -> S
 
     pool = ThreadPoolExecutor(_PROJECTS_AT_ONCE)
     try:
-        return StatusResult(tuple(one for found in pool.map(judge_project, projects) for one in found))
+        result = StatusResult(tuple(one for found in pool.map(judge_project, projects) for one in found))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a fetch
+    return with_pull_states(context, result)
 
 
 def _versions(context: Context, project: Project, version: str | None, alone: bool) -> list[str]:

@@ -6,13 +6,14 @@ from patchq.engine.replay import Replay
 from patchq.forge.locate import commit_url
 from patchq.model.project import Project
 from patchq.model.pulls import PullStatus
-from patchq.model.results import PatchStatus, SeriesStatus, ShowResult
+from patchq.model.results import PatchStatus, SeriesStatus, ShowResult, StatusResult
 from patchq.model.series import Base, PatchEntry, Series
 from patchq.model.verdicts import Judgement, Verdict
 from patchq.ops.context import Context
 from patchq.ops.judging import judgements, replay_on
 from patchq.ops.loading import Loaded, load_series
 from patchq.ops.pending import Remembered
+from patchq.ops.pull_states import with_pull_states
 from patchq.ops.rebase import resolve_base
 from patchq.ops.resurfaced import find_resurfaced
 from patchq.upstream.ground import branch_tip
@@ -71,8 +72,8 @@ def show(
         author = (
             f"{message.author_name} <{message.author_email}>" if message.author_email else message.author_name
         )
-        return ShowResult(
-            project.name, series.version, target.ref, author, message.body, judged.patches[place]
-        )
+        alone = StatusResult((replace(judged, patches=(judged.patches[place],)),))
+        status = with_pull_states(context, alone).series[0].patches[0]
+        return ShowResult(project.name, series.version, target.ref, author, message.body, status)
 
     return context.run(run)

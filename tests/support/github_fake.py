@@ -227,8 +227,10 @@ class FakeGitHub:
         return 200, {"login": self.login, "plan": {"name": "free"}}
 
     def _get_repo(self, name):
-        parent = self._parents[name]
-        return 200, self._describe(name) | ({"parent": self._describe(parent)} if parent else {})
+        parent, default = self._parents[name], self.repo(name).git("symbolic-ref", "--short", "HEAD")
+        return 200, self._describe(name) | {"default_branch": default} | (
+            {"parent": self._describe(parent)} if parent else {}
+        )
 
     def _list_branches(self, name, **_):
         if self._unready.get(name):

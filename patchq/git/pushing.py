@@ -1,0 +1,132 @@
+"""Publishes commits from the throwaway store, so that no cache or clone is written."""
+
+import hashlib
+import re
+import subprocess
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from patchq.git.process import decode, encode, last_words, try_git, user_environment
+from patchq.git.store import Store
+from patchq.git.transport import Unreachable, run_transport
+from patchq.model.errors import ActionNeeded
+
+_SEAL = re.compile(rb"\npatchq-seal ([0-9a-f]{32})\Z")
+_NEW_BLOB = re.compile(rb"^:\d{6} 1[02]\d{4} \w{40} (\w{40}) ", re.MULTILINE)
+
+
+def user_identity(folder: Path) -> tuple[str, str] | None:
+    """Gives the name and address that git commits with in a folder, unless git would have to guess."""
+    done = try_git(
+        ["-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"], user_environment(), folder
+    )
+    found = re.match(r"(.+) <(.+)> \d+ ", decode(done.stdout))
+    return (found[1], found[2]) if found else None
+
+
+def commit_time(store: Store, commit: str) -> int:
+    found = re.search(rb"^committer .*> (\d+) ", store.read(commit), re.MULTILINE)
+    return int(found[1]) if found else 0
+
+
+def seal(store: Store, commit: str, branch: str) -> str:
+    """Rewrites a commit with a header that marks it as made by patchq for this branch.
+
+    The header is a digest of the rest, so an amended or rebased copy no longer passes for patchq's.
+    """
+    headers, _, message = store.read(commit).partition(b"\n\n")
+    digest = _digest(branch, headers, message)
+    return store.write("commit", b"%s\npatchq-seal %s\n\n%s" % (headers, digest, message))
+
+
+def is_sealed(store: Store, commit: str, branch: str) -> bool:
+    headers, _, message = store.read(commit).partition(b"\n\n")
+    found = _SEAL.search(headers)
+    return bool(found and found[1] == _digest(branch, headers[: found.start()], message))
+
+
+def _digest(branch: str, headers: bytes, message: bytes) -> bytes:
+    return hashlib.sha256(b"\0".join([encode(branch), headers, message])).hexdigest()[:32].encode()
+
+
+def blobs_to_send(store: Store, head: str, theirs: Collection[str]) -> set[str]:
+    """Lists every blob that a remote with the commits `theirs` may need for `head`, reading none."""
+    options = ["--raw", "--no-abbrev", "--no-renames", "--root", "--diff-merges=first-parent"]
+    request = encode("".join([f"{head}\n", *(f"^{commit}\n" for commit in theirs)]))
+    return set(map(decode, _NEW_BLOB.findall(store.git(["log", "--format=", *options, "--stdin"], request))))
+
+
+@dataclass(frozen=True)
+class Remote:
+    store: Store
+    url: str
+    config: Mapping[str, str] = field(default_factory=dict, repr=False)
+    redact: Callable[[str], str] = str
+
+    def branches(self) -> dict[str, str]:
+        done = self._run(["ls-remote", "--heads", "--", self.url])
+        self._check(done, "read")
+        return {
+            name: commit for commit, name in re.findall(r"(\w{40})\trefs/heads/(.+)", decode(done.stdout))
+        }
+
+    def fetch(self, branches: Mapping[str, str]) -> None:
+        """Brings in the commits and trees of those branches whose heads the store lacks."""
+        wanted = [f"refs/heads/{name}" for name, commit in branches.items() if not self.store.has(commit)]
+        if not wanted:
+            return
+        # A filter needs a named remote, which lasts for this one command.
+        keys = {"url": self.url, "promisor": "true", "partialCloneFilter": "blob:none"}
+        options = ["--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--progress"]
+        command = ["fetch", *options, "--filter=blob:none", "patchq", *wanted]
+        self._check(
+            self._run(command, {f"remote.patchq.{key}": value for key, value in keys.items()}), "read"
+        )
+        if not all(map(self.store.has, branches.values())):
+            raise Unreachable(f"{self.url} changed while it was being read", "Run the command again.")
+
+    def push(self, commit: str, branch: str, expected: str | None, progress: Callable[[str], None]) -> None:
+        """Sets a branch, provided that it still is at `expected`, or still absent."""
+        ref = f"refs/heads/{branch}"
+        options = ["--porcelain", "--progress", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"]
+        lease = f"--force-with-lease={ref}:{expected or ''}"
+        # Thin and sparse packs both read blobs that the remote has and a blobless cache doesn't.
+        command = ["push", *options, "--no-thin", lease, "--", self.url, f"{commit}:{ref}"]
+        done = self._run(command, {"pack.useSparse": "false", "push.negotiate": "false"}, progress)
+        if b"(stale info)" in done.stdout:
+            raise ActionNeeded(
+                f"someone pushed to {branch} just now, so it was left alone", "Run the command again."
+            )
+        self._check(done, "push to")
+
+    def _run(
+        self,
+        args: Sequence[str],
+        config: Mapping[str, str] | None = None,
+        progress: Callable[[str], None] = lambda _text: None,
+    ) -> subprocess.CompletedProcess[bytes]:
+        borrowing = ("GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NO_LAZY_FETCH")
+        return run_transport(
+            self.store.path,
+            self.url,
+            args,
+            progress=lambda text: progress(self.redact(text)),
+            config={**self.config, **(config or {})},
+            extra_environment={
+                key: value for key, value in self.store.environment().items() if key in borrowing
+            },
+        )
+
+    def _check(self, done: subprocess.CompletedProcess[bytes], doing: str) -> None:
+        if not done.returncode:
+            return
+        # Why a forge declines a push is in its own lines and in the ref's status, not in git's error.
+        declined = re.findall(rb"^!\t\S+\t(.+)", done.stdout, re.MULTILINE)
+        remarks = re.findall(rb"^remote: ([^\r\n%]*\w[^\r\n%]*)$", done.stderr, re.MULTILINE)[-3:]
+        said = [decode(line).strip() for line in (*declined, *remarks)] if declined else []
+        hint = "Check the network and that your token may write there, and run the command again."
+        if b"shallow update not allowed" in done.stdout:
+            hint = "The clone is too shallow for this fork: deepen the clone, or sync the fork."
+        why = self.redact("; ".join(said) or last_words(done.stderr))
+        raise Unreachable(f"can't {doing} {self.url}: {why}", hint)

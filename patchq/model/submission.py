@@ -1,0 +1,62 @@
+"""Sending patches upstream: what was asked for, what would be published, and what came of it."""
+
+from dataclasses import dataclass
+
+from patchq.model.mail import Message
+from patchq.model.verdicts import Judgement
+
+
+@dataclass(frozen=True)
+class Request:
+    project: str
+    patches: tuple[str, ...]
+    version: str | None = None
+    base: str | None = None
+    branch: str | None = None  # a template
+    title: str | None = None
+    body: str | None = None
+    keep: tuple[str, ...] = ()  # patches to send although an upstream commit resembles them
+    overwrite: str | None = None  # the head of a branch that may be replaced, whoever pushed it
+    draft: bool = False
+    signoff: bool = False
+    with_deps: bool = False
+    new: bool = False  # disregard the PR on record
+    reset_text: bool = False
+    yes: bool = False
+    dry_run: bool = False
+
+
+@dataclass(frozen=True)
+class PlannedCommit:
+    judgement: Judgement
+    message: Message
+    tree: str
+    paths: tuple[str, ...]
+    diff: str
+    is_dependency: bool
+
+
+@dataclass(frozen=True)
+class Plan:
+    project: str
+    version: str
+    repository: str  # its URL
+    base: str | None  # None: its default branch, whose name the forge hasn't been asked for
+    tip: str
+    commits: tuple[PlannedCommit, ...]
+    branch: str
+    fork: str | None  # None: the user's own
+    title: str
+    body: str
+    draft: bool
+    updates: str | None  # the PR on record
+    provisional: bool  # a staged patch is among them, and its generators haven't run
+
+
+@dataclass(frozen=True)
+class Submission:
+    plan: Plan
+    url: str | None = None  # None: a dry run
+    created: bool = False
+    pushed: bool = False
+    head: str | None = None

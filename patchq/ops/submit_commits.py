@@ -1,0 +1,93 @@
+"""The commits of a pull request, and the title and body that follow from them."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from email.utils import mktime_tz, parsedate_tz
+
+from patchq.engine.replay import Outcome
+from patchq.git.content import diff_trees
+from patchq.git.pushing import commit_time, is_sealed, seal
+from patchq.git.store import Store
+from patchq.model.errors import BadInput
+from patchq.model.mail import Message
+from patchq.model.submission import Plan, PlannedCommit
+from patchq.patch.diff import strip_noise
+from patchq.upstream.sources import message_of
+
+Identity = tuple[str, str]
+
+_TRAILER = re.compile(r"[\w-]+: \S.*|\(cherry picked from commit \w+\)")
+_SET_IDENTITY = "Set user.name and user.email with `git config`."
+
+
+def plan_commit(
+    store: Store, outcome: Outcome, named: Collection[str], user: Identity | None, *, signoff: bool
+) -> PlannedCommit:
+    layer = outcome.carried
+    assert layer
+    message = layer.patch.text.message
+    if not message.author_email:
+        if user is None:
+            raise BadInput(f"{layer.name} names no author, and git doesn't know who you are", _SET_IDENTITY)
+        message = replace(message, author_name=message.author_name or user[0], author_email=user[1])
+    if signoff:
+        if user is None:
+            raise BadInput("--signoff needs your git identity, and there is none", _SET_IDENTITY)
+        message = _signed_off(message, user)
+    diff = strip_noise(diff_trees(store, layer.before, layer.after, binary=False)).decode("utf8", "replace")
+    paths = tuple(file.path for file in layer.change)
+    return PlannedCommit(outcome.judgement, message, layer.after, paths, diff, layer.name not in named)
+
+
+def _signed_off(message: Message, user: Identity) -> Message:
+    line = f"Signed-off-by: {user[0]} <{user[1]}>"
+    last_paragraph = message.body.rpartition("\n\n")[2].split("\n")
+    if line in last_paragraph:
+        return message
+    gap = "\n" if _TRAILER.fullmatch(last_paragraph[-1]) else "\n\n" if message.body else ""
+    return replace(message, body=message.body + gap + line)
+
+
+def write_commits(store: Store, plan: Plan, user: Identity | None) -> str:
+    """Gives the branch's head. No clock is read, so the same plan gives the same ids."""
+    head, now = plan.tip, commit_time(store, plan.tip)
+    for commit in plan.commits:
+        message = commit.message
+        author = (message.author_name or message.author_email, message.author_email)
+        seconds, zone = _moment(message.date) or (now, "+0000")
+        now = max(now, seconds)
+        people = f"{_person(author)} {seconds} {zone}", f"{_person(user or author)} {now} +0000"
+        head = seal(store, store.write_commit(commit.tree, [head], message.text, *people), plan.branch)
+    return head
+
+
+def _person(identity: Identity) -> str:
+    name, email = (re.sub(r"[<>\n\0]", "", part).strip() for part in identity)
+    return f"{name} <{email}>"
+
+
+def _moment(date: str) -> tuple[int, str] | None:
+    parts = parsedate_tz(date)
+    if parts is None:
+        return None
+    offset = parts[9] or 0
+    hours, minutes = divmod(abs(offset) // 60, 60)
+    return max(mktime_tz(parts), 0), f"{'-' if offset < 0 else '+'}{hours:02}{minutes:02}"
+
+
+def pushed_messages(store: Store, head: str | None, branch: str) -> list[Message]:
+    """Reads back what patchq last pushed to a branch, oldest first."""
+    messages: list[Message] = []
+    while head and is_sealed(store, head, branch):
+        commit = store.commit(head)
+        messages.insert(0, message_of(commit))
+        head = next(iter(commit.parents), None)
+    return messages
+
+
+def title_and_body(messages: Sequence[Message]) -> tuple[str, str]:
+    """Some projects build the landed commit from these two, so they hold every message whole."""
+    if len(messages) == 1:
+        return messages[0].subject, messages[0].body or messages[0].subject
+    return messages[-1].subject, "\n".join(message.text for message in messages).strip()
