@@ -42,8 +42,8 @@ def _describe(page: Page, export: Export, checked: bool) -> None:
         state = ("up to date", "green")
     else:
         state = ("out of date", "red") if checked else ("exported", "green")
-    place = f"on branch {export.branch} of" if export.branch else f"({export.format}) in"
-    skipped = f", {len(export.skipped)} skipped," if export.skipped else ""
+    place = f"on branch {export.branch} of" if export.branch else f"in {export.format} format at"
+    skipped = f" ({len(export.skipped)} skipped)" if export.skipped else ""
     page.add(
         (f"{export.project}@{export.version} ", "bold"),
         state,
