@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from patchq.cli import completion
+from patchq.cli.formats import Format, Rendering, refuse_two_formats
 from patchq.cli.rebase_output import emit_rebase
 from patchq.cli.shared import (
     AnyProject,
@@ -21,6 +22,7 @@ from patchq.cli.shared import (
     emit_done,
     invocation,
 )
+from patchq.cli.terminal import write_document
 from patchq.model.errors import BadInput
 
 
@@ -116,6 +118,7 @@ def status(
     exit_code: Annotated[
         bool, typer.Option("--exit-code", help="Exit 1 when a patch landed or conflicts.")
     ] = False,
+    rendering: Format = Rendering.TEXT,
     offline: Offline = False,
     run_stages: RunStages = False,
     as_json: Json = False,
@@ -123,11 +126,17 @@ def status(
     """Show what has landed upstream, with the commit as proof."""
     from patchq.ops import status as operation
     from patchq.report.json_data import status_data
+    from patchq.report.status_html import status_html
+    from patchq.report.status_markdown import status_markdown
     from patchq.report.status_text import status_text
     from patchq.report.verdict_text import resurfaced_warning
 
+    refuse_two_formats(rendering, as_json)
     result = operation.status(invocation.context(offline, run_stages), project, version)
-    emit(result, as_json, status_data, status_text)
+    if rendering is Rendering.TEXT:
+        emit(result, as_json, status_data, status_text)
+    else:
+        write_document(status_html(result) if rendering is Rendering.HTML else status_markdown(result))
     for series in result.series:
         for patch in series.resurfaced:
             invocation.terminal.warn(f"{series.project}@{series.version}: {resurfaced_warning(patch)}")

@@ -7,6 +7,7 @@ import typer
 
 from patchq.cli.shared import AnyProject, Arch, Json, Os, app, emit, emit_done, invocation, selection
 from patchq.cli.terminal import write_page
+from patchq.model.errors import BadInput
 
 
 @app.command()
@@ -21,11 +22,24 @@ def demo(
 
 
 @app.command()
-def init(as_json: Json = False) -> None:
+def init(
+    github: Annotated[bool, typer.Option("--github", help="Also write GitHub Actions workflows.")] = False,
+    install_from: Annotated[
+        str | None, typer.Option(metavar="SOURCE", help="Where the workflows get patchq, as pip takes it.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
     """Start a workspace in this folder."""
-    from patchq.ops import setup
+    if github:
+        from patchq.ops.workflows import init_with_workflows
 
-    emit_done(setup.init(invocation.folder), as_json)
+        emit_done(init_with_workflows(invocation.folder, install_from), as_json)
+    elif install_from is not None:
+        raise BadInput("--install-from is for the workflows", "Add --github.")
+    else:
+        from patchq.ops import setup
+
+        emit_done(setup.init(invocation.folder), as_json)
 
 
 @app.command()

@@ -1,0 +1,104 @@
+"""A folder of the user's own repository, as it was at some revision.
+
+Git's commands do all the reading, so any object or ref format works.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+
+from patchq.git.process import decode, encode, failure, try_git, user_environment
+from patchq.git.repository import Repository
+from patchq.model.errors import BadInput, ExternalFailure
+
+_LINK = b"120000"
+
+
+def folder_in_repository(folder: Path) -> str | None:
+    """Gives a folder's path from the top of its work tree, which is empty for the top itself."""
+    done = try_git(["rev-parse", "--show-prefix"], user_environment(), folder)
+    return None if done.returncode else decode(done.stdout).removesuffix("\n").rstrip("/")
+
+
+@dataclass(frozen=True)
+class Revisions:
+    repository: Repository
+    folder: str
+
+    @classmethod
+    def of(cls, folder: Path) -> "Revisions":
+        inside = folder_in_repository(folder)
+        if inside is None:
+            raise BadInput(
+                f"{folder} is in no git repository that git can read, so it has no revisions",
+                "Commit the workspace to one, or compare versions: `patchq diff PROJECT@V1 PROJECT@V2`.",
+            )
+        return cls(Repository.open(folder, search_upwards=True), inside)
+
+    def commit(self, name: str) -> str:
+        if found := self.repository.commit_of(name):
+            return found
+        raise BadInput(
+            f"the workspace's repository has no revision '{name}'",
+            "Check the name. A shallow clone needs more history: `git fetch --deepen 50`.",
+        )
+
+    def fork_point(self, one: str, other: str) -> str | None:
+        return self.repository.output("merge-base", one, other) or None
+
+    def files(self, commit: str | None, paths: Sequence[str]) -> "RevisionFiles":
+        """Offers what is at or under `paths`. With no commit, or no such folder in it, that is nothing."""
+        tree = commit and self.repository.output("rev-parse", "-q", "--verify", f"{commit}:{self.folder}")
+        is_folder = tree and self.repository.output("cat-file", "-t", tree) == "tree"
+        return RevisionFiles(self.repository, tree if is_folder else None, paths)
+
+
+class RevisionFiles:
+    def __init__(self, repository: Repository, tree: str | None, paths: Sequence[str]) -> None:
+        self._repository = repository
+        self._children: dict[str, set[str]] = defaultdict(set)
+        self._requests: dict[str, dict[str, bytes]] = defaultdict(dict)  # by folder, then by path
+        self._contents: dict[str, bytes | None] = {}
+        listing = self._git("ls-tree", "-r", "-z", "--full-tree", tree, "--", *paths) if tree else b""
+        for record in listing.split(b"\0")[:-1]:
+            fields, _, raw_path = record.partition(b"\t")
+            mode, kind, blob = fields.split()
+            path = decode(raw_path)
+            if kind == b"blob" and "\n" not in path:
+                request = encode(f"{tree}:{path}") if mode == _LINK else blob
+                self._requests[path.rpartition("/")[0]][path] = request
+            while path:
+                path, _, name = path.rpartition("/")
+                self._children[path].add(name)
+
+    def names(self, folder: str) -> list[str]:
+        return sorted(self._children.get(folder, ()))
+
+    def read(self, path: str) -> bytes | None:
+        folder = path.rpartition("/")[0]
+        if folder in self._requests:
+            self._read_folder(self._requests[folder])
+            del self._requests[folder]
+        return self._contents.get(path)
+
+    def _read_folder(self, requests: dict[str, bytes]) -> None:
+        """One process serves a whole series."""
+        asked = b"".join(request + b"\n" for request in requests.values())
+        answers = BytesIO(self._git("cat-file", "--batch", "--follow-symlinks", stdin=asked))
+        for path in requests:
+            head = answers.readline().split()
+            if head[-1] == b"missing":
+                raise ExternalFailure(
+                    f"the repository lacks the content of {path} at that revision",
+                    "If it is a partial clone, run `git diff REV` once to fetch it.",
+                )
+            content = answers.read(int(head[-1]) + 1)[:-1]
+            self._contents[path] = content if head[1] == b"blob" else None  # else a link that leads nowhere
+
+    def _git(self, *args: str, stdin: bytes = b"") -> bytes:
+        done = self._repository.try_git(*args, stdin=stdin)
+        if done.returncode:
+            raise failure(done)
+        return done.stdout

@@ -1,0 +1,117 @@
+"""What `diff` and `check` find."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from patchq.model.series import Base
+
+
+class PatchChange(StrEnum):
+    ADDED = "added"
+    MODIFIED = "modified"
+    MOVED = "moved"
+    UPSTREAMED = "upstreamed"
+    REMOVED = "removed"
+    UNCHANGED = "unchanged"
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that a reviewer should look at."""
+
+    kind: str
+    text: str
+
+    @property
+    def is_grave(self) -> bool:
+        return self.kind in ("lost", "broken")
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    title: str
+    diff: str  # in git's format
+
+
+@dataclass(frozen=True)
+class PatchReview:
+    name: str
+    subject: str
+    change: PatchChange
+    old_name: str | None = None  # set when it was renamed
+    aspects: tuple[str, ...] = ()  # which of code, keys, message and position changed
+    details: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
+    excerpts: tuple[Excerpt, ...] = ()
+    upstream_commit: str | None = None
+    commit_url: str | None = None
+    provisional: bool = False
+
+    @property
+    def is_quiet(self) -> bool:
+        return self.change is PatchChange.UNCHANGED and not (self.notes or self.details)
+
+
+@dataclass(frozen=True)
+class SeriesReview:
+    project: str
+    version: str
+    change: PatchChange  # added, modified or removed
+    compared_with: str | None = None  # another version that stands for the missing side
+    old_base: Base | None = None
+    new_base: Base | None = None
+    compare_url: str | None = None
+    patches: tuple[PatchReview, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return f"{self.project}@{self.version}"
+
+
+@dataclass(frozen=True)
+class Review:
+    old: str
+    new: str
+    series: tuple[SeriesReview, ...] = ()  # only those that changed
+    map_changes: tuple[str, ...] = ()
+
+
+class Level(StrEnum):
+    FAULT = "fault"
+    UNCHECKED = "unchecked"  # git or the network failed, so nothing is known
+    NOTE = "note"
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Level
+    kind: str
+    message: str
+    path: str  # from the workspace's root
+    line: int | None = None
+    hint: str = ""
+    project: str | None = None
+    version: str | None = None
+    patch: str | None = None
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    checked: tuple[tuple[str, str], ...]  # projects and versions
+    findings: tuple[Finding, ...]
+    strict: bool = False
+    offline: bool = False
+    unjudged: tuple[str, ...] = ()  # staged patches that can't be tried without their generator
+
+    def at(self, level: Level) -> list[Finding]:
+        return [finding for finding in self.findings if finding.level is level]
+
+    def is_fatal(self, finding: Finding) -> bool:
+        return self.strict or finding.level is not Level.NOTE
+
+    @property
+    def exit_code(self) -> int:
+        if self.at(Level.FAULT) or (self.strict and self.at(Level.NOTE)):
+            return 1
+        return 3 if self.at(Level.UNCHECKED) else 0

@@ -1,0 +1,83 @@
+"""Compares patches by the lines that they change, which needs no upstream."""
+
+import re
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
+
+from patchq.patch.diff import FileDiff, split_files, strip_noise
+from patchq.patch.paths import decode
+
+_WORD = re.compile(rb"\w")
+_HEADER_FACT = re.compile(rb"^(?:new|deleted|rename|copy) .*", re.MULTILINE)
+_BINARY_DATA = re.compile(rb"^GIT binary patch\n(?:(?!diff --git ).*\n)*", re.MULTILINE)
+
+Essence = tuple[tuple[bytes, ...], ...]
+
+
+def signed_lines(file: FileDiff) -> list[bytes]:
+    """Lists the lines that a file's hunks remove and add, each with its sign."""
+    lines: list[bytes] = []
+    previous = b""
+    for line in () if file.is_binary else file.text[file.header_size :].split(b"\n"):
+        if line.startswith((b"+", b"-")):
+            lines.append(line)
+        elif line.startswith(b"\\") and previous.startswith((b"+", b"-")):
+            lines[-1] += b"\n" + line
+        previous = line
+    return lines
+
+
+def essence(removed: Iterable[bytes], added: Iterable[bytes]) -> Essence:
+    """Sums up an edit. Blank lines and braces count in any order, since diffs align them at will."""
+    parts: list[tuple[bytes, ...]] = []
+    for lines in (list(removed), list(added)):
+        parts += [tuple(filter(_WORD.search, lines)), tuple(sorted(lines))]
+    return tuple(parts)
+
+
+def _facts(file: FileDiff) -> list[bytes]:
+    """Lists what a diff does to a file besides changing lines."""
+    binary = [file.text[file.header_size :]] if file.is_binary else []
+    return [*_HEADER_FACT.findall(file.text[: file.header_size]), *binary]
+
+
+def diff_essence(diff: bytes) -> tuple[tuple[str, Essence], ...]:
+    """Is equal for two diffs that differ in offsets and context alone."""
+    found = []
+    for file in split_files(diff):
+        lines = signed_lines(file)
+        sides = ([line for line in lines if line.startswith(sign)] for sign in (b"-", b"+"))
+        found.append((file.path, (*essence(*sides), tuple(_facts(file)))))
+    return tuple(sorted(found))
+
+
+def readable(diff: bytes) -> str:
+    return decode(_BINARY_DATA.sub(b"Binary files differ\n", strip_noise(diff)))
+
+
+def diff_from_texts(old: bytes, new: bytes) -> str:
+    """Shows what `new` does to the source that `old` didn't, with no context or line numbers."""
+    lines: dict[str, tuple[list[bytes], list[bytes]]] = {}
+    facts: dict[str, tuple[list[bytes], list[bytes]]] = {}
+    for side, diff in enumerate((old, new)):
+        for file in split_files(diff):
+            lines.setdefault(file.path, ([], []))[side].extend(signed_lines(file))
+            facts.setdefault(file.path, ([], []))[side].extend(_facts(file))
+    shown = []
+    for path, (before, after) in lines.items():
+        body = list(_differing(before, after))
+        is_other_kind = facts[path][0] != facts[path][1]
+        if body or is_other_kind:
+            name = path.replace("\n", "\\n")
+            shown.append(f"diff --git a/{name} b/{name}")
+            shown += ["Its mode, name, presence or binary content differs"] * is_other_kind
+            shown += [f"--- a/{name}", f"+++ b/{name}", *map(decode, body)]
+    return "".join(f"{line}\n" for line in shown)
+
+
+def _differing(before: list[bytes], after: list[bytes]) -> Iterator[bytes]:
+    for kind, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+        if kind != "equal":
+            undone = [(b"-" if line[:1] == b"+" else b"+") + line[1:] for line in before[start:end]]
+            yield b"@@"
+            yield from sorted([*undone, *after[new_start:new_end]], key=lambda line: line[:1] == b"+")

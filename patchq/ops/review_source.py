@@ -1,0 +1,145 @@
+"""Compares the source as two forms of a patch leave it, both on the tree under the new one."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from patchq.engine.change import Change, FileChange, paths_of
+from patchq.engine.markers import Region
+from patchq.engine.merging import FileConflict, merge_change
+from patchq.engine.renames import Renames
+from patchq.engine.replay import Outcome
+from patchq.engine.stack import Layer, Stack
+from patchq.engine.texts import Texts
+from patchq.engine.weave import weave
+from patchq.git.content import diff_trees
+from patchq.git.trees import file_at, graft
+from patchq.model.objects import EMPTY_TREE, Entry
+from patchq.model.review import Excerpt
+from patchq.model.selection import normal_arch, normal_os
+from patchq.model.series import PatchEntry
+from patchq.model.verdicts import ConflictKind, Verdict
+from patchq.ops.review_lines import essence, readable
+
+
+class SourceDifference(NamedTuple):
+    excerpts: list[Excerpt]  # none when both forms do the same
+    displaced: list[str]  # files where the same lines are changed, but away from where the old form conflicts
+
+
+def compare_source(texts: Texts, old: Layer, outcome: Outcome | None, new: Layer) -> SourceDifference:
+    """`outcome` is the old form's replay, if the base changed."""
+    store = texts.store
+    change = _as_of_now(old, outcome, new)
+    found = (file_at(store, new.before, path) for path in paths_of(change))
+    new.pin.upstream.need_blobs(entry.id for entry in found if entry and entry.is_blob)
+    merge = merge_change(texts, change, new.before)
+    updates: dict[str, Entry | None] = {}
+    homeless, displaced, collided = [], [], False
+    current = {file.path: file for file in new.change}
+    for conflict in merge.conflicts:
+        file, now = conflict.file, current.get(conflict.file.path)
+        entry = file_at(store, new.after, file.path)
+        result = store.read(entry.id) if entry and conflict.marked else b""
+        if now and _same_edit(texts, file, now):  # only its context was in the way
+            updates |= {now.old_path: None, now.path: now.new}
+            if not _differs_in_regions_only(conflict, result):
+                displaced.append(file.path)
+        elif conflict.kind in (ConflictKind.CONTENT, ConflictKind.BOTH_ADDED) and conflict.marked:
+            text, forced = _old_form_wins(texts, conflict, result)
+            updates |= {conflict.ours_path: None, file.path: Entry(conflict.mode, store.write("blob", text))}
+            collided |= forced
+        else:
+            homeless.append(file)
+    excerpts = []
+    if (left := graft(store, merge.tree, updates)) != new.after:
+        title = "The source as the old patch leaves it, and as the new one does"
+        title += ". Where the two collided, the old side lacks the edits made under it" * collided
+        excerpts.append(Excerpt(title, readable(diff_trees(store, left, new.after, binary=False))))
+    if homeless:
+        before = graft(store, EMPTY_TREE, {file.old_path: file.old for file in homeless})
+        after = graft(store, EMPTY_TREE, {file.path: file.new for file in homeless})
+        title = "What the old patch did to files that have since been removed or replaced"
+        excerpts.append(Excerpt(title, readable(diff_trees(store, before, after, binary=False))))
+    return SourceDifference(excerpts, displaced)
+
+
+def _as_of_now(old: Layer, outcome: Outcome | None, new: Layer) -> Change:
+    """Gives the old patch's change, less what has landed, under the paths that upstream uses now."""
+    if outcome is None:
+        return old.change
+    if outcome.carried:
+        return outcome.carried.change
+    if outcome.judgement.verdict is Verdict.UPSTREAMED:
+        return ()
+    return Renames(old.pin, old.floor, new.pin, new.floor, paths_of(old.change)).relocate(old.change)
+
+
+def _same_edit(texts: Texts, one: FileChange, other: FileChange) -> bool:
+    def summary(file: FileChange) -> object:
+        if not (file.old and file.new and texts.is_text(file.old) and texts.is_text(file.new)):
+            return bool(file.old), file.new
+        mode = file.old.mode != file.new.mode and file.new.mode
+        return mode, file.old_path != file.path, essence(*texts.changed_lines(file.old_blob, file.new_blob))
+
+    return summary(one) == summary(other)
+
+
+def _differs_in_regions_only(conflict: FileConflict, result: bytes) -> bool:
+    parts = [b"" if isinstance(part, Region) else part for part in conflict.marked]
+    position = 0
+    for part in parts:
+        if (position := result.find(part, position)) < 0:
+            return False
+        position += len(part)
+    return not parts or (result.startswith(parts[0]) and result.endswith(parts[-1]))
+
+
+def _old_form_wins(texts: Texts, conflict: FileConflict, result: bytes) -> tuple[bytes, bool]:
+    """Settles each region for the old patch, and says whether that overrode any line of the new tree."""
+    parts, forced = [], False
+    for part in conflict.marked:
+        if not isinstance(part, Region):
+            parts.append(part)
+            continue
+        upstream, base, patch = part.ours, part.base, part.theirs
+        blobs = [texts.store.write("blob", text) for text in (base, upstream, patch)]
+        if not base and conflict.kind is ConflictKind.CONTENT:  # both add lines at one place
+            parts.append(patch + upstream if patch + upstream in result else upstream + patch)
+        elif woven := weave(texts, (blobs[0], blobs[1], blobs[2]), within_lines=False):
+            parts.append(woven[0])
+        else:
+            parts.append(patch)
+            forced = True
+    return b"".join(parts), forced
+
+
+def heirs(stack: Stack, old: Layer, outcome: Outcome | None) -> list[str]:
+    """Names the patches that now make all of a removed one's change, for every build that had it."""
+    change = outcome.carried.change if outcome and outcome.carried else old.change
+    paths = paths_of(change)
+    near = [
+        layer
+        for layer in stack.layers
+        if layer.entry.submodule == old.entry.submodule
+        and _covers(layer.entry, old.entry)
+        and not paths.isdisjoint(paths_of(layer.change))
+    ]
+    if not near:
+        return []
+    view = Stack(stack.blueprint)
+    for layer in near:
+        view.take(layer)
+    view.fetch(old.entry.submodule, paths)
+    top = view.trees[old.entry.submodule]
+    merge = merge_change(stack.texts, change, top, join_adjacent=True)
+    return [layer.name for layer in near] if merge.tree == top and not merge.conflicts else []
+
+
+def _covers(wide: PatchEntry, narrow: PatchEntry) -> bool:
+    def holds(ours: Iterable[str], theirs: Iterable[str]) -> bool:
+        ours, theirs = set(ours), set(theirs)
+        return not ours or (bool(theirs) and theirs <= ours)
+
+    return holds(map(normal_arch, wide.arch), map(normal_arch, narrow.arch)) and holds(
+        map(normal_os, wide.os), map(normal_os, narrow.os)
+    )
