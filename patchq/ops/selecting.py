@@ -34,22 +34,24 @@ def selection_faults(loaded: Loaded, selection: Selection) -> list[tuple[str, st
 def warn_of_lost_arches(context: Context, series: Series, selection: Selection) -> None:
     """A build for an arch whose patches were never ported would otherwise fail long after."""
 
-    def serves(candidate: Series, arch: str) -> bool:
-        return any(arches_overlap([arch], entry.arch, selection.families) for entry in candidate.patches)
+    def patches_for(arch: str, candidate: Series) -> set[str]:
+        families = selection.families
+        return {entry.name for entry in candidate.patches if arches_overlap([arch], entry.arch, families)}
 
+    landed = {dropped.name for dropped in series.dropped if dropped.upstream_commit}
     for arch in selection.arch:
-        if serves(series, arch):
+        if patches_for(arch, series):
             continue
-        others = []
+        others = {}
         for version in context.workspace.versions(series.project):
             with suppress(BadInput):  # another version's faults are for `check` to report
-                if serves(context.workspace.series(series.project, version), arch):
-                    others.append(version)
-        if others:
-            context.events.warn(
-                f"{series.label} has no patches for {arch}, but there are some in {', '.join(others)}. "
-                "If they are still needed, port them with `patchq copy`"
-            )
+                if found := patches_for(arch, context.workspace.series(series.project, version)):
+                    others[version] = found
+        fact = f"{series.label} has no patches for {arch}, but there are some in {', '.join(others)}"
+        if any(names - landed for names in others.values()):
+            context.events.warn(f"{fact}. If they are still needed, port them with `patchq copy`")
+        elif others:
+            context.events.note(f"{fact}. They have all landed upstream.")
 
 
 def _explain(stack: Stack, selection: Selection, layer: Layer, failed: Merge) -> str:

@@ -133,3 +133,13 @@ def test_the_next_export_repairs_one_that_stopped_at_any_step(tmp_path, monkeypa
         export(folder, newer)
         assert contents(folder) == with_manifest(newer)
     assert stop > 10
+
+
+def test_a_bare_export_names_the_projects_that_it_leaves_out(patchq, upstream, carried):
+    patchq("add", "other", "--url", upstream.path)
+    patchq.carry(upstream, "v1", {"third": {"a.txt": numbered(n1="one")}}, "--version", "v2", project="other")
+    assert "not exporting lib" in patchq("export", "--version", "v2").stderr
+    assert "no project has a version" in patchq("export", "--version", "v3", code=2).stderr
+    patchq.start(upstream.path)
+    assert "other holds an export of a project with no series" in patchq("export").stderr
+    assert (patchq.root / "build/patches/other/0001-third.patch").exists()

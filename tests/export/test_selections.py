@@ -63,3 +63,11 @@ def test_an_arch_whose_patches_are_in_another_version_is_warned_of(patchq, upstr
     folder = patchq.root / "build/patches/lib"
     assert names(folder) == ["manifest.json"]
     assert manifest(folder)["tree"] == upstream.tree("v1")
+
+
+def test_an_arch_whose_patches_landed_is_no_cause_for_a_warning(patchq, upstream):
+    patchq.carry(upstream, "v1", {"strix": {"a.txt": numbered(n5="five")}}, "--arch", "gfx115X")
+    upstream.commit("Support Strix", {"a.txt": numbered(n5="five")}, tag="v2")
+    patchq("rebase", "lib", "--onto", "v2")
+    said = patchq("export", "--arch", "gfx1151").stderr
+    assert "landed upstream" in said and "warning" not in said
