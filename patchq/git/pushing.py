@@ -73,16 +73,15 @@ class Remote:
 
     def fetch(self, branches: Mapping[str, str]) -> None:
         """Brings in the commits and trees of those branches whose heads the store lacks."""
-        wanted = [f"refs/heads/{name}" for name, commit in branches.items() if not self.store.has(commit)]
+        wanted = [f"refs/heads/{name}\n" for name, commit in branches.items() if not self.store.has(commit)]
         if not wanted:
             return
         # A filter needs a named remote, which lasts for this one command.
         keys = {"url": self.url, "promisor": "true", "partialCloneFilter": "blob:none"}
+        config = {f"remote.patchq.{key}": value for key, value in keys.items()}
         options = ["--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--progress"]
-        command = ["fetch", *options, "--filter=blob:none", "patchq", *wanted]
-        self._check(
-            self._run(command, {f"remote.patchq.{key}": value for key, value in keys.items()}), "read"
-        )
+        command = ["fetch", *options, "--filter=blob:none", "--stdin", "patchq"]
+        self._check(self._run(command, config, stdin=encode("".join(wanted))), "read")
         if not all(map(self.store.has, branches.values())):
             raise Unreachable(f"{self.url} changed while it was being read", "Run the command again.")
 
@@ -105,12 +104,14 @@ class Remote:
         args: Sequence[str],
         config: Mapping[str, str] | None = None,
         progress: Callable[[str], None] = lambda _text: None,
+        stdin: bytes = b"",
     ) -> subprocess.CompletedProcess[bytes]:
         borrowing = ("GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NO_LAZY_FETCH")
         return run_transport(
             self.store.path,
             self.url,
             args,
+            stdin=stdin,
             progress=lambda text: progress(self.redact(text)),
             config={**self.config, **(config or {})},
             extra_environment={

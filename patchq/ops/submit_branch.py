@@ -67,7 +67,7 @@ class Branch:
         self._known = set(filter(self._store.has, heads.values()))
 
     def refuse_private_history(self, upstream_url: str) -> None:
-        """A clone's or a mirror's branch may hold commits that upstream lacks, and they would be published too."""
+        """A clone or a mirror may hold commits that upstream lacks, which a push would publish too."""
         plan, remote = self._plan, remote_at(self._store, upstream_url)
         try:
             heads = {name: commit for name, commit in remote.branches().items() if name == plan.base}
@@ -77,7 +77,7 @@ class Branch:
             return
         if not any(is_ancestor(self._store, plan.tip, commit) for commit in heads.values()):
             raise ActionNeeded(
-                f"your {plan.base}, at {plan.tip[:12]}, has commits that aren't on {plan.base} of {upstream_url}",
+                f"your {plan.base} ({plan.tip[:12]}) has commits that the one at {upstream_url} lacks",
                 "They would be published too. In a local clone, fetch upstream as the remote `upstream`.",
             )
 
