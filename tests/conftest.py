@@ -15,6 +15,8 @@ def sealed_environment(tmp_path_factory, monkeypatch):
             ("GIT_", "GH_", "GITHUB_", "GITEA_", "PATCHQ_")
         ):
             monkeypatch.delenv(name)
+    for name in ("COLUMNS", "FORCE_COLOR", "NO_COLOR"):
+        monkeypatch.delenv(name, raising=False)
     for name in ("HOME", "USERPROFILE", "XDG_CONFIG_HOME"):
         monkeypatch.setenv(name, str(home))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")

@@ -15,7 +15,7 @@ from patchq.cli.terminal import prepare_streams, write_document
 from patchq.model.errors import ExternalFailure, PatchqError
 
 # Each module registers its commands, and this is their order in --help.
-for _commands in ("setup", "bring_in", "judge", "edit"):
+for _commands in ("setup", "bring_in", "judge", "edit", "export", "checkout", "review", "submit", "cache"):
     import_module(f"patchq.cli.{_commands}")
 
 

@@ -34,7 +34,9 @@ def write_document(text: str) -> None:
 def write_page(page: Page, stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
     on_screen = stream.isatty()
-    width = max(shutil.get_terminal_size().columns, 40) if on_screen or "COLUMNS" in os.environ else None
+    # A pipe gets whole lines, for grep, unless COLUMNS asks results to fit.
+    folds = on_screen or ("COLUMNS" in os.environ and stream is sys.stdout)
+    width = max(shutil.get_terminal_size().columns, 40) if folds else None
     if os.environ.get("NO_COLOR") or not (on_screen or os.environ.get("FORCE_COLOR")):
         stream.write(page.plain(width))
         stream.flush()

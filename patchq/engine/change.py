@@ -15,6 +15,7 @@ class FileChange:
     old: Entry | None
     new: Entry | None
     former_paths: tuple[str, ...] = ()  # where the file was before upstream moved it
+    renamed_twice: bool = False  # the patch and upstream each gave it another place
 
     @property
     def old_blob(self) -> str:

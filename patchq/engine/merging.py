@@ -1,7 +1,6 @@
 """Merges a change into a tree, file by file. A conflict is a value."""
 
 from dataclasses import dataclass
-from posixpath import basename
 
 from patchq.engine.change import Change, FileChange
 from patchq.engine.markers import Marked, Region, parse_marked
@@ -50,7 +49,7 @@ def merge_change(texts: Texts, change: Change, tree: str, *, join_adjacent: bool
     for file in change:
         ours_path = file.old_path if file_at(store, tree, file.old_path) else file.path
         ours = file_at(store, tree, ours_path)
-        if ours_path != file.path and _rename_collides(texts, file, tree):
+        if ours_path != file.path and (file.renamed_twice or file_at(store, tree, file.path)):
             conflicts.append(FileConflict(file, ConflictKind.PATH_CLASH, ours, ours_path))
             continue
         merged = _merge_file(texts, file, ours, ours_path, join_adjacent)
@@ -69,13 +68,6 @@ def merge_change(texts: Texts, change: Change, tree: str, *, join_adjacent: bool
         else:
             updates[file.path] = entry
     return Merge(graft(store, cleared, updates), tuple(conflicts))
-
-
-def _rename_collides(texts: Texts, file: FileChange, tree: str) -> bool:
-    """Says whether the new name is taken, or upstream gave the file yet another name."""
-    ours = {basename(file.old_path), basename(file.path)}
-    renamed_upstream = any(basename(path) not in ours for path in file.former_paths)
-    return renamed_upstream or file_at(texts.store, tree, file.path) is not None
 
 
 def _merge_file(

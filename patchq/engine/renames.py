@@ -2,10 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
 from posixpath import basename, dirname
 
-from patchq.engine.change import Change
+from patchq.engine.change import Change, FileChange
 from patchq.git.content import find_renames
 from patchq.git.trees import changes, file_at, folder_at, nest
 from patchq.model.objects import EMPTY_BLOB, EMPTY_TREE, Entry
@@ -93,8 +92,12 @@ class Renames:
         moved = []
         for file in change:
             old_path, path = self.follow(file.old_path), self.follow(file.path)
-            former = {self.rehome(file.old_path), self.rehome(file.path)} - {old_path, path}
-            moved.append(replace(file, old_path=old_path, path=path, former_paths=tuple(sorted(former))))
+            was_from, was_to = self.rehome(file.old_path), self.rehome(file.path)
+            former = tuple(sorted({was_from, was_to} - {old_path, path}))
+            # A rename inside a folder that moved as a whole just goes along with it.
+            along = path != was_to and basename(old_path) == basename(was_from)
+            twice = old_path not in (was_from, path) and not along
+            moved.append(FileChange(old_path, path, file.old, file.new, former, twice))
         return tuple(moved)
 
 

@@ -1,6 +1,7 @@
 """Gives a layer its patch text, changing as little as possible."""
 
 from patchq.engine.applying import apply_text, fitted_diff
+from patchq.engine.change import paths_of
 from patchq.engine.stack import Layer, Stack
 from patchq.git.content import diff_trees
 from patchq.git.store import Store
@@ -12,7 +13,8 @@ _WIDER_CONTEXTS = (3, 12, 100, 1_000_000)
 
 def text_still_fits(store: Store, layer: Layer) -> bool:
     """Proves that the patch's text, as it is, gives the layer's tree."""
-    return bool(layer.patch.text.diff) and apply_text(store, layer.before, layer.patch.text) == layer.after
+    same_files = set(layer.patch.paths) >= paths_of(layer.change)
+    return same_files and apply_text(store, layer.before, layer.patch.text) == layer.after
 
 
 def fresh_diff(store: Store, layer: Layer, context: int = 3) -> bytes:

@@ -108,3 +108,17 @@ class Done:
     summary: str
     details: tuple[str, ...] = ()
     next_step: str = ""
+
+
+@dataclass(frozen=True)
+class CacheItem:
+    name: str  # an upstream's URL, or the kind of saved result
+    size: int
+    idle_days: int
+
+
+@dataclass(frozen=True)
+class CacheReport:
+    folder: str
+    kept: tuple[CacheItem, ...]
+    removed: tuple[CacheItem, ...] = ()

@@ -4,9 +4,9 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
+from patchq.git.process import GitFailed
 from patchq.git.repository import Repository
 from patchq.git.store import Store
-from patchq.model.errors import ExternalFailure
 from patchq.model.events import Events
 from patchq.model.series import Series
 from patchq.workspace.versions import version_key
@@ -86,7 +86,7 @@ class Upstream(ABC):
 
     def need_blobs(self, blobs: Iterable[str]) -> None:
         if missing := self.want_blobs(blobs):
-            raise ExternalFailure(
+            raise GitFailed(
                 f"{len(missing)} needed file(s) of {self.url} aren't here, such as blob {min(missing)}",
                 "Run the command once without --offline." if self.offline else self._missing_blob_hint(),
             )

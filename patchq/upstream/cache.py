@@ -10,6 +10,8 @@ from pathlib import Path
 from patchq.model.errors import ExternalFailure
 from patchq.model.events import Events
 
+URL_FILE = "patchq-url"
+USED_FILE = "patchq-used"
 _LONGEST_WAIT = 1800
 
 

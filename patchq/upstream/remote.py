@@ -14,10 +14,8 @@ from patchq.git.transport import Unreachable, run_transport
 from patchq.model.errors import BadInput
 from patchq.model.events import Events
 from patchq.upstream.base import FULL_ID, RELEASE_TAG, Upstream
-from patchq.upstream.cache import digest, exclusive, repository_dir
+from patchq.upstream.cache import URL_FILE, USED_FILE, digest, exclusive, repository_dir
 
-URL_FILE = "patchq-url"
-USED_FILE = "patchq-used"
 _FETCHED_FILE = "patchq-fetched"
 _EVERYTHING = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
 _UNKNOWN = re.compile(rb"couldn't find remote ref|not our ref|unadvertised object|invalid refspec")
