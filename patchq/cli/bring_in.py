@@ -34,6 +34,12 @@ def import_command(
         list[Path] | None,
         typer.Argument(metavar="[PATH]...", help="Patch files, folders, an mbox or a quilt series."),
     ] = None,
+    commits: Annotated[
+        str | None, typer.Option("--range", metavar="A..B", help="Take a branch's commits instead of files.")
+    ] = None,
+    fork: Annotated[
+        str | None, typer.Option("--from", metavar="URL", help="The fork that has the range.")
+    ] = None,
     base: Annotated[str | None, typer.Option(metavar="REF", help="What the patches apply to.")] = None,
     version: Version = None,
     arch: Arch = None,
@@ -50,10 +56,52 @@ def import_command(
     context = invocation.context(offline, run_stages)
     chosen = selection(context.workspace, arch, systems)
     keys = Keys(chosen.arch, chosen.os, stage, submodule)
-    if not paths:
-        raise BadInput("import was given no patches", "Name patch files or a folder.")
+    if commits is not None:
+        from patchq.ops.import_range import import_range
+
+        if paths:
+            raise BadInput("import takes patch files or --range, not both", "Run it once for each.")
+        if fork and (clone := invocation.path(Path(fork))).is_dir():
+            fork = str(clone.resolve())
+        emit_done(import_range(context, project, commits, fork, base, version, keys), as_json)
+        return
+    if fork or not paths:
+        fault = "--from needs --range" if fork else "import was given no patches"
+        raise BadInput(fault, "Name patch files or a folder, or pass --range A..B.")
     emit_done(
         import_patches(context, project, list(map(invocation.path, paths)), base, version, keys), as_json
+    )
+
+
+@app.command("pick")
+def pick_command(
+    project: ProjectName,
+    wanted: Annotated[
+        str, typer.Argument(metavar="COMMIT-OR-PR", help="A commit, a PR's number or its URL.")
+    ],
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="PATH", help="Leave out a file, a folder or a glob.")
+    ] = None,
+    version: Version = None,
+    arch: Arch = None,
+    systems: Os = None,
+    submodule: Submodule = "",
+    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="The new patch's name.")] = None,
+    dry_run: DryRun = False,
+    offline: Offline = False,
+    run_stages: RunStages = False,
+    as_json: Json = False,
+) -> None:
+    """Backport an upstream commit or pull request."""
+    from patchq.ops.importing import Keys
+    from patchq.ops.pick import pick
+
+    context = invocation.context(offline, run_stages)
+    chosen = selection(context.workspace, arch, systems)
+    keys = Keys(chosen.arch, chosen.os, submodule=submodule)
+    emit_rebase(
+        pick(context, project, wanted, version, keys, name=name, exclude=exclude or (), dry_run=dry_run),
+        as_json,
     )
 
 

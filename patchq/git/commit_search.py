@@ -1,0 +1,29 @@
+"""Finds commits by their messages and by their place in history."""
+
+from collections.abc import Iterable
+
+from patchq.git.store import Store
+
+
+def _list(store: Store, *args: str) -> list[str]:
+    return store.git(["rev-list", *args]).decode().split()
+
+
+def mentioning(store: Store, tip: str, pattern: str) -> list[str]:
+    """Lists the commits with a line that fits an extended regular expression, newest first."""
+    return _list(store, "--extended-regexp", f"--grep={pattern}", tip)
+
+
+def mainline(store: Store, tip: str, since: str) -> list[str]:
+    """Lists a branch's own commits, without those that it merged in, oldest first."""
+    return _list(store, "--first-parent", "--reverse", tip, f"^{since}")
+
+
+def only_in(store: Store, tip: str, others: Iterable[str]) -> list[str]:
+    """Lists the commits that no other has: parents first, and a branch before what it merged."""
+    return _list(store, "--topo-order", "--reverse", tip, *(f"^{other}" for other in others))
+
+
+def fork_points(store: Store, tip: str, others: Iterable[str]) -> list[str]:
+    """Gives the newest commits that `tip` shares with any of the others. Usually there is one."""
+    return store.try_git(["merge-base", "--all", tip, *others]).stdout.decode().split()

@@ -1,0 +1,119 @@
+"""A repository with files on disk, which a person edits with their own git."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from patchq.git.process import decode, encode, run_git, sealed_environment, try_git
+from patchq.git.repository import Repository
+
+BRANCH = "patchq"
+BASE_BRANCH = "base"
+NOTES = "refs/notes/patchq"
+
+_UNFINISHED = {
+    "rebase-merge": "rebase",
+    "rebase-apply/applying": "am",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick",
+    "BISECT_LOG": "bisect",
+}
+
+
+class WorkTree:
+    """Git runs here without the user's config, so no hook, filter or signing program takes part."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @property
+    def exists(self) -> bool:
+        return (self.path / ".git").exists()
+
+    @cached_property
+    def git_dir(self) -> Path:
+        plain = self.path / ".git"
+        return plain if plain.is_dir() else Repository.open(self.path).git_dir
+
+    def _environment(self) -> dict[str, str]:
+        return sealed_environment(
+            GIT_DIR=str(self.git_dir),
+            GIT_WORK_TREE=str(self.path),
+            GIT_ALLOW_PROTOCOL="",
+            GIT_COMMITTER_NAME="patchq",
+            GIT_COMMITTER_EMAIL="patchq@localhost",
+        )
+
+    def _git(self, *args: str, stdin: str = "") -> str:
+        quiet = ["-c", f"core.hooksPath={self.git_dir / 'no-hooks'}"]
+        return decode(run_git([*quiet, *args], self._environment(), self.path, encode(stdin)))
+
+    def _query(self, *args: str) -> str:
+        return decode(try_git(args, self._environment(), self.path).stdout).strip()
+
+    def commit_of(self, name: str) -> str | None:
+        return self._query("rev-parse", "-q", "--verify", f"{name}^{{commit}}") or None
+
+    def is_detached(self) -> bool:
+        return not self._query("symbolic-ref", "-q", "HEAD")
+
+    def refs_containing(self, commit: str, prefix: str) -> list[str]:
+        return self._query("for-each-ref", "--format=%(refname)", f"--contains={commit}", prefix).split()
+
+    def unfinished(self) -> str | None:
+        """Names the git command that has stopped halfway, if one has."""
+        return next((name for file, name in _UNFINISHED.items() if (self.git_dir / file).exists()), None)
+
+    def status(self) -> tuple[list[str], list[str]]:
+        """Lists the changed files and the untracked ones. Submodules answer for themselves."""
+        options = ["--porcelain", "-z", "--no-renames", "--ignore-submodules=all", "--untracked-files=normal"]
+        lines = self._git("status", *options).split("\0")[:-1]
+        return [one[3:] for one in lines if one[0] != "?"], [one[3:] for one in lines if one[0] == "?"]
+
+    def pointers(self, commit: str) -> dict[str, str]:
+        """Maps the paths of a commit's submodules to the commits that it pins."""
+        listing = self._git("ls-tree", "-r", "-z", commit)
+        return {path: pin for pin, path in re.findall(r"(?:^|\0)160000 commit (\w+)\t([^\0]+)", listing)}
+
+    def missing_objects(self, commit: str) -> list[str]:
+        listing = self._git(
+            "rev-list", "--objects", "--missing=print", "--no-object-names", "--no-walk", commit
+        )
+        return [line[1:] for line in listing.split() if line.startswith("?")]
+
+    def submodule_names(self) -> dict[str, str]:
+        """Maps submodules' paths to their names in .gitmodules."""
+        listing = self._query("config", "-z", "--no-includes", "--file", ".gitmodules", "--list")
+        found = re.findall(r"(?:^|\0)submodule\.([^\0\n]+)\.path\n([^\0]+)", listing)
+        return {path.strip("/"): name for name, path in found}
+
+    def notes(self) -> dict[str, str]:
+        """Maps commits to the blobs of their notes."""
+        lines = self._query("notes", f"--ref={NOTES}", "list").splitlines()
+        return {commit: blob for blob, commit in map(str.split, lines)}
+
+    def configure(self, settings: Mapping[str, str]) -> None:
+        listing = self._git("config", "--local", "-z", "--list").split("\0")
+        present = {key.lower(): value for key, _, value in (item.partition("\n") for item in listing)}
+        for key, value in settings.items():
+            if present.get(key.lower()) != value:
+                self._git("config", "--local", "--replace-all", "--", key, value)
+
+    def set_refs(self, refs: Mapping[str, str]) -> None:
+        updates = "".join(f"update {ref} {commit}\n" for ref, commit in refs.items())
+        self._git("update-ref", "-m", "patchq", "--stdin", stdin=updates)
+
+    def switch(self, old: str | None, new: str) -> None:
+        """Moves the files and the branch. Git refuses rather than overwrite an edited file."""
+        self._git("read-tree", "-m", "-u", "--no-recurse-submodules", *filter(None, [old]), new)
+        self.set_refs({f"refs/heads/{BRANCH}": new})
+        self._git("symbolic-ref", "HEAD", f"refs/heads/{BRANCH}")
+
+    def keep_on_branch(self, commits: Iterable[str]) -> list[str]:
+        branches = {f"unsaved-{commit[:8]}": commit for commit in commits}
+        self.set_refs({f"refs/heads/{name}": commit for name, commit in branches.items()})
+        return list(branches)

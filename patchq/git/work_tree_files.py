@@ -1,0 +1,31 @@
+"""Files in a work tree that git doesn't track."""
+
+import hashlib
+import os
+import sys
+from pathlib import Path
+
+from patchq.git.process import decode
+from patchq.git.store import Store
+from patchq.model.objects import EXECUTABLE, SYMLINK, Entry
+
+
+def blob_on_disk(file: Path) -> str | None:
+    """Gives the id that a file's content would have, or None if there is no file."""
+    if file.is_symlink():
+        data = os.fsencode(os.readlink(file))  # noqa: PTH115 (keeps `./`)
+    elif file.is_file():
+        data = file.read_bytes()
+    else:
+        return None
+    return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
+
+
+def write_entry(store: Store, file: Path, entry: Entry) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    if entry.mode == SYMLINK and sys.platform != "win32":
+        file.symlink_to(decode(store.read(entry.id)))
+        return
+    file.write_bytes(store.read(entry.id))
+    if entry.mode == EXECUTABLE:
+        file.chmod(file.stat().st_mode | 0o111)

@@ -1,0 +1,95 @@
+"""Makes a work tree's repository, and gives it objects that outlast the store and the cache."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from patchq.git.folders import create_git_dir
+from patchq.git.process import encode
+from patchq.git.repository import Repository
+from patchq.git.scratch_checkout import RAW_ATTRIBUTES
+from patchq.git.store import Store
+from patchq.git.trees import graft
+from patchq.git.work_tree import BASE_BRANCH, BRANCH, NOTES, WorkTree
+from patchq.model.objects import EMPTY_TREE, FILE, Entry
+
+# The base is the branch's upstream, so that a bare `git rebase -i` lists just the series.
+# Git carries a note over to a commit's rewritten form, and that tells `save` which patch it was.
+_CONFIG = f"""autocrlf = false
+logAllRefUpdates = true
+[branch "{BRANCH}"]
+remote = .
+merge = refs/heads/{BASE_BRANCH}
+[notes]
+displayRef = {NOTES}
+rewriteRef = {NOTES}
+rewriteMode = concatenate
+[commit]
+gpgSign = false
+[submodule]
+recurse = false
+[remote "origin"]
+fetch = +refs/heads/*:refs/remotes/origin/*
+"""
+
+
+def create_repository(tree: WorkTree) -> None:
+    git_dir = tree.path / ".git"
+    windows = "filemode = false\nsymlinks = false\n" if sys.platform == "win32" else ""
+    create_git_dir(git_dir, windows + _CONFIG, bare=False)
+    (git_dir / "info/attributes").write_bytes(RAW_ATTRIBUTES)
+
+
+def borrow_history(tree: WorkTree, clone: Repository) -> None:
+    """Reads a local clone's objects in place, as `git clone --shared` does."""
+    _add_lines(tree.git_dir / "objects/info/alternates", [encode((clone.common_dir / "objects").as_posix())])
+    if (shallow := clone.common_dir / "shallow").is_file():
+        _add_lines(tree.git_dir / "shallow", shallow.read_bytes().split())
+
+
+def _add_lines(file: Path, lines: Iterable[bytes]) -> None:
+    present = file.read_bytes().splitlines() if file.is_file() else []
+    file.write_bytes(b"".join(line + b"\n" for line in dict.fromkeys([*present, *lines])))
+
+
+def take_packs(tree: WorkTree, folder: Path) -> None:
+    """Takes a folder's packs, by hard links where the disk allows."""
+    for index in folder.glob("pack-*.idx"):
+        # Git finds a pack by its index, so that comes last.
+        for file in (index.with_suffix(".pack"), index.with_suffix(".promisor"), index):
+            target = tree.git_dir / "objects/pack" / file.name
+            if file.exists() and not target.exists():
+                try:
+                    os.link(file, target)
+                except OSError:
+                    shutil.copyfile(file, target.with_suffix(".part"))
+                    target.with_suffix(".part").replace(target)
+
+
+def take_commits(tree: WorkTree, store: Store, head: str, base: str) -> None:
+    """Copies the series' commits out of the store, with any file of the base that the history lacks."""
+    if head != base:
+        _take_objects(tree, store, [head, f"^{base}"], "--revs")
+    # The store fetches a file once, though several repositories may hold it.
+    if missing := tree.missing_objects(base):
+        _take_objects(tree, store, missing)
+
+
+def _take_objects(tree: WorkTree, store: Store, wanted: Iterable[str], *options: str) -> None:
+    outbox = Path(tempfile.mkdtemp(dir=store.path))
+    request = "".join(f"{line}\n" for line in wanted).encode()
+    store.git(["pack-objects", "-q", "--window=0", *options, str(outbox / "pack")], request)
+    take_packs(tree, outbox)
+
+
+def label_commits(tree: WorkTree, store: Store, head: str, labels: Mapping[str, str]) -> None:
+    """Notes each commit's patch, and keeps `head` from being collected once it is rewritten."""
+    refs = {"refs/patchq/saved": head}
+    if labels:
+        notes = {one: Entry(FILE, store.write("blob", encode(f"{name}\n"))) for one, name in labels.items()}
+        refs[NOTES] = store.write_commit(graft(store, EMPTY_TREE, notes))
+        _take_objects(tree, store, [refs[NOTES]], "--revs")
+    tree.set_refs(refs)

@@ -1,0 +1,144 @@
+"""Lays a branch's commits out in a straight line that is proven to give the branch's changes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from patchq.engine.change import change_between
+from patchq.engine.merging import Merge, merge_change
+from patchq.engine.texts import Texts
+from patchq.git.commit_search import fork_points, only_in
+from patchq.git.trees import changes, file_at, graft
+from patchq.model.errors import ActionNeeded, BadInput
+from patchq.model.objects import Commit, Entry
+from patchq.upstream.base import Upstream
+from patchq.upstream.sources import blobs_of, parent_tree
+
+
+@dataclass(frozen=True)
+class Link:
+    commit: Commit
+    before: str
+    after: str
+
+
+@dataclass
+class Line:
+    start: str  # the commit that the links stand on
+    links: list[Link] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def describe(commit: Commit) -> str:
+    return f'{commit.id[:12]} "{commit.subject}"'
+
+
+def single_fork_point(fork: Upstream, tip: str, others: Sequence[str]) -> str:
+    points = fork_points(fork.store, tip, others)
+    if len(points) != 1:
+        fault = (
+            "merges several upstream lines that don't contain each other" if points else "shares no history"
+        )
+        raise BadInput(
+            f"{tip[:12]} {fault} with the range's start and the base",
+            "Check the range and --base. In a shallow clone, fetch more history.",
+        )
+    return points[0]
+
+
+class Straightener:
+    def __init__(self, fork: Upstream, tip: str, start: str, later_upstream: str | None) -> None:
+        """`later_upstream` is upstream work that the branch merged and the base lacks."""
+        self._fork, self._store, self._texts = fork, fork.store, Texts(fork.store)
+        self._tip, self._later = tip, later_upstream
+        own = only_in(self._store, tip, [start, *filter(None, [later_upstream])])
+        self._commits = [self._store.commit(one) for one in own]
+        self._line = Line(start)
+        self._tree = self._store.commit(start).tree
+
+    def straighten(self) -> Line:
+        if self._later:
+            self._without_upstream(self._later)
+        else:
+            for stretch in self._stretches():
+                self._follow(stretch)
+        return self._line
+
+    def _stretches(self) -> list[list[Commit]]:
+        """Cuts after each commit that has the start and all before it: there the line's tree is known."""
+        reach, stretches = {self._line.start: 1}, [list[Commit]()]
+        for index, commit in enumerate(self._commits, 1):
+            reach[commit.id] = 1 << index
+            for parent in commit.parents:
+                reach[commit.id] |= reach.get(parent, 0)
+            stretches[-1].append(commit)
+            if reach[commit.id] == (2 << index) - 1:
+                stretches.append([])
+        return [stretch for stretch in stretches if stretch]
+
+    def _follow(self, stretch: list[Commit]) -> None:
+        """Files that conflict take the content that the stretch's last merge gave them."""
+        last = stretch[-1]
+        settled: set[str] = set()
+        for commit in stretch[:-1]:
+            if len(commit.parents) > 1:
+                continue
+            before = parent_tree(self._fork, commit)
+            own = graft(self._store, commit.tree, self._entries(before, settled))
+            merged = self._merge(before, own)
+            troubled = {name for conflict in merged.conflicts for name in conflict.file.names}
+            settled |= troubled
+            if self._add(commit, graft(self._store, merged.tree, self._entries(last.tree, troubled))):
+                if troubled:
+                    self._line.notes.append(f"{describe(commit)} takes its resolution from {describe(last)}")
+            elif before == commit.tree:
+                self._line.notes.append(f"left out {describe(commit)}: it is empty")
+            elif troubled or own != commit.tree:
+                self._line.notes.append(f"left out {describe(commit)}: {describe(last)} settled its files")
+            else:
+                self._line.notes.append(f"left out {describe(commit)}: upstream or an earlier commit has it")
+        if not self._add(last, last.tree) and len(last.parents) == 1:
+            self._line.notes.append(f"left out {describe(last)}: it is empty")
+
+    def _without_upstream(self, later: str) -> None:
+        """Proves that the line, merged with the upstream work that it leaves out, is the branch."""
+        floor, tip = self._tree, self._store.commit(self._tip)
+        for commit in self._commits:
+            if len(commit.parents) == 1:
+                merged = self._merge(parent_tree(self._fork, commit), commit.tree)
+                if not self._add(commit, self._clean(merged, later)):
+                    self._line.notes.append(f"left out {describe(commit)}: it changes nothing there")
+        together = self._clean(self._merge(floor, self._tree, self._store.commit(later).tree), later)
+        last_merge = next(commit for commit in reversed(self._commits) if len(commit.parents) > 1)
+        self._add(last_merge, self._clean(self._merge(together, tip.tree), later))
+        self._line.notes.append(
+            f"left out upstream's own commits up to {later[:12]}, which the branch merged and the base "
+            f"lacks; --base {later[:12]} gives the branch's very tree"
+        )
+
+    def _clean(self, merged: Merge, later: str) -> str:
+        if merged.conflicts:
+            raise ActionNeeded(
+                f"the branch merged upstream at {later[:12]}, which the base lacks, and its changes to "
+                f"{merged.conflicts[0].file.path} can't be told from upstream's",
+                f"Nothing was imported. Pass --base {later[:12]}, and go back with `patchq rebase`.",
+            )
+        return merged.tree
+
+    def _entries(self, tree: str, paths: set[str]) -> dict[str, Entry | None]:
+        return {path: file_at(self._store, tree, path) for path in sorted(paths)}
+
+    def _merge(self, before: str, after: str, onto: str | None = None) -> Merge:
+        onto = onto or self._tree
+        changed = list(changes(self._store, before, after))
+        ours = self._entries(onto, {change.path for change in changed}).values()
+        self._fork.need_blobs([*blobs_of(changed), *(one.id for one in ours if one and one.is_blob)])
+        return merge_change(self._texts, change_between(self._store, before, after), onto, join_adjacent=True)
+
+    def _add(self, commit: Commit, after: str) -> bool:
+        if after == self._tree:
+            return False
+        if len(commit.parents) > 1:
+            self._line.notes.append(f"{describe(commit)} makes changes of its own, so it is a patch")
+        self._line.links.append(Link(commit, self._tree, after))
+        self._tree = after
+        return True
