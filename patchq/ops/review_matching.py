@@ -1,14 +1,18 @@
 """Finds which patch of one series became which patch of another."""
 
+import re
 from bisect import bisect_left
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Sequence
+from difflib import get_close_matches
 
 from patchq.engine.stack import Patch
 from patchq.ops.review_lines import diff_essence, signed_lines
 from patchq.patch.diff import split_files
 
 _LEAST_SHARED = 0.5
+_LEAST_ALIKE_SUBJECTS = 0.6
+_NUMBER = re.compile(r"\d+")
 _COMMON_LINE = 20  # a line in more patches than this tells none of them apart
 
 
@@ -37,7 +41,24 @@ def match(old: Sequence[Patch], new: Sequence[Patch], landed: Collection[str]) -
     for _, old_name, name in sorted(_resemblances(list(unpaired.values()), rest), reverse=True):
         if old_name in unpaired and name not in pairs:
             pairs[name] = unpaired.pop(old_name)
+    for patch in (patch for patch in rest if patch.entry.name not in pairs):  # rewritten and reworded
+        rivals = {_subject(one): name for name, one in unpaired.items() if {*one.paths} == {*patch.paths}}
+        for subject in get_close_matches(_subject(patch), rivals, 1, _LEAST_ALIKE_SUBJECTS):
+            if _NUMBER.findall(subject) == _NUMBER.findall(_subject(patch)):  # gfx1150 isn't gfx1151
+                pairs[patch.entry.name] = unpaired.pop(rivals[subject])
     return pairs
+
+
+def likely_heir(removed: Patch, remaining: Sequence[Patch]) -> str:
+    """Points at a patch that a removed one may have been folded into, which is no proof."""
+    added = {line for line in _lines(removed) if line[1].startswith(b"+")}
+    near = (patch for patch in remaining if not {*patch.paths}.isdisjoint(removed.paths))
+    shared, name = max(((len(added & _lines(patch)), patch.entry.name) for patch in near), default=(0, ""))
+    return f" {name} has {shared} of its {len(added)} added lines." if 2 * shared > len(added) else ""
+
+
+def _subject(patch: Patch) -> str:
+    return patch.text.message.subject.lower()
 
 
 def _lines(patch: Patch) -> set[tuple[str, bytes]]:

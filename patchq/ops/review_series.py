@@ -18,7 +18,7 @@ from patchq.ops.judging import replay_on
 from patchq.ops.loading import Loaded
 from patchq.ops.notes import patch_notes, reach_notes
 from patchq.ops.review_lines import diff_essence, diff_from_texts, readable
-from patchq.ops.review_matching import match, out_of_order
+from patchq.ops.review_matching import likely_heir, match, out_of_order
 from patchq.ops.review_sides import Side, may_generate, mislabelled_base, stack_side
 from patchq.ops.review_source import compare_source, heirs
 from patchq.upstream.session import Session
@@ -198,6 +198,7 @@ class SeriesComparison:
         if self._loaded and layer and (names := heirs(self._loaded.stack, layer, outcome)):
             return replace(review, details=(f"Its change is now made by {', '.join(names)}.",))
         text = self._loss(layer, outcome)
+        text += likely_heir(patch, self.new.patches if self.new else ())
         record = self._record(name)
         if record and record.upstream_commit:
             text += f" Its dropped record names {record.upstream_commit[:12]}, which is no proof."
@@ -224,7 +225,7 @@ class SeriesComparison:
             return f"It was removed, but part of it has not landed and still applies: {reason}."
         if verdict is Verdict.APPLIES:
             return f"It was removed, but has not landed and still applies: it {reason}."
-        return f"It was removed, but has not landed. It needs porting: it {reason}."
+        return f"It was removed, and nothing shows that it has landed. On the new base it {reason}."
 
     def _record(self, name: str) -> DroppedPatch | None:
         records = reversed(self.new.series.dropped) if self.new else ()

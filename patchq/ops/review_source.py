@@ -1,6 +1,7 @@
 """Compares the source as two forms of a patch leave it, both on the tree under the new one."""
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from patchq.engine.change import Change, FileChange, paths_of
@@ -19,6 +20,8 @@ from patchq.model.selection import normal_arch, normal_os
 from patchq.model.series import PatchEntry
 from patchq.model.verdicts import ConflictKind, Verdict
 from patchq.ops.review_lines import essence, readable
+
+_MOST_COMPARED = 10_000  # pairs of lines
 
 
 class SourceDifference(NamedTuple):
@@ -45,7 +48,7 @@ def compare_source(texts: Texts, old: Layer, outcome: Outcome | None, new: Layer
             if not _differs_in_regions_only(conflict, result):
                 displaced.append(file.path)
         elif conflict.kind in (ConflictKind.CONTENT, ConflictKind.BOTH_ADDED) and conflict.marked:
-            text, forced = _old_form_wins(texts, conflict, result)
+            text, forced = _with_old_edits(texts, conflict, result)
             updates |= {conflict.ours_path: None, file.path: Entry(conflict.mode, store.write("blob", text))}
             collided |= forced
         else:
@@ -53,7 +56,7 @@ def compare_source(texts: Texts, old: Layer, outcome: Outcome | None, new: Layer
     excerpts = []
     if (left := graft(store, merge.tree, updates)) != new.after:
         title = "The source as the old patch leaves it, and as the new one does"
-        title += ". Where the two collided, the old side lacks the edits made under it" * collided
+        title += ". Lines that conflict are shown as the old patch wrote them" * collided
         excerpts.append(Excerpt(title, readable(diff_trees(store, left, new.after, binary=False))))
     if homeless:
         before = graft(store, EMPTY_TREE, {file.old_path: file.old for file in homeless})
@@ -94,23 +97,48 @@ def _differs_in_regions_only(conflict: FileConflict, result: bytes) -> bool:
     return not parts or (result.startswith(parts[0]) and result.endswith(parts[-1]))
 
 
-def _old_form_wins(texts: Texts, conflict: FileConflict, result: bytes) -> tuple[bytes, bool]:
-    """Settles each region for the old patch, and says whether that overrode any line of the new tree."""
+def _with_old_edits(texts: Texts, conflict: FileConflict, result: bytes) -> tuple[bytes, bool]:
+    """Puts the old patch's edits into the new tree's text, and says whether any had to be forced."""
     parts, forced = [], False
     for part in conflict.marked:
         if not isinstance(part, Region):
             parts.append(part)
             continue
-        upstream, base, patch = part.ours, part.base, part.theirs
-        blobs = [texts.store.write("blob", text) for text in (base, upstream, patch)]
-        if not base and conflict.kind is ConflictKind.CONTENT:  # both add lines at one place
-            parts.append(patch + upstream if patch + upstream in result else upstream + patch)
-        elif woven := weave(texts, (blobs[0], blobs[1], blobs[2]), within_lines=False):
+        base, ours, theirs = (texts.store.write("blob", text) for text in (part.base, part.ours, part.theirs))
+        if conflict.kind is ConflictKind.BOTH_ADDED:
+            parts.append(part.theirs)
+            forced = True
+        elif not part.base:  # both add lines at one place
+            first = part.theirs + part.ours
+            parts.append(first if first in result else part.ours + part.theirs)
+        elif woven := weave(texts, (base, ours, theirs), within_lines=False):
             parts.append(woven[0])
         else:
-            parts.append(patch)
+            parts.append(_forced(texts, base, ours, theirs))
             forced = True
     return b"".join(parts), forced
+
+
+def _forced(texts: Texts, base: str, ours: str, theirs: str) -> bytes:
+    """Replaces only what became of the lines that the patch edits, so upstream's other edits don't show."""
+    was, now, patched = (texts.lines(blob) for blob in (base, ours, theirs))
+    slots = [[line] for line in (b"", *now)]  # the first is for what goes before every line
+    free = dict(enumerate(now, 1))
+    is_small = len(was) * len(now) <= _MOST_COMPARED
+
+    def successor(line: bytes) -> int | None:
+        close = get_close_matches(line, free.values(), 1) if is_small else [line]
+        return next((place for place, text in free.items() if text in close), None)
+
+    for edit in texts.edits(base, theirs):
+        replaced = []
+        for line in was[edit.start : edit.end]:
+            if place := successor(line):
+                replaced.append(place)
+                del free[place], slots[place][0]
+        anchor = replaced[0] if replaced else (edit.start and successor(was[edit.start - 1])) or 0
+        slots[anchor] += patched[edit.new_start : edit.new_end]
+    return b"".join(line for slot in slots for line in slot)
 
 
 def heirs(stack: Stack, old: Layer, outcome: Outcome | None) -> list[str]:
