@@ -135,8 +135,9 @@ def _unsaved(
     found = {}
     for path, record in present.items():
         tree = WorkTree(folder / path)
-        safe = {record.head, record.base, plans[path].record.head if path in plans else None, None}
-        tips = dict.fromkeys(map(tree.commit_of, ("HEAD", f"refs/heads/{BRANCH}")))
+        safe = {record.head, record.base, plans[path].record.head if path in plans else None}
+        branch = tree.commit_of(f"refs/heads/{BRANCH}")
+        tips = dict.fromkeys([tree.commit_of("HEAD"), None if branch in record.former_heads else branch])
         if commits := [tip for tip in tips if tip and tip not in safe]:
             if not force:
                 raise ActionNeeded(

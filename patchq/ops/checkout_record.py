@@ -26,6 +26,7 @@ class RepositoryRecord:
     head: str
     steps: tuple[Step, ...] = ()
     ignored: dict[str, str] = field(default_factory=dict)  # generated files that git ignores, and their blobs
+    former_heads: tuple[str, ...] = ()  # the branch stays at one of these when a person works on another
 
     @property
     def labels(self) -> dict[str, str]:

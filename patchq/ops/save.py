@@ -251,4 +251,5 @@ def _record_of(history: History, earlier: RepositoryRecord, saved: list[Saved]) 
         for edit in history.current
         if edit.is_generated or edit.commit.id in names
     )
-    return replace(earlier, base=history.base, head=history.head, steps=steps)
+    former = earlier.former_heads if history.head == earlier.head else (*earlier.former_heads, earlier.head)
+    return replace(earlier, base=history.base, head=history.head, steps=steps, former_heads=former)

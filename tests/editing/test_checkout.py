@@ -2,6 +2,8 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from patchq.git.folders import remove_folder
 from tests.editing.conftest import STAGES, edit
 from tests.support.repo import Repo, numbered
@@ -93,3 +95,34 @@ def test_refreshing_destroys_nothing(patchq, upstream, three, work):
 def test_a_foreign_folder_is_left_alone(patchq, upstream, three):
     assert "neither empty" in patchq("checkout", "lib", upstream.path, "--force", code=2).stderr
     assert "no checkout" in patchq("save", upstream.path, code=2).stderr
+
+
+def test_a_nested_submodule(patchq, upstream, dep, work):
+    dep.git("submodule", "add", "-q", "../other", "deep")
+    nested = dep.commit("Nest")
+    upstream.git("update-index", "--cacheinfo", f"160000,{nested},dep")
+    upstream.git("commit", "-m", "Bump")
+    upstream.git("tag", "v3")
+    patchq.start(upstream.url).carry(upstream, "v2", {"one": {"a.txt": "one\n"}})
+    patchq("rebase", "lib", "--onto", "v3")
+    patchq("checkout", "lib", work.path)
+    Repo(work.path / "dep/deep").commit("deep", {"d.txt": "deep\n"})
+    Repo(work.path / "dep").commit("Only the pointer")
+    assert "added deep, submodule: dep/deep" in patchq("save", work.path).stdout
+    again = Repo(work.path.parent / "again")
+    patchq("checkout", "lib", again.path, "--needed-submodules")
+    assert (again.path / "dep/deep/d.txt").read_text() == "deep\n"
+    assert again.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("option", ["--depth=1", "--filter=blob:none"])
+def test_a_local_clone_that_lacks_history_or_files(patchq, upstream, base, work, option):
+    upstream.commit("Edit", {"b.txt": "new\n"}, tag="v2")
+    clone = work.path.parent / "clone"
+    upstream.git("clone", "-q", "--bare", option, upstream.url, clone)
+    last = patchq.start(clone).carry(upstream, "v2", {"one": {"a.txt": "one\n"}})
+    patchq("checkout", "lib", work.path)
+    remove_folder(Path(os.environ["PATCHQ_CACHE_DIR"]))
+    work.git("fsck")
+    assert work.tree() == upstream.tree(last)
+    assert "new" in work.git("log", "-p")
