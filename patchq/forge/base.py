@@ -149,17 +149,22 @@ class Forge(ABC):
 
     def _wait_until_filled(self, repo: str) -> None:
         """A new fork is missing at first, and then has no branches for a while."""
+        if self._is_filled(repo):
+            return
         waited, pause = 0.0, 0.5
         with self._events.task(f"Waiting for the fork {repo}"):
-            while not self._client.find(f"/repos/{repo}") or self._has_no_branches(repo):
-                if waited >= self._patience.fork:
-                    hint = "Run the command again in a few minutes."
-                    raise ExternalFailure(f"the fork {repo} is not ready after {waited:.0f} s", hint)
+            while waited < self._patience.fork:
                 self._patience.sleep(pause)
+                if self._is_filled(repo):
+                    return
                 waited, pause = waited + pause, min(pause * 2, 5)
+        hint = "Run the command again in a few minutes."
+        raise ExternalFailure(f"the fork {repo} is not ready after {waited:.0f} s", hint)
 
-    def _has_no_branches(self, repo: str) -> bool:
-        return bool(self._client.find(f"/repos/{repo}/branches") == [])
+    def _is_filled(self, repo: str) -> bool:
+        return bool(
+            self._client.find(f"/repos/{repo}") and self._client.find(f"/repos/{repo}/branches") != []
+        )
 
     def _as_fork(self, data: Any) -> Fork:
         url, api = data["clone_url"], origin_of(self.location.api)

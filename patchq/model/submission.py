@@ -40,7 +40,7 @@ class PlannedCommit:
 class Plan:
     project: str
     version: str
-    repository: str  # its URL
+    repository: str  # its page on the forge, or else its git URL
     base: str | None  # None: its default branch, whose name the forge hasn't been asked for
     tip: str
     commits: tuple[PlannedCommit, ...]

@@ -102,7 +102,7 @@ class _Sender:
         return branch_name(template, values | {"version": series.version})
 
     def _plan(self, user: str | None = None, pull: Pull | None = None) -> Plan:
-        request, replayed = self._request, self._replayed
+        request, replayed, location = self._request, self._replayed, self._location
         names = [entry.name for entry in self._named]
         commits = tuple(
             plan_commit(self._store, outcome, names, self._identity, signoff=request.signoff)
@@ -114,12 +114,12 @@ class _Sender:
         return Plan(
             project=self._series.project,
             version=self._series.version,
-            repository=replayed.url,
+            repository=f"{location.web}/{location.repo}" if location else replayed.url,
             base=replayed.base,
             tip=replayed.tip,
             commits=commits,
             branch=branch,
-            fork=self._location.fork if self._location else None,
+            fork=location.fork if location else None,
             title=request.title or title,
             body=body if request.body is None else request.body,
             draft=request.draft,
