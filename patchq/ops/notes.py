@@ -31,7 +31,7 @@ def patch_notes(patch: Patch, projects: Sequence[Project], former: Patch | None 
     if patch.text.diff and not any(described):
         notes.append(Note("description", "It has no description. Say under the subject why it is needed."))
     if not patch.entry.upstream:
-        text = "It has no upstream plan. Give its `upstream` key a pr, a commit or a local_only reason."
+        text = "It has no upstream plan. Record a PR, a commit, or why it stays local."
         notes.append(Note("plan", text))
     return notes
 
@@ -80,5 +80,5 @@ def _target_notes(files: Iterable[FileDiff]) -> Iterator[Note]:
             yield Note(
                 "arch",
                 f"It names {min(targets).decode()} in a shared build default in {file.path}, but has no "
-                "`arch` key, so every target's build gets it.",
+                "arch key, so every target's build gets it.",
             )

@@ -223,8 +223,10 @@ class SeriesComparison:
             return f"It was removed, and its landing is likely but not proven: {reason}."
         if verdict is Verdict.PARTIAL:
             return f"It was removed, but part of it has not landed and still applies: {reason}."
+        if verdict is Verdict.APPLIES and outcome.judgement.reverted_by:
+            return f"It was removed, but still applies: {reason.removeprefix('merges cleanly; ')}."
         if verdict is Verdict.APPLIES:
-            return f"It was removed, but has not landed and still applies: it {reason}."
+            return "It was removed, but has not landed and still applies."
         return f"It was removed, and nothing shows that it has landed. On the new base it {reason}."
 
     def _record(self, name: str) -> DroppedPatch | None:

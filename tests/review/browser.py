@@ -12,6 +12,7 @@ _FLAGS = (
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--disable-lcd-text",  # grey edges make a smaller picture
 )
 
 

@@ -196,3 +196,24 @@ def test_bad_usage(desk, args, words):
     desk.series({})
     desk.commit()
     assert words in desk.patchq("diff", *args, code=2).stderr
+
+
+def test_lines_that_upstream_deleted_around_a_conflict_do_not_show(desk, four):
+    gone = {f"n{number}": None for number in range(15, 26)}
+    desk.upstream.commit("Move a table", {"a": numbered(word="a", **gone), "table": "rows\n"}, tag="v2")
+    desk.series(four | {"a": desk.patch("Fix a", {"table": "rows\nfixed a\n"}, on="v2")}, base="v2")
+    assert changed_lines(desk.review()["a"]) == ["-fixed a", "+fixed a"]
+
+
+def test_binary_files_and_files_that_upstream_deleted(desk, four):
+    def patches(data):
+        return {"blob": desk.patch("Blob", {"k.co": b"\0" + data})}
+
+    desk.series(patches(b"one") | {"a": desk.patch("Fix", {"a": "ours\n", "b": "ours\n"})})
+    desk.commit()
+    desk.upstream.commit("Delete a", {"a": None}, tag="v2")
+    desk.series(patches(b"two") | {"a": desk.patch("Fix", {"b": "ours\n"}, on="v2")}, base="v2")
+    review = desk.review()
+    assert changes(review) == {"blob": "modified", "a": "modified"}
+    assert "Binary files" in review["blob"]["diffs"][0]["diff"]
+    assert "removed or replaced" in review["a"]["diffs"][0]["title"]
