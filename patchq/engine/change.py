@@ -27,8 +27,8 @@ class FileChange:
 
     @property
     def names(self) -> tuple[str, ...]:
-        """Lists every path under which upstream may have this file."""
-        return tuple(dict.fromkeys((self.path, self.old_path, *self.former_paths)))
+        """Lists every path under which upstream may have this file, the oldest first."""
+        return tuple(dict.fromkeys((*self.former_paths, self.old_path, self.path)))
 
 
 Change = tuple[FileChange, ...]

@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
 from patchq.engine.change import FileChange
-from patchq.git.history import Revision, revisions
+from patchq.git.history import start_walk
 from patchq.git.trees import file_at, folder_at
 from patchq.model.objects import Commit, Entry, PathChange
 from patchq.upstream.ground import Pin
@@ -41,13 +40,12 @@ class History:
         self._tips = tips
         self._prefix = f"{subdir}/" if subdir else ""
         self._commits: dict[str, Commit] = {}
+        self._moved_steps: dict[tuple[str, ...], list[Step]] = {}
         asked = self.paths | {path.removeprefix(self._prefix) for path in self.paths}
-        pool = ThreadPoolExecutor(1)
-        self._walks: list[Future[list[Revision]]] = [
-            pool.submit(revisions, self.store, tip.commit, [*since, *(t.commit for t in tips[:index])], asked)
+        self._walks = [
+            start_walk(self.store, tip.commit, [*since, *(earlier.commit for earlier in tips[:index])], asked)
             for index, tip in enumerate(tips)
         ]
-        pool.shutdown(wait=False)
 
     def commit(self, commit_id: str) -> Commit:
         if commit_id not in self._commits:
@@ -76,16 +74,34 @@ class History:
         return found
 
     def steps(self, file: FileChange) -> list[Step]:
-        """Lists a file's changes, oldest first. A commit that renames it is one step."""
-        commits: dict[tuple[int, str], list[tuple[str, PathChange]]] = defaultdict(list)
-        for name in file.names:
-            for order, commit, change in self._by_path.get(name, ()):
-                commits[order, commit].append((name, change))
+        """Lists a file's changes, oldest first.
+
+        A moved file goes by its former name for as long as that exists, since a copy may come long before.
+        """
+        if len(file.names) == 1:
+            changed = self._by_path.get(file.path, ())
+            return [
+                Step(order, commit, one.old, one.new, file.path, file.path) for order, commit, one in changed
+            ]
+        if file.names not in self._moved_steps:
+            self._moved_steps[file.names] = self._steps_across(file.names)
+        return self._moved_steps[file.names]
+
+    def _steps_across(self, names: Sequence[str]) -> list[Step]:
+        commits = sorted(
+            {(order, commit) for name in names for order, commit, _ in self._by_path.get(name, ())}
+        )
         steps = []
-        for (order, commit), changed in sorted(commits.items()):
-            old_path, old = next(((name, one.old) for name, one in changed if one.old), (changed[0][0], None))
-            path, new = next(((name, one.new) for name, one in changed if one.new), (old_path, None))
-            steps.append(Step(order, commit, old, new, old_path, path))
+        for order, commit in commits:
+            parents = self.commit(commit).parents
+            old_path, old = self.lookup(parents[0], names) if parents else ("", None)
+            path, new = self.lookup(commit, names)
+            if (old_path, old) != (path, new):
+                steps.append(Step(order, commit, old, new, old_path or path, path or old_path))
+        unlisted = (side.id for step in steps for side in (step.old, step.new) if side and side.is_blob)
+        self.missing |= self._tips[-1].upstream.want_blobs(
+            blob for blob in unlisted if blob not in self.missing
+        )
         return steps
 
     def is_readable(self, *entries: Entry | None) -> bool:

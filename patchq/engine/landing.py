@@ -13,6 +13,8 @@ from patchq.git.trees import file_at
 from patchq.model.objects import EMPTY_BLOB
 from patchq.model.verdicts import HunkState
 
+_MOST_BLOCKS_SOUGHT = 50  # past this, one diff is quicker than a search for each
+
 
 @dataclass
 class Fate:
@@ -124,19 +126,32 @@ def _follow(texts: Texts, history: History, file: FileChange, fates: list[Fate])
     added = {line for fate in fates for line in fate.piece.added}
     removed = {line for fate in fates for line in fate.piece.removed}
     whole_file = any(fate.piece.aspect is not Aspect.LINES for fate in fates)
+    blocks = [b"".join(fate.piece.added) for fate in fates]
     for step in history.steps(file):
         landed = [fate for fate in fates if fate.landing and not fate.backout]
         if not history.is_readable(step.old, step.new):
             for fate in landed:
                 fate.in_doubt = True  # this step may be the back-out
             continue
-        may_land = whole_file or _shares_lines(texts, step, removed, added)
+        may_land = whole_file or (
+            _has_any(texts, step, blocks) and _shares_lines(texts, step, removed, added)
+        )
         for fate in fates if may_land else landed:
             _advance(texts, history, fate, step)
 
 
+def _has_any(texts: Texts, step: Step, blocks: list[bytes]) -> bool:
+    """Rules out most commits with no diff at all: what lands must be in the file."""
+    if not (step.new and step.new.is_regular):
+        return False
+    if len(blocks) > _MOST_BLOCKS_SOUGHT:
+        return True
+    data = texts.store.read(step.new.id)
+    return any(block in data for block in blocks)
+
+
 def _shares_lines(texts: Texts, step: Step, removed: set[bytes], added: set[bytes]) -> bool:
-    """Rules out most commits without lining their files up with the patch."""
+    """Rules out a commit without lining its file up with the patch."""
     if not (step.new and texts.is_text(step.new)):
         return False
     if not (step.old and texts.is_text(step.old)):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 from patchq.git.process import decode, encode
@@ -19,7 +20,19 @@ class Revision(NamedTuple):
 _RECORD = re.compile(rb":(\d{6}) (\d{6}) (\w{40}) (\w{40}) \w\0([^\0]*)\0|(\w{40})\0")
 
 
-def revisions(store: Store, include: str, exclude: Sequence[str], paths: Collection[str]) -> list[Revision]:
+def start_walk(
+    store: Store, include: str, exclude: Sequence[str], paths: Collection[str]
+) -> Future[list[Revision]]:
+    """Walks beside the caller's work. Asking again gives the walk that is already under way."""
+    key = (include, *exclude, frozenset(paths))
+    if key not in store.walks:
+        pool = ThreadPoolExecutor(1)
+        store.walks[key] = pool.submit(_revisions, store, include, exclude, paths)
+        pool.shutdown(wait=False)
+    return store.walks[key]
+
+
+def _revisions(store: Store, include: str, exclude: Sequence[str], paths: Collection[str]) -> list[Revision]:
     """Lists the commits that changed the paths, parents before children."""
     # Paths go through stdin one to a line, so one with a line break is asked for by its folder.
     asked = sorted(

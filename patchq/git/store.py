@@ -15,7 +15,11 @@ from patchq.git.process import GitFailed, encode, failure, sealed_environment, t
 from patchq.model.objects import Commit
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future
+
     import pygit2
+
+    from patchq.git.history import Revision
 
 # Longer than any run of `=` in a real file, so that git's markers can be told from content.
 MARKER_SIZE = 91
@@ -38,6 +42,7 @@ class Store:
         self.borrowed: list[Path] = []
         self.shallow: set[str] = set()
         self.parsed_trees: dict[str, dict[bytes, tuple[bytes, bytes]]] = {}
+        self.walks: dict[tuple[object, ...], Future[list[Revision]]] = {}
         self._written: set[str] = set()
         self._odb: pygit2.Odb | None = None
         self.write("blob", b"")

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from patchq.engine.applying import Misfit
 from patchq.engine.stack import Blueprint, Layer, Patch, Stack, build_stack
 from patchq.engine.texts import Texts
+from patchq.git.history import start_walk
 from patchq.model.errors import BadInput
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.series import Base, PatchEntry, Series
 from patchq.model.verdicts import Judgement
 from patchq.ops.context import Context
-from patchq.upstream.ground import Ground
+from patchq.upstream.ground import Ground, upstream_of
 from patchq.upstream.session import Session
 from patchq.upstream.sources import only_patch, read_sources
 from patchq.workspace.contents import Contents
@@ -100,9 +101,19 @@ def load_series(
     *,
     writing: bool,
     also: Sequence[Patch] = (),
+    toward: Base | None = None,
 ) -> Loaded:
-    """`also` are patches that are about to join the series, whose stages and submodules count too."""
+    """`also` are patches that are about to join the series, whose stages and submodules count too.
+
+    `toward` is a base that the series will be replayed on, so that the history walk gets a head start.
+    """
     patches = read_patches_of(context.workspace, session, series)
+    if toward and toward.commit != series.base.commit and not toward.moved:
+        upstream_of(session, project, moved=False).need_commit(series.base.commit)
+        first = (patch for patch in patches if (patch.entry.stage, patch.entry.submodule) == (BASE_STAGE, ""))
+        start_walk(
+            session.store, toward.commit, [series.base.commit], {p for one in first for p in one.paths}
+        )
     blueprint = make_blueprint(context, session, project, series.base, [*patches, *also], writing=writing)
     blueprint.ground.root.upstream.warn_if_tag_moved(series)
     return Loaded(project, series, patches, *build_stack(blueprint, patches))

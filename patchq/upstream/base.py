@@ -88,5 +88,5 @@ class Upstream(ABC):
         if missing := self.want_blobs(blobs):
             raise GitFailed(
                 f"{len(missing)} needed file(s) of {self.url} aren't here, such as blob {min(missing)}",
-                "Run the command once without --offline." if self.offline else self._missing_blob_hint(),
+                self._missing_blob_hint(),
             )

@@ -19,6 +19,7 @@ class LocalUpstream(Upstream):
         self.path = path
         self.repository = Repository.open(path)
         self._promisor: RemoteUpstream | None = None
+        self._found: set[str] = set()
         store.borrow(self.repository.common_dir)
 
     def resolve(self, ref: str) -> str:
@@ -33,10 +34,12 @@ class LocalUpstream(Upstream):
         )
 
     def need_commit(self, commit: str) -> None:
-        self._first_of(commit, commit)
+        if commit not in self._found:
+            self._first_of(commit, commit)
 
     def _first_of(self, wanted: str, *names: str) -> str:
         if found := self.repository.commit_of(*names):
+            self._found.add(found)
             return found
         raise BadInput(
             f"the clone at {self.path} has no commit, tag or branch '{wanted}'",
@@ -60,4 +63,6 @@ class LocalUpstream(Upstream):
         return source.want_blobs(missing) if source else missing
 
     def _missing_blob_hint(self) -> str:
+        if self._promisor and self.offline:
+            return "Run the command once without --offline."
         return f"The clone at {self.path} lacks them. Fetch them into it, or use the upstream's URL instead."

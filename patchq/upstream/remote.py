@@ -195,6 +195,8 @@ class RemoteUpstream(Upstream):
         return {blob for blob in missing if not self.store.has(blob)}
 
     def _missing_blob_hint(self) -> str:
+        if self.offline:
+            return "Run the command once without --offline."
         return "The server didn't send them. Point upstream-map.local.yaml at a full clone."
 
     def age(self) -> float | None:

@@ -11,7 +11,7 @@ COMMAND = [sys.executable, "-m", "patchq"]
 
 
 def environment(**extra):
-    return {**os.environ, "PYTHONPATH": str(PROJECT_ROOT), **extra}
+    return {**os.environ, "PYTHONPATH": str(PROJECT_ROOT), "PYTHONDONTWRITEBYTECODE": "", **extra}
 
 
 class Patchq:

@@ -175,3 +175,12 @@ def test_a_shallow_clone_is_used_as_far_as_it_goes(patchq, upstream, tmp_path):
     done = patchq("rebase", "lib", "--onto", "main", "--dry-run")
     assert "upstreamed" in done.stdout
     assert "shallow" in done.stderr
+
+
+def test_a_stale_copy_that_later_replaces_the_file_is_no_back_out(patchq, upstream):
+    carry(patchq, upstream, {"fix": {"a.txt": numbered(n10=FIX)}})
+    landing = upstream.commit("Fix", {"a.txt": numbered(n10=FIX)})
+    upstream.commit("Start the next generation", {"next/a.txt": numbered()})
+    upstream.commit("Catch up", {"next/a.txt": numbered(n10=FIX + " early")})
+    upstream.commit("Remove the old one", {"a.txt": None})
+    assert (judged(patchq).verdict, judged(patchq).upstream_commit) == ("upstreamed", landing)
