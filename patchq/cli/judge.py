@@ -75,17 +75,15 @@ def rebase(
 ) -> None:
     """Move a series onto another ref, or settle a stopped move."""
     from patchq.ops import rebase as operation
-    from patchq.ops import settling
+    from patchq.ops.job import Answers
 
     context = invocation.context(offline, run_stages)
-    answers = settling.Answers(
-        resolved, tuple(drop or ()), tuple(keep or ()), accept, take, tuple(open_paths or ())
-    )
-    answered = answers != settling.Answers()
+    answers = Answers(resolved, tuple(drop or ()), tuple(keep or ()), accept, take, tuple(open_paths or ()))
+    answered = answers != Answers()
     if abort and (answered or onto is not None or dry_run):
         raise BadInput("--abort goes with no other action", f"Run `patchq rebase {project} --abort` alone.")
     if abort:
-        emit_done(settling.abort(context, project), as_json)
+        emit_done(operation.abort(context, project), as_json)
     elif onto is not None:
         if resolved or take or open_paths:
             raise BadInput("--continue, --take and --open settle a pending rebase", "Leave out --onto.")
@@ -103,7 +101,7 @@ def rebase(
         )
         emit_rebase(result, as_json)
     elif answered and not (dry_run or new_name or in_place or moved):
-        emit_rebase(settling.resume(context, project, answers), as_json)
+        emit_rebase(operation.resume(context, project, answers), as_json)
     else:
         raise BadInput(
             "rebase needs --onto REF",

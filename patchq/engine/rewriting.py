@@ -1,20 +1,30 @@
 """Gives a layer its patch text, changing as little as possible."""
 
+from functools import partial
+
 from patchq.engine.applying import apply_text, fitted_diff
 from patchq.engine.change import paths_of
 from patchq.engine.stack import Layer, Stack
 from patchq.git.content import diff_trees
 from patchq.git.store import Store
+from patchq.git.trees import read_file
 from patchq.model.mail import PatchText
 from patchq.patch.diff import strip_noise
+from patchq.patch.hunks import ambiguous_hunks
 
 _WIDER_CONTEXTS = (3, 12, 100, 1_000_000)
 
 
 def text_still_fits(store: Store, layer: Layer) -> bool:
     """Proves that the patch's text, as it is, gives the layer's tree."""
-    same_files = set(layer.patch.paths) >= paths_of(layer.change)
-    return same_files and apply_text(store, layer.before, layer.patch.text) == layer.after
+    text, before = layer.patch.text, layer.before
+    if (
+        not paths_of(layer.change).issubset(layer.patch.paths)
+        or apply_text(store, before, text) != layer.after
+    ):
+        return False
+    # A hunk that has drifted and fits in two places lands right only by luck.
+    return not ambiguous_hunks(fitted_diff(store, before, text), partial(read_file, store, before))
 
 
 def fresh_diff(store: Store, layer: Layer, context: int = 3) -> bytes:
@@ -38,14 +48,15 @@ def diffs_to_store(stack: Stack) -> dict[str, bytes]:
         if not layer.alternative:
             tops[place] = layer.after
 
-        def fits_on_top(text: PatchText, layer: Layer = layer, top: str = top) -> bool:
-            # An alternative is known by not fitting there, so it must not find a look-alike place.
-            return layer.alternative and isinstance(apply_text(store, top, text), str)
-
         is_new = layer.patch.stored is None and layer.entry.source is None
-        if is_new or not text_still_fits(store, layer) or fits_on_top(layer.patch.text):
+        if is_new or not text_still_fits(store, layer) or _strays(store, layer, layer.patch.text, top):
             for context in _WIDER_CONTEXTS:
                 diffs[layer.name] = fresh_diff(store, layer, context)
-                if not fits_on_top(PatchText(layer.patch.text.message, diffs[layer.name])):
+                if not _strays(store, layer, PatchText(layer.patch.text.message, diffs[layer.name]), top):
                     break
     return diffs
+
+
+def _strays(store: Store, layer: Layer, text: PatchText, top: str) -> bool:
+    """An alternative is known by not fitting on top, so its text must not find a look-alike place there."""
+    return layer.alternative and isinstance(apply_text(store, top, text), str)

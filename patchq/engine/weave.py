@@ -52,11 +52,17 @@ def merge_far_apart(texts: Texts, base_id: str, ours_id: str, theirs_id: str) ->
     """
     base, ours, theirs = (texts.lines(blob) for blob in (base_id, ours_id, theirs_id))
     edits = [(edit, ours) for edit in texts.edits(base_id, ours_id)]
-    edits += [(edit, theirs) for edit in texts.edits(base_id, theirs_id)]
+    made = {edit[:2]: ours[edit.new_start : edit.new_end] for edit, _ in edits}
+    shared = set()
+    for edit in texts.edits(base_id, theirs_id):
+        if made.get(edit[:2]) == theirs[edit.new_start : edit.new_end]:
+            shared.add(edit[:2])
+        else:
+            edits.append((edit, theirs))
     edits.sort(key=lambda item: item[0][:2])
     searches_left = 200  # past this, git is quicker
     for (first, side), (second, next_side) in pairwise(edits):
-        if side is not next_side:
+        if side is not next_side or (first[:2] in shared) != (second[:2] in shared):
             searches_left -= 1
             between = base[first.end : min(second.start, first.end + 12)]
             unique = (line for line in between if all(text.count(line) == 1 for text in (base, ours, theirs)))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from patchq.git.process import decode, encode, failure, last_words
-from patchq.git.store import Store
+from patchq.git.store import Sight, Store
 from patchq.git.trees import file_at, graft
 from patchq.model.objects import EMPTY_TREE, FILE, Entry
 
@@ -35,19 +35,22 @@ def line_edits(old: bytes, new: bytes) -> list[Edit]:
 def apply_diff(store: Store, tree: str, diff: bytes, paths: Iterable[str]) -> dict[str, Entry | None] | str:
     """Applies a diff with no fuzz. Gives the paths' new entries, or git's complaint."""
     before = {path: entry for path in paths if (entry := file_at(store, tree, path))}
-    store.copy_in(entry.id for entry in before.values() if entry.is_blob)
+    store.put_on_disk(entry.id for entry in before.values() if entry.is_blob)
     index = store.path / "apply-index"
     index.unlink(missing_ok=True)
+    on_index = {"GIT_INDEX_FILE": str(index)}
     listing = b"".join(b"%o %s\t%s\0" % (e.mode, e.id.encode(), encode(path)) for path, e in before.items())
-    store.git(["update-index", "-z", "--index-info"], listing, borrowing=False, GIT_INDEX_FILE=str(index))
-    command = ["apply", "--cached", "--whitespace=nowarn", "-"]
-    done = store.try_git(command, diff, borrowing=False, GIT_INDEX_FILE=str(index))
+    if listing:
+        store.git(["update-index", "-z", "--index-info"], listing, Sight.PUT_ON_DISK, **on_index)
+    done = store.try_git(
+        ["apply", "--cached", "--whitespace=nowarn", "-"], diff, Sight.PUT_ON_DISK, **on_index
+    )
     if done.returncode:
         if b"unable to" in done.stderr or b"No space" in done.stderr:
             raise failure(done)
         return last_words(done.stderr)
     after: dict[str, Entry | None] = dict.fromkeys(before)
-    for line in store.git(["ls-files", "-sz"], borrowing=False, GIT_INDEX_FILE=str(index)).split(b"\0")[:-1]:
+    for line in store.git(["ls-files", "-sz"], b"", Sight.PUT_ON_DISK, **on_index).split(b"\0")[:-1]:
         fields, _, path_bytes = line.partition(b"\t")
         mode, blob, _ = fields.split()
         after[decode(path_bytes)] = Entry(int(mode, 8), blob.decode())
@@ -56,12 +59,12 @@ def apply_diff(store: Store, tree: str, diff: bytes, paths: Iterable[str]) -> di
 
 def merge_blobs(store: Store, base: str, ours: str, theirs: str) -> tuple[str, bool]:
     """Merges three versions of a text as `git rebase` would. Gives the blob, and whether it is clean."""
-    store.copy_in((base, ours, theirs))
     trees = [graft(store, EMPTY_TREE, {"file": Entry(FILE, blob)}) for blob in (base, ours, theirs)]
     # `merge-tree --merge-base` needs git 2.40, so the base is given as a common parent.
     parent = store.write_commit(trees[0])
     sides = [store.write_commit(tree, [parent]) for tree in trees[1:]]
-    done = store.try_git(["merge-tree", "--write-tree", "--no-messages", *sides], borrowing=False)
+    store.put_on_disk((base, ours, theirs, *trees, parent, *sides))
+    done = store.try_git(["merge-tree", "--write-tree", "--no-messages", *sides], b"", Sight.PUT_ON_DISK)
     merged = file_at(store, done.stdout[:40].decode(), "file") if done.stdout else None
     if done.returncode > 1 or merged is None:
         raise failure(done)

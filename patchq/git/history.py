@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 from patchq.git.process import decode, encode
-from patchq.git.store import Store
+from patchq.git.store import Sight, Store
 from patchq.model.objects import Entry, PathChange
 
 
@@ -43,7 +43,9 @@ def _revisions(store: Store, include: str, exclude: Sequence[str], paths: Collec
     request = "\n".join([include, *(f"^{commit}" for commit in exclude), "--", *asked, ""])
     options = ["--raw", "-z", "--no-abbrev", "--no-renames", "--root", "--diff-merges=first-parent"]
     output = store.git(
-        ["log", "--format=%H", "--topo-order", "--reverse", *options, "--stdin"], encode(request)
+        ["log", "--format=%H", "--topo-order", "--reverse", *options, "--stdin"],
+        encode(request),
+        Sight.BORROWED,
     )
     found: list[Revision] = []
     for old_mode, new_mode, old, new, path, commit in _RECORD.findall(output):

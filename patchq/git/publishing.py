@@ -140,7 +140,7 @@ class Destination:
             unfinished.write_bytes(_lines(sorted({*known, *parcel.shallow})))
             unfinished.replace(shallow)
         if objects := (*parcel.objects, *parcel.missing):
-            lenders = (store.path / "objects", *store.borrowed)
+            lenders = store.object_folders()
             quoted = ('"' + path.as_posix().replace('"', '\\"') + '"' for path in lenders)
             pack = str(common / "objects/pack/pack")
             alternates = os.pathsep.join(quoted)

@@ -21,12 +21,13 @@ def check_out(store: Store, tree: str, folder: Path) -> None:
     git_dir = folder / ".git"
     windows = "filemode = false\nsymlinks = false\n" if sys.platform == "win32" else ""
     create_git_dir(git_dir, windows, bare=False)
-    borrowed = [store.path / "objects", *store.borrowed]
+    head = store.write_commit(tree)
+    borrowed = store.object_folders()
     (git_dir / "objects/info/alternates").write_bytes(
         b"".join(encode(p.as_posix()) + b"\n" for p in borrowed)
     )
     (git_dir / "info/attributes").write_bytes(RAW_ATTRIBUTES)
-    (git_dir / "HEAD").write_bytes(store.write_commit(tree).encode() + b"\n")
+    (git_dir / "HEAD").write_bytes(head.encode() + b"\n")
     run_git(["read-tree", "--reset", "-u", tree], sealed_environment(), folder)
 
 

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import zlib
 from collections.abc import Iterable, Sequence
+from enum import Enum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,12 +25,21 @@ if TYPE_CHECKING:
 # Longer than any run of `=` in a real file, so that git's markers can be told from content.
 MARKER_SIZE = 91
 
+_MOST_BYTES_HELD = 16 << 20
 _KINDS = {1: "commit", 2: "tree", 3: "blob", 4: "tag"}
 _AUTHOR = re.compile(rb"^author (.*?) ?<([^>\n]*)> ?(.*)$", re.MULTILINE)
 
 
+class Sight(Enum):
+    """The objects that a git command can read."""
+
+    ALL = auto()
+    BORROWED = auto()  # upstream's, which is safe from another thread
+    PUT_ON_DISK = auto()
+
+
 class Store:
-    """Holds what one run writes. Borrowed objects are only read.
+    """Holds what one run writes, in memory until git needs it. Borrowed objects are only read.
 
     Git refreshes the time stamp of a borrowed object when it writes the same one. So commands
     that write run without the borrowed folders, on copies of the few objects that they need.
@@ -43,7 +53,9 @@ class Store:
         self.shallow: set[str] = set()
         self.parsed_trees: dict[str, dict[bytes, tuple[bytes, bytes]]] = {}
         self.walks: dict[tuple[object, ...], Future[list[Revision]]] = {}
-        self._written: set[str] = set()
+        self._on_disk: set[str] = set()
+        self._held: dict[str, tuple[str, bytes]] = {}
+        self._bytes_held = 0
         self._odb: pygit2.Odb | None = None
         self.write("blob", b"")
         self.write("tree", b"")
@@ -76,11 +88,13 @@ class Store:
         import pygit2
 
         try:
-            return object_id in self._written or self.odb.exists(object_id)
+            return object_id in self._held or object_id in self._on_disk or self.odb.exists(object_id)
         except (pygit2.GitError, OSError) as error:
             raise _unreadable(object_id, error) from error
 
     def read_object(self, object_id: str) -> tuple[str, bytes]:
+        if object_id in self._held:
+            return self._held[object_id]
         import pygit2
 
         try:
@@ -93,26 +107,34 @@ class Store:
         return self.read_object(object_id)[1]
 
     def write(self, kind: str, data: bytes) -> str:
-        header = b"%s %d\0" % (kind.encode(), len(data))
-        digest = hashlib.sha1(header, usedforsecurity=False)
+        digest = hashlib.sha1(_header(kind, data), usedforsecurity=False)
         digest.update(data)
         object_id = digest.hexdigest()
-        if object_id not in self._written:
-            file = self.path / "objects" / object_id[:2] / object_id[2:]
-            file.parent.mkdir(exist_ok=True)
-            if not file.exists():
-                # Not compressed: the store lives for a moment, and tuning tables are large.
-                packer = zlib.compressobj(0)
-                with file.open("wb") as out:
-                    out.writelines((packer.compress(header), packer.compress(data), packer.flush()))
-            self._written.add(object_id)
+        if object_id not in self._on_disk and object_id not in self._held:
+            self._held[object_id] = kind, data
+            self._bytes_held += len(data)
+            if self._bytes_held > _MOST_BYTES_HELD:
+                self.flush()
         return object_id
 
-    def copy_in(self, object_ids: Iterable[str]) -> None:
-        """Readies borrowed objects for a command that writes."""
+    def put_on_disk(self, object_ids: Iterable[str]) -> None:
+        """Readies objects, our own or borrowed, for a command that sees no others."""
         for object_id in object_ids:
-            if object_id not in self._written:
-                self.write(*self.read_object(object_id))
+            file = self.path / "objects" / object_id[:2] / object_id[2:]
+            if object_id not in self._on_disk and not file.exists():
+                kind, data = self.read_object(object_id)
+                file.parent.mkdir(exist_ok=True)
+                _write_loose(file, kind, data)
+            self._on_disk.add(object_id)
+            self._bytes_held -= len(self._held.pop(object_id, ("", b""))[1])
+
+    def flush(self) -> None:
+        self.put_on_disk(list(self._held))
+
+    def object_folders(self) -> list[Path]:
+        """Gives the folders from which another repository can borrow all that this one reads."""
+        self.flush()
+        return [self.path / "objects", *self.borrowed]
 
     def commit(self, commit_id: str) -> Commit:
         head, _, message = self.read(commit_id).partition(b"\n\n")
@@ -143,22 +165,37 @@ class Store:
         lines += [f"author {author}", f"committer {committer or author}", "", message]
         return self.write("commit", encode("\n".join(lines)))
 
-    def environment(self, *, borrowing: bool = True, **extra: str) -> dict[str, str]:
-        if borrowing and self.borrowed:
+    def environment(self, sees: Sight = Sight.ALL, **extra: str) -> dict[str, str]:
+        if sees is Sight.ALL:
+            self.flush()
+        if sees is not Sight.PUT_ON_DISK and self.borrowed:
             quoted = ('"' + path.as_posix().replace('"', '\\"') + '"' for path in self.borrowed)
             extra["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = os.pathsep.join(quoted)
         return sealed_environment(GIT_DIR=str(self.path), **extra)
 
     def try_git(
-        self, args: Sequence[str], stdin: bytes = b"", *, borrowing: bool = True, **extra: str
+        self, args: Sequence[str], stdin: bytes = b"", sees: Sight = Sight.ALL, /, **extra: str
     ) -> subprocess.CompletedProcess[bytes]:
-        return try_git(args, self.environment(borrowing=borrowing, **extra), self.path, stdin)
+        return try_git(args, self.environment(sees, **extra), self.path, stdin)
 
-    def git(self, args: Sequence[str], stdin: bytes = b"", *, borrowing: bool = True, **extra: str) -> bytes:
-        done = self.try_git(args, stdin, borrowing=borrowing, **extra)
+    def git(self, args: Sequence[str], stdin: bytes = b"", sees: Sight = Sight.ALL, /, **extra: str) -> bytes:
+        done = self.try_git(args, stdin, sees, **extra)
         if done.returncode:
             raise failure(done)
         return done.stdout
+
+
+def _header(kind: str, data: bytes) -> bytes:
+    return b"%s %d\0" % (kind.encode(), len(data))
+
+
+def _write_loose(file: Path, kind: str, data: bytes) -> None:
+    # Not compressed: the store lives for a moment, and tuning tables are large.
+    packer, view, step = zlib.compressobj(0), memoryview(data), 1 << 20
+    with file.open("wb") as out:
+        out.write(packer.compress(_header(kind, data)))
+        out.writelines(packer.compress(view[start : start + step]) for start in range(0, len(data), step))
+        out.write(packer.flush())
 
 
 def _text(raw: bytes, encoding: str) -> str:

@@ -44,9 +44,7 @@ class Attempt:
         self.remembered = Remembered(context.workspace)
         copied = self._copied_layer(job.copied, writing) if job.copied else None
         expected = [copied.patch] if copied else []
-        self.loaded = load_series(
-            context, session, self.project, self.series, writing=writing, also=expected, toward=job.onto
-        )
+        self.loaded = load_series(context, session, self.project, self.series, writing=writing, also=expected)
         self.loaded.require_fit()
         self.incoming = self._picked_layer(job.picked) if job.picked else copied
         self.entries = self._with_incoming()

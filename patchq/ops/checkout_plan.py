@@ -1,22 +1,18 @@
 """Turns a series into commits, for the project and its submodules, before anything goes on disk."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC
-from email.utils import parsedate_to_datetime
 
 from patchq.engine.stack import Stack, build_stack
 from patchq.git.trees import file_at, files_in
 from patchq.model.errors import BadInput, ExternalFailure
-from patchq.model.mail import Message
 from patchq.model.objects import GITLINK, Entry
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.series import Series
 from patchq.ops.checkout_record import RepositoryRecord, Step
 from patchq.ops.context import Context
 from patchq.ops.loading import Loaded, make_blueprint, read_patches_of
-from patchq.patch import fields
+from patchq.patch.signature import author_line
 from patchq.upstream.ground import Pin
 from patchq.upstream.session import Session
 
@@ -110,18 +106,5 @@ def _commit_steps(stack: Stack, path: str, pin: Pin) -> list[Step]:
         for layer in stack.layers:
             if (layer.entry.submodule, layer.entry.stage) == (path, stage):
                 message = layer.patch.text.message
-                add(layer.after, message.text.replace("\0", ""), _author(message), stage, layer.name)
+                add(layer.after, message.text.replace("\0", ""), author_line(message), stage, layer.name)
     return steps
-
-
-def _author(message: Message) -> str:
-    try:
-        moment = parsedate_to_datetime(fields.read_date(message.date))
-    except ValueError:
-        moment = parsedate_to_datetime(fields.NO_DATE)
-    if moment.tzinfo is None:
-        moment = moment.replace(tzinfo=UTC)
-    name, email = (re.sub(r"[<>\n\0]", "", part) for part in (message.author_name, message.author_email))
-    return (
-        f"{name or fields.NO_NAME} <{email or fields.NO_EMAIL}> {max(int(moment.timestamp()), 0)} {moment:%z}"
-    )

@@ -6,8 +6,7 @@ from patchq.model.errors import BadInput
 from patchq.model.results import RebaseResult
 from patchq.ops import settling
 from patchq.ops.context import Context
-from patchq.ops.job import Copied, Job
-from patchq.ops.settling import Answers
+from patchq.ops.job import Answers, Copied, Job
 
 
 def copy_patch(

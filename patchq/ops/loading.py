@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from patchq.engine.applying import Misfit
 from patchq.engine.stack import Blueprint, Layer, Patch, Stack, build_stack
 from patchq.engine.texts import Texts
-from patchq.git.history import start_walk
 from patchq.model.errors import BadInput
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.series import Base, PatchEntry, Series
 from patchq.model.verdicts import Judgement
 from patchq.ops.context import Context
-from patchq.upstream.ground import Ground, upstream_of
+from patchq.ops.patch_texts import read_texts
+from patchq.upstream.ground import Ground
 from patchq.upstream.session import Session
-from patchq.upstream.sources import only_patch, read_sources
 from patchq.workspace.contents import Contents
 
 
@@ -22,16 +21,8 @@ def read_patches_of(
     contents: Contents, session: Session, series: Series, entries: Iterable[PatchEntry] | None = None
 ) -> list[Patch]:
     entries = list(series.patches if entries is None else entries)
-    fetched = read_sources(session, (entry.source for entry in entries if entry.source and not entry.file))
-    patches = []
-    for entry in entries:
-        if entry.source and not entry.file:
-            patches.append(Patch(entry, fetched[entry.source]))
-        else:
-            raw = contents.patch_bytes(series, entry)
-            origin = f"{contents.folder(series.project, series.version)}/{entry.file}"
-            patches.append(Patch(entry, only_patch(raw, origin), raw))
-    return patches
+    texts = read_texts(contents, session, series, entries)
+    return [Patch(entry, text, raw) for entry, (text, raw) in zip(entries, texts, strict=True)]
 
 
 def make_blueprint(
@@ -101,19 +92,9 @@ def load_series(
     *,
     writing: bool,
     also: Sequence[Patch] = (),
-    toward: Base | None = None,
 ) -> Loaded:
-    """`also` are patches that are about to join the series, whose stages and submodules count too.
-
-    `toward` is a base that the series will be replayed on, so that the history walk gets a head start.
-    """
+    """`also` are patches that are about to join the series, whose stages and submodules count too."""
     patches = read_patches_of(context.workspace, session, series)
-    if toward and toward.commit != series.base.commit and not toward.moved:
-        upstream_of(session, project, moved=False).need_commit(series.base.commit)
-        first = (patch for patch in patches if (patch.entry.stage, patch.entry.submodule) == (BASE_STAGE, ""))
-        start_walk(
-            session.store, toward.commit, [series.base.commit], {p for one in first for p in one.paths}
-        )
     blueprint = make_blueprint(context, session, project, series.base, [*patches, *also], writing=writing)
     blueprint.ground.root.upstream.warn_if_tag_moved(series)
     return Loaded(project, series, patches, *build_stack(blueprint, patches))

@@ -12,9 +12,8 @@ from patchq.model.series import Series
 from patchq.ops import settling
 from patchq.ops.context import Context
 from patchq.ops.importing import Keys
-from patchq.ops.job import Job, Picked
+from patchq.ops.job import Answers, Job, Picked
 from patchq.ops.pick_origin import Home, Origin, find_origin
-from patchq.ops.settling import Answers
 from patchq.upstream.ground import Ground
 from patchq.upstream.session import Session
 from patchq.workspace.names import check_optional_folder, check_patch_name, patch_name

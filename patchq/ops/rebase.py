@@ -5,12 +5,11 @@ from dataclasses import replace
 
 from patchq.model.errors import BadInput
 from patchq.model.project import Project
-from patchq.model.results import RebaseResult
+from patchq.model.results import Done, RebaseResult
 from patchq.model.series import Base
-from patchq.ops import settling
 from patchq.ops.context import Context
-from patchq.ops.job import Job
-from patchq.ops.settling import Answers
+from patchq.ops.job import Answers, Job
+from patchq.ops.patch_texts import start_history_walk
 from patchq.upstream.ground import upstream_of
 from patchq.upstream.session import Session
 from patchq.workspace.names import version_name
@@ -41,6 +40,9 @@ def rebase(
     def run(session: Session) -> RebaseResult:
         project, series = context.series(project_name, version)
         base = resolve_base(session, project, onto, moved=moved or series.base.moved)
+        start_history_walk(workspace, session, project, series, base)
+        from patchq.ops import settling  # loads the engine while git walks
+
         if base.commit == series.base.commit and not new_name and not answers:
             job = Job(project.name, series.version, series.version, series.base)
             return replace(settling.preview(context, session, job, Answers()), dry_run=dry_run)
@@ -63,3 +65,15 @@ def rebase(
 
     with nullcontext() if dry_run else workspace.lock():
         return context.run(run)
+
+
+def resume(context: Context, project_name: str, answers: Answers) -> RebaseResult:
+    from patchq.ops import settling
+
+    return settling.resume(context, project_name, answers)
+
+
+def abort(context: Context, project_name: str) -> Done:
+    from patchq.ops import settling
+
+    return settling.abort(context, project_name)

@@ -1,7 +1,7 @@
 """Drives a job to its end: stops for a person, takes their decisions, and writes the series."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from patchq.engine.decisions import Content, Decisions, Resolution, ResolvedFile, patch_id
 from patchq.engine.markers import learn_resolutions
@@ -13,23 +13,11 @@ from patchq.model.results import Done, RebaseResult
 from patchq.model.verdicts import ConflictKind, Verdict
 from patchq.ops.attempt import Attempt
 from patchq.ops.context import Context
-from patchq.ops.job import Job
+from patchq.ops.job import Answers, Job
 from patchq.ops.pending import Pending, PendingStore, Remembered
 from patchq.ops.workfolder import OpenFile, Reading, put
 from patchq.upstream.session import Session
 from patchq.workspace.names import check_repo_path
-
-
-@dataclass(frozen=True)
-class Answers:
-    """What one command says about a job's stops."""
-
-    resolved: bool = False  # the work folder is ready
-    drop: Sequence[str] = ()
-    keep: Sequence[str] = ()
-    accept_suggestions: bool = False
-    take: str | None = None  # `upstream` or `patch`: the side that wins in each file not yet edited
-    open_paths: Sequence[str] = ()  # other files to bring into the work folder
 
 
 def preview(context: Context, session: Session, job: Job, answers: Answers) -> RebaseResult:

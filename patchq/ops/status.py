@@ -82,6 +82,9 @@ def series_status(context: Context, session: Session, project: Project, series: 
         if known := codec.load(SeriesStatus, saved.read_bytes()):
             upstream_of(session, project, moved=series.base.moved).warn_if_tag_moved(series)
             return known
+    from patchq.ops.patch_texts import start_history_walk
+
+    start_history_walk(context.workspace, session, project, series, tip)
     # The engine loads only now, which a repeated status is spared.
     from patchq.ops.verdicts import judge_series
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from email.utils import mktime_tz, parsedate_tz
 
 from patchq.engine.replay import Outcome
 from patchq.git.content import diff_trees
@@ -13,6 +12,7 @@ from patchq.model.errors import BadInput
 from patchq.model.mail import Message
 from patchq.model.submission import Plan, PlannedCommit
 from patchq.patch.diff import strip_noise
+from patchq.patch.signature import moment, person
 from patchq.upstream.sources import message_of
 
 Identity = tuple[str, str]
@@ -55,25 +55,11 @@ def write_commits(store: Store, plan: Plan, user: Identity | None) -> str:
     for commit in plan.commits:
         message = commit.message
         author = (message.author_name or message.author_email, message.author_email)
-        seconds, zone = _moment(message.date) or (now, "+0000")
+        seconds, zone = moment(message.date) or (now, "+0000")
         now = max(now, seconds)
-        people = f"{_person(author)} {seconds} {zone}", f"{_person(user or author)} {now} +0000"
+        people = f"{person(*author)} {seconds} {zone}", f"{person(*user or author)} {now} +0000"
         head = seal(store, store.write_commit(commit.tree, [head], message.text, *people), plan.branch)
     return head
-
-
-def _person(identity: Identity) -> str:
-    name, email = (re.sub(r"[<>\n\0]", "", part).strip() for part in identity)
-    return f"{name} <{email}>"
-
-
-def _moment(date: str) -> tuple[int, str] | None:
-    parts = parsedate_tz(date)
-    if parts is None:
-        return None
-    offset = parts[9] or 0
-    hours, minutes = divmod(abs(offset) // 60, 60)
-    return max(mktime_tz(parts), 0), f"{'-' if offset < 0 else '+'}{hours:02}{minutes:02}"
 
 
 def pushed_messages(store: Store, head: str | None, branch: str) -> list[Message]:

@@ -23,7 +23,7 @@ from patchq.upstream.session import Session
 def judge_series(
     context: Context, session: Session, project: Project, series: Series, target: Base
 ) -> tuple[Loaded, SeriesStatus]:
-    loaded = load_series(context, session, project, series, writing=False, toward=target).require_fit()
+    loaded = load_series(context, session, project, series, writing=False).require_fit()
     replay = replay_on(loaded, target, remembered=Remembered(context.workspace))
     found = judgements(loaded, replay)
     releases: dict[str, str | None] = {}

@@ -10,6 +10,7 @@ from patchq.git.store import Store
 from patchq.git.trees import file_at
 from patchq.model.errors import BadInput
 from patchq.model.events import Events
+from patchq.model.mail import PatchText
 from patchq.model.objects import GITLINK
 from patchq.upstream.base import Upstream
 from patchq.upstream.local import LocalUpstream
@@ -39,6 +40,7 @@ class Session:
         self.events = access.events
         self.store = Store()
         self.opened: dict[str, Upstream] = {}
+        self.patch_files: dict[object, tuple[PatchText, bytes]] = {}  # each is read and parsed once
 
     def open(self, url: str) -> Upstream:
         if url not in self.opened:

@@ -67,3 +67,12 @@ def test_onto_the_pin_of_a_superproject(patchq, upstream, tmp_path):
     parent.git("commit", "-qm", "Pin")
     report = patchq.json("rebase", "lib", "--onto", f"gitlink:{parent.url}:libs/lib")
     assert (report["written"], report["base"]["commit"]) == (True, upstream.rev("v2"))
+
+
+def test_a_hunk_that_would_fit_in_two_places_is_rewritten(patchq, upstream):
+    twins = numbered(3, "top") + numbered(7) + numbered(3, "middle") + numbered(7) + numbered(3, "end")
+    upstream.commit("Twins", {"t.txt": twins}, tag="v3")
+    carry(patchq, upstream, {"first-twin": {"t.txt": twins.replace("line number 4", "ours", 1)}}, base="v3")
+    upstream.commit("Shift", {"t.txt": "one\ntwo\n" + twins}, tag="v4")
+    assert patchq.json("rebase", "lib", "--onto", "v4")["rewritten"] == ["first-twin"]
+    patchq("check")
