@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
@@ -60,21 +60,33 @@ class Forge(ABC):
         return self._as_fork(self._upstream).push_url
 
     @_expecting_a_forge()
-    def ensure_fork(self) -> Fork:
-        """The configured fork or the user's own, created if need be, and ready for a push."""
+    def find_fork(self) -> Fork | None:
+        """The configured fork or the user's own, if it exists under the expected name. Creates nothing."""
         self._client.require_token()
-        upstream = self._upstream
-        wanted = self.location.fork or f"{self.whoami()}/{upstream['name']}"
+        upstream, wanted = self._upstream, self._fork_name
         if _same(wanted, self.location.repo) or _same(wanted, upstream["full_name"]):
             return self._as_fork(upstream)
         found = self._client.find(f"/repos/{wanted}")
-        if not (found and _is_fork(found, upstream)):
-            if found and self.location.fork:
-                hint = "Correct `forge.fork` in upstream-map.yaml."
-                raise BadInput(f"{wanted} is not a fork of {self.location.repo}", hint)
-            found = self._create_fork(wanted, upstream)
-        self._wait_until_filled(found["full_name"])
-        return self._as_fork(found)
+        if not found:
+            return None
+        if _is_fork(found, upstream) or (self.location.fork and _hides_its_origin(found)):
+            return self._as_fork(found)
+        if self.location.fork:
+            hint = "Correct `forge.fork` in upstream-map.yaml."
+            raise BadInput(f"{wanted} is not a fork of {self.location.repo}", hint)
+        return None
+
+    @_expecting_a_forge()
+    def ensure_fork(self) -> Fork:
+        """The configured fork or the user's own, created if need be, and ready for a push."""
+        fork = self.find_fork() or self._as_fork(self._create_fork(self._fork_name, self._upstream))
+        if fork.repo != self._upstream["full_name"]:
+            self._wait_until_filled(fork.repo)
+        return fork
+
+    @cached_property
+    def _fork_name(self) -> str:
+        return self.location.fork or f"{self.whoami()}/{self._upstream['name']}"
 
     @_expecting_a_forge()
     def find_pull(self, head_repo: str, branch: str, *, include_closed: bool = False) -> Pull | None:
@@ -121,13 +133,18 @@ class Forge(ABC):
         age = max((datetime.now(UTC) - pull.created).days, 0)
         if not pull.is_open:
             return PullStatus(pull.url, pull.state, age_days=age)
-        review = review_decision(self._reviews(pull))
-        try:
-            checks = checks_outcome(self._checks(pull))
-        except Refused as error:  # A token can be allowed to read PRs but not checks.
-            self._events.warn(f"can't read the checks of {pull.url}: {error.message}")
-            checks = None
+        review = self._detail(f"reviews of {pull.url}", lambda: review_decision(self._reviews(pull)))
+        checks = self._detail(f"checks of {pull.url}", lambda: checks_outcome(self._checks(pull)))
         return PullStatus(pull.url, pull.state, review, checks, age)
+
+    def _detail(self, what: str, read: Callable[[], str | None]) -> str | None:
+        """A token can be allowed to read a PR but not its details, and the state is known without them."""
+        try:
+            with _expecting_a_forge():
+                return read()
+        except ExternalFailure as error:
+            self._events.warn(f"can't read the {what}: {error.message}")
+            return None
 
     def _create_fork(self, wanted: str, upstream: Any) -> Any:
         owner, _, name = wanted.partition("/")
@@ -234,6 +251,11 @@ def _same(name: str, other: str) -> bool:
 def _is_fork(repo: Any, upstream: Any) -> bool:
     """Whether the two share an ancestor, which a PR between them needs."""
     return bool(_lineage(repo) & _lineage(upstream))
+
+
+def _hides_its_origin(repo: Any) -> bool:
+    """Whether the reply neither names a parent nor denies having one."""
+    return repo.get("fork") is not False and len(_lineage(repo)) == 1
 
 
 def _lineage(repo: Any) -> set[str]:

@@ -60,6 +60,8 @@ def locate(url: str, config: ForgeConfig) -> ForgeLocation | None:
     if config.api:
         api = config.api.rstrip("/")
         kind = kind or _kind_of_api(api)
+        if kind == GITEA:  # its API is nowhere else, so the server's own URL will do
+            api = api.removesuffix(_API_FOLDERS[GITEA]) + _API_FOLDERS[GITEA]
         web = GITHUB_WEB if api == GITHUB_API else api.removesuffix(_API_FOLDERS[kind])
         return ForgeLocation(kind, api, web, repo, config.fork)
     remote = remote or _default_remote(kind or GITHUB, repo)

@@ -1,11 +1,13 @@
 """Publishes commits from the throwaway store, so that no cache or clone is written."""
 
 import hashlib
+import json
 import re
 import subprocess
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from patchq.git.process import decode, encode, last_words, try_git, user_environment
 from patchq.git.store import Store
@@ -13,6 +15,7 @@ from patchq.git.transport import Unreachable, run_transport
 from patchq.model.errors import ActionNeeded
 
 _SEAL = re.compile(rb"\npatchq-seal ([0-9a-f]{32})\Z")
+_ORIGIN = re.compile(rb"\npatchq-origin (.+)")
 _NEW_BLOB = re.compile(rb"^:\d{6} 1[02]\d{4} \w{40} (\w{40}) ", re.MULTILINE)
 
 
@@ -30,12 +33,21 @@ def commit_time(store: Store, commit: str) -> int:
     return int(found[1]) if found else 0
 
 
-def seal(store: Store, commit: str, branch: str) -> str:
-    """Rewrites a commit with a header that marks it as made by patchq for this branch.
+class Origin(NamedTuple):
+    """What a sealed commit says of itself."""
 
-    The header is a digest of the rest, so an amended or rebased copy no longer passes for patchq's.
+    patch: str
+    login: str  # of the pusher, on the forge
+    email: str  # of the pusher; empty if git had no identity
+
+
+def seal(store: Store, commit: str, branch: str, origin: Origin) -> str:
+    """Rewrites a commit with headers that mark it as made by patchq for this branch.
+
+    The last is a digest of the rest, so an amended or rebased copy no longer passes for patchq's.
     """
     headers, _, message = store.read(commit).partition(b"\n\n")
+    headers += b"\npatchq-origin " + json.dumps(origin).encode()
     digest = _digest(branch, headers, message)
     return store.write("commit", b"%s\npatchq-seal %s\n\n%s" % (headers, digest, message))
 
@@ -44,6 +56,19 @@ def is_sealed(store: Store, commit: str, branch: str) -> bool:
     headers, _, message = store.read(commit).partition(b"\n\n")
     found = _SEAL.search(headers)
     return bool(found and found[1] == _digest(branch, headers[: found.start()], message))
+
+
+def origin_of(store: Store, commit: str) -> Origin:
+    found = _ORIGIN.search(store.read(commit).partition(b"\n\n")[0])
+    try:
+        return Origin(*map(str, json.loads(found[1] if found else b"")))
+    except (TypeError, ValueError):
+        return Origin("", "", "")
+
+
+def changed_entries(store: Store, commit: str) -> bytes:
+    """Lists the paths that a commit changes, with their old and new ids, reading no blob."""
+    return store.git(["diff-tree", "-r", "-z", "--no-commit-id", "--no-renames", commit])
 
 
 def _digest(branch: str, headers: bytes, message: bytes) -> bytes:

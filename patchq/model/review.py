@@ -63,6 +63,7 @@ class SeriesReview:
     compare_url: str | None = None
     patches: tuple[PatchReview, ...] = ()
     warnings: tuple[str, ...] = ()
+    uncompared: str | None = None  # the warning that the old series can't be read
 
     @property
     def label(self) -> str:
@@ -75,6 +76,7 @@ class Review:
     new: str
     series: tuple[SeriesReview, ...] = ()  # only those that changed
     map_changes: tuple[str, ...] = ()
+    uncompared: str | None = None  # the remark that the old map can't be read
 
 
 class Level(StrEnum):

@@ -69,10 +69,8 @@ def _stray_folders(context: Context) -> Iterator[Finding]:
             home,
             *(f"{home}/{child}" for child in disk.names(home) if child not in (known or ())),
         ):
-            files = disk.names(folder)
-            held = [
-                file for file in files if file == SERIES_FILE or file.lower().endswith((".patch", ".diff"))
-            ]
+            held = [path for path in workspace.patch_files(folder) if folder != home or "/" not in path]
+            held += [SERIES_FILE] * (SERIES_FILE in disk.names(folder))
             if not held or "/." in folder:
                 continue
             if known is None:
@@ -127,9 +125,18 @@ def _drift(context: Context, project: Project, pin: str, version: str, session: 
     ]
 
 
+def _uncompared(why: str, path: str, project: str | None = None, version: str | None = None) -> Finding:
+    hint = "A lost patch would go unnoticed. Give --since an earlier revision, or compare by hand."
+    return Finding(Level.NOTE, "uncompared", why, path, hint=hint, project=project, version=version)
+
+
 def _review_notes(workspace: Contents, review: Review) -> Iterator[Finding]:
+    if review.uncompared:
+        yield _uncompared(review.uncompared, MAP_FILE)
     for series in review.series:
         folder = workspace.folder(series.project, series.version)
+        if series.uncompared:
+            yield _uncompared(series.uncompared, f"{folder}/{SERIES_FILE}", series.project, series.version)
         files: dict[str, str | None] = {}
         if series.new_base:
             files = {

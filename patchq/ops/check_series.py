@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from functools import partial
 from itertools import product
+from pathlib import PurePosixPath
 
 from patchq.engine.applying import fitted_diff
 from patchq.git.trees import read_file
@@ -86,7 +87,7 @@ class SeriesCheck:
                 Level.FAULT,
                 "unlisted",
                 f"{SERIES_FILE} doesn't list {name}, so no build gets it.",
-                PatchEntry(name.rpartition(".")[0], name),
+                PatchEntry(PurePosixPath(name).stem, name),
                 f"Add `- file: {name}` to {SERIES_FILE}, or delete the file.",
             )
 

@@ -12,6 +12,7 @@ from patchq.model.project import Project
 from patchq.model.review import PatchChange, Review, SeriesReview
 from patchq.model.series import Series
 from patchq.ops.context import Context
+from patchq.ops.review_defaults import with_default_losses
 from patchq.ops.review_series import SeriesComparison
 from patchq.ops.review_sides import read_side
 from patchq.upstream.session import Session
@@ -113,9 +114,10 @@ def review_changes(
 ) -> Review:
     """Without `consulting`, no upstream is opened."""
     before, after = projects_of(old), new.map.projects
+    uncompared = None
     if before is None:
-        map_changes = [f"{MAP_FILE} can't be read at {old_name}, so every series counts as new."]
-        before = {}
+        uncompared = f"{MAP_FILE} can't be read at {old_name}, so every series counts as new."
+        map_changes, before = [uncompared], {}
     else:
         map_changes = list(_map_changes(old, new))
     gone = {project.url: name for name, project in before.items() if name not in after}
@@ -125,9 +127,13 @@ def review_changes(
     reviews = []
     for former, name in couples:
         projects = [*([before[former]] if former else []), *([after[name]] if name else [])]
-        for pairing in _pairings(old, former, new, name):
-            reviews.append(_review_pairing(context, pairing, projects, consulting=consulting))
-    return Review(old_name, new_name, tuple(reviews), tuple(map_changes))
+        review = partial(_review_pairing, context, projects=projects, consulting=consulting)
+        pairings = list(_pairings(old, former, new, name))
+        found = list(map(review, pairings))
+        if former and name and (switch := _default_switch(old, former, new, name, pairings)):
+            found = with_default_losses(found, review(switch))
+        reviews += found
+    return Review(old_name, new_name, tuple(reviews), tuple(map_changes), uncompared)
 
 
 def _map_changes(old: Contents, new: Contents) -> Iterator[str]:
@@ -193,6 +199,19 @@ def _pairings(old: Contents, former: str | None, new: Contents, name: str | None
             yield Pairing(PatchChange.REMOVED, before[version], after[nearest] if nearest else None)
 
 
+def _default_switch(
+    old: Contents, former: str, new: Contents, name: str, pairings: list[Pairing]
+) -> Pairing | None:
+    """Pairs the two default versions, if they differ and nothing else compares them."""
+    was, now = old.default_version(former), new.default_version(name)
+    if not (was and now) or was == now or was not in old.versions(former) or now not in new.versions(name):
+        return None
+    before, after = Place(old, former, was), Place(new, name, now)
+    if any(one.new == after and one.old and is_same(one.old, before) for one in pairings):
+        return None
+    return Pairing(PatchChange.MODIFIED, before, after)
+
+
 def _rebased_from(place: Place) -> str:
     try:
         return place.contents.series(place.project, place.version).rebased_from or ""
@@ -225,6 +244,8 @@ def _review_pairing(
         except BadInput as error:
             age = "old" if place is pairing.old else "new"
             warnings.append(f"The {age} series can't be read, so nothing was compared: {error.message}.")
+            if place is pairing.old:
+                heading = replace(heading, uncompared=warnings[-1])
     if own not in found:
         return replace(heading, warnings=tuple(warnings))
 

@@ -3,11 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
+from itertools import pairwise
+from posixpath import basename
 
 from patchq.patch.diff import FileDiff, split_files, strip_noise
 from patchq.patch.paths import decode
 
 _WORD = re.compile(rb"\w")
+_BOILERPLATE = re.compile(rb".(\W*(else|endif|fi|done|end|break|return)?\W*|\s*#\s*(if|elif|endif).*)")
+_LEAST_SHARED = 0.25
 _HEADER_FACT = re.compile(rb"^(?:new|deleted|rename|copy) .*", re.MULTILINE)
 _BINARY_DATA = re.compile(rb"^GIT binary patch\n(?:(?!diff --git ).*\n)*", re.MULTILINE)
 
@@ -49,6 +53,41 @@ def diff_essence(diff: bytes) -> tuple[tuple[str, Essence], ...]:
         sides = ([line for line in lines if line.startswith(sign)] for sign in (b"-", b"+"))
         found.append((file.path, (*essence(*sides), tuple(_facts(file)))))
     return tuple(sorted(found))
+
+
+def _changes(diff: bytes) -> set[tuple[str, bytes]]:
+    """Gives the changed lines that could tell one patch from another, each with its file's last name."""
+    found = set()
+    for file in split_files(diff):
+        lines = [] if file.is_submodule else signed_lines(file)
+        telling = [line for line in lines if not _BOILERPLATE.fullmatch(line)] or lines or [b""]
+        found |= {(basename(file.path), line[:1] + line[1:].strip()) for line in telling}
+    return found
+
+
+def _places(diff: bytes) -> set[tuple[str, bytes]]:
+    """Gives the line above and the line below each edit, passing over those that could be anywhere."""
+    found = set()
+    for file in split_files(diff):
+        body = [] if file.is_binary else file.text[file.header_size :].split(b"\n")
+        lines = [line for line in body if line[:1] != b" " or not _BOILERPLATE.fullmatch(line)]
+        for above, below in pairwise(lines):
+            if above.startswith(b" ") and below.startswith((b"+", b"-")):
+                found.add((basename(file.path), b"after" + above))
+            elif above.startswith((b"+", b"-")) and below.startswith(b" "):
+                found.add((basename(file.path), b"before" + below))
+    return found
+
+
+def share_lines(one: bytes, other: bytes) -> bool:
+    ours, theirs = _changes(one), _changes(other)
+    return len(ours & theirs) > _LEAST_SHARED * min(len(ours), len(theirs))
+
+
+def survives(old: bytes, new: bytes) -> bool:
+    """Says whether `new` keeps any line of `old`, in whichever file, or rewrites it in the same place."""
+    before, after = ({line or name for name, line in _changes(diff)} for diff in (old, new))
+    return bool(before & after or _places(old) & _places(new))
 
 
 def readable(diff: bytes) -> str:

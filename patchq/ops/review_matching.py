@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Hashable, Sequence
 from difflib import get_close_matches
 
 from patchq.engine.stack import Patch
-from patchq.ops.review_lines import diff_essence, signed_lines
+from patchq.ops.review_lines import diff_essence, share_lines, signed_lines
 from patchq.patch.diff import split_files
 
 _LEAST_SHARED = 0.5
@@ -16,8 +16,13 @@ _NUMBER = re.compile(r"\d+")
 _COMMON_LINE = 20  # a line in more patches than this tells none of them apart
 
 
-def match(old: Sequence[Patch], new: Sequence[Patch], landed: Collection[str]) -> dict[str, Patch]:
-    """Maps new names to old patches. One that `landed` goes on only under its own name or content."""
+def match(
+    old: Sequence[Patch], new: Sequence[Patch], landed: Collection[str], dropped: Collection[str]
+) -> dict[str, Patch]:
+    """Maps new names to old patches.
+
+    One that `landed` goes on only under its own name or content, and a `dropped` one only under both.
+    """
     pairs: dict[str, Patch] = {}
     unpaired = {patch.entry.name: patch for patch in old}
     essences = {id(patch): diff_essence(patch.text.diff) or patch.entry.source for patch in (*old, *new)}
@@ -31,18 +36,28 @@ def match(old: Sequence[Patch], new: Sequence[Patch], landed: Collection[str]) -
                 pairs[patch.entry.name] = unpaired.pop(names.popleft())
 
     pair_by(lambda patch: (patch.entry.name, essences[id(patch)]))
+    for name in dropped:
+        unpaired.pop(name, None)
     pair_by(lambda patch: (patch.entry.name, patch.text.message.subject))
     pair_by(lambda patch: essences[id(patch)] and (patch.entry.submodule, essences[id(patch)]))
     pair_by(lambda patch: patch.entry.name)
     for name in landed:
         unpaired.pop(name, None)
-    pair_by(lambda patch: (patch.text.message.subject, patch.entry.submodule))
+
+    def is_kin(one: Patch, other: Patch) -> bool:
+        return one.entry.submodule == other.entry.submodule and share_lines(one.text.diff, other.text.diff)
+
+    for patch in (patch for patch in new if patch.entry.name not in pairs):
+        namesakes = (one for one in unpaired.values() if _subject(one) == _subject(patch))
+        if former := next((one for one in namesakes if is_kin(one, patch)), None):
+            pairs[patch.entry.name] = unpaired.pop(former.entry.name)
     rest = [patch for patch in new if patch.entry.name not in pairs]
     for _, old_name, name in sorted(_resemblances(list(unpaired.values()), rest), reverse=True):
         if old_name in unpaired and name not in pairs:
             pairs[name] = unpaired.pop(old_name)
     for patch in (patch for patch in rest if patch.entry.name not in pairs):  # rewritten and reworded
-        rivals = {_subject(one): name for name, one in unpaired.items() if {*one.paths} == {*patch.paths}}
+        near = (one for one in unpaired.values() if {*one.paths} == {*patch.paths})
+        rivals = {_subject(one): one.entry.name for one in near if is_kin(one, patch)}
         for subject in get_close_matches(_subject(patch), rivals, 1, _LEAST_ALIKE_SUBJECTS):
             if _NUMBER.findall(subject) == _NUMBER.findall(_subject(patch)):  # gfx1150 isn't gfx1151
                 pairs[patch.entry.name] = unpaired.pop(rivals[subject])
@@ -67,6 +82,7 @@ def _lines(patch: Patch) -> set[tuple[str, bytes]]:
 
 
 def _resemblances(old: Sequence[Patch], new: Sequence[Patch]) -> list[tuple[float, str, str]]:
+    diffs = {patch.entry.name: patch.text.diff for patch in old}
     old_lines = {patch.entry.name: _lines(patch) for patch in old}
     holders = defaultdict(list)
     for name, lines in old_lines.items():
@@ -80,7 +96,8 @@ def _resemblances(old: Sequence[Patch], new: Sequence[Patch]) -> list[tuple[floa
         )
         for name, number in shared.items():
             # Two edits of one line share half their lines, and may have nothing else in common.
-            if (share := 2 * number / (len(lines) + len(old_lines[name]))) > _LEAST_SHARED:
+            share = 2 * number / (len(lines) + len(old_lines[name]))
+            if share > _LEAST_SHARED and share_lines(diffs[name], patch.text.diff):
                 found.append((share, name, patch.entry.name))
     return found
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from difflib import unified_diff
 
 from patchq.engine.replay import Outcome
 from patchq.engine.stack import Layer, Patch
@@ -17,7 +16,8 @@ from patchq.ops.context import Context
 from patchq.ops.judging import replay_on
 from patchq.ops.loading import Loaded
 from patchq.ops.notes import patch_notes, reach_notes
-from patchq.ops.review_lines import diff_essence, diff_from_texts, readable
+from patchq.ops.review_keys import key_changes, message_excerpts
+from patchq.ops.review_lines import diff_essence, diff_from_texts, readable, survives
 from patchq.ops.review_matching import likely_heir, match, out_of_order
 from patchq.ops.review_sides import Side, may_generate, mislabelled_base, stack_side
 from patchq.ops.review_source import compare_source, heirs
@@ -85,7 +85,7 @@ class SeriesComparison:
     def patches(self) -> tuple[PatchReview, ...]:
         """Gives the new series in order, with each patch that left after the one that it followed."""
         old, new = (side.patches if side else () for side in (self.old, self.new))
-        pairs = match(old, new, self._landed())
+        pairs = self._match()
         places = {patch.entry.name: place for place, patch in enumerate(old)}
         moved = out_of_order([places[pairs[p.entry.name].entry.name] for p in new if p.entry.name in pairs])
         kept = {patch.entry.name for patch in pairs.values()}
@@ -109,8 +109,12 @@ class SeriesComparison:
     def retired(self) -> tuple[PatchReview, ...]:
         """Reviews a version that was deleted. The new side is the version that remains, if one does."""
         assert self.old
-        pairs = match(self.old.patches, self.new.patches if self.new else (), self._landed())
-        carried = {patch.entry.name: name for name, patch in pairs.items()}
+        pairs = self._match()
+        carried = {
+            old.entry.name: new.entry.name
+            for new in (self.new.patches if self.new else ())
+            if (old := pairs.get(new.entry.name)) and not _is_replaced(old, new)
+        }
         reviews = []
         for patch in self.old.patches:
             if self.new and (name := carried.get(patch.entry.name)):
@@ -120,23 +124,27 @@ class SeriesComparison:
                 reviews.append(self._left(patch))
         return tuple(reviews)
 
-    def _landed(self) -> list[str]:
-        return [name for name, one in self._outcomes.items() if one.judgement.verdict is Verdict.UPSTREAMED]
+    def _match(self) -> dict[str, Patch]:
+        if not (self.old and self.new):
+            return {}
+        landed = [name for name, one in self._outcomes.items() if one.judgement.verdict is Verdict.UPSTREAMED]
+        dropped = [record.name for record in self.new.series.dropped if record not in self.old.series.dropped]
+        return match(self.old.patches, self.new.patches, landed, dropped)
 
     def _added(self, patch: Patch) -> PatchReview:
         return replace(
             _review(patch, PatchChange.ADDED),
-            details=tuple(_key_changes(PatchEntry(patch.entry.name), patch.entry)),
+            details=tuple(key_changes(PatchEntry(patch.entry.name), patch.entry)),
             notes=(*self._broken(patch), *patch_notes(patch, self._projects)),
-            excerpts=(*_message_excerpts(None, patch), *_whole(patch, "The new patch")),
+            excerpts=(*message_excerpts(None, patch), *_whole(patch, "The new patch")),
             provisional=self._is_provisional(patch),
         )
 
     def _kept(self, old: Patch, new: Patch, move: tuple[int, int] | None) -> PatchReview:
         outcome = self._outcomes.get(old.entry.name)
         is_changed, excerpts, details = self._code(old, new, outcome)
-        keys = list(_key_changes(old.entry, new.entry))
-        message = _message_excerpts(old, new) if old.text.diff and new.text.diff else []
+        keys = list(key_changes(old.entry, new.entry))
+        message = message_excerpts(old, new) if old.text.diff and new.text.diff else []
         facets = {"code": is_changed, "keys": keys, "message": message, "position": move}
         is_modified = bool(is_changed or keys or message)
         change = PatchChange.MODIFIED if is_modified else PatchChange.MOVED if move else PatchChange.UNCHANGED
@@ -146,6 +154,10 @@ class SeriesComparison:
         notes = [*self._broken(new), *(patch_notes(new, self._projects, old) if is_modified else ())]
         if outcome and outcome.judgement.verdict is Verdict.UPSTREAMED:
             notes.append(Note("landed", f"It is still carried, but its old form {_verdict_words(outcome)}."))
+        elif is_changed and _is_replaced(old, new) and not self._heirs(old):
+            notes.insert(
+                0, Note("lost", "None of its old change survives, and nothing shows that it has landed.")
+            )
         return replace(
             _review(new, change),
             old_name=old_name,
@@ -195,7 +207,7 @@ class SeriesComparison:
                 return replace(
                     review, change=PatchChange.UPSTREAMED, details=(f"It {_verdict_words(outcome)}.",)
                 )
-        if self._loaded and layer and (names := heirs(self._loaded.stack, layer, outcome)):
+        if names := self._heirs(patch):
             return replace(review, details=(f"Its change is now made by {', '.join(names)}.",))
         text = self._loss(layer, outcome)
         text += likely_heir(patch, self.new.patches if self.new else ())
@@ -209,6 +221,10 @@ class SeriesComparison:
             notes=(Note("lost", text), *reach_notes([patch], self._projects)),
             excerpts=tuple(_whole(patch, "The removed patch")),
         )
+
+    def _heirs(self, old: Patch) -> list[str]:
+        layer, outcome = self._old_layers.get(old.entry.name), self._outcomes.get(old.entry.name)
+        return heirs(self._loaded.stack, layer, outcome) if self._loaded and layer else []
 
     def _loss(self, layer: Layer | None, outcome: Outcome | None) -> str:
         if self.new is None:
@@ -250,6 +266,10 @@ def _review(patch: Patch, change: PatchChange) -> PatchReview:
     return PatchReview(patch.entry.name, patch.text.message.subject, change)
 
 
+def _is_replaced(old: Patch, new: Patch) -> bool:
+    return bool(old.text.diff and new.text.diff) and not survives(old.text.diff, new.text.diff)
+
+
 def _verdict_words(outcome: Outcome) -> str:
     judgement = outcome.judgement
     return judgement.reason if judgement.upstream_commit else f"is in the new base: {judgement.reason}"
@@ -257,37 +277,3 @@ def _verdict_words(outcome: Outcome) -> str:
 
 def _whole(patch: Patch, title: str) -> list[Excerpt]:
     return [Excerpt(title, readable(patch.text.diff))] if patch.text.diff else []
-
-
-def _key_changes(old: PatchEntry, new: PatchEntry) -> Iterator[str]:
-    def keys(entry: PatchEntry) -> dict[str, str | None]:
-        return {
-            "arch": ", ".join(sorted(entry.arch)),
-            "os": ", ".join(sorted(entry.os)),
-            "stage": entry.stage,
-            "submodule": entry.submodule,
-            "upstream.pr": entry.upstream.pr,
-            "upstream.commit": entry.upstream.commit,
-            "upstream.local_only": entry.upstream.local_only,
-            "not_upstream": ", ".join(sorted(entry.not_upstream)),
-        }
-
-    before, after = keys(old), keys(new)
-    if old.source and new.source:  # a reference that a rebase turned into a file is no news
-        for found, source in ((before, old.source), (after, new.source)):
-            found["source"] = " ".join(filter(None, (source.url, source.commit, source.path)))
-    for key, value in after.items():
-        if value != before[key]:
-            yield f"Key {key}: {value or 'unset'}" + (f" (was {before[key]})" if before[key] else "")
-
-
-def _message_excerpts(old: Patch | None, new: Patch) -> list[Excerpt]:
-    def lines(patch: Patch | None) -> list[str]:
-        if not (patch and patch.text.diff):
-            return []
-        message = patch.text.message
-        author = [f"From: {message.author_name} <{message.author_email}>"] * bool(message.author_email)
-        return [*author, *message.text.rstrip("\n").split("\n")]
-
-    diff = "\n".join(unified_diff(lines(old), lines(new), "a/message", "b/message", lineterm=""))
-    return [Excerpt("The message", f"{diff}\n")] if diff else []

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from patchq.forge.connect import connect
 from patchq.forge.tokens import how_to_set_token, token_for
-from patchq.forge.values import Pull
+from patchq.forge.values import Fork, Pull
 from patchq.git.pushing import user_identity
 from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.project import Project
@@ -78,14 +78,21 @@ class _Sender:
             error = self._no_forge()
             raise error if request.yes else BadInput(error.message, f"{error.hint} {_NEEDS_YES}")
         forge = connect(location, cache_dir(), self._events)
-        plan, pull = self._consult(forge)
+        user = forge.whoami()
+        plan, pull = self._consult(forge, user)
+        known_fork = None if pull else forge.find_fork()
+        if known_fork and (pull := self._unrecorded_pull(forge, known_fork, plan)):
+            plan = replace(plan, updates=pull.url)
         show(plan)
         answer = request.yes or self._events.confirm("Publish this?")
         if answer is None:
             raise BadInput("nothing was published, as there is no terminal to ask on", _NEEDS_YES)
         if not answer:
             raise ActionNeeded("nothing was published", "Run the command again when it is ready.")
-        return self._publish(forge, plan, pull)
+        fork = forge.ensure_fork()
+        if pull is None and fork != known_fork:  # a renamed fork shows only now
+            pull = self._unrecorded_pull(forge, fork, plan)
+        return self._publish(forge, fork, user, plan, pull)
 
     def _no_forge(self) -> BadInput:
         if self._location:
@@ -127,9 +134,9 @@ class _Sender:
             provisional=self._provisional,
         )
 
-    def _consult(self, forge: "Forge") -> tuple[Plan, Pull | None]:
+    def _consult(self, forge: "Forge", user: str) -> tuple[Plan, Pull | None]:
         """Completes the plan with what the forge knows, and changes nothing there."""
-        user, default = forge.whoami(), forge.default_branch()
+        default = forge.default_branch()
         pull = pull_on_record(forge, self._on_record, user) if self._on_record else None
         base = self._request.base or (pull.base_branch if pull else self._replayed.base or default)
         if base is None:
@@ -143,16 +150,22 @@ class _Sender:
             refuse_mismatch(pull, plan, self._series, self._replayed.landed)
         return plan, pull
 
-    def _publish(self, forge: "Forge", plan: Plan, pull: Pull | None) -> Submission:
+    def _unrecorded_pull(self, forge: "Forge", fork: Fork, plan: Plan) -> Pull | None:
+        """An earlier run may have opened a PR from this branch, and its record may be lost."""
+        replayed = self._replayed
+        if pull := forge.find_pull(fork.repo, plan.branch):
+            refuse_mismatch(pull, plan, self._series, replayed.landed)
+            branch = Branch(replayed.upstream, fork.push_url, plan)
+            branch.refuse_other_patches(pull.url, replayed.landed, self._request.overwrite)
+        return pull
+
+    def _publish(self, forge: "Forge", fork: Fork, user: str, plan: Plan, pull: Pull | None) -> Submission:
         assert plan.base
-        upstream, fork = self._replayed.upstream, forge.ensure_fork()
-        # An earlier run may have opened the PR and died before it could record that.
-        if pull is None and (pull := forge.find_pull(fork.repo, plan.branch)):
-            refuse_mismatch(pull, plan, self._series, self._replayed.landed)
+        upstream = self._replayed.upstream
         branch = Branch(upstream, fork.push_url, plan)
         if upstream.is_local or upstream.url != forge.clone_url():
             branch.refuse_private_history(forge.clone_url())
-        head = write_commits(self._store, plan, self._identity)
+        head = write_commits(self._store, plan, self._identity, user)
         pushing = branch.needs_push(head, self._request.overwrite)
         if pull:
             # Before the push, which takes away the commits that tell patchq's text from a person's.

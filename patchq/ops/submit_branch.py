@@ -1,15 +1,17 @@
 """A pull request's branch: its name, and the push that overwrites nobody's work."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from patchq.forge.tokens import push_credentials
 from patchq.git.history import commits_between, is_ancestor
-from patchq.git.pushing import Remote, blobs_to_send, is_sealed
+from patchq.git.pushing import Remote, blobs_to_send, changed_entries, is_sealed, origin_of
 from patchq.git.store import Store
 from patchq.git.transport import Unreachable
 from patchq.model.errors import ActionNeeded, BadInput
+from patchq.model.objects import Commit
 from patchq.model.submission import Plan
+from patchq.ops.submit_commits import pushed_commits
 from patchq.upstream.base import Upstream
 
 DEFAULT_TEMPLATE = "patchq/{project}/{name}"
@@ -51,6 +53,14 @@ def remote_at(store: Store, url: str) -> Remote:
     return Remote(store, url, dict(credentials.git_config()), credentials.redact)
 
 
+def _taken(found: str, head: str) -> ActionNeeded:
+    return ActionNeeded(
+        found,
+        "Nothing was pushed. Bring what you want of them into the patch, then pass --overwrite "
+        f"{head[:12]}. Or leave the branch alone with --new --branch NAME.",
+    )
+
+
 class Branch:
     """The branch as the fork has it now. The commits there say who made them, so no state is kept."""
 
@@ -82,11 +92,14 @@ class Branch:
             )
 
     def needs_push(self, head: str, overwrite: str | None) -> bool:
-        """Refuses if the push would replace commits that patchq didn't make for this branch."""
+        """Refuses if the push would replace another person's work, made with patchq or without."""
         name, store = self._plan.branch, self._store
         if self.head in (None, head):
             return self.head is None
-        if is_sealed(store, self.head, name) or (overwrite and self.head.startswith(overwrite.lower())):
+        if self._is_named(overwrite):
+            return True
+        if is_sealed(store, self.head, name):
+            self._refuse_anothers_push(self.head, head)
             return True
         foreign = [
             c for c in commits_between(store, self._plan.tip, self.head) if not is_sealed(store, c, name)
@@ -97,11 +110,40 @@ class Branch:
         if is_ancestor(store, head, self.head):
             self._upstream.events.warn(f"{found}. They sit on these very patches, so nothing is pushed")
             return False
-        raise ActionNeeded(
-            found,
-            f"Nothing was pushed. Bring what you want of them into the patch, then pass --overwrite "
-            f"{self.head[:12]}. Or leave the branch alone with --new --branch NAME.",
-        )
+        raise _taken(found, self.head)
+
+    def refuse_other_patches(self, url: str, landed: Collection[str], overwrite: str | None) -> None:
+        """With no record of the PR at `url`, only its commits tell which patches it is for."""
+        if self.head is None or self._is_named(overwrite):
+            return
+        store, plan = self._store, self._plan
+        accounted = {*landed, *(commit.judgement.name for commit in plan.commits)}
+        held = (origin_of(store, one.id).patch or one.subject for one in self._pushed(self.head))
+        if others := ", ".join(name for name in held if name not in accounted):
+            raise ActionNeeded(
+                f"the branch {plan.branch} of {url} holds {others}, which this push would take out of it",
+                "Nothing was pushed. Name that too, give another --branch, or replace it with "
+                f"--overwrite {self.head[:12]}.",
+            )
+
+    def _refuse_anothers_push(self, present: str, head: str) -> None:
+        theirs, ours = origin_of(self._store, present), origin_of(self._store, head)
+        emails = {origin.email.lower() for origin in (theirs, ours) if origin.email}  # a token may be shared
+        is_own = theirs.login == ours.login and len(emails) < 2
+        if not is_own and self._content(present) != self._content(head):
+            who = (theirs.login or "someone else") + f" <{theirs.email}>" * bool(theirs.email)
+            raise _taken(
+                f"{who} pushed commits to {self._plan.branch} that differ from your patches", present
+            )
+
+    def _content(self, head: str) -> list[tuple[str, bytes]]:
+        return [(one.message, changed_entries(self._store, one.id)) for one in self._pushed(head)]
+
+    def _pushed(self, head: str) -> list[Commit]:
+        return pushed_commits(self._store, head, self._plan.branch)
+
+    def _is_named(self, overwrite: str | None) -> bool:
+        return bool(overwrite and self.head and self.head.startswith(overwrite.lower()))
 
     def push(self, head: str) -> None:
         # A fork that is behind needs the files of upstream's newer commits, which the cache doesn't have.

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from patchq.engine.replay import Outcome
 from patchq.git.content import diff_trees
-from patchq.git.pushing import commit_time, is_sealed, seal
+from patchq.git.pushing import Origin, commit_time, is_sealed, seal
 from patchq.git.store import Store
 from patchq.model.errors import BadInput
 from patchq.model.mail import Message
+from patchq.model.objects import Commit
 from patchq.model.submission import Plan, PlannedCommit
 from patchq.patch.diff import strip_noise
 from patchq.patch.signature import moment, person
@@ -49,7 +50,7 @@ def _signed_off(message: Message, user: Identity) -> Message:
     return replace(message, body=message.body + gap + line)
 
 
-def write_commits(store: Store, plan: Plan, user: Identity | None) -> str:
+def write_commits(store: Store, plan: Plan, user: Identity | None, login: str) -> str:
     """Gives the branch's head. No clock is read, so the same plan gives the same ids."""
     head, now = plan.tip, commit_time(store, plan.tip)
     for commit in plan.commits:
@@ -58,18 +59,25 @@ def write_commits(store: Store, plan: Plan, user: Identity | None) -> str:
         seconds, zone = moment(message.date) or (now, "+0000")
         now = max(now, seconds)
         people = f"{person(*author)} {seconds} {zone}", f"{person(*user or author)} {now} +0000"
-        head = seal(store, store.write_commit(commit.tree, [head], message.text, *people), plan.branch)
+        origin = Origin(commit.judgement.name, login, user[1] if user else "")
+        head = seal(
+            store, store.write_commit(commit.tree, [head], message.text, *people), plan.branch, origin
+        )
     return head
 
 
-def pushed_messages(store: Store, head: str | None, branch: str) -> list[Message]:
+def pushed_commits(store: Store, head: str | None, branch: str) -> list[Commit]:
     """Reads back what patchq last pushed to a branch, oldest first."""
-    messages: list[Message] = []
+    commits: list[Commit] = []
     while head and is_sealed(store, head, branch):
         commit = store.commit(head)
-        messages.insert(0, message_of(commit))
+        commits.insert(0, commit)
         head = next(iter(commit.parents), None)
-    return messages
+    return commits
+
+
+def pushed_messages(store: Store, head: str | None, branch: str) -> list[Message]:
+    return [message_of(commit) for commit in pushed_commits(store, head, branch)]
 
 
 def title_and_body(messages: Sequence[Message]) -> tuple[str, str]:

@@ -38,6 +38,14 @@ _NOT_A_HUNK_LINE = re.compile(rb"\n[^-+ \\\n]")
 _SIGNATURE = rb"(?:-- ?\n){1,2}(?![-+ @\\]|diff -)"
 _AFTER_LAST_HUNK = re.compile(rb"^(?:%s|%s)" % (FILE_START, _SIGNATURE), re.MULTILINE)
 _SWALLOWED_SIGNATURE = re.compile(rb"\n-- \n\d+\.\d+")
+_DAMAGED_HEADER = re.compile(
+    rb"^[ \t]*(?:@+[ \t]*[-+]?\d+(?:,\d|[ \t]+[-+]\d)|[^\s>]{0,4} ?-\d+(?:,\d+)? \+\d+(?:,\d+)? ?@)",
+    re.MULTILINE,
+)
+# Some other line where a header belongs, above context and a change, or above an added line.
+_HEADLESS_HUNK = re.compile(rb"\n*+([^-\n][^\n]*\n)(?:(?: [^\n]*\n)++[-+]|(?:-[^\n]*\n)*+\+)")
+_COMPARISON = re.compile(rb"^(?:Interdiff|Range-diff)\b", re.MULTILINE)
+_HEADER_HINT = "It should look like `@@ -12,7 +12,8 @@`. Correct it, or export the patch again."
 _BLANK_LINES = re.compile(rb"(?:[ \t]*\n)*")
 _BINARY_BLOCK = re.compile(rb"(?:literal|delta) \d+\n")
 _EMPTY_BLOBS = (b"e69de29", b"473a0f4", b"0000000")  # SHA-1, SHA-256, and no file at all
@@ -68,10 +76,11 @@ def find_start(data: bytes, position: int) -> int | None:
 
 
 def scan(document: Document, position: int) -> list[Section]:
-    """Reads every file's diff from `position` on. Text between them is skipped, as git skips it."""
+    """Reads every file's diff from `position` on. Prose between them is skipped, as git skips it."""
     data = document.data
     sections = []
-    while (start := find_start(data, position)) is not None:
+    start = find_start(data, position)
+    while start is not None:
         if not data.startswith((b"diff --git ", b"--- "), start):
             raise _refusal(document, start)
         section = Section(start, read_header(data, start))
@@ -82,8 +91,25 @@ def scan(document: Document, position: int) -> list[Section]:
         else:
             _check_needs_no_hunks(document, section)
         sections.append(section)
-        position = section.end
+        start = find_start(data, section.end)
+        _refuse_lost_hunk(document, section.end, len(data) if start is None else start)
     return sections
+
+
+def _refuse_lost_hunk(document: Document, start: int, end: int) -> None:
+    """Git takes a hunk with a damaged header for prose, and applies the patch without it."""
+    data = document.data
+    if comparison := _COMPARISON.search(data, start, end):  # format-patch quotes an earlier form there
+        end = comparison.start()
+    if headless := _HEADLESS_HUNK.match(data, start, end):
+        position = headless.start(1)
+    elif damaged := _DAMAGED_HEADER.search(data, start, end):
+        position = damaged.start()
+    else:
+        return
+    raise document.fault(
+        position, "this hunk's header is damaged, so the hunk would be left out", _HEADER_HINT
+    )
 
 
 def _refusal(document: Document, position: int) -> BadInput:
@@ -148,11 +174,7 @@ def _read_hunks(document: Document, section: Section) -> None:
         blank = None if data.startswith(b"@@", end) else _BLANK_LINES.match(data, end)
         position = blank.end() if blank else end
     if data.startswith(b"@@", position) or data[position : position + 2] == b"@":
-        raise document.fault(
-            position,
-            "this hunk's header is truncated or damaged",
-            "It should look like `@@ -12,7 +12,8 @@`. Correct it, or export the patch again.",
-        )
+        raise document.fault(position, "this hunk's header is truncated or damaged", _HEADER_HINT)
     if not section.spans:
         raise _refusal(document, position)
 

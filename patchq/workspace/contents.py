@@ -4,6 +4,7 @@ import errno
 import hashlib
 import os
 import stat
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
@@ -21,6 +22,7 @@ from patchq.workspace.series_file import read_series
 from patchq.workspace.versions import is_prerelease, release_of, version_key
 
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+_VERSION_DEPTH = 2  # series/PROJECT/VERSION
 
 
 class Files(Protocol):
@@ -67,6 +69,8 @@ class DiskFiles:
     def names(self, folder: str) -> list[str]:
         place = self._root / folder
         with disk_errors(f"list {folder}"):
+            if folder.count("/") > _VERSION_DEPTH and place.is_symlink():
+                return []  # a walk through a version's subfolders must not loop or leave
             return sorted(child.name for child in place.iterdir()) if place.is_dir() else []
 
 
@@ -157,12 +161,17 @@ class Contents:
         return data
 
     def unlisted_files(self, series: Series) -> list[str]:
-        """The names of patch files in the series' folder that no entry mentions."""
+        """The paths of patch files in the series' folder that no entry mentions."""
         listed = {entry.file for entry in series.patches}
-        names = self._files.names(self.folder(series.project, series.version))
-        return sorted(
-            name for name in names if name.lower().endswith((".patch", ".diff")) and name not in listed
-        )
+        return sorted(set(self.patch_files(self.folder(series.project, series.version))) - listed)
+
+    def patch_files(self, folder: str) -> Iterator[str]:
+        """The paths, from `folder`, of the patch files in it and in its subfolders, but for hidden ones."""
+        for name in self._files.names(folder):
+            if name.lower().endswith((".patch", ".diff")):
+                yield name
+            elif not name.startswith("."):
+                yield from (f"{name}/{path}" for path in self.patch_files(f"{folder}/{name}"))
 
     def fingerprint(self, project: str, version: str) -> str:
         """Changes whenever the series or one of its patch files does. Empty when there is no such series."""

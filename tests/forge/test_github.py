@@ -182,3 +182,21 @@ def test_a_deleted_fork_is_read_and_an_option_for_an_id_is_not(on_github, github
     assert on_github.forge().read_pull(1).head_repo is None
     with pytest.raises(ExternalFailure, match="unexpected form"):
         on_github.forge().read_pull(1)
+
+
+@pytest.mark.parametrize("fields", [{}, {"fork": True}])
+def test_a_named_fork_is_trusted_when_the_reply_names_no_parent(on_github, github, fields):
+    url = github.create_repo("me/proj", on_github.clone)
+    reply = json.dumps({"full_name": "me/proj", "clone_url": url, **fields}).encode()
+    github.fail("GET", "/repos/me/proj", 200, reply)
+    assert on_github.forge(fork="me/proj").ensure_fork().repo == "me/proj"
+    assert not github.sent("POST", "/forks")
+
+
+@pytest.mark.parametrize("status", [404, 502])
+def test_unreadable_reviews_leave_the_state(on_github, github, status):
+    pull = on_github.open_pull()
+    github.set_check("up/proj", pull.head_sha, "build", "success")
+    github.fail("GET", "/reviews", status, times=9)
+    found = on_github.forge().pull_status(pull)
+    assert (found.state, found.review, found.checks) == ("open", None, "passing")

@@ -62,6 +62,7 @@ def test_forge_keys_override_the_url():
     expected = ForgeLocation("gitea", f"{web}/api/v1", web, "o/r", "me/r")
     assert locate(f"{web}/o/r", ForgeConfig(kind="forgejo", fork="me/r")) == expected
     assert locate("/clone", ForgeConfig(api=f"{web}/api/v1/", repo="o/r", fork="me/r")) == expected
+    assert locate("/clone", ForgeConfig(kind="gitea", api=f"{web}/", repo="o/r", fork="me/r")) == expected
     assert locate("/clone", ForgeConfig(repo="o/r")) == ON_GITHUB
     assert locate("/clone", ForgeConfig(kind="gitea", repo="o/r")) is None
 

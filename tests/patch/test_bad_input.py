@@ -80,3 +80,26 @@ def test_a_mail_cut_anywhere_is_refused_or_whole(upstream):
             continue
     assert accepted
     assert [raw[size - 40 : size] for size, diff in accepted.items() if diff != whole] == []
+
+
+@pytest.mark.parametrize(
+    "header", [b"@ -9,3 +9,3 @@", b"x@@ -9,3 +9,3 @@", b"\t@@ -9,3 +9,3 @@", b"9,3 +9,3", b"oops\n@ -9 +9 @"]
+)
+@pytest.mark.parametrize("rest", [b"", DIFF.replace(b"f.txt", b"g.txt"), b"-- \n2.39.5\n"])
+def test_a_hunk_with_a_damaged_header_is_not_skipped(header, rest):
+    line = 9 + header.count(b"\n")
+    damaged = HUNK.replace(b"@@ -1,3 +1,3 @@", header)
+    assert f"line {line}: this hunk's header is damaged" in refusal(DIFF + damaged + rest)
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        b"\nNotes:\n- one\n  more\n- two\n",
+        b"\nOn Monday, Ann wrote:\n> @@ -1,3 +1,3 @@\n> -two\n",
+        b"\nInterdiff against v1:\n  @@ -1,3 +1,3 @@\n  -two\n",
+        b"-- \nAnn\n+1 555 0100\n",
+    ],
+)
+def test_prose_after_the_last_hunk_is_no_hunk(prose):
+    assert read_one(DIFF + prose).diff == DIFF

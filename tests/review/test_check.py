@@ -1,5 +1,6 @@
 import json
 import shutil
+from contextlib import suppress
 
 from tests.support.cli import Patchq
 from tests.support.repo import Repo, numbered
@@ -61,7 +62,25 @@ def test_each_arch_and_os_is_tried(desk):
     assert "for gfx115x on linux: second (gfx115x) needs first (windows)" in fault["message"]
     desk.series(patches, keys={"first": "os: [windows]"})
     (note,) = desk.patchq.json("check")["notes"]
-    assert "any other OS" in note["message"]
+    assert "any other OS: second needs first (windows)" in note["message"]
+    desk.patchq("check", "--strict", code=1)
+
+
+def test_the_note_names_the_patch_that_creates_a_needed_file(desk):
+    first = desk.patch("First", {"new": "one\n"})
+    second = desk.patch("Second", {"new": "one\ntwo\n"}, on=desk.last)
+    desk.series({"first": first, "second": second}, keys={"first": "arch: [gfx1151]"})
+    (note,) = desk.patchq.json("check")["notes"]
+    assert "any other arch: second needs first (gfx1151)" in note["message"]
+
+
+def test_unlisted_patches_in_subfolders(desk, four):
+    paths = ["series/lib/old/deep/x.patch", "series/lib/v1/windows/deep/x.patch"]
+    desk.repo.write(dict.fromkeys([*paths, "series/lib/v1/.backup/x.patch"], four["a"]))
+    with suppress(OSError):  # Windows may allow no links
+        (desk.patchq.root / "series/lib/v1/loop").symlink_to(".")
+    report = desk.patchq.json("check", "--since", "HEAD", "--offline", code=1)
+    assert [(fault["kind"], fault["path"]) for fault in report["faults"]] == [("unlisted", p) for p in paths]
 
 
 def test_alternatives_pass_unless_one_build_gets_both(desk):

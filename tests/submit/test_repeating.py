@@ -7,7 +7,7 @@ import pytest
 from patchq.git.pushing import Remote
 from patchq.git.store import Store
 from patchq.model.errors import ActionNeeded
-from tests.submit.conftest import BRANCH
+from tests.submit.conftest import BRANCH, FIX
 
 
 def forget_everything(lib, home):
@@ -131,3 +131,40 @@ def test_a_pr_opened_by_hand_keeps_its_branch(lib):
     assert "not from your fork" in lib.send("fix", code=1).stderr
     lib.patchq("set", "lib", "fix", "--pr", f"{lib.server.url}/other/repo/pull/1")
     assert "isn't one of up/proj" in lib.send("fix", code=1).stderr
+
+
+@pytest.mark.parametrize("differs_in", ["login", "email"])
+def test_a_collaborators_push_with_patchq_stays_too(lib, sealed_environment, differs_in):
+    def become(name):
+        if differs_in == "login":
+            lib.server.login = name
+        else:
+            (sealed_environment / ".gitconfig").write_text(f"[user]\nname = N\nemail = {name}@example.org\n")
+
+    become("me")
+    lib.carry().send("fix")
+    lib.patchq.start(lib.url, extra="forge: {fork: me/proj}")
+    become("colleague")
+    lib.advance("Go on", {"new.txt": "new\n"})
+    assert "Updated" in lib.send("fix").stdout  # the same change, so nothing is lost
+    theirs = lib.fork.rev(BRANCH)
+    become("me")
+    lib.edit("fixed routine", "mended routine")
+    said = lib.send("fix", code=1).stderr
+    assert "colleague" in said
+    assert f"--overwrite {theirs[:12]}" in said
+    assert lib.fork.rev(BRANCH) == theirs
+    lib.send("fix", "--overwrite", theirs[:12])
+    assert "mended" in lib.fork.git("show", BRANCH)
+
+
+def test_an_unrecorded_pr_does_not_become_another_patchs(lib):
+    lib.carry({"other": {"b.txt": "b\n"}, **FIX}).send("fix", "--branch", "topic")
+    lib.patchq("undo")
+    writes = len(lib.writes())
+    assert "holds fix" in lib.patchq("pr", "lib", "other", "--branch", "topic", code=1).stderr
+    plan = lib.patchq("pr", "lib", "fix", "--branch", "topic", code=2)
+    assert f"Update {lib.pull['html_url']}" in plan.stdout + plan.stderr
+    assert len(lib.writes()) == writes
+    lib.send("other", "--branch", "topic", "--overwrite", lib.fork.rev("topic"))
+    assert lib.pull["title"] == "other"
