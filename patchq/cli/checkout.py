@@ -42,9 +42,10 @@ def checkout_command(
 
     context = invocation.context(offline, run_stages)
     chosen = selection(context.workspace, arch, systems)
-    place = invocation.path(folder)
     emit_done(
-        checkout(context, project, place, version, chosen, all_submodules=not needed_submodules, force=force),
+        checkout(
+            context, project, folder, version, chosen, all_submodules=not needed_submodules, force=force
+        ),
         as_json,
     )
 

@@ -48,8 +48,7 @@ def export(
 
     context = invocation.context(offline, run_stages)
     chosen = selection(context.workspace, arch, systems)
-    place = invocation.path(out) if out else None
-    request = ExportRequest(project, version, chosen, export_format, place, branch, force, check)
+    request = ExportRequest(project, version, chosen, export_format, out, branch, force, check)
     result = export_series(context, request)
     emit(result, as_json, export_data, export_text)
     if result.out_of_date:

@@ -100,7 +100,12 @@ def rebase(
             answers=answers if answered else None,
         )
         emit_rebase(result, as_json)
-    elif answered and not (dry_run or new_name or in_place or moved):
+    elif answered:
+        if dry_run or new_name or in_place or moved:
+            raise BadInput(
+                "--dry-run, --as, --in-place and --moved go with --onto",
+                "Leave them out to settle a pending rebase.",
+            )
         emit_rebase(operation.resume(context, project, answers), as_json)
     else:
         raise BadInput(

@@ -67,7 +67,7 @@ class Invocation:
     terminal: Terminal = field(default_factory=Terminal)
 
     def path(self, given: Path) -> Path:
-        """A path is meant from where the command was typed, or else from the folder of `-C`."""
+        """An input is sought from where the command was typed, and then from the folder of `-C`."""
         return given if given.exists() else self.folder / given
 
     def workspace(self) -> "Workspace":

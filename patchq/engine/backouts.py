@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from patchq.engine.change import Change, FileChange, paths_of
 from patchq.engine.history import History
 from patchq.engine.landing import Trace, trace
+from patchq.engine.pieces import Piece
 from patchq.engine.renames import Renames
-from patchq.engine.texts import Texts
+from patchq.engine.texts import Texts, is_significant, split_lines
 from patchq.git.history import is_ancestor
 from patchq.git.trees import changes, file_at
 from patchq.model.objects import EMPTY_TREE
@@ -28,8 +29,10 @@ def landed_change(landing: Pin, files: Sequence[str]) -> Change:
 class LandingCheck:
     """Follows one landing commit up to a target. The walk starts at once, so several can overlap."""
 
-    def __init__(self, texts: Texts, landing: Pin, files: Sequence[str], target: Pin) -> None:
+    def __init__(self, texts: Texts, landing: Pin, files: Sequence[str], diff: bytes, target: Pin) -> None:
+        """`diff` is the dropped patch's, if still at hand. It tells its lines from the commit's others."""
         self._texts, self._landing, self._target = texts, landing, target
+        self._patch_lines = set(split_lines(diff))
         change = landed_change(landing, files)
         self._change = Renames(landing, landing.tree, target, target.tree, paths_of(change)).relocate(change)
         since = texts.store.commit(landing.commit).parents[:1]
@@ -39,7 +42,12 @@ class LandingCheck:
         store, tree = self._texts.store, self._target.tree
         found = (file_at(store, tree, path) for path in paths_of(self._change))
         self._target.upstream.need_blobs(entry.id for entry in found if entry and entry.is_blob)
-        return trace(self._texts, self._history, self._change, tree)
+        fates = trace(self._texts, self._history, self._change, tree).fates
+        return Trace([fate for fate in fates if self._is_the_patchs(fate.piece)] or fates)
+
+    def _is_the_patchs(self, piece: Piece) -> bool:
+        signed = [*(b"+" + line for line in piece.added), *(b"-" + line for line in piece.removed)]
+        return not signed or any(is_significant(line) and line in self._patch_lines for line in signed)
 
     def result(self) -> tuple[bool, str | None]:
         """Says whether the target lacks the change, and which commit backed it out, if one did."""

@@ -56,11 +56,24 @@ def blame(texts: Texts, histories: Iterable[History], conflict: FileConflict) ->
     found = []
     for history in histories:
         steps = [
-            step for step in history.steps(conflict.file) if _is_behind(texts, history, conflict, step, spans)
+            step
+            for step in _lasting(history.steps(conflict.file))
+            if _is_behind(texts, history, conflict, step, spans)
         ]
         commits = [history.commit(step.commit) for step in reversed(steps)]
         found += [commit for commit in commits if len(commit.parents) < 2] or commits
     return tuple(CommitInfo(commit.id, commit.subject) for commit in found)
+
+
+def _lasting(steps: list[Step]) -> list[Step]:
+    """Leaves out a change that the next one undid exactly, and that one too."""
+    kept: list[Step] = []
+    for step in steps:
+        if kept and (kept[-1].old, kept[-1].new) == (step.new, step.old):
+            kept.pop()
+        else:
+            kept.append(step)
+    return kept
 
 
 def _is_behind(texts: Texts, history: History, conflict: FileConflict, step: Step, spans: list[Span]) -> bool:

@@ -1,7 +1,9 @@
 """What a patch does, as the files before and after it."""
 
+from collections import Counter
 from dataclasses import dataclass
 
+from patchq.engine.texts import Texts
 from patchq.git.content import find_renames
 from patchq.git.store import Store
 from patchq.git.trees import changes
@@ -15,7 +17,7 @@ class FileChange:
     old: Entry | None
     new: Entry | None
     former_paths: tuple[str, ...] = ()  # where the file was before upstream moved it
-    renamed_twice: bool = False  # the patch and upstream each gave it another place
+    renamed_twice: bool = False  # upstream moved it, and the patch moves it elsewhere or deletes it
 
     @property
     def old_blob(self) -> str:
@@ -47,6 +49,23 @@ def change_between(store: Store, before: str, after: str) -> Change:
         for path, old, new in changed
         if path not in renamed
     )
+
+
+def effect(texts: Texts, change: Change) -> dict[str, object]:
+    """Sums a change up by file, in a way that depends on neither its context nor how a diff lines up."""
+    summary: dict[str, object] = {}
+    for file in change:
+        if file.old and file.new and texts.is_text(file.old) and texts.is_text(file.new):
+            removed, added = map(Counter, texts.changed_lines(file.old.id, file.new.id))
+            summary[file.path] = (
+                file.old_path,
+                file.old.mode != file.new.mode,
+                removed - added,
+                added - removed,
+            )
+        else:
+            summary[file.path] = (file.old_path, bool(file.old), file.new)
+    return summary
 
 
 def paths_of(change: Change) -> set[str]:

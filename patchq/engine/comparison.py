@@ -18,7 +18,7 @@ class Comparison:
     """
 
     def __init__(self, layers: Sequence[Layer], target: Pin, floor: str, before_move: Pin | None) -> None:
-        self.origin, self.target = layers[0].pin, target
+        self.origin, self.target, self.floor = layers[0].pin, target, floor
         old_paths = {path for layer in layers for path in paths_of(layer.change)}
         self.renames = Renames(self.origin, layers[0].floor, target, floor, old_paths)
         self.paths = {path for layer in layers for path in paths_of(self.relocate(layer.change))}

@@ -10,7 +10,7 @@ from patchq.engine.needs import meet
 from patchq.engine.pieces import Aspect, Piece
 from patchq.engine.suggestions import Suggestion, suggested_diff
 from patchq.engine.texts import Texts, readable
-from patchq.model.verdicts import Conflict, HunkEvidence, HunkState
+from patchq.model.verdicts import Conflict, ConflictKind, HunkEvidence, HunkState
 
 _MOST_HUNKS = 500
 
@@ -29,9 +29,16 @@ def describe_conflicts(
                 blame(texts, comparison.both_histories, conflict),
                 offer.why if offer else None,
                 suggested_diff(texts, conflict, offer) if offer else "",
+                _elsewhere(comparison, conflict),
             )
         )
     return tuple(described)
+
+
+def _elsewhere(comparison: Comparison, conflict: FileConflict) -> str | None:
+    if conflict.kind is ConflictKind.DELETED_UPSTREAM:
+        return comparison.renames.namesake(conflict.file.path)
+    return conflict.ours_path if conflict.ours_path != conflict.file.path else None
 
 
 def describe_hunks(

@@ -25,6 +25,7 @@ class Hints:
     commits: frozenset[str]
     pulls: frozenset[str]
     issues: frozenset[str]
+    subject: str
 
     def __bool__(self) -> bool:
         return bool(self.commits or self.pulls or self.issues)
@@ -42,7 +43,12 @@ class Hints:
             frozenset(commit.lower() for commit in commits if commit),
             frozenset(pulls),
             frozenset(_ISSUE.findall(message.text)),
+            message.subject,
         )
+
+    def is_origin(self, commit: Commit) -> bool:
+        """Says whether the patch presents itself as a backport of this commit."""
+        return commit.id.startswith(tuple(self.commits)) or commit.subject == self.subject
 
     def point_at(self, commit: Commit) -> str | None:
         """Says how the hints lead to a commit, if they do."""

@@ -7,10 +7,12 @@ from functools import cached_property
 
 from patchq.engine.change import FileChange
 from patchq.git.history import start_walk
-from patchq.git.trees import file_at, folder_at
+from patchq.git.trees import changes, file_at, folder_at
 from patchq.model.objects import Commit, Entry, PathChange
 from patchq.upstream.ground import Pin
 from patchq.upstream.sources import blobs_of
+
+_MOST_OTHER_FILES = 300
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class History:
         self._tips = tips
         self._prefix = f"{subdir}/" if subdir else ""
         self._commits: dict[str, Commit] = {}
+        self._other_files: dict[str, list[PathChange]] = {}
         self._moved_steps: dict[tuple[str, ...], list[Step]] = {}
         asked = self.paths | {path.removeprefix(self._prefix) for path in self.paths}
         self._walks = [
@@ -103,6 +106,23 @@ class History:
             blob for blob in unlisted if blob not in self.missing
         )
         return steps
+
+    def other_files(self, step: Step) -> list[PathChange]:
+        """Lists what else a step's commit wrote, unless that is too much to fetch."""
+        if step.commit not in self._other_files:
+            commit = self.commit(step.commit)
+            old = self.commit(commit.parents[0]).tree if commit.parents else commit.tree
+            written = [change for change in changes(self.store, old, commit.tree) if change.new]
+            written = written if len(written) <= _MOST_OTHER_FILES else []
+            self.missing |= self._tips[-1].upstream.want_blobs(blobs_of(written))
+            self._other_files[step.commit] = [one for one in written if self.is_readable(one.old, one.new)]
+        return [change for change in self._other_files[step.commit] if change.path != step.path]
+
+    def text_in(self, tree: str, path: str) -> Entry | None:
+        """Finds a file outside the patched ones, and fetches it."""
+        found = file_at(self.store, tree, path)
+        usable = found and found.is_regular and not self._tips[-1].upstream.want_blobs([found.id])
+        return found if usable else None
 
     def is_readable(self, *entries: Entry | None) -> bool:
         return not any(entry and entry.id in self.missing for entry in entries)

@@ -1,15 +1,15 @@
 """Gives one patch its verdict."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from patchq.engine.blame import collisions
 from patchq.engine.change import Change
 from patchq.engine.comparison import Comparison
 from patchq.engine.hints import Hints
-from patchq.engine.landing import Trace, trace
-from patchq.engine.merging import FileConflict, Merge, merge_change
+from patchq.engine.landing import Fate, Trace, trace
+from patchq.engine.merging import FileConflict, Merge, merge_change, unpaired
 from patchq.engine.needs import builds_on, footprint, meet
 from patchq.engine.pieces import Aspect, Piece
 from patchq.engine.remainder import local_additions, without_landed
@@ -31,19 +31,33 @@ class Finding:
     blocked_by: tuple[str, ...] = ()
 
 
+@dataclass
+class Earlier:
+    """What became of the patches before this one."""
+
+    stopped: list[Layer] = field(default_factory=list)  # they aren't in the tree
+    backed_out: list[Layer] = field(default_factory=list)
+
+
 class Case:
-    """One patch before the tree `onto`. `stopped` are the earlier patches that aren't in that tree."""
+    """One patch before the tree `onto`."""
 
     def __init__(
-        self, texts: Texts, layer: Layer, comparison: Comparison, onto: str, stopped: Sequence[Layer]
+        self, texts: Texts, layer: Layer, comparison: Comparison, onto: str, earlier: Earlier
     ) -> None:
         self.texts = texts
         self.layer = layer
         self.history = comparison.history
         self.onto = onto
-        self.change = comparison.relocate(layer.change)
-        self._as_written = dict(zip(self.change, layer.change, strict=True))
-        self._leans_on = [other for other in stopped if builds_on(texts, layer, other)]
+        self._floor = comparison.floor
+        self._as_written = {
+            part: written
+            for moved, written in zip(comparison.relocate(layer.change), layer.change, strict=True)
+            for part in unpaired(texts, moved, onto)
+        }
+        self.change = tuple(self._as_written)
+        self._leans_on = [other for other in earlier.stopped if builds_on(texts, layer, other)]
+        self._backed_out = [other for other in earlier.backed_out if builds_on(texts, layer, other)]
         self._hints = Hints.of(layer.patch)
         self._dismissed = layer.entry.not_upstream
         self.merge = merge_change(texts, self.change, onto)
@@ -66,11 +80,19 @@ class Case:
         fates, commit = self.trace.fates, self.trace.commit
         if not (self.changes_nothing or self.trace.is_proven) or any(fate.in_doubt for fate in fates):
             return None
-        if any(not fate.landing and self._meets_stopped(fate.piece) for fate in fates):
+        if any(not fate.landing and self._meets(fate.piece, self._leans_on) for fate in fates):
             return self._blocked()
+        edited = [fate.piece for fate in fates if fate.state is HunkState.LANDED_THEN_EDITED]
+        if any(self._meets(piece, self._backed_out, strictly=True) for piece in edited):
+            # Backing out a patch takes its fixups with it, though their old lines don't come back.
+            for fate in fates:
+                fate.in_doubt |= fate.piece in edited
+            return self._blocked() if self._leans_on else None
         if not self.changes_nothing and commit and commit.startswith(self._dismissed):
             return None
-        if commit is None:
+        if commit is None and merge_change(self.texts, self.change, self._floor) != Merge(self._floor, ()):
+            reason = "earlier patches of the series already make this change"
+        elif commit is None:
             reason = "upstream already has its content, though no commit since the old base brought it"
         elif any(fate.state is not HunkState.LANDED for fate in fates):
             reason = f"landed in {self.cite(commit)}, and upstream edited those lines later"
@@ -89,13 +111,18 @@ class Case:
         reverted_by = self.trace.reverted_by or suspicion.backed_out_by
         history = f"; it landed, and was backed out by {self.cite(reverted_by)}" if reverted_by else ""
         if merge.conflicts:
-            if all(self._is_knock_on(conflict) for conflict in merge.conflicts):
+            own = tuple(conflict for conflict in merge.conflicts if not self._is_knock_on(conflict))
+            if not own:
                 return self._blocked()
+            merge = replace(merge, conflicts=own)  # the others will go when the stopped patches are settled
             files = ", ".join(dict.fromkeys(conflict.file.path for conflict in merge.conflicts[:3]))
             more = f" and {len(merge.conflicts) - 3} more" if len(merge.conflicts) > 3 else ""
-            return Finding(Verdict.CONFLICT, f"conflicts in {files}{more}{history}", merge, None, reverted_by)
+            waits = tuple(other.name for other in self._leans_on)
+            return Finding(
+                Verdict.CONFLICT, f"conflicts in {files}{more}{history}", merge, None, reverted_by, "", waits
+            )
         landed = [fate for fate in self.trace.fates if fate.is_landed]
-        if any(not fate.landing and self._meets_stopped(fate.piece) for fate in landed):
+        if any(not fate.landing and self._meets(fate.piece, self._leans_on) for fate in landed):
             return self._blocked()
         if any(fate.now.is_in and fate.exact for fate in landed) or merge is not self.merge:
             commit = Trace(landed).commit
@@ -105,12 +132,12 @@ class Case:
         return Finding(Verdict.APPLIES, "merges cleanly" + history, merge, None, reverted_by)
 
     def _backport_with_additions(self) -> Finding | None:
-        """Without a named origin, extra lines may as well be ones that review removed."""
-        if not self.merge.conflicts or not self._hints.commits or self._leans_on or self.trace.once_whole:
+        """Unless the patch says where it is from, its extra lines may be ones that review removed."""
+        if not self.merge.conflicts or self._leans_on or self.trace.once_whole:
             return None
         steps = (step for conflict in self.merge.conflicts for step in self.history.steps(conflict.file))
         origin = next(
-            (step.commit for step in steps if step.commit.startswith(tuple(self._hints.commits))), None
+            (step.commit for step in steps if self._hints.is_origin(self.history.commit(step.commit))), None
         )
         merge = local_additions(self.texts, self.change, self.merge, self.onto) if origin else None
         if not (origin and merge):
@@ -118,13 +145,29 @@ class Case:
         reason = f"its origin {self.cite(origin)} landed; the lines that it adds to that are carried"
         return Finding(Verdict.PARTIAL, reason, merge, origin)
 
+    def shared_with(self, rivals: Sequence[str]) -> Finding:
+        """Stops for a patch that would lose, in some builds, the edits that it shares with others."""
+        reason = (
+            f"{', '.join(rivals)} already makes some of its edits, but only for some builds; give this patch "
+            "other --arch or --os keys, or widen that one's"
+        )
+        hidden = (fate for fate in self.trace.fates if fate.now.is_in and not fate.landing)
+        return Finding(
+            Verdict.CONFLICT, reason, self.merge if self.merge.conflicts else self._reopened(hidden)
+        )
+
+    def _reopened(self, fates: Iterable[Fate]) -> Merge:
+        """Gives a person files to edit, although git sees no conflict in them."""
+        files = dict.fromkeys(fate.piece.file for fate in fates)
+        ours = {file: file_at(self.texts.store, self.onto, file.path) for file in files}
+        return Merge(
+            self.onto,
+            tuple(FileConflict(file, ConflictKind.CONTENT, ours[file], file.path) for file in files),
+        )
+
     def _merge_of_the_rest(self) -> Merge:
         if self.changes_nothing:
-            # Git sees nothing left to do, but there is doubt, so a person gets the files to edit.
-            doubted = dict.fromkeys(fate.piece.file for fate in self.trace.fates if fate.in_doubt)
-            ours = {file: file_at(self.texts.store, self.onto, file.path) for file in doubted}
-            reopened = (FileConflict(file, ConflictKind.CONTENT, ours[file], file.path) for file in doubted)
-            return Merge(self.onto, tuple(reopened))
+            return self._reopened(fate for fate in self.trace.fates if fate.in_doubt)
         if not self.merge.conflicts:
             return self.merge
         sure = [
@@ -143,7 +186,7 @@ class Case:
         undone = found.reverted_by
         if all(fate.is_landed for fate in found.fates):
             later = "upstream has since moved or replaced the lines that matter, or some history is missing"
-        elif merge.conflicts and undone and not any(fate.plainly_undone for fate in found.fates):
+        elif self.merge.conflicts and undone and not any(fate.plainly_undone for fate in found.fates):
             later = f"{self.cite(undone)} rewrote those lines and took some of it back"
         else:
             return None
@@ -151,21 +194,24 @@ class Case:
         return Finding(Verdict.LIKELY_UPSTREAMED, reason, merge, commit, undone)
 
     def _edited_landing(self, merge: Merge, suspicion: Suspicion) -> Finding | None:
-        if not merge.conflicts:
-            suspect = suspicion.for_clean_merge(self._dismissed)
-        elif self.trace.reverted_by and self.trace.once_whole:
-            suspect = None
-        else:
-            suspect = suspicion.for_conflict(self._dismissed)
+        find = suspicion.for_conflict if merge.conflicts else suspicion.for_clean_merge
+        suspect = find(self._dismissed)
         if suspect is None:
             return None
         reason = f"{self.cite(suspect.commit)} {suspect.why}"
-        return Finding(Verdict.LIKELY_UPSTREAMED, reason, merge, suspect.commit, None, suspect.difference)
+        return Finding(
+            Verdict.LIKELY_UPSTREAMED,
+            reason,
+            merge,
+            suspect.commit,
+            self.trace.reverted_by,
+            suspect.difference,
+        )
 
-    def _meets_stopped(self, piece: Piece) -> bool:
+    def _meets(self, piece: Piece, others: Sequence[Layer], *, strictly: bool = False) -> bool:
         spans = [piece.edit[:2]] if piece.aspect is Aspect.LINES else None
         written = self._as_written[piece.file]
-        return any(meet(footprint(self.texts, other, written), spans) for other in self._leans_on)
+        return any(meet(footprint(self.texts, other, written), spans, strictly=strictly) for other in others)
 
     def _is_knock_on(self, conflict: FileConflict) -> bool:
         """Says whether the absence of stopped patches explains all of a conflict."""

@@ -1,18 +1,25 @@
 """Follows each piece of a change through upstream's history: landed, edited, backed out, landed again."""
 
-import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from patchq.engine.aftermath import (
+    Effect,
+    effect_on_lines,
+    is_back,
+    manner_of_backout,
+    new_home,
+    says_revert,
+    stands_elsewhere,
+)
 from patchq.engine.change import Change, FileChange
 from patchq.engine.history import History, Step
 from patchq.engine.pieces import GPU_TARGET, Aspect, Piece, State, pieces_of, state_of, window
-from patchq.engine.texts import Texts, edits_touching, is_significant, occurrences, words
-from patchq.git.content import Edit
+from patchq.engine.texts import Texts, edits_touching, is_significant, occurrences
 from patchq.git.trees import file_at
-from patchq.model.objects import EMPTY_BLOB
 from patchq.model.verdicts import HunkState
 
+_SUSPECT_SHARE = 0.3  # in a patch of many hunks, a few lines that later work removes are ordinary wear
 _MOST_BLOCKS_SOUGHT = 50  # past this, one diff is quicker than a search for each
 
 
@@ -28,6 +35,9 @@ class Fate:
     backout_is_alone: bool = False  # it did nothing to the file but undo parts of the landing
     exact: bool = False  # it was seen as the patch has it, not merely `GONE`
     in_doubt: bool = False  # it landed, but something speaks against its still being there
+    suspect: bool = False  # a weaker doubt, which counts only when it concerns much of the patch
+    seen_edited: bool = False  # some commit changed it, as opposed to a merge that passed it over
+    moved_to: str | None = None  # another file that it went to
 
     @property
     def state(self) -> HunkState:
@@ -37,7 +47,7 @@ class Fate:
             return HunkState.LANDED if self.now is State.GONE else HunkState.NEEDED
         if self.now is State.GONE:
             return HunkState.LANDED
-        if self.backout or self.now is State.ORIGINAL:
+        if self.backout or (self.now is State.ORIGINAL and not self.moved_to):
             return HunkState.REVERTED
         return HunkState.LANDED_THEN_EDITED
 
@@ -116,10 +126,18 @@ def trace(texts: Texts, history: History, change: Change, tree: str) -> Trace:
             fate.now = state_of(texts, fate.piece, path, found)
             fate.exact |= fate.now is State.PRESENT
             if fate.now is State.PRESENT:
-                fate.in_doubt = False
+                fate.in_doubt = fate.suspect = False
+            elif fate.state is HunkState.LANDED_THEN_EDITED:
+                fate.in_doubt |= not fate.seen_edited
+                if fate.moved_to:
+                    _check_new_home(texts, history, fate, tree)
             if found and texts.is_text(found) and fate.is_landed:
                 fate.in_doubt |= _lost_its_point(texts, fate, found.id)
-    return Trace([fate for fates in by_file.values() for fate in fates])
+    everything = [fate for fates in by_file.values() for fate in fates]
+    if sum(fate.suspect for fate in everything) >= _SUSPECT_SHARE * len(everything):
+        for fate in everything:
+            fate.in_doubt |= fate.suspect
+    return Trace(everything)
 
 
 def _follow(texts: Texts, history: History, file: FileChange, fates: list[Fate]) -> None:
@@ -165,9 +183,10 @@ def _advance(texts: Texts, history: History, fate: Fate, step: Step) -> None:
     after = state_of(texts, piece, step.path, step.new)
     if fate.landing and not fate.backout:
         fate.exact |= after is State.PRESENT
-        if not after.is_in and _backs_out(texts, history, fate, step, after):
-            fate.backout = step
-            fate.backout_is_plain, fate.backout_is_alone = _manner_of_backout(texts, history, fate, step)
+        if after.is_in:
+            fate.suspect = False
+        else:
+            _after_landing(texts, history, fate, step, after)
     elif after.is_in and not state_of(texts, piece, step.old_path, step.old).is_in:
         # A merge that brings in what its other parent had is no landing of its own.
         for parent in history.commit(step.commit).parents[1:]:
@@ -175,7 +194,8 @@ def _advance(texts: Texts, history: History, fate: Fate, step: Step) -> None:
             readable = theirs is None or not theirs.is_blob or texts.store.has(theirs.id)
             if fate.landing and readable and state_of(texts, piece, path, theirs).is_in:
                 return
-        fate.landing, fate.backout, fate.in_doubt = step, None, False
+        fate.landing, fate.backout, fate.moved_to = step, None, None
+        fate.in_doubt = fate.suspect = fate.seen_edited = False
         fate.exact = after is State.PRESENT or _makes_same_edit(texts, piece, step)
 
 
@@ -189,72 +209,57 @@ def _makes_same_edit(texts: Texts, piece: Piece, step: Step) -> bool:
     )
 
 
-def _backs_out(texts: Texts, history: History, fate: Fate, step: Step, after: State) -> bool:
+def _after_landing(texts: Texts, history: History, fate: Fate, step: Step, after: State) -> None:
+    """Weighs a commit that leaves a landed piece out, or changed."""
     piece, landing = fate.piece, fate.landing
     assert landing
     before = state_of(texts, piece, step.old_path, step.old)
-    if before is State.ORIGINAL:
-        return False  # a branch that forked before the landing
-    if before.is_in and re.search(
-        rf"reverts commit {landing.commit[:7]}", history.commit(step.commit).message
+    if before is State.ORIGINAL or fate.moved_to:
+        return  # a branch that forked before the landing, or a file that the piece has left
+    fate.seen_edited |= before.is_in
+    called_revert = says_revert(history, step, landing)
+    effect = Effect.EDITED
+    if after is State.ORIGINAL or (piece.aspect is Aspect.CONTENT and step.new and step.new == landing.old):
+        effect = Effect.UNDONE
+    if piece.aspect is Aspect.LINES and step.old and texts.is_text(step.old):
+        new = step.new.id if step.new and texts.is_text(step.new) else None
+        if new and not piece.removed and piece.is_distinctive and stands_elsewhere(texts, piece, new):
+            fate.in_doubt |= after is State.ORIGINAL
+            return
+        # Lines that leave with their whole file or surroundings may have gone to another file.
+        uprooted = new is None or (
+            after is State.OTHER and _lost_surroundings(texts, piece, step.old.id, new)
+        )
+        if (
+            before.is_in
+            and uprooted
+            and not called_revert
+            and (home := new_home(texts, history, piece, step))
+        ):
+            fate.moved_to = home
+            return
+        if new and effect is Effect.EDITED:
+            effect = effect_on_lines(texts, piece, step.old.id, new, called_revert=called_revert)
+    if effect is Effect.UNDONE or (
+        before.is_in and f"reverts commit {landing.commit[:7]}" in history.commit(step.commit).message
     ):
-        return True
-    if piece.aspect is Aspect.CONTENT and step.new and step.new == landing.old:
-        return True
-    if piece.aspect is not Aspect.LINES or not all(
-        side and texts.is_text(side) for side in (step.old, step.new)
-    ):
-        return after is State.ORIGINAL
-    assert step.old and step.new
-    if not piece.removed and piece.is_distinctive and _stands_elsewhere(texts, piece, step.new.id):
-        fate.in_doubt |= after is State.ORIGINAL
-        return False
-    return after is State.ORIGINAL or _takes_words_back(texts, piece, step.old.id, step.new.id)
+        fate.backout = step
+        manner = (True, True) if called_revert else manner_of_backout(texts, piece, landing, step)
+        fate.backout_is_plain, fate.backout_is_alone = manner
+    fate.suspect |= effect is Effect.SUSPECT
 
 
-def _manner_of_backout(texts: Texts, history: History, fate: Fate, step: Step) -> tuple[bool, bool]:
-    piece, landing = fate.piece, fate.landing
-    assert landing
-    sides = (landing.old, landing.new, step.old, step.new)
-    if "revert" in history.commit(step.commit).subject.lower():
-        return True, True
-    if piece.aspect is not Aspect.LINES or not all(side and texts.is_text(side) for side in sides):
-        return True, True
-    assert landing.old and landing.new and step.old and step.new
-    landed_out, landed_in = map(set, texts.changed_lines(landing.old.id, landing.new.id))
-    before, after = texts.lines(step.old.id), texts.lines(step.new.id)
-
-    def undoes(edit: Edit) -> bool:
-        removed, added = before[edit.start : edit.end], after[edit.new_start : edit.new_end]
-        if landed_in.issuperset(removed) and landed_out.issuperset(added):
-            return True
-        return words(removed) - words(added) == piece.gained and words(added) - words(removed) == piece.lost
-
-    edits = texts.edits(step.old.id, step.new.id)
-    start, end = window(texts, piece, step.old.id)[2]
-    here = [edit for edit in edits_touching(edits, (start, end)) if edit.end > start and edit.start < end]
-    return any(map(undoes, here)), all(map(undoes, edits))
+def _lost_surroundings(texts: Texts, piece: Piece, old: str, new: str) -> bool:
+    here = edits_touching(texts.edits(old, new), window(texts, piece, old)[2])
+    return sum(edit.end - edit.start - (edit.new_end - edit.new_start) for edit in here) > len(piece.added)
 
 
-def _stands_elsewhere(texts: Texts, piece: Piece, blob: str) -> bool:
-    return occurrences(texts.lines(blob), piece.added) > occurrences(
-        texts.lines(piece.file.old_blob), piece.added
-    )
-
-
-def _takes_words_back(texts: Texts, piece: Piece, old: str, new: str) -> bool:
-    """Spots a back-out amid other changes, such as one target leaving a list that has grown since."""
-    start, end = window(texts, piece, old)[2]
-    before, after = texts.lines(old), texts.lines(new)
-    original = set(texts.lines(piece.file.old_blob)) if piece.file.old_blob != EMPTY_BLOB else set()
-    for edit in edits_touching(texts.edits(old, new), (start, end)):
-        removed, added = before[edit.start : edit.end], after[edit.new_start : edit.new_end]
-        if not added and any(line in original and is_significant(line) for line in removed):
-            continue  # the code around it went too
-        gained, lost = words(added) - words(removed), words(removed) - words(added)
-        if (piece.gained or piece.lost) and piece.gained <= lost and gained == piece.lost:
-            return True
-    return False
+def _check_new_home(texts: Texts, history: History, fate: Fate, tree: str) -> None:
+    found = history.text_in(tree, fate.moved_to or "")
+    lines = texts.lines(found.id) if found else []
+    fate.in_doubt |= is_back(texts, fate.piece, lines)
+    if not fate.piece.removed:
+        fate.suspect |= not any(line in lines for line in fate.piece.added if is_significant(line))
 
 
 def _lost_its_point(texts: Texts, fate: Fate, blob: str) -> bool:
@@ -264,7 +269,13 @@ def _lost_its_point(texts: Texts, fate: Fate, blob: str) -> bool:
         return False
     lines = texts.lines(blob)
     if fate.state is HunkState.LANDED_THEN_EDITED:
-        targets = {target for word in piece.gained for target in GPU_TARGET.findall(word)}
+        if is_back(texts, piece, lines, occurrences(texts.lines(piece.file.new_blob), piece.removed)):
+            return True
+        targets = (
+            set()
+            if fate.moved_to
+            else {target for word in piece.gained for target in GPU_TARGET.findall(word)}
+        )
         return any(all(target not in line for line in lines) for target in targets)
     if piece.added or not any(map(is_significant, piece.removed)) or blob == piece.file.new_blob:
         return False

@@ -12,6 +12,7 @@ from patchq.engine.pieces import GPU_TARGET, Aspect, Piece, pieces_of
 from patchq.engine.texts import Texts, is_significant, words
 
 _DIFFERENCE_LINES = 120
+_WORDS_WITHOUT_A_LINE = 4
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,14 @@ def _share(part: Counter[bytes], whole: Counter[bytes]) -> float:
 
 
 def look_alikes(
-    texts: Texts, history: History, pieces: Sequence[Piece], hints: Hints, dismissed: Collection[str]
+    texts: Texts,
+    history: History,
+    pieces: Sequence[Piece],
+    hints: Hints,
+    dismissed: Collection[str],
+    since: int,
 ) -> list[Likeness]:
-    """Scores the commits that touch the pieces' files, best first.
+    """Scores the commits that touch the pieces' files and come after the step `since`, best first.
 
     Removed lines count for nothing: any rewrite removes the same lines as the patch.
     """
@@ -74,7 +80,7 @@ def look_alikes(
     steps: dict[tuple[int, str], list[Step]] = defaultdict(list)
     for file in files:
         for step in history.steps(file):
-            usable = step.new and history.is_readable(step.old, step.new)
+            usable = step.order > since and step.new and history.is_readable(step.old, step.new)
             if usable and all(texts.is_text(side) for side in (step.old, step.new) if side):
                 steps[step.order, step.commit].append(step)
     novel: Counter[bytes] | None = None
@@ -99,7 +105,10 @@ def look_alikes(
             continue
         names = _share(sample.words, novel) if novel else shared
         lines, focus = _share(sample.lines, wanted.lines), _share(wanted.words, sample.words)
-        found.append(Likeness(commit_id, change, lines, shared, names, focus, hints.point_at(commit)))
+        hint = hints.point_at(commit)
+        # Two different edits of one line share a word or two, and that makes neither the other.
+        if lines or hint or wanted.targets or len(wanted.words & sample.words) >= _WORDS_WITHOUT_A_LINE:
+            found.append(Likeness(commit_id, change, lines, shared, names, focus, hint))
     # A merge repeats the commits that it brings in, so it comes after them when it does no better.
     return sorted(found, key=lambda one: -one.score - 0.2 * bool(one.hint) + 0.1 * _is_merge(history, one))
 

@@ -1,6 +1,6 @@
 """Merges a change into a tree, file by file. A conflict is a value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from patchq.engine.change import Change, FileChange
 from patchq.engine.markers import Marked, Region, parse_marked
@@ -49,10 +49,22 @@ def merge_change(texts: Texts, change: Change, tree: str, *, join_adjacent: bool
     for file in change:
         ours_path = file.old_path if file_at(store, tree, file.old_path) else file.path
         ours = file_at(store, tree, ours_path)
-        if ours_path != file.path and (file.renamed_twice or file_at(store, tree, file.path)):
-            conflicts.append(FileConflict(file, ConflictKind.PATH_CLASH, ours, ours_path))
-            continue
         merged = _merge_file(texts, file, ours, ours_path, join_adjacent)
+        if file.new is None and file.renamed_twice and merged is None and ours:
+            merged = FileConflict(
+                file,
+                ConflictKind.DELETED_BY_PATCH,
+                ours,
+                ours_path,
+                _whole_file_region(texts, file.old, ours, None),
+            )
+        elif (
+            ours_path != file.path
+            and isinstance(merged, Entry)
+            and (file.renamed_twice or file_at(store, tree, file.path))
+        ):
+            # The content has merged, so only the name is left to decide.
+            merged = FileConflict(replace(file, new=merged), ConflictKind.RENAMED_TWICE, ours, ours_path)
         if isinstance(merged, FileConflict):
             conflicts.append(merged)
             continue
@@ -68,6 +80,17 @@ def merge_change(texts: Texts, change: Change, tree: str, *, join_adjacent: bool
         else:
             updates[file.path] = entry
     return Merge(graft(store, cleared, updates), tuple(conflicts))
+
+
+def unpaired(texts: Texts, file: FileChange, tree: str) -> Change:
+    """Takes a rename onto a name that the tree has too for a deletion and an addition."""
+    if file.old_path == file.path or not all(
+        file_at(texts.store, tree, path) for path in (file.old_path, file.path)
+    ):
+        return (file,)
+    return FileChange(file.old_path, file.old_path, file.old, None), FileChange(
+        file.path, file.path, None, file.new
+    )
 
 
 def _merge_file(

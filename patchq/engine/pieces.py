@@ -1,10 +1,12 @@
 """Cuts a change into its smallest edits, and tells whether a given file has each of them."""
 
 import re
+import sys
 from collections import Counter
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
+from itertools import takewhile
 
 from patchq.engine.change import Change, FileChange
 from patchq.engine.texts import (
@@ -12,6 +14,7 @@ from patchq.engine.texts import (
     Span,
     Texts,
     edits_touching,
+    indentation,
     is_significant,
     occurrences,
     overlaps,
@@ -26,8 +29,30 @@ from patchq.model.objects import FILE, Entry
 _DISTINCTIVE_CHARACTERS = 16
 # Lines under one of these may be there and yet do nothing.
 _GUARD = re.compile(rb"\s*(#\s*(if|else|elif)|(if|else|elseif)\b|/\*(?!.*\*/)|\"\"\"|#\[\[)", re.IGNORECASE)
-_COMMENT = re.compile(rb"\s*(//|#\s+(?!\s|if|el|endif|define|undef|include|pragma|error)|$)")
-_IMPORT = re.compile(rb"\s*(import\s|from\s+\S+\s+import\s|#\s*include\b|$)")
+_COMMENT = re.compile(rb"\s*(//|#\s+(?!\s|if|el|endif|define|undef|include|pragma|error))")
+_DIRECTIVE = re.compile(rb"=|noqa|NOLINT|type:|coding|go:|clang-format")  # a comment that a tool obeys
+_IMPORT = re.compile(rb"\s*(?:import|from)\s+(\w+)[^,]*$|\s*from\s+(\w+)")
+# Removing one of these is what a Windows port is about.
+_POSIX_ONLY = {
+    "crypt",
+    "curses",
+    "fcntl",
+    "grp",
+    "os",
+    "posix",
+    "pty",
+    "pwd",
+    "readline",
+    "resource",
+    "signal",
+    "syslog",
+    "termios",
+    "tty",
+}
+_SECTION = re.compile(rb"\[[^\]]*\]\s*$")
+_LEADS_INTO_NEXT = re.compile(rb"\s*(@|template\b|\[\[|#\[|#\s*pragma\s+(unroll|omp))")
+# Short added lines count as in place when upstream has at most this many more lines around them.
+_NEARBY_LINES = 4
 GPU_TARGET = re.compile(rb"gfx[0-9]{2,}[0-9a-f]", re.IGNORECASE)
 
 
@@ -79,12 +104,23 @@ class Piece:
 
     @property
     def is_tidying(self) -> bool:
-        """Says whether it only touches comments and blank lines, or removes an import."""
+        """Says whether it only touches comments, or removes imports of Python's portable library."""
         if self.aspect is not Aspect.LINES or self.file.path.endswith((".md", ".rst")):
             return False
-        if not self.added and all(map(_IMPORT.match, self.removed)):
+        changed = [line for line in (*self.removed, *self.added) if line.strip()]
+        if not self.added and all(map(_is_portable_import, changed)):
             return True
-        return all(map(_COMMENT.match, (*self.removed, *self.added)))
+        return all(is_comment(line) and not _DIRECTIVE.search(line) for line in changed)
+
+
+def is_comment(line: bytes) -> bool:
+    return _COMMENT.match(line) is not None
+
+
+def _is_portable_import(line: bytes) -> bool:
+    found = _IMPORT.match(line)
+    module = (found[1] or found[2]).decode() if found else ""
+    return module in sys.stdlib_module_names and module not in _POSIX_ONLY
 
 
 def _characters(lines: Lines) -> int:
@@ -200,8 +236,8 @@ def _state_of_lines(texts: Texts, piece: Piece, blob: str) -> State:
         return State.PRESENT
     if any(map(is_significant, piece.added)):
         placed = (above and stands([*above, *piece.added])) or (below and stands([*piece.added, *below]))
-        loose = piece.is_distinctive and stands(piece.added)
-        if (placed or loose) and not _is_guarded(found, wanted, piece.added):
+        loose = (piece.is_distinctive or len(found) <= len(wanted) + _NEARBY_LINES) and stands(piece.added)
+        if (placed or loose) and _means_the_same(found, wanted, piece.added, above, below):
             return State.PRESENT
     elif unwanted and not _rewrites(found, was, unwanted):
         return State.GONE
@@ -213,12 +249,31 @@ def _state_of_lines(texts: Texts, piece: Piece, blob: str) -> State:
     )
 
 
-def _is_guarded(found: Lines, wanted: Lines, added: Lines) -> bool:
-    """Says whether upstream has the lines only under a condition, or in a comment, of its own."""
-    starts = [
+def _means_the_same(found: Lines, wanted: Lines, added: Lines, above: Lines, below: Lines) -> bool:
+    """Rules out lines that upstream has only under a condition, or in a block, of its own."""
+    depth = indentation(next(filter(is_significant, added)))
+    for start in (
         at for at, line in enumerate(found) if line == added[0] and found[at : at + len(added)] == added
-    ]
-    return all(at > 0 and found[at - 1] not in wanted and _GUARD.match(found[at - 1]) for at in starts)
+    ):
+        interposed = list(takewhile(lambda line: line not in wanted, reversed(found[:start])))
+        if interposed and _GUARD.match(interposed[0]):
+            continue
+        opens_block = any(
+            is_significant(line) and not line.startswith(b"#") and indentation(line) < depth
+            for line in interposed
+        )
+        if above and above[0] in found[:start] and (opens_block or any(map(_SECTION.match, interposed))):
+            continue
+        following = found[start + len(added) :]
+        if (
+            _LEADS_INTO_NEXT.match(added[-1])
+            and below
+            and below[0] in following[1:]
+            and below[0] != following[0]
+        ):
+            continue
+        return True
+    return False
 
 
 def _rewrites(found: Lines, was: Lines, unwanted: set[bytes]) -> bool:

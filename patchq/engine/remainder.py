@@ -17,7 +17,7 @@ def without_landed(
     texts: Texts, change: Change, failed: Merge, landed: Sequence[Fate], onto: str
 ) -> Merge | None:
     """Merges without the hunks that landed and then came to conflict, if that leaves no conflict."""
-    if not any(fate.piece.is_distinctive for fate in landed):
+    if not any(fate.piece.weight for fate in landed):
         return None
     troubled = {conflict.file for conflict in failed.conflicts}
     rest = tuple(_starting_with(texts, file, landed) if file in troubled else file for file in change)

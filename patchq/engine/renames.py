@@ -29,6 +29,7 @@ class Renames:
             for pin, tree in ((old, old_tree), (new, new_tree))
         )
         self._files: dict[str, str] = {}
+        self._added: set[str] = set()
         self._folders: dict[str, str] = {}
         wanted = [self.rehome(path) for path in paths]
         known = {path for path in wanted if file_at(store, self._old, path)}
@@ -53,6 +54,7 @@ class Renames:
         changed = list(changes(self._store, self._old, self._new))
         removed = {path: was for path, was, now in changed if was and not now and was.is_blob}
         added = {path: now for path, was, now in changed if now and not was and now.is_blob}
+        self._added = set(added)
         self._files = _exact_renames(removed, added)
         wanted = {path for path in removed if path in files or not folders.isdisjoint(_folders_above(path))}
         wanted -= self._files.keys()
@@ -88,6 +90,11 @@ class Renames:
                 return (self._folders[folder] + path[len(folder) :]).lstrip("/")
         return path
 
+    def namesake(self, path: str) -> str | None:
+        """Finds the one new file with a deleted file's name, which may be a rewrite of it."""
+        found = [other for other in self._added if basename(other) == basename(path)]
+        return found[0] if len(found) == 1 else None
+
     def relocate(self, change: Change) -> Change:
         moved = []
         for file in change:
@@ -96,7 +103,7 @@ class Renames:
             former = tuple(sorted({was_from, was_to} - {old_path, path}))
             # A rename inside a folder that moved as a whole just goes along with it.
             along = path != was_to and basename(old_path) == basename(was_from)
-            twice = old_path not in (was_from, path) and not along
+            twice = old_path != was_from and (file.new is None or (old_path != path and not along))
             moved.append(FileChange(old_path, path, file.old, file.new, former, twice))
         return tuple(moved)
 

@@ -9,12 +9,14 @@ from patchq.engine.comparison import Comparison
 from patchq.engine.decisions import Content, Decisions, Resolution, ResolvedFile, patch_id
 from patchq.engine.evidence import describe_conflicts, describe_hunks
 from patchq.engine.groups import MOST_CONSIDERED, groups_from
-from patchq.engine.judge import Case, Finding
+from patchq.engine.judge import Case, Earlier, Finding
 from patchq.engine.landing import trace
 from patchq.engine.merging import Merge
+from patchq.engine.pieces import Piece, pieces_of
 from patchq.engine.stack import Layer, Stack
 from patchq.engine.suggestions import Suggestion, suggest
 from patchq.git.trees import nest
+from patchq.model.selection import Selection
 from patchq.model.verdicts import Conflict, ConflictKind, Judgement, Verdict
 from patchq.upstream.ground import Pin, SubmoduleGone
 
@@ -46,7 +48,9 @@ class Replay:
         self._before_move = before_move
         self._comparisons: dict[tuple[object, ...], Comparison] = {}
         self._landed_together: dict[str, Finding] = {}
-        self._stopped: list[Layer] = []
+        self._earlier = Earlier()
+        self._restricted: list[Layer] = []
+        self._backed_out_together: dict[str, str] = {}
         self._peers: dict[tuple[object, ...], list[Layer]] = defaultdict(list)
         self._by_path: dict[tuple[str, str], list[int]] = defaultdict(list)
         self._layers = [self._rehomed(layer) for layer in layers]
@@ -56,8 +60,12 @@ class Replay:
                 self._by_path[layer.entry.submodule, path].append(index)
         for index, layer in enumerate(self._layers):
             outcome = self.outcomes[layer.name] = self._replay(index, layer)
+            if outcome.carried and layer.entry.is_restricted:
+                self._restricted.append(outcome.carried)
             if outcome.judgement.stops:
-                self._stopped.append(layer)
+                self._earlier.stopped.append(layer)
+            if outcome.judgement.reverted_by:
+                self._earlier.backed_out.append(layer)
 
     @property
     def first_stop(self) -> Outcome | None:
@@ -84,14 +92,50 @@ class Replay:
         except SubmoduleGone as gone:
             return self._without_submodule(index, layer, gone)
         comparison = self._comparison(layer)
-        case = Case(self.texts, layer, comparison, top, self._stopped)
+        case = Case(self.texts, layer, comparison, top, self._below(layer))
         # On top, another arch's patch can hide this one's edit, or get in its way.
-        if (layer.alternative or case.changes_nothing) and (own := self.stack.own_tree(layer.entry)):
-            case = Case(self.texts, layer, comparison, own, self._stopped)
+        if (layer.alternative or self._rivals(case)) and (own := self.stack.own_tree(layer.entry)):
+            case = Case(self.texts, layer, comparison, own, self._below(layer))
+        if rivals := self._rivals(case):
+            return self._settle(case, comparison, case.shared_with(rivals))
         finding = self._landed_together.get(layer.name) or case.proof()
         if finding is None or finding.verdict is Verdict.BLOCKED:
             finding = self._group_proof(index, case, comparison) or finding or case.verdict(kept=False)
+        undone = self._backed_out_together.get(layer.name)
+        if undone and not finding.reverted_by and finding.verdict is not Verdict.UPSTREAMED:
+            reason = f"{finding.reason}; it landed in a squash, which {case.cite(undone)} backed out"
+            finding = replace(finding, reason=reason, reverted_by=undone)
         return self._settle(case, comparison, finding)
+
+    def _below(self, layer: Layer) -> Earlier:
+        """Leaves out the earlier patches that a layer never sat on."""
+        if not self._earlier.stopped:
+            return self._earlier
+        own = Selection(layer.entry.arch, layer.entry.os, self.stack.blueprint.families)
+        stopped = [
+            other
+            for other in self._earlier.stopped
+            if (own.includes(other.entry) if layer.alternative else not other.alternative)
+        ]
+        return replace(self._earlier, stopped=stopped)
+
+    def _rivals(self, case: Case) -> list[str]:
+        """Names the carried patches for other builds that already make some of this patch's edits."""
+        entry = case.layer.entry
+        restricted = [
+            other
+            for other in self._restricted
+            if (other.entry.arch, other.entry.os) != (entry.arch, entry.os)
+        ]
+        if not restricted:
+            return []
+        hidden = {_edit_of(fate.piece) for fate in case.trace.fates if fate.now.is_in and not fate.landing}
+        return [
+            other.name
+            for other in (restricted if hidden else ())
+            if other.entry.submodule == entry.submodule
+            and not hidden.isdisjoint(map(_edit_of, pieces_of(self.texts, other.change)))
+        ]
 
     def _group_proof(self, index: int, case: Case, comparison: Comparison) -> Finding | None:
         layer = case.layer
@@ -106,6 +150,8 @@ class Replay:
                     proof = Finding(Verdict.UPSTREAMED, reason, Merge(case.onto, ()), found.commit)
                     self._landed_together[member.name] = proof
                 return self._landed_together[layer.name]
+            if found.once_whole and found.reverted_by:
+                self._backed_out_together |= {member.name: found.reverted_by for member in members}
         return None
 
     def _later_in_same_files(self, first: int) -> list[Layer]:
@@ -133,7 +179,7 @@ class Replay:
             layer = layer.with_entry(replace(layer.entry, not_upstream=dismissed))
             finding, settled = case.verdict(kept=True), "kept"
         merge = finding.merge
-        if finding.verdict is Verdict.CONFLICT and settled != "dropped":
+        if finding.verdict is Verdict.CONFLICT and settled != "dropped" and not finding.blocked_by:
             merge = self._resolve(case, merge, resolution)
             settled = settled if merge.conflicts else "resolved"
         judgement = Judgement(
@@ -151,11 +197,10 @@ class Replay:
             settled=settled,
         )
         if settled == "resolved":
-            verdict = Verdict.APPLIES if merge.tree != case.onto else Verdict.CONFLICT
-            reason = "its conflicts were resolved" + (
-                "" if merge.tree != case.onto else ", which left nothing of it"
-            )
-            judgement = replace(judgement, verdict=verdict, reason=reason)
+            judgement = replace(judgement, verdict=Verdict.APPLIES, reason="its conflicts were resolved")
+            if merge.tree == case.onto:
+                reason = "its conflicts were resolved in a way that left nothing of it"
+                judgement = replace(judgement, verdict=finding.verdict, reason=reason, settled="dropped")
         if judgement.stops and finding.verdict is not Verdict.BLOCKED:
             offers = self._offers(merge) if finding.verdict is Verdict.CONFLICT else {}
             conflicts = describe_conflicts(self.texts, comparison, merge.conflicts, offers)
@@ -225,6 +270,10 @@ class Replay:
         self._peers[key] = [moved]
         self._comparisons.pop(key, None)
         return moved
+
+
+def _edit_of(piece: Piece) -> tuple[object, ...]:
+    return piece.file.path, piece.aspect, tuple(piece.removed), tuple(piece.added)
 
 
 def _peer_key(layer: Layer) -> tuple[object, ...]:

@@ -1,12 +1,11 @@
 """A series as trees: one linear stack, its alternatives, and the selections made from it."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from patchq.engine.applying import Misfit, apply_text
-from patchq.engine.change import Change, change_between, paths_of
+from patchq.engine.change import Change, change_between, effect, paths_of
 from patchq.engine.merging import Merge, merge_change
 from patchq.engine.texts import Texts
 from patchq.git.trees import file_at, graft
@@ -156,21 +155,26 @@ class Stack:
         """Adds a patch that was made on its own selection: on top if it fits there whole, else beside."""
         change = change_between(self.store, before, after)
         top = self.trees[patch.entry.submodule]
-        merged = merge_change(self.texts, change, top)
-        # Where another arch's patch already makes the same edit, the merge would swallow this one's.
-        if not merged.conflicts and self._effect(
-            change_between(self.store, top, merged.tree)
-        ) == self._effect(change):
+        merged = merge_change(self.texts, change, top, join_adjacent=True)
+        if self.is_whole(change, top, merged):
             return self.push(patch, merged.tree)
         return self.push(patch, after, beside=before)
 
-    def _effect(self, change: Change) -> Counter[tuple[str, int, bytes]]:
-        effect: Counter[tuple[str, int, bytes]] = Counter((file.path, -1, b"") for file in change)
-        for file in change:
-            if all(self.texts.is_text(side) for side in (file.old, file.new) if side):
-                for side, lines in enumerate(self.texts.changed_lines(file.old_blob, file.new_blob)):
-                    effect.update((file.path, side, line) for line in lines)
-        return effect
+    def is_whole(self, change: Change, onto: str, merged: Merge) -> bool:
+        """A clean merge still swallows a hunk that the tree has already, as from another arch's patch."""
+        if merged.conflicts:
+            return False
+        if all(file_at(self.store, onto, file.old_path) == file.old for file in change):
+            return True
+        return effect(self.texts, change_between(self.store, onto, merged.tree)) == effect(self.texts, change)
+
+    def _strands_submodule(self, patch: Patch) -> str | None:
+        """Names a patched submodule whose pointer a patch would move after it has been taken up."""
+        patched = (other.entry.submodule for other in self.blueprint.patches)
+        moved = {f"{patch.entry.submodule}/{path}".lstrip("/") for path in patch.paths} & self.pins.keys()
+        return next(
+            (path for path in moved if any(f"{one}/".startswith(f"{path}/") for one in patched)), None
+        )
 
     def apply(self, patch: Patch) -> Layer | Misfit:
         """Adds a patch from its text."""
@@ -178,6 +182,10 @@ class Stack:
             self.reach(patch.entry)
         except SubmoduleGone as gone:
             return Misfit(gone.message)
+        if submodule := self._strands_submodule(patch):
+            return Misfit(
+                f"it moves the submodule {submodule}, so it must come before that one's patches and stages"
+            )
         if (repository := patch.entry.submodule) not in self._fetched:
             self._fetched.add(repository)  # one batch serves the whole series
             peers = (other for other in self.blueprint.patches if other.entry.submodule == repository)
@@ -192,15 +200,20 @@ class Stack:
                 return self.push_from_view(patch, before, beside)
         return after
 
-    def merge(self, layer: Layer) -> Layer | Merge:
-        """Adds a layer from another stack on the same base."""
+    def merge(self, layer: Layer, *, may_shrink: bool = False) -> Layer | Merge:
+        """Adds a layer from another stack on the same base, whole unless it `may_shrink`.
+
+        A failure with no conflicts means that the layer would lose a hunk, or strand a submodule.
+        """
         top = self.reach(layer.entry)
+        if self._strands_submodule(layer.patch):
+            return Merge(top, ())
         self.fetch(layer.entry.submodule, paths_of(layer.change))
         own = self.own_tree(layer.entry) if layer.alternative else None
         merged = merge_change(self.texts, layer.change, own or top, join_adjacent=True)
-        if merged.conflicts and not own and (own := self.own_tree(layer.entry)):
+        if not own and not self.is_whole(layer.change, top, merged) and (own := self.own_tree(layer.entry)):
             merged = merge_change(self.texts, layer.change, own, join_adjacent=True)
-        if merged.conflicts:
+        if merged.conflicts or not (may_shrink or self.is_whole(layer.change, own or top, merged)):
             return merged
         return (
             self.push_from_view(layer.patch, own, merged.tree) if own else self.push(layer.patch, merged.tree)

@@ -1,8 +1,10 @@
 """Decides whether a look-alike commit is reason to stop and ask."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from patchq.engine.change import FileChange
 from patchq.engine.hints import Hints
 from patchq.engine.history import History
 from patchq.engine.landing import Trace, trace
@@ -19,8 +21,6 @@ _ALIKE_DESPITE_CLEAN_MERGE = 0.8
 # With this much in one commit, a leftover that says nothing new was probably cut in review.
 _NEARLY_ALL = 0.9
 _HUNKS_FOR_NEARLY_ALL = 6
-# An added block this long isn't written twice by chance.
-_BLOCK_CHARACTERS = 60
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,12 @@ class Suspicion:
         least_with_hint: float,
         remark: str = "",
     ) -> Suspect | None:
-        for likeness in look_alikes(self._texts, self._history, pieces, self._hints, dismissed)[:3]:
+        # What resembles a patch that landed and was backed out matters only if it came afterwards.
+        backouts = [
+            fate.backout.order for fate in self._trace.fates if fate.backout and self._trace.once_whole
+        ]
+        since = max(backouts, default=0)
+        for likeness in look_alikes(self._texts, self._history, pieces, self._hints, dismissed, since)[:3]:
             needed = least_with_hint if likeness.hint else least
             if needed is not None and likeness.score >= needed and not self._was_backed_out(likeness, pieces):
                 why = f"has {likeness.lines:.0%} of its added lines and {likeness.words:.0%} of its new words"
@@ -84,16 +89,22 @@ class Suspicion:
             added = [line for one in pieces if one.file == file for line in one.added if is_significant(line)]
             total += len(added)
             if added and (blob := self._text_at(piece)):
-                gained = {line.strip() for line in self._texts.changed_lines(file.old_blob, blob)[1]}
+                gained = Counter(map(bytes.strip, self._texts.changed_lines(file.old_blob, blob)[1]))
+                gained -= Counter(line.strip() for one in self._landed_in(file) for line in one.added)
                 doubled += sum(line.strip() in gained for line in added)
         return 2 * doubled > total
 
+    def _landed_in(self, file: FileChange) -> list[Piece]:
+        return [fate.piece for fate in self._trace.fates if fate.is_landed and fate.piece.file == file]
+
     def _stands_elsewhere(self, piece: Piece) -> bool:
-        blob = self._text_at(piece) if piece.weight >= _BLOCK_CHARACTERS and not piece.removed else None
+        blob = self._text_at(piece) if piece.is_distinctive and piece.added and not piece.removed else None
         if blob is None or blob == piece.file.old_blob:
             return False
         was, now = self._texts.lines(piece.file.old_blob), self._texts.lines(blob)
-        return not occurrences(was, piece.added) and occurrences(now, piece.added) > 0
+        if occurrences(was, piece.added) or not (copies := occurrences(now, piece.added)):
+            return False
+        return copies > sum(occurrences(one.added, piece.added) for one in self._landed_in(piece.file))
 
     def _was_cut_in_review(self, rest: Sequence[Piece]) -> bool:
         landed = [fate.piece for fate in self._trace.fates if fate.is_landed]

@@ -34,13 +34,17 @@ def is_significant(line: bytes) -> bool:
     return _WORD.search(line) is not None
 
 
+def indentation(line: bytes) -> int:
+    return len(line.expandtabs()) - len(line.expandtabs().lstrip())
+
+
 def words(lines: Iterable[bytes]) -> Counter[bytes]:
     return Counter(_WORD.findall(b"".join(lines)))
 
 
 def resembles(line: bytes, other: bytes) -> bool:
     ours, theirs = set(_WORD.findall(line)), set(_WORD.findall(other))
-    return bool(ours) and 2 * len(ours & theirs) >= max(len(ours), len(theirs))
+    return bool(ours) and (ours <= theirs or 2 * len(ours & theirs) >= max(len(ours), len(theirs)))
 
 
 def occurrences(lines: Lines, run: Lines) -> int:

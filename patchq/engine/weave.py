@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import pairwise
 
-from patchq.engine.texts import Lines, Texts, is_significant, overlaps, touches, words
+from patchq.engine.texts import Lines, Texts, indentation, is_significant, overlaps, touches, words
 from patchq.git.content import Edit
 
-_TOKEN = re.compile(rb"[\w\x80-\xff]+|\s+|.", re.DOTALL)
+# An item is whole, so that `1.2.3` or `!ready` is never pieced together from two sides.
+_TOKEN = re.compile(rb"""[^\s,;|()\[\]{}"']+|\s+|.""", re.DOTALL)
+_LIST_ITEM = re.compile(rb"[,;|]|gfx\d")
 _MOST_TOKENS = 4000  # the token diff is quadratic
 
 
@@ -78,8 +80,19 @@ def weave(texts: Texts, blobs: tuple[str, str, str], *, within_lines: bool) -> t
     """
     base, ours, theirs = (texts.lines(blob) for blob in blobs)
     result: list[bytes] = []
-    position, how = 0, "adjacent lines"
+    position, how, known = 0, "adjacent lines", set(base)
     for cluster in clusters(texts.edits(blobs[0], blobs[1]), texts.edits(blobs[0], blobs[2])):
+        added = [line for edit in cluster.theirs for line in theirs[edit.new_start : edit.new_end]]
+        if cluster.ours and _loses_its_block(base, theirs, cluster):
+            return None
+        agreed = len(set(map(tuple, sides_of(base, ours, theirs, cluster)))) == 1
+        if (
+            within_lines
+            and cluster.ours
+            and not agreed
+            and _repeats(added, [line for line in ours if line not in known])
+        ):
+            return None
         merged = _join(base, ours, theirs, cluster, both_may_insert=within_lines)
         if merged is None and within_lines:
             merged = _join_items(base[cluster.start : cluster.end], *sides_of(base, ours, theirs, cluster))
@@ -141,6 +154,22 @@ def _join(
     return splice(base, cluster.start, cluster.end, edits)
 
 
+def _loses_its_block(base: Lines, theirs: Lines, cluster: Cluster) -> bool:
+    """Says whether their new lines continue a block whose opening line our side removed."""
+    for edit in cluster.theirs:
+        removals = (one for one in cluster.ours if one.end == edit.start and one.new_start == one.new_end)
+        first = next(filter(is_significant, theirs[edit.new_start : edit.new_end]), None)
+        for removal in removals if first else ():
+            outer = [
+                line
+                for line in base[removal.start : removal.end]
+                if line.strip() and indentation(line) < indentation(first or b"")
+            ]
+            if outer and outer[-1].rstrip().endswith((b":", b"{")):
+                return True
+    return False
+
+
 def _repeats(added: Lines, others: Lines) -> bool:
     """Says whether keeping both would say something twice."""
     said = {line.strip() for line in others if is_significant(line)}
@@ -159,6 +188,15 @@ def _join_items(base_lines: Lines, our_lines: Lines, their_lines: Lines) -> Line
     merged: list[bytes] = []
     position = 0
     for cluster in clusters(_token_edits(base, ours), _token_edits(base, theirs)):
+        sides = ((cluster.ours, ours), (cluster.theirs, theirs))
+        inserted = [
+            b"".join(text[e.new_start : e.new_end])
+            for edits, text in sides
+            for e in edits
+            if e.start == e.end
+        ]
+        if cluster.ours and cluster.theirs and not all(map(_LIST_ITEM.search, inserted)):
+            return None  # words that meet with no separator would make a phrase that neither side wrote
         joined = _join(base, ours, theirs, cluster, both_may_insert=True)
         if joined is None:
             return None

@@ -8,6 +8,10 @@ from patchq.git.process import decode, last_words, try_git, user_environment
 from patchq.model.errors import BadInput
 
 
+class NoRepository(BadInput):
+    """A path that should be a clone isn't one."""
+
+
 @dataclass(frozen=True)
 class Repository:
     git_dir: Path
@@ -16,14 +20,14 @@ class Repository:
     @classmethod
     def open(cls, path: Path, *, search_upwards: bool = False) -> "Repository":
         if not path.is_dir():
-            raise BadInput(
+            raise NoRepository(
                 f"{path} doesn't exist", "Give the URL of a git repository, or the path of a clone."
             )
         ceiling = {} if search_upwards else {"GIT_CEILING_DIRECTORIES": str(path.resolve().parent)}
         asked = ["--path-format=absolute", "--git-dir", "--git-common-dir", "--show-object-format"]
         done = try_git(["rev-parse", *asked], user_environment(**ceiling), path)
         if done.returncode:
-            raise BadInput(
+            raise NoRepository(
                 f"{path} is no usable git repository: {last_words(done.stderr)}",
                 "Give the top folder of a clone, bare or not.",
             )

@@ -23,7 +23,8 @@ class ConflictKind(StrEnum):
     DELETED_UPSTREAM = "deleted-upstream"
     DELETED_BY_PATCH = "deleted-by-patch"
     BINARY = "binary"  # also symlinks and submodule pointers: one side must win whole
-    PATH_CLASH = "path-clash"  # a file where a folder is needed, the reverse, or a rename that collides
+    PATH_CLASH = "path-clash"  # a file where a folder is needed, or the reverse
+    RENAMED_TWICE = "renamed-twice"
     SUBMODULE_GONE = "submodule-gone"
 
 
@@ -49,6 +50,7 @@ class Conflict:
     commits: tuple[CommitInfo, ...] = ()  # those that changed these lines, newest first
     suggestion: str | None = None  # why a resolution is on offer, such as "adjacent lines"
     suggested_diff: str = ""
+    elsewhere: str | None = None  # where upstream has, or may have, the file now
 
 
 @dataclass(frozen=True)

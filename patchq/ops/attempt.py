@@ -46,7 +46,9 @@ class Attempt:
         expected = [copied.patch] if copied else []
         self.loaded = load_series(context, session, self.project, self.series, writing=writing, also=expected)
         self.loaded.require_fit()
-        self.incoming = self._picked_layer(job.picked) if job.picked else copied
+        incoming = self._picked_layer(job.picked) if job.picked else copied
+        # A patch for some builds is judged among its own, and joins the top of the stack if it fits there.
+        self.incoming = incoming and replace(incoming, alternative=incoming.entry.is_restricted)
         self.entries = self._with_incoming()
         self.replay_with(decisions)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from patchq.engine.stack import Patch
 from patchq.forge.locate import parse_pull_url
-from patchq.model.errors import BadInput
+from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.project import Project
 from patchq.model.results import Done
 from patchq.model.series import DroppedPatch, PatchEntry, Series, UpstreamPlan
@@ -192,6 +192,9 @@ def _rearrange(
         loaded.require_fit()
     layers = {layer.name: layer for layer in loaded.stack.layers}
     stack = restack(loaded.stack, [layers[e.name].with_entry(e) for e in order if e.name in layers], doing)
+    same_members = len(stack.layers) == len(layers) and not restaged
+    if same_members and stack.tree and loaded.stack.tree and stack.trees != loaded.stack.trees:
+        raise ActionNeeded(f"can't {doing}: the series would give another tree", "Nothing was changed.")
     entries, files = files_for(stack)
     with context.workspace.transaction(f"{doing} in {series.label}") as transaction:
         transaction.write_series(with_entries(series, order, entries), files)

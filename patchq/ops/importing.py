@@ -14,7 +14,7 @@ from patchq.ops.context import Context
 from patchq.ops.loading import load_series
 from patchq.ops.rebase import resolve_base
 from patchq.ops.restacking import add_in_stage, files_for, merge_or_refuse, with_entries
-from patchq.patch.sources import FoundPatch, collect, find_staged
+from patchq.patch.sources import FoundPatch, collect, find_staged, omissions
 from patchq.patch.writer import plan_from_body
 from patchq.upstream.session import Session
 from patchq.workspace.names import check_optional_folder, patch_name, version_name
@@ -60,7 +60,7 @@ def import_patches(
 ) -> Done:
     with context.workspace.lock():
         project = context.workspace.project(project_name)
-        found = [item for path in paths for item in _find(project, path, keys)]
+        found = [item for path in paths for item in _find(context, project, path, keys)]
 
         def run(session: Session) -> Done:
             return add_patches(
@@ -70,15 +70,15 @@ def import_patches(
         return context.run(run)
 
 
-def _find(project: Project, path: Path, keys: Keys) -> list[tuple[FoundPatch, Keys]]:
+def _find(context: Context, project: Project, path: Path, keys: Keys) -> list[tuple[FoundPatch, Keys]]:
     staged = find_staged(path, project.name, project.stage_order)
-    if staged is None:
-        return [(found, keys) for found in collect([path])]
-    return [
-        (found, replace(keys, stage=folder.stage, submodule=folder.submodule))
-        for folder in staged
-        for found in collect([folder.path])
-    ]
+    places = [(one.path, replace(keys, stage=one.stage, submodule=one.submodule)) for one in staged or ()]
+    found = []
+    for place, own_keys in places or [(path, keys)]:
+        found += [(patch, own_keys) for patch in collect([place])]
+        for omission in omissions(place):
+            context.events.warn(omission)
+    return found
 
 
 def target_series(

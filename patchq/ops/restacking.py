@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from patchq.engine.change import paths_of
 from patchq.engine.merging import Merge
-from patchq.engine.needs import culprits
+from patchq.engine.needs import builds_on, culprits
 from patchq.engine.rewriting import diffs_to_store
 from patchq.engine.stack import Layer, Stack
 from patchq.model.errors import ActionNeeded
@@ -15,16 +16,26 @@ from patchq.patch.writer import stored_patch
 def restack(loaded: Stack, layers: Sequence[Layer], doing: str) -> Stack:
     """Stacks layers again on the same base, after a change of order, keys or membership."""
     stack = Stack(loaded.blueprint)
+    staying = {layer.name for layer in layers}
+    leaving = [layer for layer in loaded.layers if layer.name not in staying]
     order = stack.ground.project.stage_order
     for layer in sorted(layers, key=lambda layer: order.index(layer.entry.stage)):
-        merge_or_refuse(loaded, stack, layer, doing)
+        merge_or_refuse(loaded, stack, layer, doing, leaving)
     return stack
 
 
-def merge_or_refuse(old: Stack, new: Stack, layer: Layer, doing: str) -> None:
-    merged = new.merge(layer)
+def merge_or_refuse(old: Stack, new: Stack, layer: Layer, doing: str, leaving: Sequence[Layer] = ()) -> None:
+    merged = new.merge(layer, may_shrink=_only_undid(new, layer, leaving))
     if isinstance(merged, Merge) or not merged.change:
         raise _cannot_restack(old, new, layer, merged if isinstance(merged, Merge) else None, doing)
+
+
+def _only_undid(stack: Stack, layer: Layer, leaving: Sequence[Layer]) -> bool:
+    """Says whether a hunk may vanish because it took back part of a patch that is being dropped."""
+    if not any(builds_on(stack.texts, layer, gone) for gone in leaving):
+        return False
+    paths = paths_of(layer.change)
+    return not any(other.entry.is_restricted and paths & paths_of(other.change) for other in stack.layers)
 
 
 def _cannot_restack(old: Stack, new: Stack, layer: Layer, failed: Merge | None, doing: str) -> ActionNeeded:
@@ -34,6 +45,8 @@ def _cannot_restack(old: Stack, new: Stack, layer: Layer, failed: Merge | None, 
     suspects = [other for other in old.layers if other.name in changed] or old.layers
     if failed is None:
         cause = "would be left with nothing to do"
+    elif not failed.conflicts:
+        cause = "would lose a hunk, or move a submodule's pointer after that submodule's patches"
     else:
         found = culprits(old.texts, layer, failed, (one for one in suspects if one.name != layer.name))
         shared = f", whose lines it shares with {', '.join(found)}" if found else ""

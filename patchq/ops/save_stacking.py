@@ -170,7 +170,12 @@ def _stack(
     stack, inside = Stack(edited.blueprint), {layer.name for layer in edited.layers}
     allowed = {layer.name for layer in loaded.stack.layers if layer.alternative or not layer.change}
     for layer in (layers[entry.name] for entry in order):
-        merged = stack.merge(layer)
+        merged = stack.merge(layer, may_shrink=not layer.change)
+        if isinstance(merged, Merge) and not merged.conflicts:
+            raise ActionNeeded(
+                f"{layer.name} would lose a hunk that another patch has, or strand a submodule's patches",
+                "Nothing was changed. Take the repeated edit out, or move the pointer in an earlier commit.",
+            )
         if isinstance(merged, Merge):
             across = [one for one in layers.values() if (one.name in inside) != (layer.name in inside)]
             names = ", ".join(culprits(stack.texts, layer, merged, across))

@@ -8,7 +8,6 @@ from patchq.engine.markers import learn_resolutions
 from patchq.engine.replay import Outcome
 from patchq.git.trees import file_at
 from patchq.model.errors import ActionNeeded, BadInput
-from patchq.model.objects import FILE
 from patchq.model.results import Done, RebaseResult
 from patchq.model.verdicts import ConflictKind, Verdict
 from patchq.ops.attempt import Attempt
@@ -151,7 +150,12 @@ def _take_up_edits(attempt: Attempt, store: PendingStore, pending: Pending, answ
     if answers.take:
         for path in reading.untouched:
             file = pending.files[path]
-            reading.resolved[path] = file.settled_as(file.taking(answers.take))
+            keeps_name = file.kind is ConflictKind.RENAMED_TWICE and answers.take == "upstream"
+            reading.resolved[file.ours_path if keeps_name else path] = file.settled_as(
+                file.taking(answers.take)
+            )
+            if keeps_name:
+                reading.resolved[path] = ResolvedFile(path, None, None)
     elif not answers.accept_suggestions:
         for path in reading.untouched:
             problem = "still has conflict markers" if pending.files[path].marked else "needs a decision"
@@ -164,10 +168,10 @@ def _take_up_edits(attempt: Attempt, store: PendingStore, pending: Pending, answ
     _remember(attempt.remembered, pending, reading)
     earlier = pending.decisions.resolutions.get(outcome.layer.name)
     files = dict(earlier.files) if earlier and earlier.patch_id == pending.patch_id else {}
-    for path, data in reading.extra.items():
+    for path, content in reading.extra.items():
         before = _content_at(attempt, outcome, outcome.onto, path)
         merged = _content_at(attempt, outcome, outcome.merge.tree, path) if outcome.merge else None
-        files[path] = ResolvedFile(path, before, Content(merged.mode if merged else FILE, data))
+        files[path] = ResolvedFile(path, before, content._replace(mode=merged.mode) if merged else content)
         events.note(f"{path} from the work folder goes into {outcome.layer.name}")
     pending.decisions.resolutions[outcome.layer.name] = Resolution(pending.patch_id, files | reading.resolved)
     return True
@@ -196,7 +200,7 @@ def _open_more(attempt: Attempt, store: PendingStore, pending: Pending, paths: S
 
 def _remember(remembered: Remembered, pending: Pending, reading: Reading) -> None:
     for path, resolved in reading.resolved.items():
-        if resolved.after and pending.files[path].marked:
+        if resolved.after and path in pending.files and pending.files[path].marked:
             remembered.learn(learn_resolutions(pending.files[path].marked, resolved.after.data))
 
 
@@ -204,6 +208,10 @@ def _finish(attempt: Attempt, store: PendingStore, pending: Pending) -> RebaseRe
     workspace, job = attempt.context.workspace, pending.job
     result = attempt.result()
     series, files = attempt.outcome_series()
+    if job.version != job.from_version and (unlisted := workspace.unlisted_files(attempt.series)):
+        attempt.context.events.warn(
+            f"{', '.join(unlisted)} isn't listed in {attempt.series.label}, so it stays behind"
+        )
     before = workspace.fingerprint(job.project, job.version)
     if store.home.exists():
         pending.finishing_over = before

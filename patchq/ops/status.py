@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from patchq import __version__
+from patchq.git.repository import NoRepository
 from patchq.git.transport import Unreachable
 from patchq.model.errors import BadInput, ExternalFailure, PatchqError
 from patchq.model.project import BASE_STAGE, Project
@@ -59,8 +60,9 @@ def _guarded(context: Context, project: Project, version: str) -> SeriesStatus:
         return context.run(lambda session: series_status(context, session, project, series))
     except PatchqError as error:
         text = f"{error.message}. {error.hint}".strip()
+        code = ExternalFailure.exit_code if isinstance(error, NoRepository) else error.exit_code
         dead = isinstance(error, Unreachable) and not context.offline
-        return SeriesStatus(project.name, version, error=text, exit_code=error.exit_code, unreachable=dead)
+        return SeriesStatus(project.name, version, error=text, exit_code=code, unreachable=dead)
 
 
 def series_status(context: Context, session: Session, project: Project, series: Series) -> SeriesStatus:

@@ -8,7 +8,7 @@ from patchq.model.project import Project
 from patchq.model.pulls import PullStatus
 from patchq.model.results import PatchStatus, SeriesStatus, ShowResult, StatusResult
 from patchq.model.series import Base, PatchEntry, Series
-from patchq.model.verdicts import Judgement, Verdict
+from patchq.model.verdicts import HunkState, Judgement, Verdict
 from patchq.ops.context import Context
 from patchq.ops.judging import judgements, replay_on
 from patchq.ops.loading import Loaded, load_series
@@ -18,6 +18,7 @@ from patchq.ops.rebase import resolve_base
 from patchq.ops.resurfaced import find_resurfaced
 from patchq.upstream.ground import branch_tip
 from patchq.upstream.session import Session
+from patchq.workspace.versions import version_key
 
 
 def judge_series(
@@ -48,9 +49,16 @@ def _patch_status(
     former = loaded.stack.pins[entry.submodule].upstream
     if former.url != upstream.url and former.repository.commit_of(commit):
         upstream = former  # it landed before the project moved
-    if commit not in releases:
-        releases[commit] = upstream.first_release_with(commit)
-    released_in = None if judgement.verdict is Verdict.PARTIAL else releases[commit]
+    # A patch that landed in several commits is released with the last of them.
+    landings = {
+        hunk.commit for hunk in judgement.hunks if hunk.commit and hunk.state is not HunkState.REVERTED
+    }
+    landings = landings if judgement.verdict is Verdict.UPSTREAMED and commit in landings else {commit}
+    for landing in landings - releases.keys():
+        releases[landing] = upstream.first_release_with(landing)
+    found = [release for landing in landings if (release := releases[landing])]
+    is_whole = judgement.verdict is not Verdict.PARTIAL and len(found) == len(landings)
+    released_in = max(found, key=version_key) if is_whole else None
     return replace(status, released_in=released_in, commit_url=commit_url(upstream.url, commit))
 
 

@@ -2,6 +2,8 @@
 
 import os
 import re
+import stat
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +13,7 @@ from patchq.engine.markers import Marked, leftover_marker, render_marked
 from patchq.engine.merging import FileConflict
 from patchq.git.folders import remove_folder
 from patchq.git.store import Store
-from patchq.model.objects import GITLINK
+from patchq.model.objects import EXECUTABLE, FILE, GITLINK
 from patchq.model.verdicts import ConflictKind
 from patchq.workspace.names import check_repo_path
 
@@ -51,12 +53,17 @@ class OpenFile:
         winner = self.ours if side == "upstream" else self.theirs
         if self.kind is ConflictKind.PATH_CLASH and side == "upstream":
             return None
+        if self.kind is ConflictKind.RENAMED_TWICE:
+            return self.theirs  # merged already
         if not (self.marked and self.ours and self.theirs):
             return winner
         parts = (
             p if isinstance(p, bytes) else p.ours if side == "upstream" else p.theirs for p in self.marked
         )
-        return Content(self.mode, b"".join(parts))
+        text = b"".join(parts)
+        if winner and not self.marked[-1] and not winner.data.endswith(b"\n"):
+            text = text.removesuffix(b"\n").removesuffix(b"\r")  # git ends each side of a region with one
+        return Content(self.mode, text)
 
     def settled_as(self, after: Content | None) -> ResolvedFile:
         if after is None and self.kind is ConflictKind.PATH_CLASH:
@@ -71,7 +78,7 @@ class Reading:
     resolved: dict[str, ResolvedFile] = field(default_factory=dict)
     untouched: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
-    extra: dict[str, bytes] = field(default_factory=dict)  # other files that they added or opened
+    extra: dict[str, Content] = field(default_factory=dict)  # other files that they added or opened
 
     @property
     def has_edits(self) -> bool:
@@ -129,7 +136,10 @@ class WorkFolder:
         for place in sorted(self.path.rglob("*")):
             path = place.relative_to(self.path).as_posix()
             if place.is_file() and path not in self.files and not _EDITOR_LITTER.search(path):
-                reading.extra[check_repo_path(path)] = place.read_bytes()
+                is_program = sys.platform != "win32" and place.stat().st_mode & stat.S_IXUSR
+                reading.extra[check_repo_path(path)] = Content(
+                    EXECUTABLE if is_program else FILE, place.read_bytes()
+                )
         return reading
 
     def set_aside(self, shelf: Path) -> Path:

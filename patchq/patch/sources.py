@@ -47,6 +47,28 @@ def collect(paths: Sequence[Path]) -> list[FoundPatch]:
     return found
 
 
+def omissions(path: Path) -> list[str]:
+    """Warns of what looks like part of a queue, but won't be imported from it."""
+    files = [file for file, _ in _files(path)]
+    found = [
+        f"{file} says `Only in`, and such files aren't in the patch; `diff -N` includes them"
+        for file in files
+        if re.search(rb"^Only in .*: ", _start_of(file), re.MULTILINE)
+    ]
+    others = sorted({*path.iterdir()}.difference(files)) if path.is_dir() else []
+    patches = (
+        file
+        for file in others
+        if file.is_file() and re.search(rb"^(\+\+\+ |diff --git )", _start_of(file), re.MULTILINE)
+    )
+    return found + [f"{file} looks like a patch, and was left out; name it to import it" for file in patches]
+
+
+def _start_of(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(1 << 20)
+
+
 def find_staged(folder: Path, project: str, stages: Sequence[str]) -> list[StagedFolder] | None:
     """Recognises `VERSION/{PROJECT or submodule path}/{stage}/*.patch`, at or below `folder`."""
     if not folder.is_dir() or _holds_patches(folder):

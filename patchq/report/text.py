@@ -9,6 +9,14 @@ from patchq.model.verdicts import ConflictKind, HunkState, Judgement, Verdict
 from patchq.report.page import Page, count
 from patchq.report.verdict_text import add_verdict, label, tally
 
+_KEEP_OR_DELETE = "To keep a deleted file, remove its markers. To let it go, delete it."
+_ADVICE = {
+    ConflictKind.DELETED_UPSTREAM: _KEEP_OR_DELETE,
+    ConflictKind.DELETED_BY_PATCH: _KEEP_OR_DELETE,
+    ConflictKind.BINARY: "For a file that isn't text, replace it, or pass --take upstream or --take patch.",
+    ConflictKind.PATH_CLASH: "Give a file that clashes with a folder another path, or delete it.",
+    ConflictKind.RENAMED_TWICE: "Choose a renamed file's name with --take upstream or --take patch.",
+}
 _HUNK_STYLES = {HunkState.NEEDED: "green", HunkState.REVERTED: "yellow", HunkState.CONFLICT: "red"}
 
 
@@ -96,14 +104,16 @@ def _add_next_steps(page: Page, result: RebaseResult, stop: Judgement) -> None:
         if kinds - {ConflictKind.SUBMODULE_GONE}:
             page.add("Edit the files in", indent=2)
             page.add(result.workdir or "", indent=4, wraps=False)
-            if kinds - {ConflictKind.CONTENT, ConflictKind.BOTH_ADDED}:
-                page.add(
-                    "Delete a file that should go. One with no markers holds the patch's version: save it or "
-                    "replace it, or pass --take upstream or --take patch.",
-                    indent=2,
-                )
+            for advice in dict.fromkeys(_ADVICE[kind] for kind in _ADVICE if kind in kinds):
+                page.add(advice, indent=2)
+            for conflict in stop.conflicts:
+                if conflict.elsewhere and conflict.kind is ConflictKind.DELETED_UPSTREAM:
+                    page.command(
+                        f"{command} --open {shlex.quote(conflict.elsewhere)}",
+                        "To make the change in that file instead:",
+                    )
             page.command(f"{command} --continue", "Then:")
-        if any(conflict.suggestion for patch in result.patches for conflict in patch.conflicts):
+        if any(conflict.suggestion for conflict in stop.conflicts):
             page.command(f"{command} --accept-suggestions", "To take the resolutions on offer:")
         page.command(f"{command} --drop {stop.name}", "If the patch is no longer needed:")
     page.command(f"{command} --abort", "To give up:")

@@ -19,9 +19,10 @@ KINDS = {
     ConflictKind.CONTENT: "",
     ConflictKind.BOTH_ADDED: "upstream added this file too",
     ConflictKind.DELETED_UPSTREAM: "upstream deleted this file",
-    ConflictKind.DELETED_BY_PATCH: "the patch deletes this file, and upstream changed it",
+    ConflictKind.DELETED_BY_PATCH: "the patch deletes this file, and upstream changed or moved it",
     ConflictKind.BINARY: "both changed it, and it isn't text",
-    ConflictKind.PATH_CLASH: "upstream has something else at this path, or renamed the file too",
+    ConflictKind.PATH_CLASH: "a file and a folder need the same path",
+    ConflictKind.RENAMED_TWICE: "both renamed this file",
     ConflictKind.SUBMODULE_GONE: "no longer a submodule",
 }
 _COMMITS_SHOWN = 4
@@ -43,13 +44,8 @@ def add_verdict(page: Page, judgement: Judgement, width: int, *, brief: bool = F
     ] * judgement.provisional
     name = judgement.name + (f" ({', '.join(marks)})" if marks else "")
     page.add((label(judgement).ljust(width), STYLES[judgement.verdict]), "  ", name, indent=2)
-    plain = judgement.verdict is Verdict.APPLIES and not (judgement.reverted_by or judgement.settled)
-    if not plain and not (
-        judgement.conflicts
-        and judgement.verdict is Verdict.CONFLICT
-        and not judgement.reverted_by
-        and judgement.conflicts[0].kind is not ConflictKind.SUBMODULE_GONE
-    ):
+    # The usual reasons say no more than the verdict, or than the conflicts listed below.
+    if judgement.reverted_by or not judgement.reason.startswith(("merges cleanly", "conflicts in")):
         page.add(judgement.reason, indent=_DETAIL)
     if judgement.verdict is Verdict.PARTIAL:
         landed = [hunk for hunk in judgement.hunks if hunk.state.startswith(HunkState.LANDED)]
@@ -69,6 +65,12 @@ def line_list(conflict: Conflict) -> str:
 def _add_conflict(page: Page, conflict: Conflict, brief: bool) -> None:
     place = conflict.path + (f":{line_list(conflict)}" if conflict.lines else "")
     page.add((place, "bold"), f" ({KINDS[conflict.kind]})" if KINDS[conflict.kind] else "", indent=_DETAIL)
+    if conflict.elsewhere:
+        deleted = conflict.kind is ConflictKind.DELETED_UPSTREAM
+        page.add(
+            f"upstream {'added a file of that name at' if deleted else 'has it at'} {conflict.elsewhere}",
+            indent=_DETAIL + 2,
+        )
     shown = 1 if brief else _COMMITS_SHOWN
     for commit in conflict.commits[:shown]:
         page.add("changed by ", (commit.id[:12], "yellow"), f" {commit.subject}", indent=_DETAIL + 2)

@@ -195,3 +195,34 @@ def test_a_look_alike_stops_for_a_decision_on_record(patchq, upstream, answer):
     assert (
         f"not_upstream: [{commit}]" if answer == "--keep" else f"upstream_commit: {commit}"
     ) in series.replace('"', "")
+
+
+@pytest.mark.parametrize(("side", "name"), [("patch", "ours.txt"), ("upstream", "theirs.txt")])
+def test_two_renames_keep_both_edits_under_the_chosen_name(patchq, upstream, side, name):
+    carry(patchq, upstream, {"fix": {"a.txt": None, "ours.txt": numbered(n5="ours")}})
+    upstream.commit("Rename", {"a.txt": None, "theirs.txt": numbered(n25="theirs")}, tag="v2")
+    patchq(*ONTO, code=1)
+    tree = patchq.json("rebase", "lib", "--take", side)["tree"]
+    assert tree == expect(upstream, {"theirs.txt": None} | {name: numbered(n5="ours", n25="theirs")})
+
+
+def test_a_rename_onto_a_name_that_upstream_took(patchq, upstream):
+    carry(patchq, upstream, {"fix": {"a.txt": None, "c.txt": numbered(n5="ours")}})
+    upstream.commit("Add", {"c.txt": "theirs\n"}, tag="v2")
+    (Path(patchq.json(*ONTO, code=1)["workdir"]) / "c.txt").write_bytes(b"both\n")
+    assert patchq.json(*CONTINUE)["tree"] == expect(upstream, {"a.txt": None, "c.txt": "both\n"})
+
+
+def test_a_deleted_file_points_at_its_namesake(patchq, upstream):
+    carry(patchq, upstream, {"fix": {"a.txt": numbered(n5="ours")}})
+    upstream.commit("Rewrite", {"a.txt": None, "new/a.txt": "quite different\n"}, tag="v2")
+    assert "--open new/a.txt" in patchq(*ONTO, code=1).stdout
+
+
+def test_taking_a_side_adds_no_final_newline(patchq, upstream):
+    carry(patchq, upstream, {"fix": {"a.txt": numbered() + "ours"}})
+    upstream.commit("Clash", {"a.txt": numbered() + "theirs"}, tag="v2")
+    patchq(*ONTO, code=1)
+    assert patchq.json("rebase", "lib", "--take", "patch")["tree"] == expect(
+        upstream, {"a.txt": numbered() + "ours"}
+    )

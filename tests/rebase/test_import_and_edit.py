@@ -126,3 +126,19 @@ def test_the_demo_shows_each_outcome_and_its_steps_work(patchq):
     ]
     assert [patchq("-C", "patchq-demo", *step, code=None).returncode for step in steps] == [0, 1, 0, 0]
     assert "patchq-demo-2" in patchq("demo").stdout
+
+
+def test_move_refuses_to_cancel_a_hunk(patchq, upstream):
+    carry(patchq, upstream, {"first": PATCHES["first"], "undo": {"a.txt": numbered(n30="more")}})
+    assert "lose a hunk" in patchq("move", "lib", "undo", "--to", "1", code=1).stderr
+    patchq("drop", "lib", "first")
+    assert names(patchq) == ["undo"]
+
+
+def test_a_patch_that_a_folder_import_passes_over_is_named(patchq, upstream):
+    folder, _ = patchq.queue(upstream, "v1", PATCHES)
+    (folder / "0003-on-top.patch").rename(folder / "0003-on-top")
+    assert (
+        "0003-on-top looks like a patch"
+        in patchq.start(upstream.path)("import", "lib", folder, "--base", "v1").stderr
+    )

@@ -52,3 +52,33 @@ def test_keys_that_would_join_two_alternatives_are_refused(patchq, upstream):
     carry(patchq, upstream, {"rdna3": {"a.txt": numbered(n10="for rdna3")}}, arch=("gfx1100",))
     carry(patchq, upstream, {"rdna4": {"a.txt": numbered(n10="for rdna4")}}, arch=("gfx1201",))
     assert "rdna3" in patchq("set", "lib", "rdna4", "--arch", "gfx11*", code=1).stderr
+
+
+@pytest.fixture
+def shared_hunk(patchq, upstream):
+    """A patch for one arch, and on a branch another that makes the same edit and one more."""
+    upstream.commit("Start", {"a.txt": numbered()}, tag="v1")
+    carry(patchq, upstream, {"rdna3": {"a.txt": numbered(n5="both", n25="three")}}, arch=("gfx1100",))
+    upstream.git("checkout", "-qb", "fix")
+    return upstream.commit("rdna4", {"a.txt": numbered(n5="both", n15="four")})
+
+
+def test_a_hunk_that_two_arches_share_survives_pick_and_move(patchq, upstream, tmp_path, shared_hunk):
+    patchq("pick", "lib", shared_hunk, "--arch", "gfx1201")
+    patchq("move", "lib", "rdna4", "--to", "1")
+    assert exported_text(patchq, upstream, tmp_path, "v1", "gfx1100") == numbered(n5="both", n25="three")
+    assert exported_text(patchq, upstream, tmp_path, "v1", "gfx1201") == numbered(n5="both", n15="four")
+
+
+def test_a_patch_for_all_is_not_cut_down_by_one_arch(patchq, shared_hunk):
+    assert "only for some builds" in patchq("pick", "lib", shared_hunk, code=1).stdout
+    patchq("pick", "lib", shared_hunk, "--arch", "gfx1201")
+    assert "lose a hunk" in patchq("set", "lib", "rdna4", "--arch", "all", code=1).stderr
+
+
+def test_each_alternative_reports_its_own_conflict(patchq, upstream):
+    upstream.commit("Start", {"a.txt": numbered()}, tag="v1")
+    carry(patchq, upstream, {"rdna3": {"a.txt": numbered(n10="for rdna3")}}, arch=("gfx1100",))
+    carry(patchq, upstream, {"rdna4": {"a.txt": numbered(n10="for rdna4")}}, arch=("gfx1201",))
+    upstream.commit("Clash", {"a.txt": numbered(n10="theirs")}, tag="v2")
+    assert set(verdicts(patchq.json("rebase", "lib", "--onto", "v2", code=1)).values()) == {"conflict"}

@@ -133,3 +133,14 @@ def test_the_generator_sees_a_patched_submodule(patchq, upstream, child, tmp_pat
     options = ("--submodule", "dep", "--stage", "hipified", "--run-stages")
     import_into(patchq, child, "generated", {"late": {"k.hip": numbered(word="hip", n7="late")}}, *options)
     assert b"+late" in patchq.files()["lib/v1/late.patch"]
+
+
+def test_a_pointer_may_not_move_under_its_submodules_patches(patchq, upstream, child, tmp_path):
+    pin(upstream, "dep", child, "v1")
+    import_into(
+        patchq.start(upstream.path), child, "c1", {"fix": {"c.txt": numbered(n10="x")}}, "--submodule", "dep"
+    )
+    child.commit("Later", {"new.txt": "new\n"})
+    pin(upstream, "dep", child)
+    upstream.git("format-patch", "-q", "-1", "-o", tmp_path / "bump")
+    assert "must come before" in patchq("import", "lib", tmp_path / "bump", code=2).stderr
