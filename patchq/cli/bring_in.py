@@ -51,13 +51,13 @@ def import_command(
     as_json: Json = False,
 ) -> None:
     """Add patches to a series, which is made if it is new."""
-    from patchq.ops.importing import Keys, import_patches
+    from patchq.ops.importing.files import Keys, import_patches
 
     context = invocation.context(offline, run_stages)
     chosen = selection(context.workspace, arch, systems)
     keys = Keys(chosen.arch, chosen.os, stage, submodule)
     if commits is not None:
-        from patchq.ops.import_range import import_range
+        from patchq.ops.importing.branch import import_range
 
         if paths:
             raise BadInput("import takes patch files or --range, not both", "Run it once for each.")
@@ -93,8 +93,8 @@ def pick_command(
     as_json: Json = False,
 ) -> None:
     """Backport an upstream commit or pull request."""
-    from patchq.ops.importing import Keys
-    from patchq.ops.pick import pick
+    from patchq.ops.importing.files import Keys
+    from patchq.ops.rebasing.pick import pick
 
     context = invocation.context(offline, run_stages)
     chosen = selection(context.workspace, arch, systems)
@@ -131,7 +131,7 @@ def copy(
     as_json: Json = False,
 ) -> None:
     """Port one patch to another version."""
-    from patchq.ops.copy import copy_patch
+    from patchq.ops.rebasing.copy import copy_patch
 
     emit_rebase(
         copy_patch(invocation.context(offline, run_stages), project, patch, source, target, dry_run=dry_run),

@@ -38,7 +38,7 @@ def checkout_command(
     as_json: Json = False,
 ) -> None:
     """Make a git checkout with one commit per patch."""
-    from patchq.ops.checkout import checkout
+    from patchq.ops.work_tree.checkout import checkout
 
     context = invocation.context(offline, run_stages)
     chosen = selection(context.workspace, arch, systems)
@@ -65,7 +65,7 @@ def save_command(
 ) -> None:
     """Write a checkout's commits back to its series."""
     from patchq.ops.context import Context
-    from patchq.ops.save import save, workspace_of
+    from patchq.ops.work_tree.save import save, workspace_of
 
     place = invocation.path(folder)
     context = Context(

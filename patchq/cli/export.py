@@ -43,7 +43,7 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write the patches for a build: files for git am or quilt, or a branch."""
-    from patchq.ops.export import export_series
+    from patchq.ops.exporting.export import export_series
     from patchq.report.export import export_data, export_text
 
     context = invocation.context(offline, run_stages)

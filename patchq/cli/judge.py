@@ -74,8 +74,8 @@ def rebase(
     as_json: Json = False,
 ) -> None:
     """Move a series onto another ref, or settle a stopped move."""
-    from patchq.ops import rebase as operation
-    from patchq.ops.job import Answers
+    from patchq.ops.rebasing import rebase as operation
+    from patchq.ops.rebasing.job import Answers
 
     context = invocation.context(offline, run_stages)
     answers = Answers(resolved, tuple(drop or ()), tuple(keep or ()), accept, take, tuple(open_paths or ()))

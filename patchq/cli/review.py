@@ -25,7 +25,7 @@ def diff(
     as_json: Json = False,
 ) -> None:
     """Show how the series changed, as diffs of the patched source."""
-    from patchq.ops import review as operation
+    from patchq.ops.reviewing import diff as operation
     from patchq.report.review_data import review_data
     from patchq.report.review_html import review_html
     from patchq.report.review_markdown import review_markdown
@@ -53,8 +53,8 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Fail if a series doesn't apply, or a file is missing or unlisted."""
-    from patchq.ops import check as operation
-    from patchq.ops.workflows_output import annotation_folder, append_summary
+    from patchq.ops.reviewing import check as operation
+    from patchq.ops.reviewing.workflows_output import annotation_folder, append_summary
     from patchq.report.check_output import annotations, check_data, check_markdown, check_text
 
     context = invocation.context(offline, run_stages)

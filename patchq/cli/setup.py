@@ -31,7 +31,7 @@ def init(
 ) -> None:
     """Start a workspace in this folder."""
     if github:
-        from patchq.ops.workflows import init_with_workflows
+        from patchq.ops.reviewing.workflows import init_with_workflows
 
         emit_done(init_with_workflows(invocation.folder, install_from), as_json)
     elif install_from is not None:

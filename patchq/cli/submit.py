@@ -61,7 +61,7 @@ def pr(
 ) -> None:
     """Open or update an upstream pull request."""
     from patchq.model.submission import Request
-    from patchq.ops.submit import submit
+    from patchq.ops.submitting.submit import submit
     from patchq.report.submit import plan_text, submission_data, submission_text
 
     request = Request(

@@ -134,6 +134,10 @@ def trace(texts: Texts, history: History, change: Change, tree: str) -> Trace:
             if found and texts.is_text(found) and fate.is_landed:
                 fate.in_doubt |= _lost_its_point(texts, fate, found.id)
     everything = [fate for fates in by_file.values() for fate in fates]
+    # Lines that went in some other rewrite may live on in what replaced them.
+    sure = {fate.landing.commit for fate in everything if fate.exact and fate.landing}
+    for fate in everything if sure else ():
+        fate.suspect |= not fate.exact and fate.landing is not None and fate.landing.commit not in sure
     if sum(fate.suspect for fate in everything) >= _SUSPECT_SHARE * len(everything):
         for fate in everything:
             fate.in_doubt |= fate.suspect

@@ -64,10 +64,6 @@ def is_ancestor(store: Store, ancestor: str, commit: str) -> bool:
     return store.try_git(["merge-base", "--is-ancestor", ancestor, commit]).returncode == 0
 
 
-def merge_base(store: Store, first: str, second: str) -> str | None:
-    return store.try_git(["merge-base", first, second]).stdout.decode().strip() or None
-
-
 def commits_between(store: Store, old: str, new: str, *options: str) -> list[str]:
     """Lists the commits that `new` has and `old` lacks, parents before children."""
     return store.git(["rev-list", "--topo-order", "--reverse", *options, new, f"^{old}"]).decode().split()

@@ -50,10 +50,6 @@ def read_file(store: Store, tree: str, path: str) -> bytes | None:
     return store.read(found.id) if found and found.is_blob else None
 
 
-def names_in(store: Store, tree: str) -> list[str]:
-    return [decode(name) for name in _children(store, tree)]
-
-
 def files_in(store: Store, tree: str) -> Iterator[tuple[str, Entry]]:
     for change in changes(store, EMPTY_TREE, tree):
         assert change.new

@@ -11,7 +11,7 @@ from patchq.model.project import Project
 from patchq.model.results import Done
 from patchq.model.series import DroppedPatch, PatchEntry, Series, UpstreamPlan
 from patchq.ops.context import Context
-from patchq.ops.importing import check_stage
+from patchq.ops.importing.files import check_stage
 from patchq.ops.loading import load_series, read_patches_of
 from patchq.ops.restacking import add_in_stage, files_for, restack, with_entries
 from patchq.upstream.session import Session

@@ -12,9 +12,9 @@ from patchq.model.verdicts import HunkState, Judgement, Verdict
 from patchq.ops.context import Context
 from patchq.ops.judging import judgements, replay_on
 from patchq.ops.loading import Loaded, load_series
-from patchq.ops.pending import Remembered
 from patchq.ops.pull_states import with_pull_states
-from patchq.ops.rebase import resolve_base
+from patchq.ops.rebasing.pending import Remembered
+from patchq.ops.rebasing.rebase import resolve_base
 from patchq.ops.resurfaced import find_resurfaced
 from patchq.upstream.ground import branch_tip
 from patchq.upstream.session import Session

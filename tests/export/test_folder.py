@@ -6,9 +6,9 @@ import os
 import pytest
 
 from patchq.model.errors import BadInput, ExternalFailure
-from patchq.ops import export_folder
-from patchq.ops.export_folder import FolderPlan
-from patchq.ops.export_manifest import Claim, claims_bytes
+from patchq.ops.exporting import folder as export_folder
+from patchq.ops.exporting.folder import FolderPlan
+from patchq.ops.exporting.manifest import Claim, claims_bytes
 from tests.export.consumers import names
 from tests.support.repo import numbered
 

@@ -51,7 +51,7 @@ if __name__ == "__main__":
     for name in (
         "pygit2",
         "filelock",
-        *(f"patchq.ops.{found.name}" for found in pkgutil.iter_modules([patchq.__path__[0] + "/ops"])),
+        *(found.name for found in pkgutil.walk_packages(patchq.__path__, "patchq.")),
     ):
         importlib.import_module(name)
     for line in sys.stdin:

@@ -106,8 +106,8 @@ def test_a_clean_rebase_equals_gits(patchq, upstream, tmp_path, seed):
     try:
         upstream.git("-c", "merge.directoryRenames=true", "rebase", "-q", "main", "ours")
     except AssertionError as failure:
-        # Git stops at a rename inside a folder that moved, which patchq carries along with the folder.
-        assert result.stopped or "inside a directory that was renamed" in str(failure)
+        # Git also stops at a folder that was split, and at a rename inside a folder that moved.
+        assert result.stopped or "directory" in str(failure).partition("CONFLICT")[2]
     else:
         assert result.tree == upstream.tree()
 

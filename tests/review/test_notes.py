@@ -4,7 +4,7 @@ from patchq.engine.stack import Patch
 from patchq.model.mail import Message, PatchText
 from patchq.model.project import Project
 from patchq.model.series import PatchEntry, UpstreamPlan
-from patchq.ops.notes import patch_notes
+from patchq.ops.reviewing.notes import patch_notes
 
 PLAN = UpstreamPlan(local_only="ours")
 

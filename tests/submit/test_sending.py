@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from patchq.model.errors import BadInput
-from patchq.ops.submit_branch import branch_name
+from patchq.ops.submitting.branch import branch_name
 from tests.submit.conftest import BRANCH, FIX
 from tests.support.cli import COMMAND, environment
 from tests.support.repo import Repo, numbered

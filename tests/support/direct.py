@@ -2,8 +2,8 @@
 
 from patchq.model.events import Events
 from patchq.ops.context import Context
-from patchq.ops.importing import Keys, import_patches
-from patchq.ops.rebase import rebase
+from patchq.ops.importing.files import Keys, import_patches
+from patchq.ops.rebasing.rebase import rebase
 from patchq.workspace.workspace import Workspace
 
 

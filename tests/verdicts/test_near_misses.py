@@ -85,6 +85,11 @@ def run(patchq, upstream):
     platform_import_is_back=landed_then(
         text(n2="import fcntl"), text(n2=None, n15="go()"), text(n2="import fcntl", n15="go()", n20="z")
     ),
+    removed_lines_rewritten=(
+        PLAIN,
+        [text(n5="ok", n15=None)],
+        [text(n15="new words"), text(n5="ok", n15="new words")],
+    ),
     removed_call_lives_on=(
         text(n15="abort()"),
         [text(n5="ok", n15=None)],

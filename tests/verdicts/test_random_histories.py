@@ -99,5 +99,5 @@ def test_no_needed_patch_is_dropped(patchq, upstream, seed):
     for number, judgement in enumerate(dry_run(patchq).patches):
         if not all(landed.get(slot) for slot in patches[number]):
             assert judgement.verdict != "upstreamed", judgement
-        elif number in untouched_since:
+        elif number in untouched_since and any(patches[number].values()):  # removals alone prove little
             assert judgement.verdict in ("upstreamed", "likely-upstreamed"), judgement

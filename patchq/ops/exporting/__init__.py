@@ -1,0 +1,1 @@
+"""`export`: a selection in the form that a build tool applies."""

@@ -1,0 +1,162 @@
+"""`patchq export`: plans every asked series, and writes only when all of them can be exported."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from patchq.engine.stack import Stack
+from patchq.model.errors import BadInput
+from patchq.model.exports import Export, ExportRequest, ExportResult, Format
+from patchq.model.project import BASE_STAGE, Project
+from patchq.model.series import Series
+from patchq.ops.context import Context
+from patchq.ops.exporting.branch import plan_branch
+from patchq.ops.exporting.files import export_files
+from patchq.ops.exporting.folder import FolderPlan, holds_export
+from patchq.ops.loading import load_series
+from patchq.ops.selecting import select
+from patchq.upstream.cache import cache_dir, digest, exclusive
+from patchq.upstream.session import Session
+from patchq.workspace.layout import SERIES_FOLDER
+from patchq.workspace.names import version_name
+
+DEFAULT_FOLDER = "build/patches"
+
+Planned = tuple[Export, Callable[[], None]]  # what will change, and the step that changes it
+
+
+def export_series(context: Context, request: ExportRequest) -> ExportResult:
+    if request.branch and not request.format:
+        request = replace(request, format=Format.BRANCH)
+    asked = _asked_series(context, request)
+    out = _destination(context, request, len(asked))
+    formats = [_format_for(project, series, request.format) for project, series in asked]
+
+    def run(session: Session) -> ExportResult:
+        stacks = [_selected_stack(context, session, request, project, series) for project, series in asked]
+        # Parallel build steps may export to one place. The lock is kept out of it, as it isn't ours.
+        lock = cache_dir() / "locks" / digest(str(out))[:32]
+        with nullcontext() if request.check else exclusive(lock, context.events):
+            plans = [
+                _plan(context, request, out, series, stack, chosen)
+                for (_, series), stack, chosen in zip(asked, stacks, formats, strict=True)
+            ]
+            for _, write in () if request.check else plans:
+                write()
+        return ExportResult(tuple(export for export, _ in plans), request.check)
+
+    result = context.run(run)
+    if not (request.project or request.version) and request.format is not Format.BRANCH:
+        _warn_of_leftovers(context, out, result.exports)
+    return result
+
+
+def _asked_series(context: Context, request: ExportRequest) -> list[tuple[Project, Series]]:
+    workspace, version = context.workspace, request.version
+    if request.project:
+        return [context.series(request.project, version)]
+    names = [name for name in workspace.map.projects if workspace.versions(name)]
+    if not names:
+        raise BadInput(
+            "no project has a series yet", "Start one with `patchq import PROJECT PATCHES --base REF`."
+        )
+    if version is None:
+        return [context.series(name, None) for name in names]
+    version, found = version_name(version), {}
+    for name in names:
+        with suppress(BadInput):
+            found[name] = workspace.resolve_version(name, version, context.events)
+    if not found:
+        raise BadInput(f"no project has a version '{version}'", "Run `patchq list` to see the versions.")
+    if lacking := [name for name in names if name not in found]:
+        context.events.warn(f"not exporting {', '.join(lacking)}: no version {version}")
+    return [context.series(name, chosen) for name, chosen in found.items()]
+
+
+def _destination(context: Context, request: ExportRequest, number: int) -> Path:
+    if request.branch and request.format is not Format.BRANCH:
+        raise BadInput(f"--branch has no use with --format {request.format}", "Leave out one of the two.")
+    if request.branch and number > 1:
+        raise BadInput(f"one --branch can't hold {number} projects", "Name a project, or leave out --branch.")
+    if request.format is Format.BRANCH and request.out is None:
+        raise BadInput(
+            "a branch needs a repository", "Pass --out DIR: a clone of your fork, or a new folder."
+        )
+    root = context.workspace.root
+    out = Path(os.path.realpath(request.out or root / DEFAULT_FOLDER))
+    if out.is_relative_to(root / SERIES_FOLDER):
+        raise BadInput(f"{out} is where the series themselves are kept", "Pass another --out.")
+    if out.exists() and not out.is_dir():
+        raise BadInput(f"{out} is a file", "Name a folder with --out.")
+    return out
+
+
+def _format_for(project: Project, series: Series, asked: Format | None) -> Format:
+    """Goes by the whole series, so that every selection has the same layout."""
+    placed = [entry for entry in series.patches if entry.submodule or entry.stage != BASE_STAGE]
+    if placed and asked in (Format.AM, Format.QUILT):
+        first = placed[0]
+        where = f"in the submodule {first.submodule}" if first.submodule else f"after stage {first.stage}"
+        raise BadInput(
+            f"--format {asked} is one flat list, but {first.name} of {series.label} applies {where}",
+            "Use --format staged, which has a folder for each submodule and stage.",
+        )
+    return asked or (Format.STAGED if placed or project.stages else Format.AM)
+
+
+def _selected_stack(
+    context: Context, session: Session, request: ExportRequest, project: Project, series: Series
+) -> Stack:
+    loaded = load_series(context, session, project, series, writing=True).require_fit()
+    stack = select(context, loaded, request.selection)
+    stack.enter(loaded.stack.stage)  # the build runs a generator even when it skips the patches after it
+    for layer in stack.layers:
+        if not layer.change:
+            context.events.note(f"Leaving out {layer.name}, which changes nothing with {request.selection}.")
+    return stack
+
+
+def _plan(
+    context: Context, request: ExportRequest, out: Path, series: Series, stack: Stack, chosen: Format
+) -> Planned:
+    patches = tuple(layer.name for layer in stack.layers if layer.change)
+    skipped = tuple(entry.name for entry in series.patches if entry.name not in patches)
+    export = Export(series.project, series.version, chosen, out, stack.trees[""], patches, skipped)
+    if chosen is Format.BRANCH:
+        return plan_branch(context.events, request, export, stack)
+    flat, staged = out / series.project, out / series.project / series.version
+    folder, other = (staged, flat) if chosen is Format.STAGED else (flat, staged)
+    plan = FolderPlan(folder, export_files(series, request.selection, stack, chosen))
+    # After a change of layout, a build must not find the old one beside the new.
+    retired = [FolderPlan(other, {})] if holds_export(other) else []
+    plans = [*retired, plan]
+    for each in () if request.check else plans:
+        each.require_writable(force=request.force)
+    foreign = plan.foreign_patches(nested=chosen is Format.STAGED) if chosen is not Format.QUILT else []
+    if foreign:
+        context.events.warn(
+            f"{folder} also holds {', '.join(foreign)}, which patchq didn't write but the build would apply. "
+            "Delete them, or add them with `patchq import`"
+        )
+
+    def write() -> None:
+        for each in plans:
+            each.write()
+
+    removed = [
+        Path(os.path.relpath(one.folder / path, folder)).as_posix() for one in plans for path in one.stale
+    ]
+    changes = replace(export, written=tuple(plan.outdated), removed=tuple(removed), foreign=tuple(foreign))
+    return replace(changes, path=folder), write
+
+
+def _warn_of_leftovers(context: Context, out: Path, exports: Sequence[Export]) -> None:
+    """They are left alone, since another workspace may export to the same place."""
+    exported = {export.project.casefold() for export in exports}
+    for folder in sorted(out.glob("*/")):
+        if folder.name.casefold() not in exported and holds_export(folder):
+            context.events.warn(
+                f"{folder} holds an export of a project with no series here. Delete it if it is stale"
+            )

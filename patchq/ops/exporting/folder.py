@@ -1,0 +1,127 @@
+"""Brings one folder up to date with an export, and spares every file that isn't patchq's own."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from patchq.model.errors import BadInput
+from patchq.ops.exporting.manifest import MANIFEST, Claim, claims_bytes, read_claims
+from patchq.workspace.atomic import disk_errors, remove, replace, sync_folder, write_durably
+
+# While files change, this claims both their old and new content, so any interruption can be repaired.
+_UNFINISHED = ".patchq-unfinished"
+# One fixed name, so that the next export knows what a killed one left.
+_TEMPORARY = ".patchq-temporary"
+
+
+def holds_export(folder: Path) -> bool:
+    with disk_errors(f"read {folder}"):
+        return any(read_claims(folder / name) is not None for name in (MANIFEST, _UNFINISHED))
+
+
+class FolderPlan:
+    """Compares `folder` with the wanted `files`. With none wanted, it clears an old export away."""
+
+    def __init__(self, folder: Path, files: Mapping[str, bytes]) -> None:
+        self.folder, self._files = folder, files
+        with disk_errors(f"read {folder}"):
+            recorded = read_claims(folder / MANIFEST)
+            self._has_manifest = recorded is not None
+            self._claims = (recorded or set()) | (read_claims(folder / _UNFINISHED) or set())
+            self.outdated = [path for path in files if not self._is_current(path)]
+            known = {claim.file for claim in self._claims} | {_UNFINISHED, _TEMPORARY}
+            if self._has_manifest:
+                known.add(MANIFEST)
+            self.stale = [path for path in sorted(known - files.keys()) if self._is_removable(path)]
+
+    def _obstacle(self, path: str) -> Path | None:
+        """Finds what keeps `path` from being a file inside the folder, such as a link on the way."""
+        place = self.folder / path
+        if place.is_dir() and not place.is_symlink():
+            return place
+        top = Path(os.path.realpath(self.folder))
+        for parent in place.parents:
+            leaves = self.folder in parent.parents and not Path(os.path.realpath(parent)).is_relative_to(top)
+            if leaves or (os.path.lexists(parent) and not parent.is_dir()):
+                return parent
+        return None
+
+    def _is_removable(self, path: str) -> bool:
+        return os.path.lexists(self.folder / path) and not self._obstacle(path)
+
+    def _read(self, path: str) -> bytes | None:
+        place = self.folder / path
+        is_plain = place.is_file() and not place.is_symlink() and not self._obstacle(path)
+        return place.read_bytes() if is_plain else None
+
+    def _is_current(self, path: str) -> bool:
+        return self._read(path) == self._files[path]
+
+    def require_writable(self, *, force: bool) -> None:
+        with disk_errors(f"read {self.folder}"):
+            if obstacle := next(filter(None, map(self._obstacle, self.outdated)), None):
+                raise BadInput(
+                    f"{obstacle} is in the way of the export",
+                    "Nothing was written. Move it, or pass another --out.",
+                )
+            if not force and (faults := self._not_ours()):
+                raise BadInput(
+                    "\n  ".join([f"the export would overwrite or delete files in {self.folder}:", *faults]),
+                    "Nothing was written. Move them away or pass another --out. --force discards them.",
+                )
+
+    def _not_ours(self) -> list[str]:
+        # Without case, since a renamed patch may still be the same file on Windows and macOS.
+        claims = {Claim(claim.file.casefold(), claim.sha256) for claim in self._claims}
+        claimed = {claim.file for claim in claims}
+        records = {_UNFINISHED, _TEMPORARY, *([MANIFEST] if self._has_manifest else [])}
+        faults = []
+        for path in (*self.outdated, *self.stale):
+            if path in records or not os.path.lexists(self.folder / path):
+                continue
+            data = self._read(path)
+            if data is None or Claim.of(path.casefold(), data) not in claims:
+                why = "was edited since the last export" if path.casefold() in claimed else "isn't patchq's"
+                faults.append(f"{path} {why}")
+        return faults
+
+    def foreign_patches(self, *, nested: bool) -> list[str]:
+        found = self.folder.glob("*/*/**/*.patch" if nested else "*.patch")
+        paths = {place.relative_to(self.folder).as_posix() for place in found}
+        return sorted(paths - {*self._files, *self.stale})
+
+    def write(self) -> None:
+        if not (self.outdated or self.stale):
+            return
+        folder = self.folder
+        wanted = {path: data for path, data in self._files.items() if path != MANIFEST}
+        with disk_errors(f"write the export in {folder}"):
+            self._put(_UNFINISHED, claims_bytes(self._claims | {Claim.of(*file) for file in wanted.items()}))
+            sync_folder(folder)
+            if self._has_manifest:
+                remove(folder / MANIFEST)  # a folder that has a manifest is whole
+            for path in self.stale:
+                if path != _UNFINISHED:
+                    self._remove(path)
+            for path in (*wanted, *self._files.keys() - wanted.keys()):
+                if not self._is_current(path):
+                    self._put(path, self._files[path])
+            sync_folder(folder)
+            remove(folder / _UNFINISHED)
+        if not self._files:
+            with suppress(OSError):
+                folder.rmdir()
+
+    def _put(self, path: str, data: bytes) -> None:
+        place, temporary = self.folder / path, self.folder / _TEMPORARY
+        place.parent.mkdir(parents=True, exist_ok=True)
+        remove(temporary)  # it may be a link
+        write_durably(temporary, data)
+        replace(temporary, place)
+
+    def _remove(self, path: str) -> None:
+        remove(self.folder / path)
+        with suppress(OSError):  # stops at the first folder that still holds something
+            for parent in PurePosixPath(path).parents[:-1]:
+                (self.folder / parent).rmdir()

@@ -1,0 +1,1 @@
+"""`import`: patch files, or a branch, as a series."""

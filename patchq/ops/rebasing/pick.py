@@ -1,0 +1,70 @@
+"""`patchq pick`: backports an upstream commit or pull request."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+
+from patchq.model.errors import BadInput
+from patchq.model.project import Project
+from patchq.model.results import RebaseResult
+from patchq.model.series import Series
+from patchq.ops.context import Context
+from patchq.ops.importing.files import Keys
+from patchq.ops.rebasing import settling
+from patchq.ops.rebasing.job import Answers, Job, Picked
+from patchq.ops.rebasing.pick_origin import Home, Origin, find_origin
+from patchq.upstream.ground import Ground
+from patchq.upstream.session import Session
+from patchq.workspace.names import check_optional_folder, check_patch_name, patch_name
+
+
+def pick(
+    context: Context,
+    project_name: str,
+    wanted: str,
+    version: str | None,
+    keys: Keys,
+    *,
+    name: str | None = None,
+    exclude: Sequence[str] = (),
+    dry_run: bool = False,
+) -> RebaseResult:
+    with nullcontext() if dry_run else context.workspace.lock():
+        project, series = context.series(project_name, version)
+
+        def run(session: Session) -> RebaseResult:
+            origin = find_origin(session, _homes(session, project, series, keys.submodule), wanted)
+            chosen = check_patch_name(name.removesuffix(".patch")) if name else _name(context, series, origin)
+            entry = replace(keys.entry(project, chosen), upstream=origin.plan)
+            patterns = tuple(path.replace("\\", "/").removeprefix("./") for path in exclude)
+            picked = Picked(entry, origin.message, origin.start, origin.end, origin.home.moved, patterns)
+            job = Job(project.name, series.version, series.version, series.base, picked=picked)
+            return (settling.preview if dry_run else settling.start)(context, session, job, Answers())
+
+        return context.run(run)
+
+
+def _homes(session: Session, project: Project, series: Series, submodule: str) -> list[Home]:
+    base = series.base
+    if submodule and (path := check_optional_folder(submodule)):
+        pin = Ground(session, project, base).pin(path, {})
+        # A local parent's own copy of the submodule may lack the commit, so its URL is asked.
+        return [Home(pin.upstream.url, None, pin.commit, base.moved)]
+    first = Home(project.url, project.branch, None if base.moved else base.commit, forge=project.forge)
+    if (moved := project.moved_to) is None:
+        return [first]
+    return [Home(moved.url, moved.branch, base.commit if base.moved else None, True, moved.subdir), first]
+
+
+def _name(context: Context, series: Series, origin: Origin) -> str:
+    for entry in series.patches:
+        plan = entry.upstream
+        if origin.end.startswith(plan.commit or "-") or (plan.pr and plan.pr == origin.plan.pr):
+            raise BadInput(
+                f"{series.label} already has that change, as {entry.name}",
+                f"To replace it, first run `patchq drop {series.project} {entry.name} --version "
+                f"{series.version}`. To pick another part of it, pass --name.",
+            )
+    unlisted = (Path(file).stem for file in context.workspace.unlisted_files(series))
+    return patch_name(origin.message.subject, [*(entry.name for entry in series.patches), *unlisted])

@@ -1,0 +1,1 @@
+"""`diff` and `check`, and the workflows that run them."""

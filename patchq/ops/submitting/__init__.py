@@ -1,0 +1,1 @@
+"""`pr`: patches as an upstream pull request."""

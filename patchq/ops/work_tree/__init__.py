@@ -1,0 +1,1 @@
+"""`checkout` and `save`: a series as commits in a real checkout, and back."""

@@ -1,0 +1,199 @@
+"""Stacks a checkout's patches together with those that its selection left out."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from patchq.engine.change import change_between
+from patchq.engine.merging import Merge
+from patchq.engine.needs import culprits
+from patchq.engine.stack import Blueprint, Layer, Patch, Stack
+from patchq.git.content import diff_trees
+from patchq.git.trees import file_at, graft
+from patchq.model.errors import ActionNeeded
+from patchq.model.mail import PatchText
+from patchq.model.selection import Selection
+from patchq.model.series import PatchEntry
+from patchq.ops.loading import Loaded
+from patchq.ops.restacking import add_in_stage
+from patchq.ops.work_tree.save_reading import Edit
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A commit as the patch that it is to be."""
+
+    edit: Edit
+    patch: Patch
+    is_edited: bool  # it changes other lines than before, or is new
+
+    @property
+    def name(self) -> str:
+        return self.patch.entry.name
+
+
+def _place(entry: PatchEntry) -> tuple[str, str]:
+    return entry.submodule, entry.stage
+
+
+def merged_order(loaded: Loaded, saved: Sequence[Saved], outside: set[str]) -> list[PatchEntry]:
+    """The checkout's patches trade places among themselves, so that every other one keeps its own."""
+    entries = [one.patch.entry for one in saved]
+    old = {entry.name: _place(entry) for entry in loaded.series.patches}
+    staying = [entry for entry in entries if old.get(entry.name) == _place(entry)]
+    names = {entry.name for entry in staying}
+    order = []
+    for entry in loaded.series.patches:
+        if entry.name in outside:
+            order.append(entry)
+        elif entry.name in names:
+            order.append(next(one for one in staying if _place(one) == _place(entry)))
+            staying.remove(order[-1])
+    for index, entry in enumerate(entries):
+        if entry.name not in names:
+            later = (one for one in entries[index:] if one.name in names and _place(one) == _place(entry))
+            if following := next(later, None):
+                order.insert(order.index(following), entry)
+            else:
+                order = add_in_stage(order, entry, loaded.project.stage_order)
+    return order
+
+
+def _behind_their_ground(loaded: Loaded, order: list[PatchEntry], outside: set[str]) -> list[PatchEntry]:
+    """Moves each left-out patch behind all that it used to follow, since it may build on one of them."""
+    order, earlier = list(order), set[str]()
+    for entry in loaded.series.patches:
+        if entry.name in outside:
+            ground = [
+                i for i, one in enumerate(order) if one.name in earlier and _place(one) == _place(entry)
+            ]
+            if ground and ground[-1] > order.index(entry):
+                order.remove(entry)
+                order.insert(ground[-1], entry)
+        earlier.add(entry.name)
+    return order
+
+
+def blueprint_for(loaded: Loaded, saved: Sequence[Saved], outside: set[str]) -> Blueprint:
+    """Generators must see the submodules and files that the patches touch now."""
+    patches = [patch for patch in loaded.patches if patch.entry.name in outside]
+    for one in saved:
+        diff = diff_trees(loaded.stack.store, one.edit.before, one.edit.after)
+        patches.append(Patch(one.patch.entry, PatchText(one.patch.text.message, diff)))
+    return replace(loaded.stack.blueprint, patches=patches)
+
+
+def stack_commits(blueprint: Blueprint, saved: Sequence[Saved], order: Sequence[PatchEntry]) -> Stack:
+    """Stacks the checkout's patches alone, on what the generators really write."""
+    stack, by_name = Stack(blueprint), {one.name: one for one in saved}
+    for one in (by_name[entry.name] for entry in _by_stage(stack, order) if entry.name in by_name):
+        edit, top = one.edit, stack.reach(one.patch.entry)
+        # A generated file that git ignores is in no commit until someone adds it, edits and all.
+        added = {
+            made.path: file_at(stack.store, top, made.path)
+            for stage in stack.generated.values()
+            for made in stage
+            if made.ignored
+            and made.repository == edit.repository
+            and file_at(stack.store, edit.after, made.path)
+            and not file_at(stack.store, edit.before, made.path)
+        }
+        before = graft(stack.store, edit.before, added)
+        change = change_between(stack.store, before, edit.after)
+        pin, floor = stack.pins[edit.repository], stack.floor(edit.repository)
+        stack.take(Layer(one.patch, pin, floor, before, edit.after, change))
+        if stack.left_out:
+            raise ActionNeeded(
+                f"{edit.label} conflicts in {stack.left_out[0][1].conflicts[0].file.path} with what the "
+                "generator writes after your edits",
+                "Nothing was changed. In `git rebase -i`, stop at the generator's commit, reset its files, "
+                "run the generator again and amend it.",
+            )
+    return stack
+
+
+def _by_stage(stack: Stack, order: Sequence[PatchEntry]) -> list[PatchEntry]:
+    return sorted(order, key=lambda entry: stack.ground.project.stage_order.index(entry.stage))
+
+
+def with_the_rest(
+    loaded: Loaded,
+    edited: Stack,
+    saved: Sequence[Saved],
+    order: list[PatchEntry],
+    selection: Selection,
+    alternatives: bool,
+) -> tuple[Stack, list[PatchEntry]]:
+    """Gives a whole series whose selection is proven to be `edited`, and its order."""
+    refusals = []
+    for entries, layers in _candidates(loaded, edited, saved, order):
+        try:
+            stack = _stack(loaded, edited, _by_stage(edited, entries), layers, alternatives)
+        except ActionNeeded as refusal:
+            refusals.append(refusal)
+            continue
+        view = stack.view(selection)
+        if not view.left_out and _results(view) == _results(edited):
+            return stack, entries
+    raise next(iter(refusals), None) or ActionNeeded(
+        f"your edits mix with patches outside {selection}, which would then give another tree",
+        "Nothing was changed. Make these edits in a checkout with no --arch or --os.",
+    )
+
+
+def _results(stack: Stack) -> dict[str, str]:
+    return {layer.name: layer.after for layer in stack.layers}
+
+
+def _candidates(
+    loaded: Loaded, edited: Stack, saved: Sequence[Saved], order: list[PatchEntry]
+) -> Iterator[tuple[list[PatchEntry], dict[str, Layer]]]:
+    """A patch that wasn't edited is first tried as it was stored, where it already fits its neighbours."""
+    old = {layer.name: layer for layer in loaded.stack.layers}
+    outside = {entry.name for entry in order} - {one.name for one in saved}
+    fresh = old | {
+        layer.name: replace(layer, alternative=layer.name in old and old[layer.name].alternative)
+        for layer in edited.layers
+    }
+    stored = fresh | {one.name: replace(old[one.name], patch=one.patch) for one in saved if not one.is_edited}
+    for entries in (order, _behind_their_ground(loaded, order, outside)):
+        yield entries, stored
+        yield entries, fresh
+
+
+def _stack(
+    loaded: Loaded,
+    edited: Stack,
+    order: Sequence[PatchEntry],
+    layers: Mapping[str, Layer],
+    alternatives: bool,
+) -> Stack:
+    stack, inside = Stack(edited.blueprint), {layer.name for layer in edited.layers}
+    allowed = {layer.name for layer in loaded.stack.layers if layer.alternative or not layer.change}
+    for layer in (layers[entry.name] for entry in order):
+        merged = stack.merge(layer, may_shrink=not layer.change)
+        if isinstance(merged, Merge) and not merged.conflicts:
+            raise ActionNeeded(
+                f"{layer.name} would lose a hunk that another patch has, or strand a submodule's patches",
+                "Nothing was changed. Take the repeated edit out, or move the pointer in an earlier commit.",
+            )
+        if isinstance(merged, Merge):
+            across = [one for one in layers.values() if (one.name in inside) != (layer.name in inside)]
+            names = ", ".join(culprits(stack.texts, layer, merged, across))
+            raise ActionNeeded(
+                f"{layer.name} would conflict{f' with {names}' if names else ''} in "
+                f"{merged.conflicts[0].file.path}, and the checkout has only one side of that",
+                "Nothing was changed. Make this edit in a checkout whose --arch and --os select both.",
+            )
+        if layer.name in allowed:
+            continue
+        if not merged.change:
+            raise ActionNeeded(
+                f"{layer.name} would be left with nothing to do",
+                "Nothing was changed. Take the repeated edit out, or `patchq drop` the patch that has it.",
+            )
+        if merged.alternative and not alternatives:
+            raise ActionNeeded(
+                f"{layer.name} would conflict with a patch for another arch or OS",
+                "Nothing was changed. If the two are never built together, pass --alternatives.",
+            )
+    return stack
