@@ -173,7 +173,7 @@ def large_patch(work, options):
 
 
 def real_history(work, options):
-    """Carries MIOpen's first 20 commits after rocm-5.7.1 all the way to its tip."""
+    """Carries MIOpen's first 20 commits after rocm-5.7.1 to its tip, less their kernel databases."""
     if not options.miopen:
         return
     clone, folder = options.miopen.resolve(), work / "miopen"
@@ -184,7 +184,7 @@ def real_history(work, options):
 
     base = git("merge-base", "rocm-5.7.1", "develop")[0]
     commits = git("rev-list", "--first-parent", "--reverse", f"{base}..develop")
-    git("format-patch", "-o", folder / "patches", f"{base}..{commits[19]}")
+    git("format-patch", "-o", folder / "patches", f"{base}..{commits[19]}", "--", ".", ":!src/kernels")
     place, _ = workspace(folder, clone, folder / "patches", base)
     command = [PATCHQ, "rebase", "lib", "--onto", "develop", "--dry-run"]
     compare({f"MIOpen, {len(commits)} commits": lambda: run([command], place, (0, 1))}, options.runs)

@@ -28,7 +28,11 @@ def apply_text(store: Store, tree: str, text: PatchText) -> str | Misfit:
         diff = fitted_diff(store, tree, text)
     except BadInput as error:
         return Misfit(f"{error.message}. {error.hint}")
-    updates = _apply_plain_edits(store, tree, diff) or apply_diff(store, tree, diff, touched_paths(diff))
+    paths = touched_paths(diff)
+    key = (diff, *(file_at(store, tree, path) for path in paths))
+    if key not in store.applied:
+        store.applied[key] = _apply_plain_edits(store, tree, diff) or apply_diff(store, tree, diff, paths)
+    updates = store.applied[key]
     if isinstance(updates, str):
         return Misfit(explain_misfit(diff, partial(read_file, store, tree)) or updates)
     # Git saw the touched paths alone, so it couldn't notice a folder or a file in the way.

@@ -61,8 +61,8 @@ def describe_hunks(
 
 def _text(piece: Piece) -> str:
     if piece.aspect is Aspect.LINES:
-        sides = ((b"-", piece.removed), (b"+", piece.added))
-        return "\n".join(readable([sign + line for line in lines], 30) for sign, lines in sides if lines)
+        sides = (("-", piece.removed), ("+", piece.added))
+        return "\n".join(readable(lines, 30, sign) for sign, lines in sides if lines)
     return {
         Aspect.CONTENT: "sets the whole content",
         Aspect.DELETION: "deletes the file",

@@ -186,8 +186,8 @@ class Case:
         undone = found.reverted_by
         if all(fate.is_landed for fate in found.fates):
             later = "upstream has since moved or replaced the lines that matter, or some history is missing"
-        elif self.merge.conflicts and undone and not any(fate.plainly_undone for fate in found.fates):
-            later = f"{self.cite(undone)} rewrote those lines and took some of it back"
+        elif undone and found.is_worn(conflicts=bool(self.merge.conflicts)):
+            later = f"{self.cite(undone)} took some of it back amid other work"
         else:
             return None
         reason = f"landed in {self.cite(commit)}, but {later}"

@@ -20,6 +20,7 @@ from patchq.git.trees import file_at
 from patchq.model.verdicts import HunkState
 
 _SUSPECT_SHARE = 0.3  # in a patch of many hunks, a few lines that later work removes are ordinary wear
+_WORN_SHARE = 0.25
 _MOST_BLOCKS_SOUGHT = 50  # past this, one diff is quicker than a search for each
 
 
@@ -54,10 +55,6 @@ class Fate:
     @property
     def is_landed(self) -> bool:
         return self.state in (HunkState.LANDED, HunkState.LANDED_THEN_EDITED)
-
-    @property
-    def plainly_undone(self) -> bool:
-        return self.state is HunkState.REVERTED and self.backout_is_plain
 
     @property
     def untidied(self) -> bool:
@@ -100,6 +97,15 @@ class Trace:
         if len(essential) < len(self.fates) and all(fate.piece.is_tidying for fate in essential):
             return False
         return self.once_whole and all(fate.is_landed and not fate.in_doubt for fate in essential)
+
+    def is_worn(self, *, conflicts: bool) -> bool:
+        """Says whether later work took some of it back in passing, with no sign that this was the aim."""
+        undone = [fate for fate in self.fates if fate.state is HunkState.REVERTED]
+        if conflicts and not any(fate.backout_is_plain and fate.piece.weight for fate in undone):
+            return True
+        return len(undone) < _WORN_SHARE * len(self.fates) and not any(
+            fate.backout_is_alone for fate in undone
+        )
 
     def share(self, *states: HunkState) -> float:
         total = sum(fate.piece.weight for fate in self.fates)
@@ -145,11 +151,13 @@ def trace(texts: Texts, history: History, change: Change, tree: str) -> Trace:
 
 
 def _follow(texts: Texts, history: History, file: FileChange, fates: list[Fate]) -> None:
+    if not (steps := history.steps(file)):
+        return
     added = {line for fate in fates for line in fate.piece.added}
     removed = {line for fate in fates for line in fate.piece.removed}
     whole_file = any(fate.piece.aspect is not Aspect.LINES for fate in fates)
     blocks = [b"".join(fate.piece.added) for fate in fates]
-    for step in history.steps(file):
+    for step in steps:
         landed = [fate for fate in fates if fate.landing and not fate.backout]
         if not history.is_readable(step.old, step.new):
             for fate in landed:

@@ -133,9 +133,7 @@ def _sample(texts: Texts, change: Change) -> _Sample:
 def difference(texts: Texts, pieces: Sequence[Piece], likeness: Likeness) -> str:
     """Compares the lines that the patch adds with those that the commit adds in related hunks."""
     ours = words(line for piece in pieces for line in piece.added)
-    related = [
-        piece for piece in pieces_of(texts, likeness.change) if _share(ours, words(piece.added)) >= 0.3
-    ]
+    related = [piece for piece in pieces_of(texts, likeness.change) if _is_related(ours, words(piece.added))]
     sides = []
     for side in (pieces, related):
         by_path: dict[str, list[str]] = defaultdict(list)
@@ -154,3 +152,7 @@ def difference(texts: Texts, pieces: Sequence[Piece], likeness: Likeness) -> str
     if len(lines) > _DIFFERENCE_LINES:
         lines[_DIFFERENCE_LINES:] = [f"... and {len(lines) - _DIFFERENCE_LINES} more lines"]
     return "\n".join(lines)
+
+
+def _is_related(ours: Counter[bytes], theirs: Counter[bytes]) -> bool:
+    return max(_share(ours, theirs), _share(theirs, ours)) >= 0.3

@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from patchq.engine.change import change_between, paths_of
+from patchq.engine.change import change_between
 from patchq.engine.comparison import Comparison
 from patchq.engine.decisions import Content, Decisions, Resolution, ResolvedFile, patch_id
 from patchq.engine.evidence import describe_conflicts, describe_hunks
-from patchq.engine.groups import MOST_CONSIDERED, groups_from
+from patchq.engine.groups import Squashes
 from patchq.engine.judge import Case, Earlier, Finding
-from patchq.engine.landing import trace
 from patchq.engine.merging import Merge
 from patchq.engine.pieces import Piece, pieces_of
 from patchq.engine.stack import Layer, Stack
@@ -47,17 +46,13 @@ class Replay:
         self._remembered = {} if remembered is None else remembered
         self._before_move = before_move
         self._comparisons: dict[tuple[object, ...], Comparison] = {}
-        self._landed_together: dict[str, Finding] = {}
         self._earlier = Earlier()
         self._restricted: list[Layer] = []
-        self._backed_out_together: dict[str, str] = {}
         self._peers: dict[tuple[object, ...], list[Layer]] = defaultdict(list)
-        self._by_path: dict[tuple[str, str], list[int]] = defaultdict(list)
         self._layers = [self._rehomed(layer) for layer in layers]
-        for index, layer in enumerate(self._layers):
+        self._squashes = Squashes(self.texts, self._layers)
+        for layer in self._layers:
             self._peers[_peer_key(layer)].append(layer)
-            for path in paths_of(layer.change):
-                self._by_path[layer.entry.submodule, path].append(index)
         for index, layer in enumerate(self._layers):
             outcome = self.outcomes[layer.name] = self._replay(index, layer)
             if outcome.carried and layer.entry.is_restricted:
@@ -98,13 +93,13 @@ class Replay:
             case = Case(self.texts, layer, comparison, own, self._below(layer))
         if rivals := self._rivals(case):
             return self._settle(case, comparison, case.shared_with(rivals))
-        finding = self._landed_together.get(layer.name) or case.proof()
+        finding = self._squashes.proof(layer) or case.proof()
         if finding is None or finding.verdict is Verdict.BLOCKED:
-            finding = self._group_proof(index, case, comparison) or finding or case.verdict(kept=False)
-        undone = self._backed_out_together.get(layer.name)
-        if undone and not finding.reverted_by and finding.verdict is not Verdict.UPSTREAMED:
-            reason = f"{finding.reason}; it landed in a squash, which {case.cite(undone)} backed out"
-            finding = replace(finding, reason=reason, reverted_by=undone)
+            self._squashes.search(index, case, comparison)
+            finding = self._squashes.proof(layer) or self._squashes.amend(
+                case, finding or case.verdict(kept=False)
+            )
+        self._squashes.last_landing = finding.commit if finding.verdict is Verdict.UPSTREAMED else None
         return self._settle(case, comparison, finding)
 
     def _below(self, layer: Layer) -> Earlier:
@@ -136,36 +131,6 @@ class Replay:
             if other.entry.submodule == entry.submodule
             and not hidden.isdisjoint(map(_edit_of, pieces_of(self.texts, other.change)))
         ]
-
-    def _group_proof(self, index: int, case: Case, comparison: Comparison) -> Finding | None:
-        layer = case.layer
-        if not any(comparison.history.steps(file) for file in case.change):
-            return None
-        for members, change in groups_from(self.texts, layer, self._later_in_same_files(index)):
-            found = trace(self.texts, comparison.history, comparison.relocate(change), case.onto)
-            if found.is_proven and found.commit and not found.commit.startswith(layer.entry.not_upstream):
-                for member in members:
-                    others = ", ".join(other.name for other in members if other is not member)
-                    reason = f"landed in {case.cite(found.commit)}, together with {others}"
-                    proof = Finding(Verdict.UPSTREAMED, reason, Merge(case.onto, ()), found.commit)
-                    self._landed_together[member.name] = proof
-                return self._landed_together[layer.name]
-            if found.once_whole and found.reverted_by:
-                self._backed_out_together |= {member.name: found.reverted_by for member in members}
-        return None
-
-    def _later_in_same_files(self, first: int) -> list[Layer]:
-        found, waiting = {first}, [first]
-        while waiting and len(found) < MOST_CONSIDERED:
-            layer = self._layers[waiting.pop(0)]
-            for path in paths_of(layer.change):
-                later = [
-                    i for i in self._by_path[layer.entry.submodule, path] if i > first and i not in found
-                ]
-                waiting += later[:MOST_CONSIDERED]
-                found.update(later[:MOST_CONSIDERED])
-        layers = (self._layers[index] for index in sorted(found)[1:MOST_CONSIDERED])
-        return [layer for layer in layers if layer.name not in self._landed_together]
 
     def _settle(self, case: Case, comparison: Comparison, finding: Finding) -> Outcome:
         """Applies a person's decisions to a finding, and carries the patch if nothing stops it."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from patchq.git.content import Edit, line_edits
 from patchq.git.store import Store
-from patchq.model.objects import Entry
+from patchq.model.objects import EMPTY_BLOB, Entry
 
 Lines = Sequence[bytes]
 Span = tuple[int, int]
@@ -23,9 +23,9 @@ def split_lines(data: bytes) -> list[bytes]:
     return io.BytesIO(data).readlines()
 
 
-def readable(lines: Lines, most: int = 60) -> str:
+def readable(lines: Lines, most: int = 60, sign: str = "") -> str:
     """Makes lines fit to show, and cuts a long run short."""
-    shown = [line[:400].decode("utf8", "replace").rstrip("\r\n") for line in lines[:most]]
+    shown = [sign + line[:400].decode("utf8", "replace").rstrip("\r\n") for line in lines[:most]]
     return "\n".join(shown + [f"... and {len(lines) - most} more lines"] * (len(lines) > most))
 
 
@@ -123,6 +123,8 @@ class Texts:
     def edits(self, old: str, new: str) -> list[Edit]:
         if old == new:
             return []
+        if old == EMPTY_BLOB:
+            return [Edit(0, 0, 0, len(self.lines(new)))]
         if (old, new) not in self._edits:
             self._edits[old, new] = line_edits(self.store.read(old), self.store.read(new))
         return self._edits[old, new]

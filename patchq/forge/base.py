@@ -211,7 +211,6 @@ class Forge(ABC):
             head_sha=_commit_id(head["sha"]),
             head_branch=self._head_branch(head),
             head_repo=(head.get("repo") or {}).get("full_name"),
-            base_sha=_commit_id(base["sha"]),
             base_branch=base["ref"],
             labels=tuple(label["name"] for label in data.get("labels") or ()),
             created=datetime.fromisoformat(data["created_at"]).astimezone(UTC),

@@ -33,7 +33,6 @@ class Pull:
     head_sha: str
     head_branch: str
     head_repo: str | None  # None: the fork was deleted
-    base_sha: str
     base_branch: str
     labels: tuple[str, ...]
     created: datetime
@@ -41,11 +40,6 @@ class Pull:
     @property
     def is_open(self) -> bool:
         return self.state in (PullState.OPEN, PullState.DRAFT)
-
-    @property
-    def head_ref(self) -> str:
-        """The upstream repository's ref for the PR's commits, which outlives the branch."""
-        return f"refs/pull/{self.number}/head"
 
 
 def review_decision(reviews: Iterable[tuple[str, str | None]]) -> str:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from patchq.git.folders import create_git_dir, remove_folder
 from patchq.git.process import GitFailed, encode, failure, sealed_environment, try_git
-from patchq.model.objects import Commit
+from patchq.model.objects import Commit, Entry
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -52,6 +52,7 @@ class Store:
         self.borrowed: list[Path] = []
         self.shallow: set[str] = set()
         self.parsed_trees: dict[str, dict[bytes, tuple[bytes, bytes]]] = {}
+        self.applied: dict[tuple[object, ...], dict[str, Entry | None] | str] = {}  # by diff and pre-images
         self.walks: dict[tuple[object, ...], Future[list[Revision]]] = {}
         self._on_disk: set[str] = set()
         self._held: dict[str, tuple[str, bytes]] = {}

@@ -9,14 +9,14 @@ from patchq.model.pulls import PullState, PullStatus
 
 
 def test_a_pull_request_from_fork_to_merge(user):
-    forge, base = user.forge(), user.clone.rev("HEAD")
+    forge = user.forge()
     pull = user.open_pull("users/me/fix")
     fork = forge.ensure_fork()
     assert fork.repo == user.name.replace("up/", "me/")
     assert (pull.state, pull.merge_commit, pull.title) == (PullState.OPEN, None, "Fix é")
     assert (pull.head_repo, pull.head_branch) == (fork.repo, "users/me/fix")
-    assert (pull.head_sha, pull.base_sha, pull.base_branch) == (user.clone.rev("HEAD"), base, "main")
-    assert user.clone.git("ls-remote", user.url, pull.head_ref).startswith(pull.head_sha)
+    assert (pull.head_sha, pull.base_branch) == (user.clone.rev("HEAD"), "main")
+    assert user.clone.git("ls-remote", user.url, f"refs/pull/{pull.number}/head").startswith(pull.head_sha)
     assert parse_pull_url(pull.url).number == pull.number
 
     again, created = forge.create_pull(fork, "users/me/fix", base="main", title="Other", body="")

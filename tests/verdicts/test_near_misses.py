@@ -110,6 +110,7 @@ def test_a_side_branch_that_a_merge_passed_over(patchq, upstream, run):
 
 
 HELPER = "\ndef helper():\n    return 42"
+MANY = {f"n{number}": f"fix number {number}" for number in range(2, 18, 3)}
 CHECKED = "\ncheck_the_result()"
 CALLS = "a = compute(foo, bar)\nb = check(a%s)"
 
@@ -146,6 +147,14 @@ CALLS = "a = compute(foo, bar)\nb = check(a%s)"
         PLAIN,
         [text(n2="line 2" + HELPER, n10=CALLS)],
         [text(n17="line 17" + HELPER)],
+    ),
+    one_hunk_of_many_worn_away=(
+        "likely-upstreamed",
+        *landed_then(PLAIN, text(**MANY), text(**MANY | {"n2": "line 2", "n20": "other work"})),
+    ),
+    one_hunk_of_many_backed_out=(
+        "partial",
+        *landed_then(PLAIN, text(**MANY), text(**MANY | {"n2": "line 2"})),
     ),
     landed_again_edited=(
         "likely-upstreamed",
@@ -194,3 +203,11 @@ def test_a_patch_is_released_with_its_last_part(patchq, upstream, run):
     for tag, commit in zip(("v2", "v3"), commits, strict=True):
         upstream.git("tag", tag, commit)
     assert patchq.json("status")["series"][0]["patches"][0]["released_in"] == "v3"
+
+
+@pytest.mark.parametrize(
+    ("upstream_has", "verdict"), [(PATCHED, "likely-upstreamed"), (text(n1="x"), "applies")]
+)
+def test_a_try_and_its_revert_inside_a_squash(run, upstream_has, verdict):
+    patches, _ = run(PLAIN, [PATCHED, text(n5="patched", n15="a try"), PATCHED], [upstream_has])
+    assert [patch.verdict for patch in patches[1:]] == [verdict] * 2
