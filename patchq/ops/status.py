@@ -3,8 +3,8 @@
 import contextlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
-from patchq import __version__
 from patchq.git.repository import NoRepository
 from patchq.git.transport import Unreachable
 from patchq.model.errors import BadInput, ExternalFailure, PatchqError
@@ -72,7 +72,14 @@ def series_status(context: Context, session: Session, project: Project, series: 
         context.events.note(f"offline: {project.name} was last fetched {_ago(age)}")
     staged = any(entry.stage != BASE_STAGE for entry in series.patches)
     inputs = (
-        (__version__, project, dict(context.workspace.map.families), series.version, tip, context.offline),
+        (
+            _engine_stamp(),
+            project,
+            dict(context.workspace.map.families),
+            series.version,
+            tip,
+            context.offline,
+        ),
         context.workspace.fingerprint(project.name, series.version),
         context.workspace.versions(project.name),
         staged and context.may_run_stages(project, needed=False),
@@ -94,6 +101,12 @@ def series_status(context: Context, session: Session, project: Project, series: 
     with contextlib.suppress(OSError, ExternalFailure):  # a full or read-only cache costs speed alone
         write_atomically(saved, codec.dump(found))
     return found
+
+
+def _engine_stamp() -> list[tuple[str, int]]:
+    """Changes when patchq is upgraded, even from one commit to the next, so that no old verdict is served."""
+    files = (Path(__file__).parents[1] / "engine").glob("*.py")
+    return sorted((file.name, file.stat().st_mtime_ns) for file in files)
 
 
 def _ago(seconds: float) -> str:

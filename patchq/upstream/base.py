@@ -58,6 +58,13 @@ class Upstream(ABC):
     @abstractmethod
     def _missing_blob_hint(self) -> str: ...
 
+    def holder_of(self, commit: str) -> "Upstream":
+        """Gives the repository that has a commit's history, which for a stale clone is the cache."""
+        return self
+
+    def look_again(self) -> None:  # noqa: B027 (a local clone is always current)
+        """Asks the remote where its tags are now, if it can be reached."""
+
     def age(self) -> float | None:
         """Gives the seconds since patchq last asked the remote, if there is one."""
         return None

@@ -27,7 +27,7 @@ class Pin:
 
     @classmethod
     def at(cls, upstream: Upstream, commit: str, subdir: str = "") -> "Pin":
-        return cls(upstream, commit, upstream.store.commit(commit).tree, subdir)
+        return cls(upstream.holder_of(commit), commit, upstream.store.commit(commit).tree, subdir)
 
 
 class SubmoduleGone(BadInput):

@@ -1,14 +1,17 @@
 """A clone on this machine, borrowed and never written."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from patchq.git.repository import Repository
 from patchq.git.store import Store
+from patchq.git.transport import Unreachable
 from patchq.model.errors import BadInput
 from patchq.model.events import Events
 from patchq.upstream.base import RELEASE_TAG, Upstream
+from patchq.upstream.cache import repository_dir
 from patchq.upstream.remote import RemoteUpstream
+from patchq.workspace.names import check_url, is_path
 
 
 class LocalUpstream(Upstream):
@@ -18,32 +21,53 @@ class LocalUpstream(Upstream):
         super().__init__(url, store, events, offline)
         self.path = path
         self.repository = Repository.open(path)
-        self._promisor: RemoteUpstream | None = None
+        self._remote: RemoteUpstream | None = None
+        self._fetched: set[str] = set()
         self._found: set[str] = set()
         store.borrow(self.repository.common_dir)
 
     def resolve(self, ref: str) -> str:
-        return self._first_of(ref, ref, f"refs/remotes/upstream/{ref}", f"refs/remotes/origin/{ref}")
+        names = (ref, f"refs/remotes/upstream/{ref}", f"refs/remotes/origin/{ref}")
+        return self._first_of(names) or self._fetch(ref)
 
     def tip(self, branch: str | None) -> str:
         # In a working clone the local branch may be stale, or hold the very patches to be judged.
         name = branch or "HEAD"
         local = f"refs/heads/{branch}" if branch else "HEAD"
-        return self._first_of(
-            name, f"refs/remotes/upstream/{name}", f"refs/remotes/origin/{name}", local, name
-        )
+        found = self._first_of((f"refs/remotes/upstream/{name}", f"refs/remotes/origin/{name}", local, name))
+        return found or self._fetch(name)
 
     def need_commit(self, commit: str) -> None:
-        if commit not in self._found:
-            self._first_of(commit, commit)
+        if commit not in self._found | self._fetched and not self._first_of([commit]):
+            self._fetch(commit)
 
-    def _first_of(self, wanted: str, *names: str) -> str:
+    def holder_of(self, commit: str) -> Upstream:
+        return self._remote if self._remote and commit in self._fetched else self
+
+    def _first_of(self, names: Sequence[str]) -> str | None:
         if found := self.repository.commit_of(*names):
             self._found.add(found)
-            return found
+        return found
+
+    def _open_remote(self, url: str) -> RemoteUpstream:
+        self._remote = self._remote or RemoteUpstream(check_url(url), self.store, self.events, self.offline)
+        return self._remote
+
+    def _fetch(self, ref: str) -> str:
+        """Gets what the clone lacks from where it came from, into patchq's cache."""
+        url = self.repository.config("remote.origin.url") if is_path(self.url) else self.url
+        why = ""
+        if url and (not self.offline or repository_dir(url).is_dir()):
+            try:
+                commit = self._open_remote(url).resolve(ref)
+            except (BadInput, Unreachable) as error:
+                why = f", and {error.message}"
+            else:
+                self._fetched.add(commit)
+                return commit
         raise BadInput(
-            f"the clone at {self.path} has no commit, tag or branch '{wanted}'",
-            f"If it is new, run `git -C {self.path} fetch --tags`: patchq never writes to a clone.",
+            f"the clone at {self.path} has no commit, tag or branch '{ref}'{why}",
+            f"Check the name. If it is new, run `git -C {self.path} fetch --tags`.",
         )
 
     def tagged(self, name: str) -> str | None:
@@ -52,17 +76,13 @@ class LocalUpstream(Upstream):
     def release_tags(self) -> dict[str, str]:
         return {tag: commit for tag, commit in self.repository.tags().items() if RELEASE_TAG.fullmatch(tag)}
 
-    def _partial_clone_source(self) -> RemoteUpstream | None:
-        if self._promisor is None and (url := self.repository.promisor_url()):
-            self._promisor = RemoteUpstream(url, self.store, self.events, self.offline)
-        return self._promisor
-
     def want_blobs(self, blobs: Iterable[str]) -> set[str]:
         missing = {blob for blob in set(blobs) if not self.store.has(blob)}
-        source = self._partial_clone_source() if missing else None
-        return source.want_blobs(missing) if source else missing
+        if missing and (url := self.repository.promisor_url()):
+            return self._open_remote(url).want_blobs(missing)
+        return self._remote.want_blobs(missing) if self._remote and self._fetched else missing
 
     def _missing_blob_hint(self) -> str:
-        if self._promisor and self.offline:
+        if self._remote and self.offline:
             return "Run the command once without --offline."
         return f"The clone at {self.path} lacks them. Fetch them into it, or use the upstream's URL instead."

@@ -168,6 +168,11 @@ class RemoteUpstream(Upstream):
             f"See the names with `git ls-remote {self.url}`.",
         )
 
+    def look_again(self) -> None:
+        if not self.offline:
+            with contextlib.suppress(Unreachable):
+                _ = self._advertised
+
     def tagged(self, name: str) -> str | None:
         ref = f"refs/tags/{name}"
         if "_advertised" in self.__dict__:

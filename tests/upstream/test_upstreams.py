@@ -156,3 +156,25 @@ def test_ctrl_c_leaves_no_child(patchq, silent_server, command):
         while connection.recv(4096):  # ends only when git's helper has died and so closed the socket
             pass
     assert run.returncode == 130
+
+
+@pytest.mark.parametrize("mapped", [True, False], ids=["by URL", "by path"])
+def test_a_ref_that_a_local_clone_lacks_comes_through_the_cache(patchq, upstream, tmp_path, mapped):
+    clone = Repo(tmp_path / "stale")
+    upstream.git("clone", "-q", upstream.url, clone.path)
+    patchq.start(upstream.url if mapped else clone.path)
+    (patchq.root / "upstream-map.local.yaml").write_text(f"clones: {{'{upstream.url}': '{clone.path}'}}")
+    carry(patchq, upstream, PATCHES)
+    upstream.commit("Newer", {"f0.txt": numbered(word="f0.txt", n1="newer", n12="theirs")}, tag="v3")
+    tree = patchq.json("rebase", "lib", "--onto", "v3")["tree"]
+    patchq("export", "--offline")
+    patchq("checkout", "lib", tmp_path / "work")
+    assert Repo(tmp_path / "work").tree() == tree
+    assert "v3" not in clone.git("tag")
+    patchq("rebase", "lib", "--onto", "nowhere", code=2)
+
+
+def test_check_asks_whether_the_tag_has_moved(patchq, upstream):
+    carry(patchq.start(upstream.url), upstream, PATCHES)
+    upstream.git("tag", "-f", "v1", "main")
+    assert "tag v1 has moved" in patchq("check").stdout

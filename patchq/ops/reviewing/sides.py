@@ -77,7 +77,13 @@ def stack_side(session: Session, side: Side, project: Project, *, generate: bool
 def mislabelled_base(loaded: Loaded) -> str | None:
     """A reader trusts the base's ref, but its commit rules."""
     base = loaded.series.base
-    tagged = None if base.commit.startswith(base.ref) else loaded.stack.ground.root.upstream.tagged(base.ref)
+    if base.commit.startswith(base.ref):
+        return None
+    upstream = loaded.stack.ground.root.upstream
+    upstream.look_again()
+    tagged = upstream.tagged(base.ref)
     if tagged in (None, base.commit):
         return None
-    return f"The base is pinned to {base.commit[:12]}, but upstream's tag {base.ref} is {tagged:.12}."
+    return (
+        f"The base is pinned to {base.commit[:12]}, but upstream's tag {base.ref} has moved to {tagged:.12}."
+    )
