@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from patchq.model.errors import PatchqError
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 def prepare_streams() -> None:
     """Keeps a narrow console, such as cp1252, from failing on a name that it can't show."""
+    if sys.stdout is None:  # it was closed, or there is no console
+        sys.stdout = Path(os.devnull).open("w")  # noqa: SIM115 (open until exit)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

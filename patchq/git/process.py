@@ -1,4 +1,4 @@
-"""Starts child processes, and makes sure that none outlives patchq."""
+"""Starts child processes, and ends them when patchq exits or is interrupted."""
 
 import atexit
 import contextlib
@@ -152,4 +152,6 @@ def last_words(stderr: bytes) -> str:
     lines = [line.strip() for line in stderr.decode("utf8", "replace").replace("\r", "\n").split("\n")]
     faults = [line for line in lines if line.startswith(("fatal:", "error:", "ssh:", "!"))]
     chosen = dict.fromkeys(faults or [line for line in lines if line][-2:])
-    return "; ".join(line.removeprefix("fatal: ").removeprefix("error: ") for line in list(chosen)[:4])
+    return "; ".join(
+        line.removeprefix("fatal: ").removeprefix("error: ").rstrip(".") for line in list(chosen)[:4]
+    )

@@ -1,5 +1,6 @@
 """A throwaway object store that reads through to caches and local clones."""
 
+import contextlib
 import hashlib
 import os
 import re
@@ -63,7 +64,8 @@ class Store:
 
     def close(self) -> None:
         self._odb = None  # releases the pack files, which Windows keeps locked
-        remove_folder(self.path)
+        with contextlib.suppress(OSError):  # a leftover temporary folder must not fail a finished job
+            remove_folder(self.path)
 
     @property
     def odb(self) -> "pygit2.Odb":
@@ -82,7 +84,7 @@ class Store:
         self.borrowed.append(objects)
         self._odb = None
         if (git_dir / "shallow").is_file():
-            self.shallow.update((git_dir / "shallow").read_text().split())
+            self.shallow.update(re.findall("[0-9a-f]{40}", (git_dir / "shallow").read_text("latin1")))
             (self.path / "shallow").write_bytes("".join(f"{commit}\n" for commit in self.shallow).encode())
 
     def has(self, object_id: str) -> bool:

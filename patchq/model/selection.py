@@ -11,7 +11,9 @@ from patchq.model.series import PatchEntry
 Families = Mapping[str, tuple[str, ...]]
 
 _OS_ALIASES = {"win": "windows", "win32": "windows", "win64": "windows", "darwin": "macos", "osx": "macos"}
+_KNOWN_SYSTEMS = {"linux", "windows", "macos", "freebsd", "wsl", "android"}
 _NAME = re.compile(r"[A-Za-z0-9*][A-Za-z0-9*_.:+-]{0,63}")
+_USUAL_ARCH = re.compile(r"gfx[0-9*x].*|sm_?\d+\w*|x86.*|a(rm|arch|md)64|\*")
 # TheRock names a family by a wildcard and a kind, as in gfx94X-dcgpu.
 _WILDCARD = re.compile(r"(gfx[0-9a-f]*)(x+)(-[a-z]+)?")
 
@@ -59,6 +61,17 @@ def _intersect(left: str, right: str) -> bool:
 def arches_overlap(left: Iterable[str], right: Iterable[str], families: Families) -> bool:
     ours = [pattern for name in left for pattern in _patterns(name, families)]
     return any(_intersect(a, b) for name in right for b in _patterns(name, families) for a in ours)
+
+
+def doubtful_names(arches: Iterable[str], systems: Iterable[str], families: Families) -> list[str]:
+    """Finds the names that look like typing slips, which would silently leave a patch out."""
+    known = {family.lower() for family in families}
+    odd = [
+        f"arch '{name}'"
+        for name in arches
+        if not _USUAL_ARCH.fullmatch(normal_arch(name)) and name.lower() not in known
+    ]
+    return odd + [f"OS '{name}'" for name in systems if normal_os(name) not in _KNOWN_SYSTEMS]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """`patchq cache`: shows and prunes the cache. Nothing in it is needed to keep a patch."""
 
 import contextlib
+import re
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,9 @@ from patchq.model.events import Events
 from patchq.model.results import CacheItem, CacheReport
 from patchq.upstream.cache import URL_FILE, USED_FILE, cache_dir, exclusive
 
+# PATCHQ_CACHE_DIR may be a folder that holds other things too.
+_OWN_REPOSITORY = re.compile(r"[a-z0-9-]*-[0-9a-f]{12}")
+_OWN_RESULT = re.compile(r"[0-9a-f]{32,64}\.(json|zip|part)")
 _RESULTS = {"stages": "generator output", "status": "saved verdicts", "forge": "forge replies"}
 
 
@@ -22,7 +26,9 @@ def show_or_prune(events: Events, idle_days: int | None) -> CacheReport:
     def is_stale(file: Path) -> bool:
         return idle_days is not None and _idle_days(file) >= idle_days
 
-    for folder in sorted(path for path in root.glob("repos/*") if path.is_dir()):
+    for folder in sorted(
+        path for path in root.glob("repos/*") if path.is_dir() and _OWN_REPOSITORY.fullmatch(path.name)
+    ):
         label = folder / URL_FILE
         name = label.read_text("utf8", "replace") if label.is_file() else folder.name
         item = CacheItem(name, _size(_files_in(folder)), _idle_days(folder / USED_FILE))
@@ -32,7 +38,7 @@ def show_or_prune(events: Events, idle_days: int | None) -> CacheReport:
                 remove_folder(folder)
         (kept if folder.exists() else removed).append(item)
     for folder_name, name in _RESULTS.items():
-        files = [file for file in _files_in(root / folder_name) if file.suffix != ".lock"]
+        files = [file for file in _files_in(root / folder_name) if _OWN_RESULT.fullmatch(file.name)]
         stale = set(filter(is_stale, files))
         for items, chosen in ((kept, [file for file in files if file not in stale]), (removed, list(stale))):
             if chosen:

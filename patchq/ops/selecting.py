@@ -6,7 +6,7 @@ from patchq.engine.merging import Merge
 from patchq.engine.needs import culprits
 from patchq.engine.stack import Layer, Stack
 from patchq.model.errors import ActionNeeded, BadInput
-from patchq.model.selection import Selection, arches_overlap
+from patchq.model.selection import Selection, arches_overlap, doubtful_names
 from patchq.model.series import PatchEntry, Series
 from patchq.ops.context import Context
 from patchq.ops.loading import Loaded
@@ -15,6 +15,7 @@ from patchq.ops.loading import Loaded
 def select(context: Context, loaded: Loaded, selection: Selection) -> Stack:
     """Gives the selection's stack, in which every selected patch has merged."""
     warn_of_lost_arches(context, loaded.series, selection)
+    warn_of_slips(context, loaded.series, selection)
     if faults := selection_faults(loaded, selection):
         series = loaded.series
         raise ActionNeeded(
@@ -29,6 +30,22 @@ def selection_faults(loaded: Loaded, selection: Selection) -> list[tuple[str, st
     """Gives the name of each selected patch that doesn't merge, with a sentence on why."""
     view = loaded.stack.view(selection)
     return [(layer.name, _explain(loaded.stack, selection, layer, failed)) for layer, failed in view.left_out]
+
+
+def warn_of_slips(context: Context, series: Series, selection: Selection) -> None:
+    asked = doubtful_names(selection.arch, selection.os, selection.families)
+    keyed = {
+        name: entry.name
+        for entry in series.patches
+        for name in doubtful_names(entry.arch, entry.os, selection.families)
+    }
+    # An unusual name that both the series and the user have is no slip.
+    for name in (name for name in asked if name not in keyed):
+        context.events.warn(
+            f"the {name} is unknown, and no patch of {series.label} names it; check its spelling"
+        )
+    for name in (name for name in keyed if name not in asked):
+        context.events.warn(f"{keyed[name]} of {series.label} is for the unknown {name}; check its spelling")
 
 
 def warn_of_lost_arches(context: Context, series: Series, selection: Selection) -> None:

@@ -59,7 +59,9 @@ def _anchored(workspace: Workspace, locate: Callable[[Path], Path], url: str) ->
 def _stage(text: str) -> tuple[str, tuple[str, ...]]:
     name, _, command = text.partition("=")
     try:
-        argv = tuple(shlex.split(command))
+        # A backslash is a Windows path's separator here, not an escape.
+        argv = tuple(shlex.split(command.replace("\\", "\0")))
+        argv = tuple(word.replace("\0", "\\") for word in argv)
     except ValueError:
         argv = ()
     if not argv:

@@ -37,7 +37,11 @@ def exclusive(item: Path, events: Events) -> Iterator[None]:
     """Holds a lock that the system lets go of when the process ends, however it ends."""
     from filelock import FileLock, Timeout
 
-    item.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        item.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        message = f"can't write to the cache at {cache_dir()}: {error.strerror}"
+        raise ExternalFailure(message, "Set PATCHQ_CACHE_DIR to a folder that you can write to.") from error
     lock = FileLock(f"{item}.lock")
     try:
         try:

@@ -38,13 +38,21 @@ class RemoteUpstream(Upstream):
         store.borrow(self.path)
 
     def _is_whole(self) -> bool:
-        return all((self.path / part).exists() for part in ("HEAD", "config", "objects/pack", "refs"))
+        try:
+            config = (self.path / "config").read_bytes()
+            head = (self.path / "HEAD").read_bytes()
+        except OSError:
+            return False
+        has_folders = (self.path / "objects/pack").is_dir() and (self.path / "refs").is_dir()
+        return has_folders and head.startswith(b"ref: refs/") and encode(self._remote_config()) in config
+
+    def _remote_config(self) -> str:
+        quoted = self.url.replace("\\", "\\\\").replace('"', '\\"')
+        return f'[remote "origin"]\nurl = "{quoted}"\npromisor = true\npartialclonefilter = blob:none\n'
 
     def _create(self) -> None:
         remove_folder(self.path)
-        quoted = self.url.replace("\\", "\\\\").replace('"', '\\"')
-        remote = f'[remote "origin"]\nurl = "{quoted}"\npromisor = true\npartialclonefilter = blob:none\n'
-        create_git_dir(self.path, remote)
+        create_git_dir(self.path, self._remote_config())
         (self.path / URL_FILE).write_bytes(encode(self.url))
 
     def rebuild_if_damaged(self) -> bool:
@@ -62,16 +70,14 @@ class RemoteUpstream(Upstream):
         with self.events.task(f"Asking {self.url}"):
             done = run_transport(self.path, self.url, ["ls-remote", "--heads", "--tags", "origin"])
         if done.returncode:
-            raise self._transport_error(done.stderr)
+            kind = (
+                Unreachable
+                if self.repository.try_git("for-each-ref", "--count=1").returncode == 0
+                else GitFailed
+            )
+            raise kind(f"can't fetch from {self.url}: {last_words(done.stderr)}", _NETWORK_HINT)
         lines = (line.split("\t") for line in decode(done.stdout).splitlines())
         return {name.removesuffix("^{}"): commit for commit, name in lines}
-
-    def _transport_error(self, stderr: bytes) -> Unreachable | GitFailed:
-        if re.search(
-            rb"bad object|corrupt|bad config|not a git repository: |packed-refs|inflate|\.idx", stderr
-        ):
-            return GitFailed(f"the cache of {self.url} can't be used: {last_words(stderr)}", "Run it again.")
-        return Unreachable(f"can't fetch from {self.url}: {last_words(stderr)}", _NETWORK_HINT)
 
     def _fetch(self, title: str, wanted: Sequence[str], *settings: str) -> bool:
         """Fetches refspecs or object ids. False means that the remote doesn't have one of them."""
@@ -98,7 +104,8 @@ class RemoteUpstream(Upstream):
             request = encode("".join(f"{item}\n" for item in wanted))
             done = run_transport(self.path, self.url, command, stdin=request, progress=progress)
         if done.returncode and not _UNKNOWN.search(done.stderr):
-            raise self._transport_error(done.stderr)
+            _ = self._advertised  # fails if the remote is dead; if it answers, the cache may be at fault
+            raise GitFailed(f"can't fetch from {self.url}: {last_words(done.stderr)}", _NETWORK_HINT)
         return done.returncode == 0
 
     def _update(self, name: str) -> str | None:

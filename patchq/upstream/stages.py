@@ -20,6 +20,7 @@ from patchq.model.errors import ExternalFailure
 from patchq.model.objects import EMPTY_TREE, Entry
 from patchq.upstream.cache import cache_dir, digest, exclusive
 from patchq.upstream.ground import Ground, Pin, Trees
+from patchq.workspace.atomic import replace
 
 _TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITEA_TOKEN")
 _OUTPUT_LINES_SHOWN = 40
@@ -115,4 +116,4 @@ def _save(store: Store, result: Path, changes: list[Generated]) -> None:
         archive.writestr("changes.json", json.dumps(changes))
         for blob in {change.entry.id for change in changes if change.entry}:
             archive.writestr(blob, store.read(blob))
-    unfinished.replace(result)
+    replace(unfinished, result)

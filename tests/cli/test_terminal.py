@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from patchq.workspace.workspace import Workspace
 from tests.support.cli import COMMAND, environment
 from tests.support.direct import carry
 from tests.support.repo import numbered
@@ -75,7 +76,30 @@ def test_cache_shows_and_prunes(patchq, upstream):
         os.utime(stamp, (0, 0))
     assert [item["name"] for item in patchq.json("cache", "prune")["removed"]] == [upstream.url]
     patchq("status")
+    strangers = [
+        Path(os.environ["PATCHQ_CACHE_DIR"], name) for name in ("repos/mine/main.c", "status/notes.txt")
+    ]
+    for file in strangers:
+        file.parent.mkdir(exist_ok=True)
+        file.touch()
     assert patchq.json("cache", "clear")["kept"] == []
+    assert all(file.exists() for file in strangers)
+
+
+def test_a_mistyped_system_or_arch_is_pointed_out(patchq):
+    assert "'gxf1151' is unknown" in patchq("export", "--arch", "gxf1151").stderr
+    patchq("set", "lib", "fix", "--os", "windwos")
+    assert all(
+        "unknown OS 'windwos'" in patchq(*command).stderr
+        for command in (["check"], ["export", "--os", "windows"])
+    )
+
+
+def test_a_stage_command_keeps_its_backslashes(patchq, upstream):
+    patchq("add", "other", "--url", upstream.url, "--stage", r"made=python tools\generate.py 'two words'")
+    assert Workspace.find(patchq.root).project("other").stages == {
+        "made": ("python", r"tools\generate.py", "two words")
+    }
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX terminal")

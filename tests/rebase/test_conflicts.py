@@ -226,3 +226,16 @@ def test_taking_a_side_adds_no_final_newline(patchq, upstream):
     assert patchq.json("rebase", "lib", "--take", "patch")["tree"] == expect(
         upstream, {"a.txt": numbered() + "ours"}
     )
+
+
+def test_an_editor_that_saves_with_crlf_changes_no_other_line(patchq, upstream, stopped):
+    stopped.write_bytes(b"\xef\xbb\xbf" + numbered(n10="both").replace("\n", "\r\n").encode())
+    assert patchq.json(*CONTINUE)["tree"] == expect(
+        upstream, {"a.txt": numbered(n10="both"), "new.txt": "new\n"}
+    )
+
+
+def test_abort_keeps_a_copy_of_the_edits(patchq, stopped):
+    stopped.write_bytes(b"half done\n")
+    assert "kept in" in patchq("rebase", "lib", "--abort").stderr
+    assert list(patchq.files(".patchq/set-aside").values()) == [b"half done\n"]

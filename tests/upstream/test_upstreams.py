@@ -105,15 +105,16 @@ def test_a_local_clone_is_never_written(patchq, upstream, tmp_path, options):
 @pytest.mark.parametrize(
     "pattern", ["objects/pack/*.pack", "objects/pack/*.idx", "HEAD", "config", "refs/*/*/*"]
 )
-@pytest.mark.parametrize("harm", ["garble", "delete"])
+@pytest.mark.parametrize("harm", ["garble", "delete", "empty", "junk"])
 def test_a_damaged_cache_is_rebuilt(patchq, upstream, pattern, harm):
     carry(patchq.start(upstream.url), upstream, PATCHES)
     wanted = patchq.json(*DRY_RUN)
     for file in cached_repository().path.glob(pattern):
-        size = file.stat().st_size
+        data = file.read_bytes()
         file.chmod(0o644)
+        kept = len(data) // 3 if harm == "garble" else 0
         file.unlink() if harm == "delete" else file.write_bytes(
-            file.read_bytes()[: size // 3] + b"\1" * (size - size // 3)
+            (data[:kept] + b"\xff" * (len(data) - kept)) * (harm != "empty")
         )
     assert patchq.json(*DRY_RUN) == wanted
 

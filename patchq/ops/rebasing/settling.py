@@ -57,7 +57,10 @@ def abort(context: Context, project: str) -> Done:
                 raise
             store.clear()
             return Done(f"Removed what was left of a rebase of {store.project}.")
-        _remember(Remembered(context.workspace), pending, store.folder(pending).read())
+        reading = store.folder(pending).read()
+        _remember(Remembered(context.workspace), pending, reading)
+        if reading.has_edits:
+            _set_aside(context, store, pending)
         store.clear()
     return Done(f"Gave up: {pending.job}. The series is as it was.")
 
@@ -90,8 +93,7 @@ def _advance(
     unmoved = stop and not taken_up and (pending.patch, pending.files) == (stop.layer.name, files)
     folder = store.folder(pending)
     if not unmoved and not taken_up and pending.patch and folder.read().has_edits:
-        shelf = folder.set_aside(context.workspace.state_path / "set-aside")
-        context.events.warn(f"your edits for {pending.patch} weren't used, and are kept in {shelf}")
+        _set_aside(context, store, pending)
     if stop is None:
         return _finish(attempt, store, pending)
     # A suggestion is accepted for the conflict that was seen, not for one that a later edit brings up.
@@ -104,6 +106,11 @@ def _advance(
         pending.patch = stop.layer.name
     store.save(pending)
     return replace(attempt.result(), workdir=str(folder.path))
+
+
+def _set_aside(context: Context, store: PendingStore, pending: Pending) -> None:
+    shelf = store.folder(pending).set_aside(context.workspace.state_path / "set-aside")
+    context.events.warn(f"your edits for {pending.patch} weren't used, and are kept in {shelf}")
 
 
 def _decide(attempt: Attempt, decisions: Decisions, answers: Answers) -> bool:

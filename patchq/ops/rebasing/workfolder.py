@@ -4,6 +4,7 @@ import os
 import re
 import stat
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,7 @@ from patchq.git.folders import remove_folder
 from patchq.git.store import Store
 from patchq.model.objects import EXECUTABLE, FILE, GITLINK
 from patchq.model.verdicts import ConflictKind
+from patchq.workspace.atomic import replace
 from patchq.workspace.names import check_repo_path
 
 # A file that markers can't speak for counts as decided once it is saved, so it starts with an old date.
@@ -123,7 +125,7 @@ class WorkFolder:
                 else:
                     reading.untouched.append(path)
                 continue
-            data = place.read_bytes()
+            data = _as_shown(place.read_bytes(), file.shown) if file.marked else place.read_bytes()
             if data == file.shown and (file.marked or place.stat().st_mtime == _UNSAVED_TIME):
                 reading.untouched.append(path)
             elif file.marked and (line := leftover_marker(data, file.marked)):
@@ -146,7 +148,19 @@ class WorkFolder:
         """Moves the folder out of the way, for edits that no resolution took up."""
         shelf.mkdir(parents=True, exist_ok=True)
         stamp = os.urandom(4).hex()
-        return self.path.rename(shelf / stamp)
+        replace(self.path, shelf / stamp)
+        return shelf / stamp
+
+
+def _as_shown(saved: bytes, shown: bytes) -> bytes:
+    """Undoes an editor's byte order mark, and its change of every line end, which nobody means to patch."""
+    if not shown.startswith(BOM_UTF8):
+        saved = saved.removeprefix(BOM_UTF8)
+    if b"\r\n" not in shown and saved.count(b"\r\n") == saved.count(b"\n"):
+        return saved.replace(b"\r\n", b"\n")
+    if b"\r\n" not in saved and shown.count(b"\r\n") == shown.count(b"\n") > 0:
+        return saved.replace(b"\n", b"\r\n")
+    return saved
 
 
 def put(folder: Path, path: str, data: bytes) -> Path:

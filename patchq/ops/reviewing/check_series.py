@@ -18,7 +18,7 @@ from patchq.ops.loading import Loaded
 from patchq.ops.resurfaced import find_resurfaced
 from patchq.ops.reviewing.notes import patch_notes
 from patchq.ops.reviewing.sides import Side, may_generate, mislabelled_base, read_side, stack_side
-from patchq.ops.selecting import selection_faults
+from patchq.ops.selecting import selection_faults, warn_of_slips
 from patchq.patch.hunks import ambiguous_hunks
 from patchq.upstream.session import Session
 from patchq.workspace.layout import SERIES_FILE
@@ -65,6 +65,7 @@ class SeriesCheck:
         context = self._context
         side = read_side(context.workspace, session, series, fetching=not context.offline)
         self._check_files(side)
+        warn_of_slips(context, series, Selection(families=context.workspace.map.families))
         for patch in side.patches if with_notes else ():
             for note in patch_notes(patch, [self._project]):
                 self._add(Level.NOTE, note.kind, note.text, patch.entry)
