@@ -64,14 +64,8 @@ def save_command(
     as_json: Json = False,
 ) -> None:
     """Write a checkout's commits back to its series."""
-    from patchq.ops.context import Context
     from patchq.ops.work_tree.save import save, workspace_of
 
     place = invocation.path(folder)
-    context = Context(
-        workspace_of(place, invocation.folder),
-        invocation.terminal,
-        offline or invocation.offline,
-        run_stages or invocation.run_stages,
-    )
+    context = invocation.context(offline, run_stages, workspace_of(place, invocation.folder))
     emit_done(save(context, place, alternatives=alternatives), as_json)

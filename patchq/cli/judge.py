@@ -129,8 +129,6 @@ def status(
     """Show what has landed upstream, with the commit as proof."""
     from patchq.ops import status as operation
     from patchq.report.json_data import status_data
-    from patchq.report.status_html import status_html
-    from patchq.report.status_markdown import status_markdown
     from patchq.report.status_text import status_text
     from patchq.report.verdict_text import resurfaced_warning
 
@@ -139,6 +137,9 @@ def status(
     if rendering is Rendering.TEXT:
         emit(result, as_json, status_data, status_text)
     else:
+        from patchq.report.status_html import status_html
+        from patchq.report.status_markdown import status_markdown
+
         write_document(status_html(result) if rendering is Rendering.HTML else status_markdown(result))
     for series in result.series:
         for patch in series.resurfaced:

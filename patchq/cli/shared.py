@@ -75,11 +75,16 @@ class Invocation:
 
         return Workspace.find(self.folder)
 
-    def context(self, offline: bool = False, run_stages: bool = False) -> "Context":
+    def context(
+        self, offline: bool = False, run_stages: bool = False, workspace: "Workspace | None" = None
+    ) -> "Context":
         from patchq.ops.context import Context
 
         return Context(
-            self.workspace(), self.terminal, offline or self.offline, run_stages or self.run_stages
+            workspace or self.workspace(),
+            self.terminal,
+            offline or self.offline,
+            run_stages or self.run_stages,
         )
 
 

@@ -9,7 +9,7 @@ from patchq.engine.pieces import Piece
 from patchq.engine.renames import Renames
 from patchq.engine.texts import Texts, is_significant, split_lines
 from patchq.git.history import is_ancestor
-from patchq.git.trees import changes, file_at
+from patchq.git.trees import changes
 from patchq.model.objects import EMPTY_TREE
 from patchq.model.verdicts import HunkState
 from patchq.upstream.ground import Pin
@@ -39,9 +39,8 @@ class LandingCheck:
         self._history = History([target], since, paths_of(self._change), target.subdir)
 
     def _trace(self) -> Trace:
-        store, tree = self._texts.store, self._target.tree
-        found = (file_at(store, tree, path) for path in paths_of(self._change))
-        self._target.upstream.need_blobs(entry.id for entry in found if entry and entry.is_blob)
+        tree = self._target.tree
+        self._target.upstream.need_files(tree, paths_of(self._change))
         fates = trace(self._texts, self._history, self._change, tree).fates
         return Trace([fate for fate in fates if self._is_the_patchs(fate.piece)] or fates)
 

@@ -15,7 +15,6 @@ from patchq.engine.pieces import Piece, pieces_of
 from patchq.engine.stack import Layer, Stack
 from patchq.engine.suggestions import Suggestion, suggest
 from patchq.git.trees import nest
-from patchq.model.selection import Selection
 from patchq.model.verdicts import Conflict, ConflictKind, Judgement, Verdict
 from patchq.upstream.ground import Pin, SubmoduleGone
 
@@ -104,14 +103,8 @@ class Replay:
 
     def _below(self, layer: Layer) -> Earlier:
         """Leaves out the earlier patches that a layer never sat on."""
-        if not self._earlier.stopped:
-            return self._earlier
-        own = Selection(layer.entry.arch, layer.entry.os, self.stack.blueprint.families)
-        stopped = [
-            other
-            for other in self._earlier.stopped
-            if (own.includes(other.entry) if layer.alternative else not other.alternative)
-        ]
+        families = self.stack.blueprint.families
+        stopped = [other for other in self._earlier.stopped if layer.sits_on(other, families)]
         return replace(self._earlier, stopped=stopped)
 
     def _rivals(self, case: Case) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 from patchq.engine.applying import Misfit, apply_text
 from patchq.engine.change import Change, change_between, effect, paths_of
@@ -10,7 +11,7 @@ from patchq.engine.merging import Merge, merge_change
 from patchq.engine.texts import Texts
 from patchq.git.trees import file_at, graft
 from patchq.model.mail import PatchText
-from patchq.model.project import BASE_STAGE
+from patchq.model.project import BASE_STAGE, Project
 from patchq.model.selection import Families, Selection
 from patchq.model.series import PatchEntry
 from patchq.patch.diff import touched_paths
@@ -55,6 +56,12 @@ class Layer:
 
     def with_entry(self, entry: PatchEntry) -> "Layer":
         return replace(self, patch=self.patch.with_entry(entry))
+
+    def sits_on(self, earlier: "Layer", families: Families) -> bool:
+        """Says whether an earlier layer is part of the tree `before`."""
+        if self.alternative:
+            return Selection(self.entry.arch, self.entry.os, families).includes(earlier.entry)
+        return not earlier.alternative
 
 
 @dataclass(frozen=True)
@@ -131,8 +138,7 @@ class Stack:
             self.trees[repository] = graft(self.store, tree, updates)
 
     def fetch(self, repository: str, paths: Iterable[str]) -> None:
-        found = (file_at(self.store, self.trees[repository], path) for path in paths)
-        self.pins[repository].upstream.need_blobs(entry.id for entry in found if entry and entry.is_blob)
+        self.pins[repository].upstream.need_files(self.trees[repository], paths)
 
     def reach(self, entry: PatchEntry) -> str:
         """Readies the stack for a patch, and gives the tree that it would sit on."""
@@ -249,16 +255,19 @@ class Stack:
             self.push(layer.patch, merged.tree)
 
 
-def in_stage_order(patches: Iterable[Patch], ground: Ground) -> list[Patch]:
-    order = ground.project.stage_order
-    return sorted(patches, key=lambda patch: order.index(patch.entry.stage))
+Staged = TypeVar("Staged", Patch, Layer)
+
+
+def in_stage_order(items: Iterable[Staged], project: Project) -> list[Staged]:
+    order = project.stage_order
+    return sorted(items, key=lambda item: order.index(item.entry.stage))
 
 
 def build_stack(blueprint: Blueprint, patches: Sequence[Patch]) -> tuple[Stack, dict[str, Misfit]]:
     """Applies patches in order, and says by name which of them don't fit."""
     stack = Stack(blueprint)
     misfits = {}
-    for patch in in_stage_order(patches, blueprint.ground):
+    for patch in in_stage_order(patches, blueprint.ground.project):
         if isinstance(outcome := stack.apply(patch), Misfit):
             misfits[patch.entry.name] = outcome
     return stack, misfits

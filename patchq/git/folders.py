@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import sys
 from pathlib import Path
 
 
@@ -14,6 +15,13 @@ def create_git_dir(path: Path, config: str = "", *, bare: bool = True) -> None:
     (path / "config").write_bytes((core + config).encode())
     # HEAD comes last, so that a folder that has it is whole.
     (path / "HEAD").write_bytes(b"ref: refs/heads/main\n")
+
+
+def create_work_git_dir(path: Path, config: str = "") -> None:
+    """Makes a repository whose files hold their blobs' bytes, whatever its .gitattributes ask for."""
+    windows = "filemode = false\nsymlinks = false\n" if sys.platform == "win32" else ""
+    create_git_dir(path, windows + config, bare=False)
+    (path / "info/attributes").write_bytes(b"* -text -ident -filter -working-tree-encoding\n")
 
 
 def remove_folder(path: Path) -> None:

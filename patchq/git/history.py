@@ -62,8 +62,3 @@ def _entry(mode: bytes, object_id: bytes) -> Entry | None:
 
 def is_ancestor(store: Store, ancestor: str, commit: str) -> bool:
     return store.try_git(["merge-base", "--is-ancestor", ancestor, commit]).returncode == 0
-
-
-def commits_between(store: Store, old: str, new: str, *options: str) -> list[str]:
-    """Lists the commits that `new` has and `old` lacks, parents before children."""
-    return store.git(["rev-list", "--topo-order", "--reverse", *options, new, f"^{old}"]).decode().split()

@@ -8,7 +8,7 @@ from pathlib import Path
 from patchq.git.folders import create_git_dir
 from patchq.git.process import decode, encode, run_git, sealed_environment, try_git
 from patchq.git.repository import Repository
-from patchq.git.store import Store
+from patchq.git.store import Store, alternates_variable
 
 _UNFINISHED = "patchq-unfinished"  # marks a repository whose creation was interrupted
 _RECORDS = "refs/patchq/exported"  # below it, `BRANCH/COMMIT` says that an export put the branch there
@@ -140,10 +140,8 @@ class Destination:
             unfinished.write_bytes(_lines(sorted({*known, *parcel.shallow})))
             unfinished.replace(shallow)
         if objects := (*parcel.objects, *parcel.missing):
-            lenders = store.object_folders()
-            quoted = ('"' + path.as_posix().replace('"', '\\"') + '"' for path in lenders)
             pack = str(common / "objects/pack/pack")
-            alternates = os.pathsep.join(quoted)
+            alternates = alternates_variable(store.object_folders())
             self._git(
                 "pack-objects", "-q", pack, stdin=_lines(objects), GIT_ALTERNATE_OBJECT_DIRECTORIES=alternates
             )

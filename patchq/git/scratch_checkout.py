@@ -6,27 +6,22 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from patchq.git.folders import create_git_dir
+from patchq.git.folders import create_work_git_dir
 from patchq.git.process import decode, encode, run_git, sealed_environment
 from patchq.git.store import Store
 from patchq.git.trees import file_at
 from patchq.model.objects import EXECUTABLE, FILE, GITLINK, SYMLINK, Entry
 
-# Files on disk must hold their blobs' bytes, whatever the project's .gitattributes ask for.
-RAW_ATTRIBUTES = b"* -text -ident -filter -working-tree-encoding\n"
-
 
 def check_out(store: Store, tree: str, folder: Path) -> None:
     """Makes a real repository, since generators often ask git about their files."""
     git_dir = folder / ".git"
-    windows = "filemode = false\nsymlinks = false\n" if sys.platform == "win32" else ""
-    create_git_dir(git_dir, windows, bare=False)
+    create_work_git_dir(git_dir)
     head = store.write_commit(tree)
     borrowed = store.object_folders()
     (git_dir / "objects/info/alternates").write_bytes(
         b"".join(encode(p.as_posix()) + b"\n" for p in borrowed)
     )
-    (git_dir / "info/attributes").write_bytes(RAW_ATTRIBUTES)
     (git_dir / "HEAD").write_bytes(head.encode() + b"\n")
     run_git(["read-tree", "--reset", "-u", tree], sealed_environment(), folder)
 

@@ -172,8 +172,7 @@ class Store:
         if sees is Sight.ALL:
             self.flush()
         if sees is not Sight.PUT_ON_DISK and self.borrowed:
-            quoted = ('"' + path.as_posix().replace('"', '\\"') + '"' for path in self.borrowed)
-            extra["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = os.pathsep.join(quoted)
+            extra["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = alternates_variable(self.borrowed)
         return sealed_environment(GIT_DIR=str(self.path), **extra)
 
     def try_git(
@@ -186,6 +185,11 @@ class Store:
         if done.returncode:
             raise failure(done)
         return done.stdout
+
+
+def alternates_variable(folders: Iterable[Path]) -> str:
+    """Quotes each folder, since a path may hold the separator."""
+    return os.pathsep.join('"' + folder.as_posix().replace('"', '\\"') + '"' for folder in folders)
 
 
 def _header(kind: str, data: bytes) -> bytes:

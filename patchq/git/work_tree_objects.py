@@ -2,15 +2,13 @@
 
 import os
 import shutil
-import sys
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from patchq.git.folders import create_git_dir
+from patchq.git.folders import create_work_git_dir
 from patchq.git.process import encode
 from patchq.git.repository import Repository
-from patchq.git.scratch_checkout import RAW_ATTRIBUTES
 from patchq.git.store import Store
 from patchq.git.trees import graft
 from patchq.git.work_tree import BASE_BRANCH, BRANCH, NOTES, WorkTree
@@ -37,10 +35,7 @@ fetch = +refs/heads/*:refs/remotes/origin/*
 
 
 def create_repository(tree: WorkTree) -> None:
-    git_dir = tree.path / ".git"
-    windows = "filemode = false\nsymlinks = false\n" if sys.platform == "win32" else ""
-    create_git_dir(git_dir, windows + _CONFIG, bare=False)
-    (git_dir / "info/attributes").write_bytes(RAW_ATTRIBUTES)
+    create_work_git_dir(tree.path / ".git", _CONFIG)
 
 
 def borrow_history(tree: WorkTree, clone: Repository) -> None:

@@ -7,7 +7,7 @@ from patchq.engine.change import paths_of
 from patchq.engine.merging import Merge
 from patchq.engine.needs import builds_on, culprits
 from patchq.engine.rewriting import diffs_to_store
-from patchq.engine.stack import Layer, Stack
+from patchq.engine.stack import Layer, Stack, in_stage_order
 from patchq.model.errors import ActionNeeded
 from patchq.model.series import PatchEntry, Series
 from patchq.patch.writer import stored_patch
@@ -18,8 +18,7 @@ def restack(loaded: Stack, layers: Sequence[Layer], doing: str) -> Stack:
     stack = Stack(loaded.blueprint)
     staying = {layer.name for layer in layers}
     leaving = [layer for layer in loaded.layers if layer.name not in staying]
-    order = stack.ground.project.stage_order
-    for layer in sorted(layers, key=lambda layer: order.index(layer.entry.stage)):
+    for layer in in_stage_order(layers, stack.ground.project):
         merge_or_refuse(loaded, stack, layer, doing, leaving)
     return stack
 

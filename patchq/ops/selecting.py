@@ -74,13 +74,12 @@ def warn_of_lost_arches(context: Context, series: Series, selection: Selection) 
 def _explain(stack: Stack, selection: Selection, layer: Layer, failed: Merge) -> str:
     earlier = stack.layers[: [other.name for other in stack.layers].index(layer.name)]
     present = {other.name for other in stack.view(selection).layers}
-    own = Selection(layer.entry.arch, layer.entry.os, selection.families)
-
-    def is_below(other: Layer) -> bool:
-        return own.includes(other.entry) if layer.alternative else not other.alternative
-
     # Only what differs between the patch's own place and this selection can be to blame.
-    suspects = {other.name: other for other in earlier if is_below(other) != (other.name in present)}
+    suspects = {
+        other.name: other
+        for other in earlier
+        if layer.sits_on(other, selection.families) != (other.name in present)
+    }
     causes = []
     for name in culprits(stack.texts, layer, failed, suspects.values()):
         entry = suspects[name].entry

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from patchq.git.process import GitFailed
 from patchq.git.repository import Repository
 from patchq.git.store import Store
+from patchq.git.trees import file_at
 from patchq.model.events import Events
 from patchq.model.series import Series
 from patchq.workspace.versions import version_key
@@ -97,3 +98,8 @@ class Upstream(ABC):
                 f"{len(missing)} needed file(s) of {self.url} aren't here, such as blob {min(missing)}",
                 self._missing_blob_hint(),
             )
+
+    def need_files(self, tree: str, paths: Iterable[str]) -> None:
+        """Makes readable whichever of the paths a tree has."""
+        found = (file_at(self.store, tree, path) for path in paths)
+        self.need_blobs(entry.id for entry in found if entry and entry.is_blob)

@@ -12,6 +12,7 @@ from patchq.model.errors import BadInput
 from patchq.model.events import Events
 from patchq.model.mail import PatchText
 from patchq.model.objects import GITLINK
+from patchq.model.series import Source
 from patchq.upstream.base import Upstream
 from patchq.upstream.local import LocalUpstream
 from patchq.upstream.remote import RemoteUpstream
@@ -41,6 +42,7 @@ class Session:
         self.store = Store()
         self.opened: dict[str, Upstream] = {}
         self.patch_files: dict[object, tuple[PatchText, bytes]] = {}  # each is read and parsed once
+        self.source_texts: dict[Source, PatchText] = {}
 
     def open(self, url: str) -> Upstream:
         if url not in self.opened:

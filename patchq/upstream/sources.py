@@ -1,7 +1,7 @@
 """Reads patches that live in git: `source:` entries and commits."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta, timezone
 
 from patchq.git.content import diff_trees
@@ -39,16 +39,17 @@ def parent_tree(upstream: Upstream, commit: Commit) -> str:
     return upstream.store.commit(commit.parents[0]).tree if commit.parents else EMPTY_TREE
 
 
-def read_sources(session: Session, sources: Iterable[Source]) -> dict[Source, PatchText]:
-    """Fetches the blobs of all the sources in one batch for each repository."""
-    sources = set(sources)
+def read_sources(session: Session, sources: Iterable[Source]) -> Mapping[Source, PatchText]:
+    """Adds sources to those that the session has read, with one batch of blobs for each repository."""
+    sources = set(sources).difference(session.source_texts)
     for url in {source.url for source in sources}:
         upstream = session.open(url)
         own = [source for source in sources if source.url == url]
         for commit in {source.commit for source in own}:
             upstream.need_commit(commit)
         upstream.need_blobs([blob for source in own for blob in _blobs(upstream, source)])
-    return {source: _read(session.open(source.url), source) for source in sources}
+    session.source_texts |= {source: _read(session.open(source.url), source) for source in sources}
+    return session.source_texts
 
 
 def _blobs(upstream: Upstream, source: Source) -> list[str]:

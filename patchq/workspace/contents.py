@@ -6,7 +6,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Protocol
 
 from patchq.model.errors import BadInput
@@ -172,6 +172,11 @@ class Contents:
                 yield name
             elif not name.startswith("."):
                 yield from (f"{name}/{path}" for path in self.patch_files(f"{folder}/{name}"))
+
+    def taken_names(self, series: Series) -> set[str]:
+        """The names that a new patch can't have: those of the entries, and of files that none lists."""
+        unlisted = (PurePosixPath(file).stem for file in self.unlisted_files(series))
+        return {*(entry.name for entry in series.patches), *unlisted}
 
     def fingerprint(self, project: str, version: str) -> str:
         """Changes whenever the series or one of its patch files does. Empty when there is no such series."""

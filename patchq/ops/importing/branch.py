@@ -3,12 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from patchq.engine.change import change_between
 from patchq.engine.decisions import Decisions
 from patchq.engine.replay import Replay
-from patchq.engine.stack import Layer, Patch
+from patchq.engine.stack import Layer, Patch, in_stage_order
 from patchq.git.commit_search import fork_points, mainline, only_in
 from patchq.git.content import diff_trees
 from patchq.git.trees import changes
@@ -134,8 +133,7 @@ def _layers(
     pin.upstream.need_blobs(
         b for link in line.links for b in blobs_of(changes(store, link.before, link.after))
     )
-    taken = {entry.name for entry in series.patches}
-    taken |= {Path(name).stem for name in context.workspace.unlisted_files(series)}
+    taken = context.workspace.taken_names(series)
     layers = []
     for link in line.links:
         message = message_of(link.commit)
@@ -154,7 +152,7 @@ def _add(
     new = _layers(context, project, series, line, pin, keys)
     patches = [layer.patch for layer in new]
     loaded = load_series(context, session, project, series, writing=True, also=patches).require_fit()
-    layers = sorted([*loaded.stack.layers, *new], key=lambda one: project.stage_order.index(one.entry.stage))
+    layers = in_stage_order([*loaded.stack.layers, *new], project)
     # Only proof leaves a commit out. One that upstream merely resembles comes in, for `status` to point at.
     replay = replay_on(loaded, series.base, layers, Decisions(kept={layer.name for layer in new}))
     _refuse_stops(replay, series, line, loaded.stack.layers)

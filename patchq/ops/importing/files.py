@@ -119,8 +119,7 @@ def add_patches(
     series: Series,
     found: Sequence[tuple[FoundPatch, Keys]],
 ) -> Done:
-    taken = {entry.name for entry in series.patches}
-    taken |= {Path(name).stem for name in context.workspace.unlisted_files(series)}
+    taken = context.workspace.taken_names(series)
     patches, origins = [], {}
     for item, keys in found:
         entry = keys.entry(project, patch_name(item.stem or item.text.message.subject, taken))
@@ -130,7 +129,7 @@ def add_patches(
     loaded = load_series(context, session, project, series, writing=True, also=patches).require_fit()
     stack = Stack(loaded.stack.blueprint)
     old = {layer.name: layer for layer in loaded.stack.layers}
-    for patch in in_stage_order([*loaded.patches, *patches], stack.ground):
+    for patch in in_stage_order([*loaded.patches, *patches], project):
         if patch.entry.name in old:
             merge_or_refuse(loaded.stack, stack, old[patch.entry.name], "import these patches")
             continue

@@ -6,7 +6,7 @@ from dataclasses import replace
 from patchq.engine.change import change_between, paths_of
 from patchq.engine.decisions import Decisions
 from patchq.engine.replay import Outcome
-from patchq.engine.stack import Layer, Patch
+from patchq.engine.stack import Layer, Patch, in_stage_order
 from patchq.git.content import diff_trees
 from patchq.git.trees import changes, graft
 from patchq.model.errors import BadInput
@@ -53,9 +53,7 @@ class Attempt:
         self.replay_with(decisions)
 
     def replay_with(self, decisions: Decisions) -> None:
-        order = self.project.stage_order
-        layers = [*self.loaded.stack.layers, *filter(None, [self.incoming])]
-        layers.sort(key=lambda layer: order.index(layer.entry.stage))
+        layers = in_stage_order([*self.loaded.stack.layers, *filter(None, [self.incoming])], self.project)
         self.replay = replay_on(self.loaded, self.job.onto, layers, decisions, self.remembered)
 
     def _with_incoming(self) -> list[PatchEntry]:

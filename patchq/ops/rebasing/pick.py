@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from pathlib import Path
 
 from patchq.model.errors import BadInput
 from patchq.model.project import Project
@@ -66,5 +65,4 @@ def _name(context: Context, series: Series, origin: Origin) -> str:
                 f"To replace it, first run `patchq drop {series.project} {entry.name} --version "
                 f"{series.version}`. To pick another part of it, pass --name.",
             )
-    unlisted = (Path(file).stem for file in context.workspace.unlisted_files(series))
-    return patch_name(origin.message.subject, [*(entry.name for entry in series.patches), *unlisted])
+    return patch_name(origin.message.subject, context.workspace.taken_names(series))

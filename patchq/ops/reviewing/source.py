@@ -33,8 +33,7 @@ def compare_source(texts: Texts, old: Layer, outcome: Outcome | None, new: Layer
     """`outcome` is the old form's replay, if the base changed."""
     store = texts.store
     change = _as_of_now(old, outcome, new)
-    found = (file_at(store, new.before, path) for path in paths_of(change))
-    new.pin.upstream.need_blobs(entry.id for entry in found if entry and entry.is_blob)
+    new.pin.upstream.need_files(new.before, paths_of(change))
     merge = merge_change(texts, change, new.before)
     updates: dict[str, Entry | None] = {}
     homeless, displaced, collided = [], [], False

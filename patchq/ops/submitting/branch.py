@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Mapping
 
 from patchq.forge.tokens import push_credentials
-from patchq.git.history import commits_between, is_ancestor
+from patchq.git.commit_search import only_in
+from patchq.git.history import is_ancestor
 from patchq.git.pushing import Remote, blobs_to_send, changed_entries, is_sealed, origin_of
 from patchq.git.store import Store
 from patchq.git.transport import Unreachable
@@ -101,9 +102,7 @@ class Branch:
         if is_sealed(store, self.head, name):
             self._refuse_anothers_push(self.head, head)
             return True
-        foreign = [
-            c for c in commits_between(store, self._plan.tip, self.head) if not is_sealed(store, c, name)
-        ]
+        foreign = [c for c in only_in(store, self.head, [self._plan.tip]) if not is_sealed(store, c, name)]
         commits = map(store.commit, foreign[-_COMMITS_SHOWN:] or [self.head])
         listing = "; ".join(f'{one.id[:12]} "{one.subject}" by {one.author_name}' for one in commits)
         found = f"the branch {name} has commits that patchq didn't push: {listing}"

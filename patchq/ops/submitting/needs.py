@@ -6,7 +6,6 @@ from patchq.engine.change import paths_of
 from patchq.engine.needs import builds_on, culprits
 from patchq.engine.stack import Blueprint, Layer, Stack
 from patchq.model.errors import ActionNeeded
-from patchq.model.selection import Selection
 
 
 def related(layers: Sequence[Layer], named: Collection[str]) -> list[Layer]:
@@ -57,8 +56,4 @@ def take_out(
 
 def _below(blueprint: Blueprint, layers: Sequence[Layer], layer: Layer) -> list[Layer]:
     """Gives the layers that are in the tree which `layer` sits on."""
-    earlier = layers[: layers.index(layer)]
-    if not layer.alternative:
-        return [other for other in earlier if not other.alternative]
-    selection = Selection(layer.entry.arch, layer.entry.os, blueprint.families)
-    return [other for other in earlier if selection.includes(other.entry)]
+    return [other for other in layers[: layers.index(layer)] if layer.sits_on(other, blueprint.families)]

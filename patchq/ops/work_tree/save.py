@@ -130,8 +130,7 @@ class _Outcome:
 
     def _new(self, edit: Edit, old: Mapping[str, Edit], now: Mapping[str, Edit]) -> Saved:
         series, message = self.loaded.series, message_of(edit.commit)
-        taken = [*(entry.name for entry in series.patches), *(one.name for one in self.saved)]
-        taken += [Path(name).stem for name in self.context.workspace.unlisted_files(series)]
+        taken = self.context.workspace.taken_names(series) | {one.name for one in self.saved}
         lost = {
             name: was.effect - now[name].effect if name in now else was.effect for name, was in old.items()
         }

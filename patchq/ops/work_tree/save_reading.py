@@ -8,7 +8,8 @@ from pathlib import Path
 
 from patchq.engine.stack import Stack
 from patchq.engine.texts import Texts
-from patchq.git.history import commits_between, is_ancestor
+from patchq.git.commit_search import only_in
+from patchq.git.history import is_ancestor
 from patchq.git.trees import changes, file_at, graft
 from patchq.git.work_tree import BASE_BRANCH, BRANCH, WorkTree
 from patchq.model.errors import ActionNeeded, BadInput, ExternalFailure
@@ -114,7 +115,7 @@ class Reader:
                 f"{tree.path} is at an older commit, so saving would drop the patches after it",
                 f"Run `git switch {BRANCH}` there. To drop them, use `git rebase -i`.",
             )
-        commits = commits_between(self._store, base, head) if is_ancestor(self._store, base, head) else None
+        commits = only_in(self._store, head, [base]) if is_ancestor(self._store, base, head) else None
         if commits and (merges := [one for one in commits if len(self._store.commit(one).parents) > 1]):
             raise ActionNeeded(
                 f"{merges[0][:12]} in {tree.path} is a merge commit, and a series is a straight line",
@@ -152,7 +153,7 @@ class Reader:
         notes = self._trees[path].notes()
         stages = {stage_subject(stage): stage for stage in self._stack.ground.project.stages}
         edits, stage, before = [], BASE_STAGE, self._store.commit(base).tree
-        for commit in map(self._store.commit, commits_between(self._store, base, head)):
+        for commit in map(self._store.commit, only_in(self._store, head, [base])):
             stage = stages.get(commit.subject, stage)
             after = graft(self._store, commit.tree, self._followers(path, before, commit.tree))
             note = self._store.read(notes[commit.id]).decode("utf8", "replace") if commit.id in notes else ""
