@@ -75,7 +75,7 @@ def rebase(
 ) -> None:
     """Move a series onto another ref, or settle a stopped move."""
     from patchq.ops.rebasing import rebase as operation
-    from patchq.ops.rebasing.job import Answers
+    from patchq.service.jobs.job import Answers
 
     context = invocation.context(offline, run_stages)
     answers = Answers(resolved, tuple(drop or ()), tuple(keep or ()), accept, take, tuple(open_paths or ()))

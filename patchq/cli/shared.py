@@ -14,7 +14,7 @@ from patchq.report.page import Page
 if TYPE_CHECKING:
     from patchq.model.results import Done
     from patchq.model.selection import Selection
-    from patchq.ops.context import Context
+    from patchq.service.context import Context
     from patchq.workspace.workspace import Workspace
 
 Result = TypeVar("Result")
@@ -78,7 +78,7 @@ class Invocation:
     def context(
         self, offline: bool = False, run_stages: bool = False, workspace: "Workspace | None" = None
     ) -> "Context":
-        from patchq.ops.context import Context
+        from patchq.service.context import Context
 
         return Context(
             workspace or self.workspace(),

@@ -12,7 +12,7 @@ from patchq.forge.client import CHECK_THE_API, Client
 from patchq.forge.failures import Refused, Unavailable
 from patchq.forge.hosts import origin_of
 from patchq.forge.locate import ForgeLocation
-from patchq.forge.patience import Patience
+from patchq.forge.timeouts import Patience
 from patchq.forge.values import Fork, Pull, checks_outcome, review_decision
 from patchq.model.errors import BadInput, ExternalFailure
 from patchq.model.events import Events

@@ -16,7 +16,7 @@ from patchq.forge.failures import RateLimited, Refused, Unavailable
 from patchq.forge.hosts import origin_of
 from patchq.forge.limits import rate_limit_wait, retry_after
 from patchq.forge.locate import ForgeLocation
-from patchq.forge.patience import Patience
+from patchq.forge.timeouts import Patience
 from patchq.forge.tokens import how_to_set_token, token_for
 from patchq.model.errors import BadInput, ExternalFailure
 from patchq.model.events import Events

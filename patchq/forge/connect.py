@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from patchq.forge.etags import EtagCache
 from patchq.forge.locate import GITHUB, ForgeLocation
-from patchq.forge.patience import Patience
+from patchq.forge.timeouts import Patience
 from patchq.model.events import Events
 
 if TYPE_CHECKING:

@@ -10,10 +10,10 @@ from patchq.model.events import Events
 from patchq.model.mail import Message
 from patchq.model.results import RebaseResult
 from patchq.ops import setup
-from patchq.ops.context import Context
 from patchq.ops.importing.files import Keys, import_patches
 from patchq.ops.rebasing.rebase import rebase
 from patchq.patch.writer import mail_patch
+from patchq.service.context import Context
 from patchq.workspace.workspace import Workspace
 
 _PROJECT = "tinyblas"

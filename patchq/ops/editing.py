@@ -4,16 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from patchq.engine.stack import Patch
 from patchq.forge.locate import parse_pull_url
 from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.project import Project
 from patchq.model.results import Done
 from patchq.model.series import DroppedPatch, PatchEntry, Series, UpstreamPlan
-from patchq.ops.context import Context
 from patchq.ops.importing.files import check_stage
-from patchq.ops.loading import load_series, read_patches_of
-from patchq.ops.restacking import add_in_stage, files_for, restack, with_entries
+from patchq.service.context import Context
+from patchq.service.loading import load_series, read_patches_of
+from patchq.service.restacking import add_in_stage, files_for, restack, with_entries
+from patchq.stack.stack import Patch
 from patchq.upstream.session import Session
 
 

@@ -11,11 +11,11 @@ from patchq.model.errors import BadInput, ExternalFailure, PatchqError
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.results import SeriesStatus, StatusResult
 from patchq.model.series import Series
-from patchq.ops import codec
-from patchq.ops.context import Context
-from patchq.ops.pull_states import with_pull_states
+from patchq.service import codec
+from patchq.service.context import Context
+from patchq.service.pull_states import with_pull_states
+from patchq.upstream.base_tree import branch_tip, upstream_of
 from patchq.upstream.cache import cache_dir, digest
-from patchq.upstream.ground import branch_tip, upstream_of
 from patchq.upstream.session import Session
 from patchq.workspace.atomic import write_atomically
 
@@ -91,7 +91,7 @@ def series_status(context: Context, session: Session, project: Project, series: 
         if known := codec.load(SeriesStatus, saved.read_bytes()):
             upstream_of(session, project, moved=series.base.moved).warn_if_tag_moved(series)
             return known
-    from patchq.ops.patch_texts import start_history_walk
+    from patchq.service.patch_texts import start_history_walk
 
     start_history_walk(context.workspace, session, project, series, tip)
     # The engine loads only now, which a repeated status is spared.
@@ -105,8 +105,8 @@ def series_status(context: Context, session: Session, project: Project, series: 
 
 def _engine_stamp() -> list[tuple[str, int]]:
     """Changes when patchq is upgraded, even from one commit to the next, so that no old verdict is served."""
-    files = (Path(__file__).parents[1] / "engine").glob("*.py")
-    return sorted((file.name, file.stat().st_mtime_ns) for file in files)
+    files = Path(__file__).parents[1].rglob("*.py")
+    return sorted((str(file), file.stat().st_mtime_ns) for file in files)
 
 
 def _ago(seconds: float) -> str:

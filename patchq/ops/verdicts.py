@@ -2,21 +2,21 @@
 
 from dataclasses import replace
 
-from patchq.engine.replay import Replay
 from patchq.forge.locate import commit_url
 from patchq.model.project import Project
 from patchq.model.pulls import PullStatus
 from patchq.model.results import PatchStatus, SeriesStatus, ShowResult, StatusResult
 from patchq.model.series import Base, PatchEntry, Series
 from patchq.model.verdicts import HunkState, Judgement, Verdict
-from patchq.ops.context import Context
-from patchq.ops.judging import judgements, replay_on
-from patchq.ops.loading import Loaded, load_series
-from patchq.ops.pull_states import with_pull_states
-from patchq.ops.rebasing.pending import Remembered
 from patchq.ops.rebasing.rebase import resolve_base
-from patchq.ops.resurfaced import find_resurfaced
-from patchq.upstream.ground import branch_tip
+from patchq.replay.replay import Replay
+from patchq.service.context import Context
+from patchq.service.jobs.pending import Remembered
+from patchq.service.judging import judgements, replay_on
+from patchq.service.loading import Loaded, load_series
+from patchq.service.pull_states import with_pull_states
+from patchq.service.resurfaced import find_resurfaced
+from patchq.upstream.base_tree import branch_tip
 from patchq.upstream.session import Session
 from patchq.workspace.versions import version_key
 

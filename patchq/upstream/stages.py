@@ -18,8 +18,8 @@ from patchq.git.store import Store
 from patchq.git.trees import files_in, folder_at, nest
 from patchq.model.errors import ExternalFailure
 from patchq.model.objects import EMPTY_TREE, Entry
+from patchq.upstream.base_tree import Ground, Pin, Trees
 from patchq.upstream.cache import cache_dir, digest, exclusive
-from patchq.upstream.ground import Ground, Pin, Trees
 from patchq.workspace.atomic import replace
 
 _TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITEA_TOKEN")

@@ -5,7 +5,7 @@ import pytest
 
 from patchq.forge.connect import connect
 from patchq.forge.locate import locate
-from patchq.forge.patience import Patience
+from patchq.forge.timeouts import Patience
 from patchq.forge.tokens import push_credentials
 from patchq.model.events import Events
 from patchq.model.project import ForgeConfig

@@ -10,7 +10,7 @@ import pytest
 from patchq.forge.connect import connect
 from patchq.forge.failures import RateLimited, Refused, Unavailable
 from patchq.forge.locate import locate
-from patchq.forge.patience import Patience
+from patchq.forge.timeouts import Patience
 from patchq.model.errors import ExternalFailure
 from patchq.model.events import Events
 from patchq.model.project import ForgeConfig

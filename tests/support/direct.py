@@ -1,9 +1,9 @@
 """Calls the operations in process, for the many tests that are about the engine and not the command line."""
 
 from patchq.model.events import Events
-from patchq.ops.context import Context
 from patchq.ops.importing.files import Keys, import_patches
 from patchq.ops.rebasing.rebase import rebase
+from patchq.service.context import Context
 from patchq.workspace.workspace import Workspace
 
 

@@ -4,13 +4,13 @@ import shlex
 from collections.abc import Callable
 from dataclasses import replace
 
-from patchq.engine.stack import Stack
 from patchq.git.publishing import Destination, Parcel, is_branch_name, list_objects
 from patchq.model.errors import BadInput
 from patchq.model.events import Events
 from patchq.model.exports import Export, ExportRequest
 from patchq.model.mail import Message
 from patchq.patch.signature import author_line
+from patchq.stack.stack import Stack
 
 _GENERATOR = Message("", author_name="patchq", author_email="patchq@patchq.invalid")
 

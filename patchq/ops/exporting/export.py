@@ -6,17 +6,17 @@ from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from patchq.engine.stack import Stack
 from patchq.model.errors import BadInput
 from patchq.model.exports import Export, ExportRequest, ExportResult, Format
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.series import Series
-from patchq.ops.context import Context
 from patchq.ops.exporting.branch import plan_branch
 from patchq.ops.exporting.files import export_files
 from patchq.ops.exporting.folder import FolderPlan, holds_export
-from patchq.ops.loading import load_series
-from patchq.ops.selecting import select
+from patchq.service.context import Context
+from patchq.service.loading import load_series
+from patchq.service.selecting import select
+from patchq.stack.stack import Stack
 from patchq.upstream.cache import cache_dir, digest, exclusive
 from patchq.upstream.session import Session
 from patchq.workspace.layout import SERIES_FOLDER

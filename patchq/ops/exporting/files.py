@@ -3,8 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from patchq.engine.rewriting import current_diff, fresh_diff
-from patchq.engine.stack import Layer, Stack
 from patchq.model.errors import BadInput
 from patchq.model.exports import Format
 from patchq.model.project import BASE_STAGE
@@ -12,6 +10,8 @@ from patchq.model.selection import Selection, normal_arch, normal_os
 from patchq.model.series import Series
 from patchq.ops.exporting.manifest import MANIFEST, QUILT_SERIES, file_record, manifest_bytes
 from patchq.patch.writer import mail_patch, quilt_patch
+from patchq.stack.rewriting import current_diff, fresh_diff
+from patchq.stack.stack import Layer, Stack
 from patchq.workspace.names import patch_name
 
 

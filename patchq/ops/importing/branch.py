@@ -4,28 +4,28 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from patchq.engine.change import change_between
-from patchq.engine.decisions import Decisions
-from patchq.engine.replay import Replay
-from patchq.engine.stack import Layer, Patch, in_stage_order
 from patchq.git.commit_search import fork_points, mainline, only_in
 from patchq.git.content import diff_trees
 from patchq.git.trees import changes
+from patchq.merge.change import change_between
 from patchq.model.errors import ActionNeeded, BadInput, ExternalFailure
 from patchq.model.mail import PatchText
 from patchq.model.project import Project
 from patchq.model.results import Done
 from patchq.model.series import Series
 from patchq.model.verdicts import Verdict
-from patchq.ops.context import Context
 from patchq.ops.importing.branch_line import Line, Straightener, single_fork_point
 from patchq.ops.importing.files import Keys, target_series
-from patchq.ops.judging import replay_on
-from patchq.ops.loading import load_series
-from patchq.ops.restacking import add_in_stage, files_for, with_entries
 from patchq.patch.writer import plan_from_body
+from patchq.replay.decisions import Decisions
+from patchq.replay.replay import Replay
+from patchq.service.context import Context
+from patchq.service.judging import replay_on
+from patchq.service.loading import load_series
+from patchq.service.restacking import add_in_stage, files_for, with_entries
+from patchq.stack.stack import Layer, Patch, in_stage_order
 from patchq.upstream.base import Upstream
-from patchq.upstream.ground import Ground, Pin
+from patchq.upstream.base_tree import Ground, Pin
 from patchq.upstream.session import Session
 from patchq.upstream.sources import blobs_of, message_of
 from patchq.workspace.names import check_optional_folder, patch_name, version_name

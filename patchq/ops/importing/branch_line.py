@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from patchq.engine.change import change_between
-from patchq.engine.merging import Merge, merge_change
-from patchq.engine.texts import Texts
 from patchq.git.commit_search import fork_points, only_in
 from patchq.git.trees import changes, file_at, graft
+from patchq.merge.blobs import Texts
+from patchq.merge.change import change_between
+from patchq.merge.trees import Merge, merge_change
 from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.objects import Commit, Entry
 from patchq.upstream.base import Upstream

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from patchq.engine.applying import Misfit
-from patchq.engine.stack import Patch, Stack, in_stage_order
 from patchq.model.errors import BadInput
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.results import Done
 from patchq.model.series import PatchEntry, Series
-from patchq.ops.context import Context
-from patchq.ops.loading import load_series
 from patchq.ops.rebasing.rebase import resolve_base
-from patchq.ops.restacking import add_in_stage, files_for, merge_or_refuse, with_entries
 from patchq.patch.sources import FoundPatch, collect, find_staged, omissions
 from patchq.patch.writer import plan_from_body
+from patchq.service.context import Context
+from patchq.service.loading import load_series
+from patchq.service.restacking import add_in_stage, files_for, merge_or_refuse, with_entries
+from patchq.stack.applying import Misfit
+from patchq.stack.stack import Patch, Stack, in_stage_order
 from patchq.upstream.session import Session
 from patchq.workspace.names import check_optional_folder, patch_name, version_name
 

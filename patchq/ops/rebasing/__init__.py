@@ -1,1 +1,1 @@
-"""`rebase`, `pick` and `copy`: replays that may stop and wait for a person."""
+"""`rebase`, `pick` and `copy`."""

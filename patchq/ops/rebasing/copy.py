@@ -4,9 +4,9 @@ from contextlib import nullcontext
 
 from patchq.model.errors import BadInput
 from patchq.model.results import RebaseResult
-from patchq.ops.context import Context
-from patchq.ops.rebasing import settling
-from patchq.ops.rebasing.job import Answers, Copied, Job
+from patchq.service.context import Context
+from patchq.service.jobs import settling
+from patchq.service.jobs.job import Answers, Copied, Job
 
 
 def copy_patch(

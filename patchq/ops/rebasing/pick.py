@@ -8,12 +8,12 @@ from patchq.model.errors import BadInput
 from patchq.model.project import Project
 from patchq.model.results import RebaseResult
 from patchq.model.series import Series
-from patchq.ops.context import Context
 from patchq.ops.importing.files import Keys
-from patchq.ops.rebasing import settling
-from patchq.ops.rebasing.job import Answers, Job, Picked
 from patchq.ops.rebasing.pick_origin import Home, Origin, find_origin
-from patchq.upstream.ground import Ground
+from patchq.service.context import Context
+from patchq.service.jobs import settling
+from patchq.service.jobs.job import Answers, Job, Picked
+from patchq.upstream.base_tree import Ground
 from patchq.upstream.session import Session
 from patchq.workspace.names import check_optional_folder, check_patch_name, patch_name
 

@@ -7,10 +7,10 @@ from patchq.model.errors import BadInput
 from patchq.model.project import Project
 from patchq.model.results import Done, RebaseResult
 from patchq.model.series import Base
-from patchq.ops.context import Context
-from patchq.ops.patch_texts import start_history_walk
-from patchq.ops.rebasing.job import Answers, Job
-from patchq.upstream.ground import upstream_of
+from patchq.service.context import Context
+from patchq.service.jobs.job import Answers, Job
+from patchq.service.patch_texts import start_history_walk
+from patchq.upstream.base_tree import upstream_of
 from patchq.upstream.session import Session
 from patchq.workspace.names import version_name
 
@@ -41,7 +41,7 @@ def rebase(
         project, series = context.series(project_name, version)
         base = resolve_base(session, project, onto, moved=moved or series.base.moved)
         start_history_walk(workspace, session, project, series, base)
-        from patchq.ops.rebasing import settling  # loads the engine while git walks
+        from patchq.service.jobs import settling  # loads the engine while git walks
 
         if base.commit == series.base.commit and not new_name and not answers:
             job = Job(project.name, series.version, series.version, series.base)
@@ -68,12 +68,12 @@ def rebase(
 
 
 def resume(context: Context, project_name: str, answers: Answers) -> RebaseResult:
-    from patchq.ops.rebasing import settling
+    from patchq.service.jobs import settling
 
     return settling.resume(context, project_name, answers)
 
 
 def abort(context: Context, project_name: str) -> Done:
-    from patchq.ops.rebasing import settling
+    from patchq.service.jobs import settling
 
     return settling.abort(context, project_name)

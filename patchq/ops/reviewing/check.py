@@ -7,10 +7,10 @@ from patchq.git.revision_files import Revisions
 from patchq.model.errors import BadInput, PatchqError
 from patchq.model.project import Project
 from patchq.model.review import CheckResult, Finding, Level, Review
-from patchq.ops.context import Context
 from patchq.ops.reviewing.check_series import SeriesCheck, finding_for
 from patchq.ops.reviewing.diff import Place, contents_at, is_same, projects_of, review_changes
-from patchq.upstream.ground import upstream_of
+from patchq.service.context import Context
+from patchq.upstream.base_tree import upstream_of
 from patchq.upstream.session import Session
 from patchq.workspace.contents import Contents, DiskFiles
 from patchq.workspace.layout import MAP_FILE, SERIES_FILE, SERIES_FOLDER

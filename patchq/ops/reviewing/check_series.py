@@ -6,20 +6,20 @@ from functools import partial
 from itertools import product
 from pathlib import PurePosixPath
 
-from patchq.engine.applying import fitted_diff
 from patchq.git.trees import read_file
 from patchq.model.errors import PatchqError
 from patchq.model.project import Project
 from patchq.model.review import Finding, Level
 from patchq.model.selection import Families, Selection, normal_arch, normal_os
 from patchq.model.series import PatchEntry, Series
-from patchq.ops.context import Context
-from patchq.ops.loading import Loaded
-from patchq.ops.resurfaced import find_resurfaced
 from patchq.ops.reviewing.notes import patch_notes
 from patchq.ops.reviewing.sides import Side, may_generate, mislabelled_base, read_side, stack_side
-from patchq.ops.selecting import selection_faults, warn_of_slips
 from patchq.patch.hunks import ambiguous_hunks
+from patchq.service.context import Context
+from patchq.service.loading import Loaded
+from patchq.service.resurfaced import find_resurfaced
+from patchq.service.selecting import selection_faults, warn_of_slips
+from patchq.stack.applying import fitted_diff
 from patchq.upstream.session import Session
 from patchq.workspace.layout import SERIES_FILE
 

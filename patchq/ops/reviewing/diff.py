@@ -11,10 +11,10 @@ from patchq.model.errors import BadInput, PatchqError
 from patchq.model.project import Project
 from patchq.model.review import PatchChange, Review, SeriesReview
 from patchq.model.series import Series
-from patchq.ops.context import Context
 from patchq.ops.reviewing.defaults import with_default_losses
 from patchq.ops.reviewing.series import SeriesComparison
 from patchq.ops.reviewing.sides import read_side
+from patchq.service.context import Context
 from patchq.upstream.session import Session
 from patchq.workspace.contents import Contents
 from patchq.workspace.layout import MAP_FILE, SERIES_FOLDER

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from difflib import unified_diff
 
-from patchq.engine.stack import Patch
 from patchq.model.review import Excerpt
 from patchq.model.series import PatchEntry
+from patchq.stack.stack import Patch
 
 
 def key_changes(old: PatchEntry, new: PatchEntry) -> Iterator[str]:

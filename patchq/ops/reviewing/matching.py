@@ -6,9 +6,9 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Sequence
 from difflib import get_close_matches
 
-from patchq.engine.stack import Patch
 from patchq.ops.reviewing.lines import diff_essence, share_lines, signed_lines
 from patchq.patch.diff import split_files
+from patchq.stack.stack import Patch
 
 _LEAST_SHARED = 0.5
 _LEAST_ALIKE_SUBJECTS = 0.6

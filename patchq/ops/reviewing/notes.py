@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from patchq.engine.stack import Patch
 from patchq.model.project import Project
 from patchq.model.review import Note
 from patchq.ops.reviewing.lines import signed_lines
 from patchq.patch.diff import FileDiff, split_files
+from patchq.stack.stack import Patch
 
 _PATHS_NAMED = 20
 _TARGET = re.compile(rb"(?<![a-z0-9])gfx[0-9]{2,3}[0-9a-f](?![a-z0-9])", re.IGNORECASE)

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from patchq.engine.replay import Outcome
-from patchq.engine.stack import Layer, Patch
 from patchq.forge.locate import commit_url, compare_url
 from patchq.git.process import GitFailed
 from patchq.model.errors import PatchqError
@@ -12,15 +10,17 @@ from patchq.model.project import Project
 from patchq.model.review import Excerpt, Note, PatchChange, PatchReview
 from patchq.model.series import DroppedPatch, PatchEntry
 from patchq.model.verdicts import Verdict
-from patchq.ops.context import Context
-from patchq.ops.judging import replay_on
-from patchq.ops.loading import Loaded
 from patchq.ops.reviewing.keys import key_changes, message_excerpts
 from patchq.ops.reviewing.lines import diff_essence, diff_from_texts, readable, survives
 from patchq.ops.reviewing.matching import likely_heir, match, out_of_order
 from patchq.ops.reviewing.notes import patch_notes, reach_notes
 from patchq.ops.reviewing.sides import Side, may_generate, mislabelled_base, stack_side
 from patchq.ops.reviewing.source import compare_source, heirs
+from patchq.replay.replay import Outcome
+from patchq.service.context import Context
+from patchq.service.judging import replay_on
+from patchq.service.loading import Loaded
+from patchq.stack.stack import Layer, Patch
 from patchq.upstream.session import Session
 
 

@@ -4,15 +4,15 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from patchq.engine.stack import Blueprint, Patch, build_stack
-from patchq.engine.texts import Texts
+from patchq.merge.blobs import Texts
 from patchq.model.errors import PatchqError
 from patchq.model.mail import Message, PatchText
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.series import PatchEntry, Series
-from patchq.ops.context import Context
-from patchq.ops.loading import Loaded, read_patches_of
-from patchq.upstream.ground import Ground
+from patchq.service.context import Context
+from patchq.service.loading import Loaded, read_patches_of
+from patchq.stack.stack import Blueprint, Patch, build_stack
+from patchq.upstream.base_tree import Ground
 from patchq.upstream.session import Session
 from patchq.workspace.contents import Contents
 

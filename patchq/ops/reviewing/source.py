@@ -4,22 +4,22 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from patchq.engine.change import Change, FileChange, paths_of
-from patchq.engine.markers import Region
-from patchq.engine.merging import FileConflict, merge_change
-from patchq.engine.renames import Renames
-from patchq.engine.replay import Outcome
-from patchq.engine.stack import Layer, Stack
-from patchq.engine.texts import Texts
-from patchq.engine.weave import weave
 from patchq.git.content import diff_trees
 from patchq.git.trees import file_at, graft
+from patchq.merge.blobs import Texts
+from patchq.merge.change import Change, FileChange, paths_of
+from patchq.merge.lines import weave
+from patchq.merge.markers import Region
+from patchq.merge.renames import Renames
+from patchq.merge.trees import FileConflict, merge_change
 from patchq.model.objects import EMPTY_TREE, Entry
 from patchq.model.review import Excerpt
 from patchq.model.selection import normal_arch, normal_os
 from patchq.model.series import PatchEntry
 from patchq.model.verdicts import ConflictKind, Verdict
 from patchq.ops.reviewing.lines import essence, readable
+from patchq.replay.replay import Outcome
+from patchq.stack.stack import Layer, Stack
 
 _MOST_COMPARED = 10_000  # pairs of lines
 

@@ -3,21 +3,21 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from patchq.engine.change import paths_of
-from patchq.engine.decisions import Decisions
-from patchq.engine.replay import Outcome, Replay
-from patchq.engine.stack import Layer, Stack
+from patchq.merge.change import paths_of
 from patchq.model.errors import ActionNeeded
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.series import Base, PatchEntry, Series
 from patchq.model.submission import Request
 from patchq.model.verdicts import Verdict
-from patchq.ops.context import Context
-from patchq.ops.judging import replay_on
-from patchq.ops.loading import Loaded, load_series
 from patchq.ops.submitting.needs import related, take_out
+from patchq.replay.decisions import Decisions
+from patchq.replay.replay import Outcome, Replay
+from patchq.service.context import Context
+from patchq.service.judging import replay_on
+from patchq.service.loading import Loaded, load_series
+from patchq.stack.stack import Layer, Stack
 from patchq.upstream.base import Upstream
-from patchq.upstream.ground import upstream_of
+from patchq.upstream.base_tree import upstream_of
 from patchq.upstream.session import Session
 
 _FIX_THE_SOURCE = "Upstream takes no generated code: make the change in what the generator reads."

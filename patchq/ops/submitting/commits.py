@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from patchq.engine.replay import Outcome
 from patchq.git.content import diff_trees
 from patchq.git.pushing import Origin, commit_time, is_sealed, seal
 from patchq.git.store import Store
@@ -14,6 +13,7 @@ from patchq.model.objects import Commit
 from patchq.model.submission import Plan, PlannedCommit
 from patchq.patch.diff import strip_noise
 from patchq.patch.signature import moment, person
+from patchq.replay.replay import Outcome
 from patchq.upstream.sources import message_of
 
 Identity = tuple[str, str]

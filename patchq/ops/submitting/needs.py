@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
-from patchq.engine.change import paths_of
-from patchq.engine.needs import builds_on, culprits
-from patchq.engine.stack import Blueprint, Layer, Stack
+from patchq.merge.change import paths_of
 from patchq.model.errors import ActionNeeded
+from patchq.stack.needs import builds_on, culprits
+from patchq.stack.stack import Blueprint, Layer, Stack
 
 
 def related(layers: Sequence[Layer], named: Collection[str]) -> list[Layer]:

@@ -23,10 +23,10 @@ from patchq.model.objects import EMPTY_TREE, GITLINK
 from patchq.model.results import Done
 from patchq.model.selection import Selection
 from patchq.model.series import Series
-from patchq.ops.context import Context
-from patchq.ops.selecting import select
 from patchq.ops.work_tree.checkout_plan import Planned, load_with_stages, plan_checkout
 from patchq.ops.work_tree.record import Record, RepositoryRecord, read_record, require_committed, some
+from patchq.service.context import Context
+from patchq.service.selecting import select
 from patchq.upstream.base import Upstream
 from patchq.upstream.cache import repository_dir
 from patchq.upstream.local import LocalUpstream

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from patchq.engine.stack import Stack, build_stack
 from patchq.git.trees import file_at, files_in
 from patchq.model.errors import BadInput, ExternalFailure
 from patchq.model.objects import GITLINK, Entry
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.series import Series
-from patchq.ops.context import Context
-from patchq.ops.loading import Loaded, make_blueprint, read_patches_of
 from patchq.ops.work_tree.record import RepositoryRecord, Step
 from patchq.patch.signature import author_line
-from patchq.upstream.ground import Pin
+from patchq.service.context import Context
+from patchq.service.loading import Loaded, make_blueprint, read_patches_of
+from patchq.stack.stack import Stack, build_stack
+from patchq.upstream.base_tree import Pin
 from patchq.upstream.session import Session
 
 _PATCHQ = "patchq <patchq@localhost>"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from patchq.git.work_tree import WorkTree
 from patchq.model.errors import ActionNeeded, BadInput
-from patchq.ops import codec
+from patchq.service import codec
 from patchq.workspace.atomic import write_atomically
 
 _FILE = ".git/patchq-checkout.json"

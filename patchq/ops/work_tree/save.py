@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from patchq.engine.stack import Patch, Stack
 from patchq.git.work_tree import WorkTree
 from patchq.git.work_tree_objects import label_commits
 from patchq.model.errors import ActionNeeded, BadInput
@@ -13,9 +12,6 @@ from patchq.model.mail import PatchText
 from patchq.model.results import Done
 from patchq.model.selection import Selection
 from patchq.model.series import DroppedPatch, PatchEntry
-from patchq.ops.context import Context
-from patchq.ops.loading import Loaded
-from patchq.ops.restacking import files_for, with_entries
 from patchq.ops.work_tree.checkout_plan import load_with_stages
 from patchq.ops.work_tree.record import Record, RepositoryRecord, Step, find_checkout, require_committed, some
 from patchq.ops.work_tree.save_matching import edited_message, identify, share
@@ -28,6 +24,10 @@ from patchq.ops.work_tree.save_stacking import (
     with_the_rest,
 )
 from patchq.patch.writer import plan_from_body
+from patchq.service.context import Context
+from patchq.service.loading import Loaded
+from patchq.service.restacking import files_for, with_entries
+from patchq.stack.stack import Patch, Stack
 from patchq.upstream.session import Session
 from patchq.upstream.sources import message_of
 from patchq.workspace.names import patch_name

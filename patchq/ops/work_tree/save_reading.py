@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from patchq.engine.stack import Stack
-from patchq.engine.texts import Texts
 from patchq.git.commit_search import only_in
 from patchq.git.history import is_ancestor
 from patchq.git.trees import changes, file_at, graft
 from patchq.git.work_tree import BASE_BRANCH, BRANCH, WorkTree
+from patchq.merge.blobs import Texts
 from patchq.model.errors import ActionNeeded, BadInput, ExternalFailure
 from patchq.model.objects import EMPTY_BLOB, GITLINK, Commit, Entry
 from patchq.model.project import BASE_STAGE
 from patchq.ops.work_tree.checkout_plan import stage_subject
 from patchq.ops.work_tree.record import RepositoryRecord
+from patchq.stack.stack import Stack
 from patchq.upstream.base import Upstream
 
 Effect = Counter[tuple[str, str, bytes]]

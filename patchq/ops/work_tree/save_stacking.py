@@ -3,19 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from patchq.engine.change import change_between
-from patchq.engine.merging import Merge
-from patchq.engine.needs import culprits
-from patchq.engine.stack import Blueprint, Layer, Patch, Stack
 from patchq.git.content import diff_trees
 from patchq.git.trees import file_at, graft
+from patchq.merge.change import change_between
+from patchq.merge.trees import Merge
 from patchq.model.errors import ActionNeeded
 from patchq.model.mail import PatchText
 from patchq.model.selection import Selection
 from patchq.model.series import PatchEntry
-from patchq.ops.loading import Loaded
-from patchq.ops.restacking import add_in_stage
 from patchq.ops.work_tree.save_reading import Edit
+from patchq.service.loading import Loaded
+from patchq.service.restacking import add_in_stage
+from patchq.stack.needs import culprits
+from patchq.stack.stack import Blueprint, Layer, Patch, Stack
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""What upstream did with each hunk: landings, edits, reverts and look-alikes."""

@@ -1,0 +1,97 @@
+"""Says where a conflict is, and which upstream commits changed those lines."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from patchq.landing.history import History, Step
+from patchq.merge.blobs import Span, Texts, edits_touching, follow_span, overlaps, touches
+from patchq.merge.lines import clusters, sides_of
+from patchq.merge.trees import FileConflict
+from patchq.model.verdicts import CommitInfo, ConflictKind
+
+
+@dataclass(frozen=True)
+class Collision:
+    """One place where the two sides meet, as lines of the text that the patch was written for."""
+
+    patch: list[Span]
+    upstream: list[Span]
+    in_ours: Span
+
+
+def collisions(texts: Texts, conflict: FileConflict) -> list[Collision]:
+    if conflict.kind not in (ConflictKind.CONTENT, ConflictKind.BOTH_ADDED):
+        return []
+    base, ours, theirs = conflict.blobs
+    drift = texts.edits(base, ours)
+    found = []
+    for cluster in clusters(drift, texts.edits(base, theirs)):
+        if cluster.ours and cluster.theirs:
+            sides = sides_of(texts.lines(base), texts.lines(ours), texts.lines(theirs), cluster)
+            if sides[0] != sides[1]:
+                first = cluster.ours[0].new_start - (cluster.ours[0].start - cluster.start)
+                spans = [[edit[:2] for edit in edits] for edits in (cluster.theirs, cluster.ours)]
+                found.append(Collision(spans[0], spans[1], (first, first + len(sides[0]))))
+    return found
+
+
+def line_ranges(texts: Texts, conflict: FileConflict) -> tuple[tuple[int, int], ...]:
+    spans = [collision.in_ours for collision in collisions(texts, conflict)]
+    if not spans and conflict.kind is ConflictKind.CONTENT:
+        # Git lined the texts up in another way, so its own regions are all that there is to go by.
+        line = 0
+        for part in conflict.marked:
+            length = (part if isinstance(part, bytes) else part.ours).count(b"\n")
+            if not isinstance(part, bytes):
+                spans.append((line, line + length))
+            line += length
+    return tuple((start + 1, max(end, start + 1)) for start, end in spans)
+
+
+def blame(texts: Texts, histories: Iterable[History], conflict: FileConflict) -> tuple[CommitInfo, ...]:
+    """Lists the commits behind a conflict, newest first."""
+    spans = [span for collision in collisions(texts, conflict) for span in collision.patch]
+    if not spans and conflict.kind is ConflictKind.CONTENT:
+        spans = [edit[:2] for edit in texts.edits(conflict.file.old_blob, conflict.file.new_blob)]
+    found = []
+    for history in histories:
+        steps = [
+            step
+            for step in _lasting(history.steps(conflict.file))
+            if _is_behind(texts, history, conflict, step, spans)
+        ]
+        commits = [history.commit(step.commit) for step in reversed(steps)]
+        found += [commit for commit in commits if len(commit.parents) < 2] or commits
+    return tuple(CommitInfo(commit.id, commit.subject) for commit in found)
+
+
+def _lasting(steps: list[Step]) -> list[Step]:
+    """Leaves out a change that the next one undid exactly, and that one too."""
+    kept: list[Step] = []
+    for step in steps:
+        if kept and (kept[-1].old, kept[-1].new) == (step.new, step.old):
+            kept.pop()
+        else:
+            kept.append(step)
+    return kept
+
+
+def _is_behind(texts: Texts, history: History, conflict: FileConflict, step: Step, spans: list[Span]) -> bool:
+    if conflict.kind is ConflictKind.DELETED_UPSTREAM:
+        return step.new is None or step.old is None
+    if not spans or not history.is_readable(step.old, step.new) or not (step.old and step.new):
+        return True
+    if not (texts.is_text(step.old) and texts.is_text(step.new)):
+        return True
+    drift = texts.edits(conflict.file.old_blob, step.old.id)
+    made = texts.edits(step.old.id, step.new.id)
+    for span in spans:
+        # The patch's lines in this commit's parent, with what upstream had already changed next to them.
+        start, end = follow_span(drift, span)
+        nearby = [edit[2:] for edit in edits_touching(drift, span)]
+        if any(
+            touches(edit[:2], (start, end)) or any(overlaps(edit[:2], changed) for changed in nearby)
+            for edit in made
+        ):
+            return True
+    return False

@@ -1,0 +1,57 @@
+"""Checks that the landings for which earlier rebases dropped patches still hold."""
+
+from collections.abc import Sequence
+
+from patchq.git.history import is_ancestor
+from patchq.git.trees import changes
+from patchq.landing.history import History
+from patchq.landing.hunks import Piece
+from patchq.landing.timeline import Trace, trace
+from patchq.merge.blobs import Texts, is_significant, split_lines
+from patchq.merge.change import Change, FileChange, paths_of
+from patchq.merge.renames import Renames
+from patchq.model.objects import EMPTY_TREE
+from patchq.model.verdicts import HunkState
+from patchq.upstream.base_tree import Pin
+from patchq.upstream.sources import blobs_of
+
+
+def landed_change(landing: Pin, files: Sequence[str]) -> Change:
+    store = landing.upstream.store
+    parents = store.commit(landing.commit).parents
+    changed = changes(store, store.commit(parents[0]).tree if parents else EMPTY_TREE, landing.tree)
+    wanted = [change for change in changed if not files or change.path in files]
+    missing = landing.upstream.want_blobs(blobs_of(wanted))
+    usable = (change for change in wanted if missing.isdisjoint(blobs_of([change])))
+    return tuple(FileChange(path, path, old, new) for path, old, new in usable)
+
+
+class LandingCheck:
+    """Follows one landing commit up to a target. The walk starts at once, so several can overlap."""
+
+    def __init__(self, texts: Texts, landing: Pin, files: Sequence[str], diff: bytes, target: Pin) -> None:
+        """`diff` is the dropped patch's, if still at hand. It tells its lines from the commit's others."""
+        self._texts, self._landing, self._target = texts, landing, target
+        self._patch_lines = set(split_lines(diff))
+        change = landed_change(landing, files)
+        self._change = Renames(landing, landing.tree, target, target.tree, paths_of(change)).relocate(change)
+        since = texts.store.commit(landing.commit).parents[:1]
+        self._history = History([target], since, paths_of(self._change), target.subdir)
+
+    def _trace(self) -> Trace:
+        tree = self._target.tree
+        self._target.upstream.need_files(tree, paths_of(self._change))
+        fates = trace(self._texts, self._history, self._change, tree).fates
+        return Trace([fate for fate in fates if self._is_the_patchs(fate.piece)] or fates)
+
+    def _is_the_patchs(self, piece: Piece) -> bool:
+        signed = [*(b"+" + line for line in piece.added), *(b"-" + line for line in piece.removed)]
+        return not signed or any(is_significant(line) and line in self._patch_lines for line in signed)
+
+    def result(self) -> tuple[bool, str | None]:
+        """Says whether the target lacks the change, and which commit backed it out, if one did."""
+        found = self._trace()
+        if found.reverted_by:
+            return True, found.reverted_by
+        absent = found.share(HunkState.NEEDED) > 0.5 and self._landing.subdir == self._target.subdir
+        return absent and not is_ancestor(self._texts.store, self._landing.commit, self._target.commit), None

@@ -1,0 +1,1 @@
+"""Takes a stack to another base, and gives each patch its verdict."""

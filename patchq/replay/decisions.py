@@ -1,0 +1,72 @@
+"""What a person has settled so far in a replay."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from patchq.git.store import Store
+from patchq.merge.change import Change, FileChange
+from patchq.merge.trees import FileConflict
+from patchq.model.objects import GITLINK, Entry
+from patchq.stack.stack import Patch
+
+
+class Content(NamedTuple):
+    """A file outside any store. A submodule pointer's data is its commit id."""
+
+    mode: int
+    data: bytes
+
+    @classmethod
+    def of(cls, store: Store, entry: Entry | None) -> "Content | None":
+        if entry is None:
+            return None
+        return cls(entry.mode, entry.id.encode() + b"\n" if entry.mode == GITLINK else store.read(entry.id))
+
+    def entry(self, store: Store) -> Entry:
+        return Entry(
+            self.mode, self.data.decode().strip() if self.mode == GITLINK else store.write("blob", self.data)
+        )
+
+
+class ResolvedFile(NamedTuple):
+    """Kept as a change to upstream's file, so that it still merges if an earlier decision alters that."""
+
+    old_path: str
+    before: Content | None
+    after: Content | None
+
+    @classmethod
+    def settling(cls, store: Store, conflict: FileConflict, after: Content | None) -> "ResolvedFile":
+        return cls(conflict.ours_path, Content.of(store, conflict.ours), after)
+
+
+@dataclass(frozen=True)
+class Resolution:
+    patch_id: str  # a resolution is void once the patch has been edited
+    files: Mapping[str, ResolvedFile]
+
+    def change(self, store: Store) -> Change:
+        return tuple(
+            FileChange(
+                old_path, path, before.entry(store) if before else None, after.entry(store) if after else None
+            )
+            for path, (old_path, before, after) in self.files.items()
+            if before or after
+        )
+
+
+def patch_id(patch: Patch) -> str:
+    return hashlib.sha256(patch.text.diff).hexdigest()
+
+
+@dataclass
+class Decisions:
+    dropped: set[str] = field(default_factory=set)
+    kept: set[str] = field(default_factory=set)
+    resolutions: dict[str, Resolution] = field(default_factory=dict)
+    suggestions_accepted: set[str] = field(default_factory=set)
+
+    def __bool__(self) -> bool:
+        return bool(self.dropped or self.kept or self.resolutions)

@@ -1,0 +1,71 @@
+"""Turns a case's findings into what a person reads."""
+
+from collections.abc import Mapping, Sequence
+
+from patchq.landing.blame import blame, collisions, line_ranges
+from patchq.landing.hunks import Aspect, Piece
+from patchq.landing.timeline import Fate
+from patchq.merge.blobs import Texts, readable
+from patchq.merge.suggestions import Suggestion, suggested_diff
+from patchq.merge.trees import FileConflict
+from patchq.model.verdicts import Conflict, ConflictKind, HunkEvidence, HunkState
+from patchq.replay.comparison import Comparison
+from patchq.stack.needs import meet
+
+_MOST_HUNKS = 500
+
+
+def describe_conflicts(
+    texts: Texts, comparison: Comparison, conflicts: Sequence[FileConflict], offers: Mapping[str, Suggestion]
+) -> tuple[Conflict, ...]:
+    described = []
+    for conflict in conflicts:
+        offer = offers.get(conflict.file.path)
+        described.append(
+            Conflict(
+                conflict.file.path,
+                conflict.kind,
+                line_ranges(texts, conflict),
+                blame(texts, comparison.both_histories, conflict),
+                offer.why if offer else None,
+                suggested_diff(texts, conflict, offer) if offer else "",
+                _elsewhere(comparison, conflict),
+            )
+        )
+    return tuple(described)
+
+
+def _elsewhere(comparison: Comparison, conflict: FileConflict) -> str | None:
+    if conflict.kind is ConflictKind.DELETED_UPSTREAM:
+        return comparison.renames.namesake(conflict.file.path)
+    return conflict.ours_path if conflict.ours_path != conflict.file.path else None
+
+
+def describe_hunks(
+    texts: Texts, fates: Sequence[Fate], conflicts: Sequence[FileConflict]
+) -> tuple[HunkEvidence, ...]:
+    troubled = {
+        conflict.file: [span for one in collisions(texts, conflict) for span in one.patch] or None
+        for conflict in conflicts
+    }
+    hunks = []
+    for fate in fates[:_MOST_HUNKS]:
+        piece, state = fate.piece, fate.state
+        if state is HunkState.NEEDED and meet(troubled.get(piece.file, []), [piece.edit[:2]]):
+            state = HunkState.CONFLICT
+        step = fate.backout if state is HunkState.REVERTED else fate.landing
+        line = piece.edit.start + 1 if piece.aspect is Aspect.LINES else 0
+        hunks.append(HunkEvidence(piece.file.path, line, state, step.commit if step else None, _text(piece)))
+    return tuple(hunks)
+
+
+def _text(piece: Piece) -> str:
+    if piece.aspect is Aspect.LINES:
+        sides = (("-", piece.removed), ("+", piece.added))
+        return "\n".join(readable(lines, 30, sign) for sign, lines in sides if lines)
+    return {
+        Aspect.CONTENT: "sets the whole content",
+        Aspect.DELETION: "deletes the file",
+        Aspect.NAME: f"renames it from {piece.file.old_path}",
+        Aspect.MODE: "changes the file's mode",
+    }[piece.aspect]

@@ -1,0 +1,1 @@
+"""What commands share: the run context, loading, writing, and jobs that wait for a person."""

@@ -1,0 +1,1 @@
+"""Replays that may stop and wait for a person."""

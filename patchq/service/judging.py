@@ -1,0 +1,50 @@
+"""Replays a loaded series on a target, for every command that judges one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from patchq.model.errors import BadInput, ExternalFailure
+from patchq.model.series import Base
+from patchq.model.verdicts import Judgement
+from patchq.replay.decisions import Decisions
+from patchq.replay.replay import Replay
+from patchq.service.loading import Loaded
+from patchq.stack.stack import Layer, Stack
+from patchq.upstream.base_tree import Ground, Pin
+
+
+def replay_on(
+    loaded: Loaded,
+    onto: Base,
+    layers: Sequence[Layer] | None = None,
+    decisions: Decisions | None = None,
+    remembered: Mapping[str, bytes] | None = None,
+) -> Replay:
+    """Replays `layers`, which are by default the whole series."""
+    layers = loaded.stack.layers if layers is None else layers
+    session = loaded.stack.ground.session
+    ground = Ground(session, loaded.project, onto)
+    if ground.root.upstream.store.shallow and onto.commit != loaded.series.base.commit:
+        session.events.note(
+            f"the clone of {loaded.project.name} is shallow, so landings are sought in what it has"
+        )
+    known = {patch.entry.name for patch in loaded.patches}
+    patches = [*loaded.patches, *(layer.patch for layer in layers if layer.name not in known)]
+    blueprint = replace(loaded.stack.blueprint, ground=ground, patches=patches)
+    return Replay(layers, Stack(blueprint), decisions, remembered, _before_move(loaded, onto))
+
+
+def _before_move(loaded: Loaded, onto: Base) -> Pin | None:
+    """A patch may have landed in the old repository, which the monorepo's history need not show."""
+    if not onto.moved or loaded.series.base.moved:
+        return None
+    upstream = loaded.stack.ground.root.upstream
+    try:
+        return Pin.at(upstream, upstream.tip(loaded.project.branch))
+    except (BadInput, ExternalFailure) as error:
+        upstream.events.warn(f"landings from before the move aren't sought: {error.message}")
+        return None
+
+
+def judgements(loaded: Loaded, replay: Replay) -> dict[str, Judgement]:
+    return {name: outcome.judgement for name, outcome in replay.outcomes.items()} | loaded.unjudged()

@@ -1,0 +1,100 @@
+"""Reads a series and stacks it on its base."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from patchq.merge.blobs import Texts
+from patchq.model.errors import BadInput
+from patchq.model.project import BASE_STAGE, Project
+from patchq.model.series import Base, PatchEntry, Series
+from patchq.model.verdicts import Judgement
+from patchq.service.context import Context
+from patchq.service.patch_texts import read_texts
+from patchq.stack.applying import Misfit
+from patchq.stack.stack import Blueprint, Layer, Patch, Stack, build_stack
+from patchq.upstream.base_tree import Ground
+from patchq.upstream.session import Session
+from patchq.workspace.contents import Contents
+
+
+def read_patches_of(
+    contents: Contents, session: Session, series: Series, entries: Iterable[PatchEntry] | None = None
+) -> list[Patch]:
+    entries = list(series.patches if entries is None else entries)
+    texts = read_texts(contents, session, series, entries)
+    return [Patch(entry, text, raw) for entry, (text, raw) in zip(entries, texts, strict=True)]
+
+
+def make_blueprint(
+    context: Context,
+    session: Session,
+    project: Project,
+    base: Base,
+    patches: Sequence[Patch],
+    *,
+    writing: bool,
+) -> Blueprint:
+    """An operation that is `writing` needs the generators. One that reports can do without."""
+    staged = any(patch.entry.stage != BASE_STAGE for patch in patches)
+    generate = staged and context.may_run_stages(project, needed=writing)
+    ground = Ground(session, project, base)
+    return Blueprint(ground, Texts(session.store), context.workspace.map.families, generate, patches)
+
+
+@dataclass(frozen=True)
+class Loaded:
+    project: Project
+    series: Series
+    patches: Sequence[Patch]
+    stack: Stack
+    misfits: dict[str, Misfit]
+
+    def layer(self, name: str) -> Layer:
+        return next(layer for layer in self.stack.layers if layer.name == name)
+
+    def is_unjudgeable(self, patch: Patch) -> bool:
+        """Says whether a patch fails to apply only, perhaps, because its generator has not run."""
+        staged = patch.entry.stage != BASE_STAGE
+        return patch.entry.name in self.misfits and staged and not self.stack.blueprint.generate
+
+    def require_fit(self) -> "Loaded":
+        broken = [
+            p.entry.name for p in self.patches if p.entry.name in self.misfits and not self.is_unjudgeable(p)
+        ]
+        if broken:
+            series = self.series
+            raise BadInput(
+                f"{broken[0]} doesn't apply to the base of {series.label}: {self.misfits[broken[0]].why}",
+                "Run `patchq check` to see every fault, then repair the file or drop the patch.",
+            )
+        return self
+
+    def unjudged(self) -> dict[str, Judgement]:
+        return {
+            patch.entry.name: Judgement(
+                patch.entry.name,
+                patch.text.message.subject,
+                None,
+                f"needs the output of stage {patch.entry.stage}; pass --run-stages to judge it",
+                provisional=True,
+                submodule=patch.entry.submodule,
+            )
+            for patch in self.patches
+            if self.is_unjudgeable(patch)
+        }
+
+
+def load_series(
+    context: Context,
+    session: Session,
+    project: Project,
+    series: Series,
+    *,
+    writing: bool,
+    also: Sequence[Patch] = (),
+) -> Loaded:
+    """`also` are patches that are about to join the series, whose stages and submodules count too."""
+    patches = read_patches_of(context.workspace, session, series)
+    blueprint = make_blueprint(context, session, project, series.base, [*patches, *also], writing=writing)
+    blueprint.ground.root.upstream.warn_if_tag_moved(series)
+    return Loaded(project, series, patches, *build_stack(blueprint, patches))

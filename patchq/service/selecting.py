@@ -1,0 +1,98 @@
+"""Makes the selection that an arch and OS ask for, or says why it can't be made."""
+
+from contextlib import suppress
+
+from patchq.merge.trees import Merge
+from patchq.model.errors import ActionNeeded, BadInput
+from patchq.model.selection import Selection, arches_overlap, doubtful_names
+from patchq.model.series import PatchEntry, Series
+from patchq.service.context import Context
+from patchq.service.loading import Loaded
+from patchq.stack.needs import culprits
+from patchq.stack.stack import Layer, Stack
+
+
+def select(context: Context, loaded: Loaded, selection: Selection) -> Stack:
+    """Gives the selection's stack, in which every selected patch has merged."""
+    warn_of_lost_arches(context, loaded.series, selection)
+    warn_of_slips(context, loaded.series, selection)
+    if faults := selection_faults(loaded, selection):
+        series = loaded.series
+        raise ActionNeeded(
+            "\n  ".join([f"{series.label} can't be built with {selection}:", *(text for _, text in faults)]),
+            "Choose patches that fit together with --arch and --os, or change a patch's keys with "
+            f"`patchq set {series.project} PATCH --version {series.version} --arch A --os O`.",
+        )
+    return loaded.stack.view(selection)
+
+
+def selection_faults(loaded: Loaded, selection: Selection) -> list[tuple[str, str]]:
+    """Gives the name of each selected patch that doesn't merge, with a sentence on why."""
+    view = loaded.stack.view(selection)
+    return [(layer.name, _explain(loaded.stack, selection, layer, failed)) for layer, failed in view.left_out]
+
+
+def warn_of_slips(context: Context, series: Series, selection: Selection) -> None:
+    asked = doubtful_names(selection.arch, selection.os, selection.families)
+    keyed = {
+        name: entry.name
+        for entry in series.patches
+        for name in doubtful_names(entry.arch, entry.os, selection.families)
+    }
+    # An unusual name that both the series and the user have is no slip.
+    for name in (name for name in asked if name not in keyed):
+        context.events.warn(
+            f"the {name} is unknown, and no patch of {series.label} names it; check its spelling"
+        )
+    for name in (name for name in keyed if name not in asked):
+        context.events.warn(f"{keyed[name]} of {series.label} is for the unknown {name}; check its spelling")
+
+
+def warn_of_lost_arches(context: Context, series: Series, selection: Selection) -> None:
+    """A build for an arch whose patches were never ported would otherwise fail long after."""
+
+    def patches_for(arch: str, candidate: Series) -> set[str]:
+        families = selection.families
+        return {entry.name for entry in candidate.patches if arches_overlap([arch], entry.arch, families)}
+
+    landed = {dropped.name for dropped in series.dropped if dropped.upstream_commit}
+    for arch in selection.arch:
+        if patches_for(arch, series):
+            continue
+        others = {}
+        for version in context.workspace.versions(series.project):
+            with suppress(BadInput):  # another version's faults are for `check` to report
+                if found := patches_for(arch, context.workspace.series(series.project, version)):
+                    others[version] = found
+        fact = f"{series.label} has no patches for {arch}, but there are some in {', '.join(others)}"
+        if any(names - landed for names in others.values()):
+            context.events.warn(f"{fact}. If they are still needed, port them with `patchq copy`")
+        elif others:
+            context.events.note(f"{fact}. They have all landed upstream.")
+
+
+def _explain(stack: Stack, selection: Selection, layer: Layer, failed: Merge) -> str:
+    earlier = stack.layers[: [other.name for other in stack.layers].index(layer.name)]
+    present = {other.name for other in stack.view(selection).layers}
+    # Only what differs between the patch's own place and this selection can be to blame.
+    suspects = {
+        other.name: other
+        for other in earlier
+        if layer.sits_on(other, selection.families) != (other.name in present)
+    }
+    causes = []
+    for name in culprits(stack.texts, layer, failed, suspects.values()):
+        entry = suspects[name].entry
+        if name in present:
+            causes.append(f"excludes its alternative {_with_keys(entry)}, which is selected too")
+        elif selection.includes(entry):
+            causes.append(f"needs {name}, which doesn't merge either")
+        else:
+            causes.append(f"needs {_with_keys(entry)}, which is skipped")
+    paths = ", ".join(dict.fromkeys(conflict.file.path for conflict in failed.conflicts))
+    cause = ", and ".join(causes) or "doesn't merge with the other selected patches"
+    return f"{_with_keys(layer.entry)} {cause}; the conflict is in {paths}"
+
+
+def _with_keys(entry: PatchEntry) -> str:
+    return f"{entry.name} ({', '.join((*entry.arch, *entry.os))})" if entry.is_restricted else entry.name

@@ -1,0 +1,1 @@
+"""Patches applied in order, selections of them, and what builds on what."""
