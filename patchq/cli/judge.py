@@ -26,7 +26,7 @@ from patchq.cli.terminal import write_document
 from patchq.model.errors import BadInput
 
 
-class Side(StrEnum):
+class Winner(StrEnum):
     UPSTREAM = "upstream"
     PATCH = "patch"
 
@@ -64,7 +64,9 @@ def rebase(
     accept: Annotated[
         bool, typer.Option("--accept-suggestions", help="Take the resolutions on offer.")
     ] = False,
-    take: Annotated[Side | None, typer.Option(help="The side that wins in the files not yet edited.")] = None,
+    take: Annotated[
+        Winner | None, typer.Option(help="The side that wins in the files not yet edited.")
+    ] = None,
     open_paths: Annotated[
         list[str] | None,
         typer.Option("--open", metavar="PATH", help="Bring another file into the work folder."),

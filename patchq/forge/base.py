@@ -12,7 +12,7 @@ from patchq.forge.client import CHECK_THE_API, Client
 from patchq.forge.failures import Refused, Unavailable
 from patchq.forge.hosts import origin_of
 from patchq.forge.locate import ForgeLocation
-from patchq.forge.timeouts import Patience
+from patchq.forge.timeouts import Timeouts
 from patchq.forge.values import Fork, Pull, checks_outcome, review_decision
 from patchq.model.errors import BadInput, ExternalFailure
 from patchq.model.events import Events
@@ -33,11 +33,11 @@ def _expecting_a_forge() -> Iterator[None]:
 class Forge(ABC):
     """One upstream repository on its forge."""
 
-    def __init__(self, location: ForgeLocation, client: Client, events: Events, patience: Patience) -> None:
+    def __init__(self, location: ForgeLocation, client: Client, events: Events, timeouts: Timeouts) -> None:
         self.location = location
         self._client = client
         self._events = events
-        self._patience = patience
+        self._patience = timeouts
         self._repo = f"/repos/{location.repo}"
 
     @_expecting_a_forge()

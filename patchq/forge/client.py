@@ -11,12 +11,12 @@ from urllib.parse import urlencode, urljoin
 import requests
 
 from patchq import __version__
-from patchq.forge.etags import EtagCache, Saved
+from patchq.forge.etags import EtagCache, SavedReply
 from patchq.forge.failures import RateLimited, Refused, Unavailable
 from patchq.forge.hosts import origin_of
 from patchq.forge.limits import rate_limit_wait, retry_after
 from patchq.forge.locate import ForgeLocation
-from patchq.forge.timeouts import Patience
+from patchq.forge.timeouts import Timeouts
 from patchq.forge.tokens import how_to_set_token, token_for
 from patchq.model.errors import BadInput, ExternalFailure
 from patchq.model.events import Events
@@ -42,13 +42,13 @@ class Client:
         location: ForgeLocation,
         cache: EtagCache,
         events: Events,
-        patience: Patience,
+        timeouts: Timeouts,
     ) -> None:
         self._session = session
         self._location = location
         self._cache = cache
         self._events = events
-        self._patience = patience
+        self._patience = timeouts
         self._origin = origin_of(location.api)
         self._token = token_for(location.api)
         session.headers["User-Agent"] = f"patchq/{__version__}"
@@ -113,7 +113,7 @@ class Client:
         # A full last page keeps its ETag when another page appears behind it.
         may_hide_more = not next_page and (total or (isinstance(data, list) and len(data) >= PAGE_SIZE))
         if "ETag" in reply.headers and not may_hide_more:
-            self._cache.save(url, Saved(self._redact(reply.headers["ETag"]), data, next_page))
+            self._cache.save(url, SavedReply(self._redact(reply.headers["ETag"]), data, next_page))
         return _Page(data, next_page, int(total) if total.isdecimal() else 0)
 
     def _request(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from patchq.forge.etags import EtagCache
 from patchq.forge.locate import GITHUB, ForgeLocation
-from patchq.forge.timeouts import Patience
+from patchq.forge.timeouts import Timeouts
 from patchq.model.events import Events
 
 if TYPE_CHECKING:
@@ -13,20 +13,20 @@ if TYPE_CHECKING:
 
 
 def connect(
-    location: ForgeLocation, cache_dir: Path, events: Events, patience: Patience | None = None
+    location: ForgeLocation, cache_dir: Path, events: Events, timeouts: Timeouts | None = None
 ) -> "Forge":
     """Sends nothing yet. Replies are kept in the folder `forge` of patchq's cache."""
     from patchq.forge.client import Client
 
-    patience = patience or Patience()
+    timeouts = timeouts or Timeouts()
     cache = EtagCache(cache_dir / "forge")
     if location.kind == GITHUB:
         from patchq.forge import github
 
-        client = Client(github.new_session(), location, cache, events, patience)
-        return github.GitHub(location, client, events, patience)
+        client = Client(github.new_session(), location, cache, events, timeouts)
+        return github.GitHub(location, client, events, timeouts)
 
     from patchq.forge import gitea
 
-    client = Client(gitea.new_session(), location, cache, events, patience)
-    return gitea.Gitea(location, client, events, patience)
+    client = Client(gitea.new_session(), location, cache, events, timeouts)
+    return gitea.Gitea(location, client, events, timeouts)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 
-class Saved(NamedTuple):
+class SavedReply(NamedTuple):
     etag: str
     data: Any
     next_page: str | None
@@ -20,14 +20,14 @@ class EtagCache:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def load(self, url: str) -> Saved | None:
+    def load(self, url: str) -> SavedReply | None:
         try:
-            saved = Saved(**json.loads(self._path(url).read_bytes()))
+            saved = SavedReply(**json.loads(self._path(url).read_bytes()))
         except (OSError, ValueError, TypeError):
             return None
         return saved if isinstance(saved.etag, str) else None
 
-    def save(self, url: str, saved: Saved) -> None:
+    def save(self, url: str, saved: SavedReply) -> None:
         with suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True)
             # A temporary file is its owner's alone, as replies about private repositories should be.

@@ -15,7 +15,7 @@ _ORIGIN = re.compile(
 )
 
 
-class Origin(NamedTuple):
+class WebOrigin(NamedTuple):
     scheme: str
     host: str
     port: int
@@ -32,16 +32,16 @@ class Origin(NamedTuple):
             return self.host == "localhost"
 
 
-def origin_of(url: str) -> Origin | None:
+def origin_of(url: str) -> WebOrigin | None:
     """The scheme, host and port of a plain http(s) URL, and None for anything else."""
     match = _ORIGIN.match(url)
     if not match:
         return None
     scheme = match[1].lower()
-    return Origin(scheme, match[2].lower(), int(match[3] or _DEFAULT_PORTS[scheme]))
+    return WebOrigin(scheme, match[2].lower(), int(match[3] or _DEFAULT_PORTS[scheme]))
 
 
-def enterprise_origins() -> tuple[Origin, ...]:
+def enterprise_origins() -> tuple[WebOrigin, ...]:
     """Where GH_HOST says that GitHub Enterprise is. Plain http counts on loopback only."""
     host = os.environ.get("GH_HOST", "").strip()
     urls = [host] if "://" in host else [f"https://{host}", f"http://{host}"]

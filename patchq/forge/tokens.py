@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from dataclasses import dataclass, field
 
-from patchq.forge.hosts import GITHUB_API, GITHUB_WEB, Origin, enterprise_origins, gitea_root, origin_of
+from patchq.forge.hosts import GITHUB_API, GITHUB_WEB, WebOrigin, enterprise_origins, gitea_root, origin_of
 from patchq.forge.locate import GITEA, ForgeLocation
 from patchq.model.errors import BadInput
 
@@ -82,7 +82,7 @@ def how_to_set_token(location: ForgeLocation) -> str:
     return f"If {origin} is your forge, set GH_ENTERPRISE_TOKEN and GH_HOST={_host_and_port(origin)}."
 
 
-def _host_and_port(origin: Origin) -> str:
+def _host_and_port(origin: WebOrigin) -> str:
     return str(origin).partition("://")[2]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from patchq.git.process import decode, encode, failure, last_words
-from patchq.git.store import Sight, Store
+from patchq.git.store import ObjectScope, Store
 from patchq.git.trees import file_at, graft
 from patchq.model.objects import EMPTY_TREE, FILE, Entry
 
@@ -41,16 +41,16 @@ def apply_diff(store: Store, tree: str, diff: bytes, paths: Iterable[str]) -> di
     on_index = {"GIT_INDEX_FILE": str(index)}
     listing = b"".join(b"%o %s\t%s\0" % (e.mode, e.id.encode(), encode(path)) for path, e in before.items())
     if listing:
-        store.git(["update-index", "-z", "--index-info"], listing, Sight.PUT_ON_DISK, **on_index)
+        store.git(["update-index", "-z", "--index-info"], listing, ObjectScope.PUT_ON_DISK, **on_index)
     done = store.try_git(
-        ["apply", "--cached", "--whitespace=nowarn", "-"], diff, Sight.PUT_ON_DISK, **on_index
+        ["apply", "--cached", "--whitespace=nowarn", "-"], diff, ObjectScope.PUT_ON_DISK, **on_index
     )
     if done.returncode:
         if b"unable to" in done.stderr or b"No space" in done.stderr:
             raise failure(done)
         return last_words(done.stderr)
     after: dict[str, Entry | None] = dict.fromkeys(before)
-    for line in store.git(["ls-files", "-sz"], b"", Sight.PUT_ON_DISK, **on_index).split(b"\0")[:-1]:
+    for line in store.git(["ls-files", "-sz"], b"", ObjectScope.PUT_ON_DISK, **on_index).split(b"\0")[:-1]:
         fields, _, path_bytes = line.partition(b"\t")
         mode, blob, _ = fields.split()
         after[decode(path_bytes)] = Entry(int(mode, 8), blob.decode())
@@ -64,7 +64,9 @@ def merge_blobs(store: Store, base: str, ours: str, theirs: str) -> tuple[str, b
     parent = store.write_commit(trees[0])
     sides = [store.write_commit(tree, [parent]) for tree in trees[1:]]
     store.put_on_disk((base, ours, theirs, *trees, parent, *sides))
-    done = store.try_git(["merge-tree", "--write-tree", "--no-messages", *sides], b"", Sight.PUT_ON_DISK)
+    done = store.try_git(
+        ["merge-tree", "--write-tree", "--no-messages", *sides], b"", ObjectScope.PUT_ON_DISK
+    )
     merged = file_at(store, done.stdout[:40].decode(), "file") if done.stdout else None
     if done.returncode > 1 or merged is None:
         raise failure(done)

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 from patchq.git.process import decode, encode
-from patchq.git.store import Sight, Store
+from patchq.git.store import ObjectScope, Store
 from patchq.model.objects import Entry, PathChange
 
 
@@ -45,7 +45,7 @@ def _revisions(store: Store, include: str, exclude: Sequence[str], paths: Collec
     output = store.git(
         ["log", "--format=%H", "--topo-order", "--reverse", *options, "--stdin"],
         encode(request),
-        Sight.BORROWED,
+        ObjectScope.BORROWED,
     )
     found: list[Revision] = []
     for old_mode, new_mode, old, new, path, commit in _RECORD.findall(output):

@@ -33,7 +33,7 @@ def commit_time(store: Store, commit: str) -> int:
     return int(found[1]) if found else 0
 
 
-class Origin(NamedTuple):
+class Seal(NamedTuple):
     """What a sealed commit says of itself."""
 
     patch: str
@@ -41,7 +41,7 @@ class Origin(NamedTuple):
     email: str  # of the pusher; empty if git had no identity
 
 
-def seal(store: Store, commit: str, branch: str, origin: Origin) -> str:
+def seal(store: Store, commit: str, branch: str, origin: Seal) -> str:
     """Rewrites a commit with headers that mark it as made by patchq for this branch.
 
     The last is a digest of the rest, so an amended or rebased copy no longer passes for patchq's.
@@ -58,12 +58,12 @@ def is_sealed(store: Store, commit: str, branch: str) -> bool:
     return bool(found and found[1] == _digest(branch, headers[: found.start()], message))
 
 
-def origin_of(store: Store, commit: str) -> Origin:
+def origin_of(store: Store, commit: str) -> Seal:
     found = _ORIGIN.search(store.read(commit).partition(b"\n\n")[0])
     try:
-        return Origin(*map(str, json.loads(found[1] if found else b"")))
+        return Seal(*map(str, json.loads(found[1] if found else b"")))
     except (TypeError, ValueError):
-        return Origin("", "", "")
+        return Seal("", "", "")
 
 
 def changed_entries(store: Store, commit: str) -> bytes:

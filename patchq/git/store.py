@@ -31,7 +31,7 @@ _KINDS = {1: "commit", 2: "tree", 3: "blob", 4: "tag"}
 _AUTHOR = re.compile(rb"^author (.*?) ?<([^>\n]*)> ?(.*)$", re.MULTILINE)
 
 
-class Sight(Enum):
+class ObjectScope(Enum):
     """The objects that a git command can read."""
 
     ALL = auto()
@@ -168,19 +168,21 @@ class Store:
         lines += [f"author {author}", f"committer {committer or author}", "", message]
         return self.write("commit", encode("\n".join(lines)))
 
-    def environment(self, sees: Sight = Sight.ALL, **extra: str) -> dict[str, str]:
-        if sees is Sight.ALL:
+    def environment(self, sees: ObjectScope = ObjectScope.ALL, **extra: str) -> dict[str, str]:
+        if sees is ObjectScope.ALL:
             self.flush()
-        if sees is not Sight.PUT_ON_DISK and self.borrowed:
+        if sees is not ObjectScope.PUT_ON_DISK and self.borrowed:
             extra["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = alternates_variable(self.borrowed)
         return sealed_environment(GIT_DIR=str(self.path), **extra)
 
     def try_git(
-        self, args: Sequence[str], stdin: bytes = b"", sees: Sight = Sight.ALL, /, **extra: str
+        self, args: Sequence[str], stdin: bytes = b"", sees: ObjectScope = ObjectScope.ALL, /, **extra: str
     ) -> subprocess.CompletedProcess[bytes]:
         return try_git(args, self.environment(sees, **extra), self.path, stdin)
 
-    def git(self, args: Sequence[str], stdin: bytes = b"", sees: Sight = Sight.ALL, /, **extra: str) -> bytes:
+    def git(
+        self, args: Sequence[str], stdin: bytes = b"", sees: ObjectScope = ObjectScope.ALL, /, **extra: str
+    ) -> bytes:
         done = self.try_git(args, stdin, sees, **extra)
         if done.returncode:
             raise failure(done)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from patchq.landing.history import History, Step
-from patchq.merge.blobs import Span, Texts, edits_touching, follow_span, overlaps, touches
+from patchq.merge.blobs import BlobCache, Span, edits_touching, follow_span, overlaps, touches
 from patchq.merge.lines import clusters, sides_of
 from patchq.merge.trees import FileConflict
 from patchq.model.verdicts import CommitInfo, ConflictKind
@@ -19,15 +19,15 @@ class Collision:
     in_ours: Span
 
 
-def collisions(texts: Texts, conflict: FileConflict) -> list[Collision]:
+def collisions(blobs: BlobCache, conflict: FileConflict) -> list[Collision]:
     if conflict.kind not in (ConflictKind.CONTENT, ConflictKind.BOTH_ADDED):
         return []
-    base, ours, theirs = conflict.blobs
-    drift = texts.edits(base, ours)
+    base, ours, theirs = conflict.blob_ids
+    drift = blobs.edits(base, ours)
     found = []
-    for cluster in clusters(drift, texts.edits(base, theirs)):
+    for cluster in clusters(drift, blobs.edits(base, theirs)):
         if cluster.ours and cluster.theirs:
-            sides = sides_of(texts.lines(base), texts.lines(ours), texts.lines(theirs), cluster)
+            sides = sides_of(blobs.lines(base), blobs.lines(ours), blobs.lines(theirs), cluster)
             if sides[0] != sides[1]:
                 first = cluster.ours[0].new_start - (cluster.ours[0].start - cluster.start)
                 spans = [[edit[:2] for edit in edits] for edits in (cluster.theirs, cluster.ours)]
@@ -35,8 +35,8 @@ def collisions(texts: Texts, conflict: FileConflict) -> list[Collision]:
     return found
 
 
-def line_ranges(texts: Texts, conflict: FileConflict) -> tuple[tuple[int, int], ...]:
-    spans = [collision.in_ours for collision in collisions(texts, conflict)]
+def line_ranges(blobs: BlobCache, conflict: FileConflict) -> tuple[tuple[int, int], ...]:
+    spans = [collision.in_ours for collision in collisions(blobs, conflict)]
     if not spans and conflict.kind is ConflictKind.CONTENT:
         # Git lined the texts up in another way, so its own regions are all that there is to go by.
         line = 0
@@ -48,17 +48,17 @@ def line_ranges(texts: Texts, conflict: FileConflict) -> tuple[tuple[int, int], 
     return tuple((start + 1, max(end, start + 1)) for start, end in spans)
 
 
-def blame(texts: Texts, histories: Iterable[History], conflict: FileConflict) -> tuple[CommitInfo, ...]:
+def blame(blobs: BlobCache, histories: Iterable[History], conflict: FileConflict) -> tuple[CommitInfo, ...]:
     """Lists the commits behind a conflict, newest first."""
-    spans = [span for collision in collisions(texts, conflict) for span in collision.patch]
+    spans = [span for collision in collisions(blobs, conflict) for span in collision.patch]
     if not spans and conflict.kind is ConflictKind.CONTENT:
-        spans = [edit[:2] for edit in texts.edits(conflict.file.old_blob, conflict.file.new_blob)]
+        spans = [edit[:2] for edit in blobs.edits(conflict.file.old_blob, conflict.file.new_blob)]
     found = []
     for history in histories:
         steps = [
             step
             for step in _lasting(history.steps(conflict.file))
-            if _is_behind(texts, history, conflict, step, spans)
+            if _is_behind(blobs, history, conflict, step, spans)
         ]
         commits = [history.commit(step.commit) for step in reversed(steps)]
         found += [commit for commit in commits if len(commit.parents) < 2] or commits
@@ -76,15 +76,17 @@ def _lasting(steps: list[Step]) -> list[Step]:
     return kept
 
 
-def _is_behind(texts: Texts, history: History, conflict: FileConflict, step: Step, spans: list[Span]) -> bool:
+def _is_behind(
+    blobs: BlobCache, history: History, conflict: FileConflict, step: Step, spans: list[Span]
+) -> bool:
     if conflict.kind is ConflictKind.DELETED_UPSTREAM:
         return step.new is None or step.old is None
     if not spans or not history.is_readable(step.old, step.new) or not (step.old and step.new):
         return True
-    if not (texts.is_text(step.old) and texts.is_text(step.new)):
+    if not (blobs.is_text(step.old) and blobs.is_text(step.new)):
         return True
-    drift = texts.edits(conflict.file.old_blob, step.old.id)
-    made = texts.edits(step.old.id, step.new.id)
+    drift = blobs.edits(conflict.file.old_blob, step.old.id)
+    made = blobs.edits(step.old.id, step.new.id)
     for span in spans:
         # The patch's lines in this commit's parent, with what upstream had already changed next to them.
         start, end = follow_span(drift, span)

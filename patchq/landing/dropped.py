@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from patchq.git.history import is_ancestor
 from patchq.git.trees import changes
 from patchq.landing.history import History
-from patchq.landing.hunks import Piece
-from patchq.landing.timeline import Trace, trace
-from patchq.merge.blobs import Texts, is_significant, split_lines
+from patchq.landing.hunks import Hunk
+from patchq.landing.timeline import PatchHistory, trace
+from patchq.merge.blobs import BlobCache, is_significant, split_lines
 from patchq.merge.change import Change, FileChange, paths_of
 from patchq.merge.renames import Renames
 from patchq.model.objects import EMPTY_TREE
@@ -29,22 +29,24 @@ def landed_change(landing: Pin, files: Sequence[str]) -> Change:
 class LandingCheck:
     """Follows one landing commit up to a target. The walk starts at once, so several can overlap."""
 
-    def __init__(self, texts: Texts, landing: Pin, files: Sequence[str], diff: bytes, target: Pin) -> None:
+    def __init__(
+        self, blobs: BlobCache, landing: Pin, files: Sequence[str], diff: bytes, target: Pin
+    ) -> None:
         """`diff` is the dropped patch's, if still at hand. It tells its lines from the commit's others."""
-        self._texts, self._landing, self._target = texts, landing, target
+        self._texts, self._landing, self._target = blobs, landing, target
         self._patch_lines = set(split_lines(diff))
         change = landed_change(landing, files)
         self._change = Renames(landing, landing.tree, target, target.tree, paths_of(change)).relocate(change)
-        since = texts.store.commit(landing.commit).parents[:1]
+        since = blobs.store.commit(landing.commit).parents[:1]
         self._history = History([target], since, paths_of(self._change), target.subdir)
 
-    def _trace(self) -> Trace:
+    def _trace(self) -> PatchHistory:
         tree = self._target.tree
         self._target.upstream.need_files(tree, paths_of(self._change))
         fates = trace(self._texts, self._history, self._change, tree).fates
-        return Trace([fate for fate in fates if self._is_the_patchs(fate.piece)] or fates)
+        return PatchHistory([fate for fate in fates if self._is_the_patchs(fate.piece)] or fates)
 
-    def _is_the_patchs(self, piece: Piece) -> bool:
+    def _is_the_patchs(self, piece: Hunk) -> bool:
         signed = [*(b"+" + line for line in piece.added), *(b"-" + line for line in piece.removed)]
         return not signed or any(is_significant(line) and line in self._patch_lines for line in signed)
 

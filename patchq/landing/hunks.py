@@ -10,9 +10,9 @@ from itertools import takewhile
 
 from patchq.git.content import Edit
 from patchq.merge.blobs import (
+    BlobCache,
     Lines,
     Span,
-    Texts,
     edits_touching,
     indentation,
     is_significant,
@@ -76,7 +76,7 @@ class Aspect(Enum):
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class Hunk:
     file: FileChange
     aspect: Aspect
     edit: Edit = Edit(0, 0, 0, 0)  # noqa: RUF009 (immutable)
@@ -127,33 +127,33 @@ def _characters(lines: Lines) -> int:
     return sum(len(word) * count for word, count in words(lines).items())
 
 
-def pieces_of(texts: Texts, change: Change) -> list[Piece]:
+def hunks_of(blobs: BlobCache, change: Change) -> list[Hunk]:
     pieces = []
     for file in change:
         old, new = file.old, file.new
         if new is None:
-            pieces.append(Piece(file, Aspect.DELETION))
+            pieces.append(Hunk(file, Aspect.DELETION))
             continue
         if file.path != file.old_path:
-            pieces.append(Piece(file, Aspect.NAME))
+            pieces.append(Hunk(file, Aspect.NAME))
         if (old and old.mode != new.mode) or (not old and new.mode != FILE):
-            pieces.append(Piece(file, Aspect.MODE))
+            pieces.append(Hunk(file, Aspect.MODE))
         if old and old.id == new.id:
             continue
-        is_text = all(texts.is_text(side) for side in (old, new) if side)
-        edits = texts.edits(file.old_blob, file.new_blob) if is_text else []
+        is_text = all(blobs.is_text(side) for side in (old, new) if side)
+        edits = blobs.edits(file.old_blob, file.new_blob) if is_text else []
         if not edits:
-            pieces.append(Piece(file, Aspect.CONTENT))
+            pieces.append(Hunk(file, Aspect.CONTENT))
             continue
-        before, after = texts.lines(file.old_blob), texts.lines(file.new_blob)
+        before, after = blobs.lines(file.old_blob), blobs.lines(file.new_blob)
         pieces += [
-            Piece(file, Aspect.LINES, e, before[e.start : e.end], after[e.new_start : e.new_end])
+            Hunk(file, Aspect.LINES, e, before[e.start : e.end], after[e.new_start : e.new_end])
             for e in edits
         ]
     return pieces
 
 
-def state_of(texts: Texts, piece: Piece, path: str, found: Entry | None) -> State:
+def state_of(blobs: BlobCache, piece: Hunk, path: str, found: Entry | None) -> State:
     """Judges a piece against the file `found` at `path`."""
     file = piece.file
     if piece.aspect is Aspect.DELETION:
@@ -168,19 +168,19 @@ def state_of(texts: Texts, piece: Piece, path: str, found: Entry | None) -> Stat
         return State.PRESENT
     if found.id == file.old_blob:
         return State.ORIGINAL
-    if piece.aspect is Aspect.CONTENT or not texts.is_text(found):
+    if piece.aspect is Aspect.CONTENT or not blobs.is_text(found):
         return State.OTHER
-    return _state_of_lines(texts, piece, found.id)
+    return _state_of_lines(blobs, piece, found.id)
 
 
-def window(texts: Texts, piece: Piece, blob: str) -> tuple[Span, Span, Span]:
+def window(blobs: BlobCache, piece: Hunk, blob: str) -> tuple[Span, Span, Span]:
     """Finds a piece's surroundings in the texts before and after the patch, and in `blob`.
 
     They reach up and down to the nearest significant lines that neither side changed, and include these.
     """
     file = piece.file
-    before = texts.lines(file.old_blob)
-    sides = (texts.edits(file.old_blob, file.new_blob), texts.edits(file.old_blob, blob))
+    before = blobs.lines(file.old_blob)
+    sides = (blobs.edits(file.old_blob, file.new_blob), blobs.edits(file.old_blob, blob))
 
     def anchor(line: int, upwards: bool) -> int:
         while 0 <= line < len(before):
@@ -205,18 +205,18 @@ def window(texts: Texts, piece: Piece, blob: str) -> tuple[Span, Span, Span]:
 
     return (
         span_in([], before),
-        span_in(sides[0], texts.lines(file.new_blob)),
-        span_in(sides[1], texts.lines(blob)),
+        span_in(sides[0], blobs.lines(file.new_blob)),
+        span_in(sides[1], blobs.lines(blob)),
     )
 
 
-def _state_of_lines(texts: Texts, piece: Piece, blob: str) -> State:
+def _state_of_lines(blobs: BlobCache, piece: Hunk, blob: str) -> State:
     edit = piece.edit
-    old_text, new_text = texts.lines(piece.file.old_blob), texts.lines(piece.file.new_blob)
-    spans = window(texts, piece, blob)
+    old_text, new_text = blobs.lines(piece.file.old_blob), blobs.lines(piece.file.new_blob)
+    spans = window(blobs, piece, blob)
     was, wanted, found = (
         text[start:end]
-        for text, (start, end) in zip((old_text, new_text, texts.lines(blob)), spans, strict=True)
+        for text, (start, end) in zip((old_text, new_text, blobs.lines(blob)), spans, strict=True)
     )
     if found == wanted:
         return State.PRESENT

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from patchq.landing.hints import Hints
 from patchq.landing.history import History, Step
-from patchq.landing.hunks import GPU_TARGET, Aspect, Piece, pieces_of
-from patchq.merge.blobs import Texts, is_significant, words
+from patchq.landing.hunks import GPU_TARGET, Aspect, Hunk, hunks_of
+from patchq.merge.blobs import BlobCache, is_significant, words
 from patchq.merge.change import Change, FileChange
 
 _DIFFERENCE_LINES = 120
@@ -60,9 +60,9 @@ def _share(part: Counter[bytes], whole: Counter[bytes]) -> float:
 
 
 def look_alikes(
-    texts: Texts,
+    blobs: BlobCache,
     history: History,
-    pieces: Sequence[Piece],
+    pieces: Sequence[Hunk],
     hints: Hints,
     dismissed: Collection[str],
     since: int,
@@ -81,7 +81,7 @@ def look_alikes(
     for file in files:
         for step in history.steps(file):
             usable = step.order > since and step.new and history.is_readable(step.old, step.new)
-            if usable and all(texts.is_text(side) for side in (step.old, step.new) if side):
+            if usable and all(blobs.is_text(side) for side in (step.old, step.new) if side):
                 steps[step.order, step.commit].append(step)
     novel: Counter[bytes] | None = None
     found = []
@@ -89,14 +89,14 @@ def look_alikes(
         if commit_id.startswith(tuple(dismissed)):
             continue
         change = tuple(FileChange(step.old_path, step.path, step.old, step.new) for step in changed)
-        sample = _sample(texts, change)
+        sample = _sample(blobs, change)
         shared = _share(sample.words, wanted.words) if wanted.words else _share(sample.lines, wanted.lines)
         # A word such as OFF counts only as far as the lines around it match too.
         shared = min(shared, _share(sample.said, wanted.said))
         if not shared or (wanted.targets and wanted.targets.isdisjoint(sample.targets)):
             continue  # nothing in common, or the same boilerplate for another GPU
         if novel is None:
-            known = words(line for file in files for line in texts.lines(file.old_blob))
+            known = words(line for file in files for line in blobs.lines(file.old_blob))
             novel = Counter(word for word in wanted.words if word not in known)
         commit = history.commit(commit_id)
         if len(commit.parents) > 1 and any(
@@ -121,19 +121,19 @@ def _has_same_files(history: History, commit: str, change: Change) -> bool:
     return all(history.lookup(commit, file.names)[1] == file.new for file in change)
 
 
-def _sample(texts: Texts, change: Change) -> _Sample:
+def _sample(blobs: BlobCache, change: Change) -> _Sample:
     sample = _Sample()
     for file in change:
-        before, after = texts.lines(file.old_blob), texts.lines(file.new_blob)
-        for edit in texts.edits(file.old_blob, file.new_blob):
+        before, after = blobs.lines(file.old_blob), blobs.lines(file.new_blob)
+        for edit in blobs.edits(file.old_blob, file.new_blob):
             sample.add(before[edit.start : edit.end], after[edit.new_start : edit.new_end])
     return sample
 
 
-def difference(texts: Texts, pieces: Sequence[Piece], likeness: Likeness) -> str:
+def difference(blobs: BlobCache, pieces: Sequence[Hunk], likeness: Likeness) -> str:
     """Compares the lines that the patch adds with those that the commit adds in related hunks."""
     ours = words(line for piece in pieces for line in piece.added)
-    related = [piece for piece in pieces_of(texts, likeness.change) if _is_related(ours, words(piece.added))]
+    related = [piece for piece in hunks_of(blobs, likeness.change) if _is_related(ours, words(piece.added))]
     sides = []
     for side in (pieces, related):
         by_path: dict[str, list[str]] = defaultdict(list)

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from patchq.git.trees import file_at
 from patchq.landing.hints import Hints
 from patchq.landing.history import History
-from patchq.landing.hunks import Piece
+from patchq.landing.hunks import Hunk
 from patchq.landing.likeness import Likeness, difference, look_alikes
-from patchq.landing.timeline import Trace, trace
-from patchq.merge.blobs import Texts, is_significant, occurrences
+from patchq.landing.timeline import PatchHistory, trace
+from patchq.merge.blobs import BlobCache, is_significant, occurrences
 from patchq.merge.change import FileChange
 from patchq.model.verdicts import HunkState
 
@@ -30,9 +30,11 @@ class Suspect:
     difference: str
 
 
-class Suspicion:
-    def __init__(self, texts: Texts, history: History, found: Trace, onto: str, hints: Hints) -> None:
-        self._texts, self._history, self._trace, self._onto, self._hints = texts, history, found, onto, hints
+class LookAlikeSearch:
+    def __init__(
+        self, blobs: BlobCache, history: History, found: PatchHistory, onto: str, hints: Hints
+    ) -> None:
+        self._texts, self._history, self._trace, self._onto, self._hints = blobs, history, found, onto, hints
         self.backed_out_by: str | None = None  # set when the only look-alike was itself reverted
 
     def for_conflict(self, dismissed: Collection[str]) -> Suspect | None:
@@ -59,7 +61,7 @@ class Suspicion:
 
     def _best(
         self,
-        pieces: Sequence[Piece],
+        pieces: Sequence[Hunk],
         dismissed: Collection[str],
         least: float | None,
         least_with_hint: float,
@@ -78,11 +80,11 @@ class Suspicion:
                 return Suspect(likeness.commit, why, difference(self._texts, pieces, likeness))
         return None
 
-    def _text_at(self, piece: Piece) -> str | None:
+    def _text_at(self, piece: Hunk) -> str | None:
         found = file_at(self._texts.store, self._onto, piece.file.old_path)
         return found.id if found and self._texts.is_text(found) else None
 
-    def _would_double(self, pieces: Sequence[Piece]) -> bool:
+    def _would_double(self, pieces: Sequence[Hunk]) -> bool:
         """Says whether the files have gained most of the lines that these pieces add."""
         total = doubled = 0
         for file, piece in {piece.file: piece for piece in pieces}.items():
@@ -94,10 +96,10 @@ class Suspicion:
                 doubled += sum(line.strip() in gained for line in added)
         return 2 * doubled > total
 
-    def _landed_in(self, file: FileChange) -> list[Piece]:
+    def _landed_in(self, file: FileChange) -> list[Hunk]:
         return [fate.piece for fate in self._trace.fates if fate.is_landed and fate.piece.file == file]
 
-    def _stands_elsewhere(self, piece: Piece) -> bool:
+    def _stands_elsewhere(self, piece: Hunk) -> bool:
         blob = self._text_at(piece) if piece.is_distinctive and piece.added and not piece.removed else None
         if blob is None or blob == piece.file.old_blob:
             return False
@@ -106,7 +108,7 @@ class Suspicion:
             return False
         return copies > sum(occurrences(one.added, piece.added) for one in self._landed_in(piece.file))
 
-    def _was_cut_in_review(self, rest: Sequence[Piece]) -> bool:
+    def _was_cut_in_review(self, rest: Sequence[Hunk]) -> bool:
         landed = [fate.piece for fate in self._trace.fates if fate.is_landed]
         if len(landed) < _HUNKS_FOR_NEARLY_ALL or self._hints.commits or self._trace.reverted_by:
             return False
@@ -114,10 +116,10 @@ class Suspicion:
         is_small = self._trace.share(HunkState.LANDED, HunkState.LANDED_THEN_EDITED) >= _NEARLY_ALL
         return is_small and all(piece.gained and said.issuperset(piece.gained) for piece in rest)
 
-    def _was_backed_out(self, likeness: Likeness, pieces: Sequence[Piece]) -> bool:
+    def _was_backed_out(self, likeness: Likeness, pieces: Sequence[Hunk]) -> bool:
         ours = {word for piece in pieces for word in piece.gained}
         fates = trace(self._texts, self._history, likeness.change, self._onto).fates
-        related = Trace([fate for fate in fates if not ours.isdisjoint(fate.piece.gained)])
+        related = PatchHistory([fate for fate in fates if not ours.isdisjoint(fate.piece.gained)])
         if related.share(HunkState.REVERTED) < _NEARLY_ALL or not related.reverted_by:
             return False
         self.backed_out_by = self.backed_out_by or related.reverted_by

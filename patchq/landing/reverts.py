@@ -6,8 +6,8 @@ from enum import Enum, auto
 
 from patchq.git.content import Edit
 from patchq.landing.history import History, Step
-from patchq.landing.hunks import Aspect, Piece, is_comment, window
-from patchq.merge.blobs import Lines, Texts, edits_touching, is_significant, occurrences, resembles, words
+from patchq.landing.hunks import Aspect, Hunk, is_comment, window
+from patchq.merge.blobs import BlobCache, Lines, edits_touching, is_significant, occurrences, resembles, words
 from patchq.model.objects import Entry
 
 _TOKEN = re.compile(rb"[\w\x80-\xff]+|\S")
@@ -33,19 +33,19 @@ def says_revert(history: History, step: Step, landing: Step) -> bool:
     )
 
 
-def _edits_at(texts: Texts, piece: Piece, old: str, new: str) -> list[Edit]:
-    start, end = window(texts, piece, old)[2]
+def _edits_at(blobs: BlobCache, piece: Hunk, old: str, new: str) -> list[Edit]:
+    start, end = window(blobs, piece, old)[2]
     return [
         edit
-        for edit in edits_touching(texts.edits(old, new), (start, end))
+        for edit in edits_touching(blobs.edits(old, new), (start, end))
         if edit.end > start and edit.start < end
     ]
 
 
-def effect_on_lines(texts: Texts, piece: Piece, old: str, new: str, *, called_revert: bool) -> Effect:
+def effect_on_lines(blobs: BlobCache, piece: Hunk, old: str, new: str, *, called_revert: bool) -> Effect:
     """Spots a back-out amid other changes, such as one target leaving a list that has grown since."""
-    before, after = texts.lines(old), texts.lines(new)
-    original = set(texts.lines(piece.file.old_blob))
+    before, after = blobs.lines(old), blobs.lines(new)
+    original = set(blobs.lines(piece.file.old_blob))
     brought, took = (
         _tokens(piece.added) - _tokens(piece.removed),
         _tokens(piece.removed) - _tokens(piece.added),
@@ -53,7 +53,7 @@ def effect_on_lines(texts: Texts, piece: Piece, old: str, new: str, *, called_re
     # Its punctuation may stay to serve other words, as a comma in a list does.
     essence = Counter({token: count for token, count in brought.items() if is_significant(token)}) or brought
     effect = Effect.EDITED
-    for edit in _edits_at(texts, piece, old, new) if brought or took else ():
+    for edit in _edits_at(blobs, piece, old, new) if brought or took else ():
         removed, added = before[edit.start : edit.end], after[edit.new_start : edit.new_end]
         gained, lost = _tokens(added) - _tokens(removed), _tokens(removed) - _tokens(added)
         if not (essence <= lost and took <= gained):
@@ -73,14 +73,14 @@ def effect_on_lines(texts: Texts, piece: Piece, old: str, new: str, *, called_re
     return effect
 
 
-def manner_of_backout(texts: Texts, piece: Piece, landing: Step, step: Step) -> tuple[bool, bool]:
+def manner_of_backout(blobs: BlobCache, piece: Hunk, landing: Step, step: Step) -> tuple[bool, bool]:
     """Says whether it left the piece's neighbours alone, and whether it left the whole file alone."""
     sides = (landing.old, landing.new, step.old, step.new)
-    if piece.aspect is not Aspect.LINES or not all(side and texts.is_text(side) for side in sides):
+    if piece.aspect is not Aspect.LINES or not all(side and blobs.is_text(side) for side in sides):
         return True, True
     assert landing.old and landing.new and step.old and step.new
-    landed_out, landed_in = map(set, texts.changed_lines(landing.old.id, landing.new.id))
-    before, after = texts.lines(step.old.id), texts.lines(step.new.id)
+    landed_out, landed_in = map(set, blobs.changed_lines(landing.old.id, landing.new.id))
+    before, after = blobs.lines(step.old.id), blobs.lines(step.new.id)
 
     def undoes(edit: Edit) -> bool:
         removed, added = before[edit.start : edit.end], after[edit.new_start : edit.new_end]
@@ -88,16 +88,16 @@ def manner_of_backout(texts: Texts, piece: Piece, landing: Step, step: Step) -> 
             return True
         return words(removed) - words(added) == piece.gained and words(added) - words(removed) == piece.lost
 
-    here = _edits_at(texts, piece, step.old.id, step.new.id)
-    return any(map(undoes, here)), all(map(undoes, texts.edits(step.old.id, step.new.id)))
+    here = _edits_at(blobs, piece, step.old.id, step.new.id)
+    return any(map(undoes, here)), all(map(undoes, blobs.edits(step.old.id, step.new.id)))
 
 
-def stands_elsewhere(texts: Texts, piece: Piece, blob: str) -> bool:
-    was = occurrences(texts.lines(piece.file.old_blob), piece.added)
-    return occurrences(texts.lines(blob), piece.added) > was
+def stands_elsewhere(blobs: BlobCache, piece: Hunk, blob: str) -> bool:
+    was = occurrences(blobs.lines(piece.file.old_blob), piece.added)
+    return occurrences(blobs.lines(blob), piece.added) > was
 
 
-def is_back(texts: Texts, piece: Piece, lines: Lines, expected: int = 0) -> bool:
+def is_back(blobs: BlobCache, piece: Hunk, lines: Lines, expected: int = 0) -> bool:
     """Says whether a text has the lines that a piece replaces, and not the ones that it puts there."""
     return (
         any(map(is_significant, piece.removed))
@@ -106,13 +106,13 @@ def is_back(texts: Texts, piece: Piece, lines: Lines, expected: int = 0) -> bool
     )
 
 
-def new_home(texts: Texts, history: History, piece: Piece, step: Step) -> str | None:
+def new_home(blobs: BlobCache, history: History, piece: Hunk, step: Step) -> str | None:
     """Finds the file to which a commit moved a piece's lines."""
     if not any(map(is_significant, piece.added)):
         return None
 
     def copies(entry: Entry | None) -> int:
-        return occurrences(texts.lines(entry.id), piece.added) if entry and texts.is_text(entry) else 0
+        return occurrences(blobs.lines(entry.id), piece.added) if entry and blobs.is_text(entry) else 0
 
     for path, old, new in history.other_files(step):
         if copies(new) > copies(old):

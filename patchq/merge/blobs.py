@@ -93,7 +93,7 @@ def follow_span(edits: Sequence[Edit], span: Span) -> Span:
     return new_start, shift(edits, end - 1) + 1 if end > start else new_start
 
 
-class Texts:
+class BlobCache:
     """Caches what a replay asks for again and again."""
 
     def __init__(self, store: Store) -> None:

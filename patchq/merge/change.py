@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from patchq.git.content import find_renames
 from patchq.git.store import Store
 from patchq.git.trees import changes
-from patchq.merge.blobs import Texts
+from patchq.merge.blobs import BlobCache
 from patchq.model.objects import EMPTY_BLOB, Entry
 
 
@@ -51,12 +51,12 @@ def change_between(store: Store, before: str, after: str) -> Change:
     )
 
 
-def effect(texts: Texts, change: Change) -> dict[str, object]:
+def effect(blobs: BlobCache, change: Change) -> dict[str, object]:
     """Sums a change up by file, in a way that depends on neither its context nor how a diff lines up."""
     summary: dict[str, object] = {}
     for file in change:
-        if file.old and file.new and texts.is_text(file.old) and texts.is_text(file.new):
-            removed, added = map(Counter, texts.changed_lines(file.old.id, file.new.id))
+        if file.old and file.new and blobs.is_text(file.old) and blobs.is_text(file.new):
+            removed, added = map(Counter, blobs.changed_lines(file.old.id, file.new.id))
             summary[file.path] = (
                 file.old_path,
                 file.old.mode != file.new.mode,

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 
 from patchq.git.content import Edit
-from patchq.merge.blobs import Lines, Texts, indentation, is_significant, overlaps, touches, words
+from patchq.merge.blobs import BlobCache, Lines, indentation, is_significant, overlaps, touches, words
 
 # An item is whole, so that `1.2.3` or `!ready` is never pieced together from two sides.
 _TOKEN = re.compile(rb"""[^\s,;|()\[\]{}"']+|\s+|.""", re.DOTALL)
@@ -47,16 +47,16 @@ def splice(base: Lines, start: int, end: int, edits: Sequence[tuple[Edit, Lines]
     return [*result, *base[start:end]]
 
 
-def merge_far_apart(texts: Texts, base_id: str, ours_id: str, theirs_id: str) -> bytes | None:
+def merge_far_apart(blobs: BlobCache, base_id: str, ours_id: str, theirs_id: str) -> bytes | None:
     """Merges without a git process when no way of diffing could give another result.
 
     That holds when a line that each version has just once stands between any two edits of different sides.
     """
-    base, ours, theirs = (texts.lines(blob) for blob in (base_id, ours_id, theirs_id))
-    edits = [(edit, ours) for edit in texts.edits(base_id, ours_id)]
+    base, ours, theirs = (blobs.lines(blob) for blob in (base_id, ours_id, theirs_id))
+    edits = [(edit, ours) for edit in blobs.edits(base_id, ours_id)]
     made = {edit[:2]: ours[edit.new_start : edit.new_end] for edit, _ in edits}
     shared = set()
-    for edit in texts.edits(base_id, theirs_id):
+    for edit in blobs.edits(base_id, theirs_id):
         if made.get(edit[:2]) == theirs[edit.new_start : edit.new_end]:
             shared.add(edit[:2])
         else:
@@ -73,15 +73,17 @@ def merge_far_apart(texts: Texts, base_id: str, ours_id: str, theirs_id: str) ->
     return b"".join(splice(base, 0, len(base), edits))
 
 
-def weave(texts: Texts, blobs: tuple[str, str, str], *, within_lines: bool) -> tuple[bytes, str] | None:
+def merge_adjacent(
+    blobs: BlobCache, blob_ids: tuple[str, str, str], *, within_lines: bool
+) -> tuple[bytes, str] | None:
     """Gives a text with both sides' edits and a word on how, or None if they really collide.
 
     Without `within_lines` it joins only edits to different lines, which needs nobody's judgement of order.
     """
-    base, ours, theirs = (texts.lines(blob) for blob in blobs)
+    base, ours, theirs = (blobs.lines(blob) for blob in blob_ids)
     result: list[bytes] = []
     position, how, known = 0, "adjacent lines", set(base)
-    for cluster in clusters(texts.edits(blobs[0], blobs[1]), texts.edits(blobs[0], blobs[2])):
+    for cluster in clusters(blobs.edits(blob_ids[0], blob_ids[1]), blobs.edits(blob_ids[0], blob_ids[2])):
         added = [line for edit in cluster.theirs for line in theirs[edit.new_start : edit.new_end]]
         if cluster.ours and _loses_its_block(base, theirs, cluster):
             return None
@@ -107,12 +109,12 @@ def weave(texts: Texts, blobs: tuple[str, str, str], *, within_lines: bool) -> t
     return b"".join(result), how
 
 
-def absorb(texts: Texts, blobs: tuple[str, str, str]) -> bytes | None:
+def merge_superset(blobs: BlobCache, blob_ids: tuple[str, str, str]) -> bytes | None:
     """Merges if, wherever the sides meet, theirs has all the lines of ours and only adds to them."""
-    base, ours, theirs = (texts.lines(blob) for blob in blobs)
+    base, ours, theirs = (blobs.lines(blob) for blob in blob_ids)
     result: list[bytes] = []
     position = 0
-    for cluster in clusters(texts.edits(blobs[0], blobs[1]), texts.edits(blobs[0], blobs[2])):
+    for cluster in clusters(blobs.edits(blob_ids[0], blob_ids[1]), blobs.edits(blob_ids[0], blob_ids[2])):
         mine, yours = sides_of(base, ours, theirs, cluster)
         if cluster.ours and cluster.theirs:
             was, remaining = base[cluster.start : cluster.end], iter(yours)

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from patchq.git.content import merge_blobs
 from patchq.git.trees import file_at, graft, obstacle
-from patchq.merge.blobs import Texts
+from patchq.merge.blobs import BlobCache
 from patchq.merge.change import Change, FileChange
-from patchq.merge.lines import merge_far_apart, weave
+from patchq.merge.lines import merge_adjacent, merge_far_apart
 from patchq.merge.markers import Marked, Region, parse_marked
 from patchq.model.objects import Entry
 from patchq.model.verdicts import ConflictKind
@@ -21,7 +21,7 @@ class FileConflict:
     marked: Marked = ()  # empty when markers can't show the conflict
 
     @property
-    def blobs(self) -> tuple[str, str, str]:
+    def blob_ids(self) -> tuple[str, str, str]:
         assert self.ours
         return self.file.old_blob, self.ours.id, self.file.new_blob
 
@@ -41,22 +41,22 @@ class Merge:
     conflicts: tuple[FileConflict, ...]
 
 
-def merge_change(texts: Texts, change: Change, tree: str, *, join_adjacent: bool = False) -> Merge:
-    store = texts.store
+def merge_change(blobs: BlobCache, change: Change, tree: str, *, join_adjacent: bool = False) -> Merge:
+    store = blobs.store
     conflicts = []
     removed: dict[str, Entry | None] = {}
     written: list[tuple[FileChange, Entry]] = []
     for file in change:
         ours_path = file.old_path if file_at(store, tree, file.old_path) else file.path
         ours = file_at(store, tree, ours_path)
-        merged = _merge_file(texts, file, ours, ours_path, join_adjacent)
+        merged = _merge_file(blobs, file, ours, ours_path, join_adjacent)
         if file.new is None and file.renamed_twice and merged is None and ours:
             merged = FileConflict(
                 file,
                 ConflictKind.DELETED_BY_PATCH,
                 ours,
                 ours_path,
-                _whole_file_region(texts, file.old, ours, None),
+                _whole_file_region(blobs, file.old, ours, None),
             )
         elif (
             ours_path != file.path
@@ -82,10 +82,10 @@ def merge_change(texts: Texts, change: Change, tree: str, *, join_adjacent: bool
     return Merge(graft(store, cleared, updates), tuple(conflicts))
 
 
-def unpaired(texts: Texts, file: FileChange, tree: str) -> Change:
+def unpaired(blobs: BlobCache, file: FileChange, tree: str) -> Change:
     """Takes a rename onto a name that the tree has too for a deletion and an addition."""
     if file.old_path == file.path or not all(
-        file_at(texts.store, tree, path) for path in (file.old_path, file.path)
+        file_at(blobs.store, tree, path) for path in (file.old_path, file.path)
     ):
         return (file,)
     return FileChange(file.old_path, file.old_path, file.old, None), FileChange(
@@ -94,37 +94,39 @@ def unpaired(texts: Texts, file: FileChange, tree: str) -> Change:
 
 
 def _merge_file(
-    texts: Texts, file: FileChange, ours: Entry | None, ours_path: str, join_adjacent: bool
+    blobs: BlobCache, file: FileChange, ours: Entry | None, ours_path: str, join_adjacent: bool
 ) -> Entry | FileConflict | None:
     base, theirs = file.old, file.new
     if ours in (base, theirs):
         return theirs
     if ours is None or theirs is None:
         kind = ConflictKind.DELETED_BY_PATCH if ours else ConflictKind.DELETED_UPSTREAM
-        return FileConflict(file, kind, ours, ours_path, _whole_file_region(texts, base, ours, theirs))
+        return FileConflict(file, kind, ours, ours_path, _whole_file_region(blobs, base, ours, theirs))
     mode = ours.mode if base and base.mode == theirs.mode else theirs.mode
     same_kind = ours.mode == theirs.mode or (ours.is_regular and theirs.is_regular)
     if same_kind and theirs.id in (ours.id, base and base.id):
         return Entry(mode, ours.id)
     if same_kind and base and ours.id == base.id:
         return Entry(mode, theirs.id)
-    if not all(texts.is_text(side) for side in (base, ours, theirs) if side):
+    if not all(blobs.is_text(side) for side in (base, ours, theirs) if side):
         return FileConflict(file, ConflictKind.BINARY, ours, ours_path)
-    blobs = (file.old_blob, ours.id, theirs.id)
-    if (content := merge_far_apart(texts, *blobs)) is not None:
-        return Entry(mode, texts.store.write("blob", content))
-    merged, clean = merge_blobs(texts.store, *blobs)
+    blob_ids = (file.old_blob, ours.id, theirs.id)
+    if (content := merge_far_apart(blobs, *blob_ids)) is not None:
+        return Entry(mode, blobs.store.write("blob", content))
+    merged, clean = merge_blobs(blobs.store, *blob_ids)
     if clean:
         return Entry(mode, merged)
-    if join_adjacent and (woven := weave(texts, blobs, within_lines=False)):
-        return Entry(mode, texts.store.write("blob", woven[0]))
+    if join_adjacent and (woven := merge_adjacent(blobs, blob_ids, within_lines=False)):
+        return Entry(mode, blobs.store.write("blob", woven[0]))
     kind = ConflictKind.CONTENT if base else ConflictKind.BOTH_ADDED
-    return FileConflict(file, kind, ours, ours_path, parse_marked(texts.store.read(merged)))
+    return FileConflict(file, kind, ours, ours_path, parse_marked(blobs.store.read(merged)))
 
 
-def _whole_file_region(texts: Texts, base: Entry | None, ours: Entry | None, theirs: Entry | None) -> Marked:
+def _whole_file_region(
+    blobs: BlobCache, base: Entry | None, ours: Entry | None, theirs: Entry | None
+) -> Marked:
     """Shows a file that one side deleted as one region, so that it can't be passed over."""
-    if not all(texts.is_text(side) for side in (base, ours, theirs) if side):
+    if not all(blobs.is_text(side) for side in (base, ours, theirs) if side):
         return ()
-    mine, was, yours = (texts.store.read(side.id) if side else b"" for side in (ours, base, theirs))
+    mine, was, yours = (blobs.store.read(side.id) if side else b"" for side in (ours, base, theirs))
     return (Region(mine, was, yours),)

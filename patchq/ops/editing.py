@@ -190,15 +190,19 @@ def _rearrange(
     loaded = load_series(context, session, project, series, writing=True, also=also)
     if len(order) == len(series.patches):
         loaded.require_fit()
-    layers = {layer.name: layer for layer in loaded.stack.layers}
-    stack = restack(loaded.stack, [layers[e.name].with_entry(e) for e in order if e.name in layers], doing)
-    same_members = len(stack.layers) == len(layers) and not restaged
+    applied_patches = {applied.name: applied for applied in loaded.stack.applied_patches}
+    stack = restack(
+        loaded.stack,
+        [applied_patches[e.name].with_entry(e) for e in order if e.name in applied_patches],
+        doing,
+    )
+    same_members = len(stack.applied_patches) == len(applied_patches) and not restaged
     if same_members and stack.tree and loaded.stack.tree and stack.trees != loaded.stack.trees:
         raise ActionNeeded(f"can't {doing}: the series would give another tree", "Nothing was changed.")
     entries, files = files_for(stack)
     with context.workspace.transaction(f"{doing} in {series.label}") as transaction:
         transaction.write_series(with_entries(series, order, entries), files)
     for entry in order:
-        if entry.name not in layers:
+        if entry.name not in applied_patches:
             context.events.warn(f"{entry.name} didn't apply before this change; run `patchq check`")
     return Done("", tuple(f"rewrote {file} for its new context" for file in files))

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from patchq.model.errors import BadInput
-from patchq.patch.document import FETCH_AGAIN, Document
+from patchq.patch.document import FETCH_AGAIN, PatchFile
 from patchq.patch.scan import Section, find_start, scan
 
 _DIFF = rb"(?=diff -|Index: |--- [^\n]+\n\+\+\+ )"
@@ -29,7 +29,7 @@ def has_separated_diff(data: bytes, start: int, end: int) -> bool:
     return bool(_DIFFSTAT.search(data, start, end) or _SEPARATOR.search(data, start, end))
 
 
-def find_boundary(document: Document, body: int, is_mail: bool) -> Boundary | None:
+def find_boundary(document: PatchFile, body: int, is_mail: bool) -> Boundary | None:
     """Reads the diff of the description that begins at `body`. None means that there is no diff."""
     data = document.data
     first = find_start(data, body)
@@ -52,7 +52,7 @@ def find_boundary(document: Document, body: int, is_mail: bool) -> Boundary | No
     return _past_quoted_diffs(document, Boundary(end, []), first, separators[-1])
 
 
-def _past_quoted_diffs(document: Document, plain: Boundary, first: int, last: re.Match[bytes]) -> Boundary:
+def _past_quoted_diffs(document: PatchFile, plain: Boundary, first: int, last: re.Match[bytes]) -> Boundary:
     """Takes the last `---` for the separator, unless it is a hunk's removal of the line `--`."""
     line = last.start() + 1
     try:
@@ -77,7 +77,7 @@ def _above(data: bytes, floor: int, position: int, pattern: re.Pattern[bytes]) -
     return max(position, floor)
 
 
-def _check_against_diffstat(document: Document, stat: re.Match[bytes], sections: list[Section]) -> None:
+def _check_against_diffstat(document: PatchFile, stat: re.Match[bytes], sections: list[Section]) -> None:
     """Catches a mail cut between two hunks. Hand edits leave stale diffstats too, but keep the signature."""
     data = document.data
     if not sections or b"\n" in data[sections[-1].end :].lstrip(b"\n"):

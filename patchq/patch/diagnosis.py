@@ -12,7 +12,7 @@ _SHOWN_CHARACTERS = 80
 _SHOWN_PLACES = 5
 
 
-def explain_misfit(diff: bytes, read: ReadFile) -> str:
+def explain_failure(diff: bytes, read: ReadFile) -> str:
     """Names the first thing that keeps a diff from applying. `read` gives a file before the patch."""
     seen: set[str | None] = set()
     files = split_files(diff)

@@ -15,7 +15,7 @@ _CONVERTED_LINE = re.compile(
 
 
 @dataclass(frozen=True)
-class Document:
+class PatchFile:
     data: bytes
     origin: str
     first_line: int = 1
@@ -27,9 +27,9 @@ class Document:
     def fault(self, position: int, cause: str, hint: str) -> BadInput:
         return BadInput(f"{self.origin}, line {self.line_at(position)}: {cause}", hint)
 
-    def split(self, starts: list[int]) -> list["Document"]:
+    def split(self, starts: list[int]) -> list["PatchFile"]:
         """Cuts before each of the given positions."""
-        parts: list[Document] = []
+        parts: list[PatchFile] = []
         line = self.first_line
         edges = sorted({0, *starts})
         for start, end in zip(edges, [*edges[1:], len(self.data)], strict=True):
@@ -38,7 +38,7 @@ class Document:
             parts.append(replace(self, data=self.data[start:end], first_line=line))
         return parts
 
-    def with_lf(self) -> "Document":
+    def with_lf(self) -> "PatchFile":
         """Undoes a conversion to CRLF, whole or partial, which shows on lines that git ends with LF."""
         data = self.data
         if b"\r" not in data:

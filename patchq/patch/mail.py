@@ -4,7 +4,7 @@ import binascii
 import re
 from dataclasses import dataclass, replace
 
-from patchq.patch.document import FETCH_AGAIN, Document
+from patchq.patch.document import FETCH_AGAIN, PatchFile
 
 MBOX_LINE = rb"From \S+ +[A-Z][a-z]{2},? [^\n]*\d\d:\d\d[^\n]*\n"
 _FIELD = re.compile(rb"(?!Index: )([A-Za-z][\w-]*):(?!//)([^\n]*(?:\n[ \t]+[^\s][^\n]*)*)(?:\n|\Z)")
@@ -43,7 +43,7 @@ def read_headers(data: bytes) -> Headers:
     return Headers(tuple(fields), position)
 
 
-def decode_body(document: Document, headers: Headers) -> tuple[Document, str]:
+def decode_body(document: PatchFile, headers: Headers) -> tuple[PatchFile, str]:
     """Gives the mail with its body in plain bytes, and the charset of the prose in it."""
     data = document.data
     encoding = (headers.get("Content-Transfer-Encoding") or b"").lower()
@@ -65,7 +65,7 @@ def decode_body(document: Document, headers: Headers) -> tuple[Document, str]:
     return replace(inner, data=data[: headers.end] + inner.data), charset
 
 
-def _join_parts(document: Document) -> tuple[bytes, str]:
+def _join_parts(document: PatchFile) -> tuple[bytes, str]:
     from email import message_from_bytes
 
     texts = []

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from patchq.patch.document import Document
+from patchq.patch.document import PatchFile
 from patchq.patch.header import NO_FILE, write_header
 from patchq.patch.paths import quote, why_unsafe
 from patchq.patch.scan import HUNK_HEADER, Section
@@ -12,7 +12,7 @@ _REGULAR_MODE = b"100644"
 _TREE_NAME = re.compile(r"[ab]|.*[-_]v?\d+\.\d.*|.*\.orig")
 
 
-def normalise(document: Document, sections: list[Section], strip: int | None) -> bytes:
+def normalise(document: PatchFile, sections: list[Section], strip: int | None) -> bytes:
     plain_strip = _guess_plain_strip(sections) if strip is None else strip
     pieces: list[bytes | memoryview] = []
     for section in sections:
@@ -59,7 +59,7 @@ def _target(old: str, new: str) -> str:
     return old if new_name != old_name and new_name.startswith(old_name) else new
 
 
-def _strip(document: Document, section: Section, name: str, strip: int) -> str:
+def _strip(document: PatchFile, section: Section, name: str, strip: int) -> str:
     parts = re.split("/+", name)[strip:]
     path = "/".join(part for part in parts if part not in ("", "."))
     if reason := why_unsafe(name if name.startswith("/") else path):
@@ -77,7 +77,7 @@ def _strip(document: Document, section: Section, name: str, strip: int) -> str:
     return path
 
 
-def _header(document: Document, section: Section, strip: int) -> bytes:
+def _header(document: PatchFile, section: Section, strip: int) -> bytes:
     header = section.header
     names = header.names
     if names is None or names == (NO_FILE, NO_FILE):

@@ -7,7 +7,7 @@ from patchq.model.errors import BadInput
 from patchq.model.mail import PatchText
 from patchq.patch import description
 from patchq.patch.boundary import find_boundary, has_separated_diff
-from patchq.patch.document import Document, check_size, without_bom
+from patchq.patch.document import PatchFile, check_size, without_bom
 from patchq.patch.mail import MBOX_LINE, decode_body, read_headers
 from patchq.patch.normalise import normalise
 from patchq.patch.scan import find_start, scan
@@ -25,7 +25,7 @@ class OnlyCoverLetter(BadInput):
 def read_patches(raw: bytes, origin: str, strip: int | None = None) -> list[PatchText]:
     """Reads each patch of a file. `origin` names it in errors, and `strip` is quilt's `-pN`."""
     check_size(len(raw), origin)
-    document = Document(without_bom(raw, origin), origin)
+    document = PatchFile(without_bom(raw, origin), origin)
     if not document.data or document.data.isspace():
         raise BadInput(f"{origin} is empty", "Export the patch again, or leave this file out.")
     if _WEB_PAGE.match(document.data):
@@ -48,7 +48,7 @@ def fallback_subject(origin: str) -> str:
     return " ".join(re.sub(r"[-_]", " ", re.sub(r"^\d+[-_. ]+(?=.)", "", name)).split()) or "patch"
 
 
-def _no_diff(document: Document) -> BadInput:
+def _no_diff(document: PatchFile) -> BadInput:
     hint = "Give the output of `git format-patch`, `git diff` or `diff -u`. If it is that, it is truncated."
     if b"\x1b[" in document.data:
         hint = "It holds colour codes. Make it again with `--no-color`."
@@ -60,7 +60,7 @@ def _no_diff(document: Document) -> BadInput:
     return BadInput(f"{where}{document.origin} holds no diff", hint)
 
 
-def _split_joined(document: Document) -> list[Document]:
+def _split_joined(document: PatchFile) -> list[PatchFile]:
     """Separates patches that were joined with no `From ` line, so that none passes for a quotation."""
     data = document.data
     starts = [0]
@@ -76,7 +76,7 @@ def _split_joined(document: Document) -> list[Document]:
     return document.split(starts)
 
 
-def _read_one(document: Document, strip: int | None) -> PatchText | None:
+def _read_one(document: PatchFile, strip: int | None) -> PatchText | None:
     """Reads one patch. None means a cover letter or a reply."""
     headers = read_headers(document.data)
     body, charset = 0, "utf8"
@@ -103,7 +103,7 @@ def _read_one(document: Document, strip: int | None) -> PatchText | None:
     return PatchText(message, normalise(document, boundary.sections, strip), document.was_crlf)
 
 
-def _read_log(document: Document, strip: int | None) -> list[PatchText]:
+def _read_log(document: PatchFile, strip: int | None) -> list[PatchText]:
     """Reads `git show` or `git log -p`, whose messages are indented. Merges without a diff are skipped."""
     patches = []
     for commit in document.split([m.start() + 1 for m in re.finditer(rb"\n" + _COMMIT, document.data)]):

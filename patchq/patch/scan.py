@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from patchq.model.errors import BadInput
-from patchq.patch.document import FETCH_AGAIN, Document
+from patchq.patch.document import FETCH_AGAIN, PatchFile
 from patchq.patch.header import Header, read_header
 
 HUNK_HEADER = re.compile(rb"@@ -(\d{1,10})(?:,(\d{1,10}))? \+(\d{1,10})(?:,(\d{1,10}))? @@[^\n]*\n")
@@ -75,7 +75,7 @@ def find_start(data: bytes, position: int) -> int | None:
     return found.end() if found else None
 
 
-def scan(document: Document, position: int) -> list[Section]:
+def scan(document: PatchFile, position: int) -> list[Section]:
     """Reads every file's diff from `position` on. Prose between them is skipped, as git skips it."""
     data = document.data
     sections = []
@@ -96,7 +96,7 @@ def scan(document: Document, position: int) -> list[Section]:
     return sections
 
 
-def _refuse_lost_hunk(document: Document, start: int, end: int) -> None:
+def _refuse_lost_hunk(document: PatchFile, start: int, end: int) -> None:
     """Git takes a hunk with a damaged header for prose, and applies the patch without it."""
     data = document.data
     if comparison := _COMPARISON.search(data, start, end):  # format-patch quotes an earlier form there
@@ -112,14 +112,14 @@ def _refuse_lost_hunk(document: Document, start: int, end: int) -> None:
     )
 
 
-def _refusal(document: Document, position: int) -> BadInput:
+def _refusal(document: PatchFile, position: int) -> BadInput:
     for pattern, (cause, hint) in _REFUSED.items():
         if re.compile(pattern).match(document.data, position):
             return document.fault(position, cause, hint)
     return document.fault(position, "the patch is truncated or damaged: a file has no hunks", FETCH_AGAIN)
 
 
-def _check_needs_no_hunks(document: Document, section: Section) -> None:
+def _check_needs_no_hunks(document: PatchFile, section: Section) -> None:
     fields = section.header.fields
     blobs = fields.get("index", b"").partition(b" ")[0].split(b"..")
     content_changes = len(set(blobs)) > 1 and not all(blob.startswith(_EMPTY_BLOBS) for blob in blobs)
@@ -134,7 +134,7 @@ def _check_needs_no_hunks(document: Document, section: Section) -> None:
         raise _refusal(document, section.end)
 
 
-def _read_binary(document: Document, section: Section) -> None:
+def _read_binary(document: PatchFile, section: Section) -> None:
     data = document.data
     position = first = section.header.end + len(b"GIT binary patch\n")
     while block := _BINARY_BLOCK.match(data, position):
@@ -162,7 +162,7 @@ def _is_whole_block(lines: bytes) -> bool:
     return inflater.eof
 
 
-def _read_hunks(document: Document, section: Section) -> None:
+def _read_hunks(document: PatchFile, section: Section) -> None:
     data = document.data
     position = section.header.end
     while found := HUNK_HEADER.match(data, position):
@@ -188,7 +188,7 @@ def _count(data: bytes, start: int, end: int) -> tuple[int, int]:
     return lines - data.count(b"\n+", start, end + 1), lines - data.count(b"\n-", start, end + 1)
 
 
-def _hunk_end(document: Document, section: Section, header: re.Match[bytes]) -> int:
+def _hunk_end(document: PatchFile, section: Section, header: re.Match[bytes]) -> int:
     data = document.data
     position = header.end()
     old, new = int(header[2] or 1), int(header[4] or 1)
@@ -230,7 +230,7 @@ def _has_surplus(data: bytes, end: int, limit: int) -> bool:
 
 
 def _miscount(
-    document: Document, section: Section, header: re.Match[bytes], limit: int, is_short: bool
+    document: PatchFile, section: Section, header: re.Match[bytes], limit: int, is_short: bool
 ) -> BadInput:
     data = document.data
     end = _own_lines_end(data, header.end(), limit)

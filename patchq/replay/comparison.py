@@ -7,21 +7,23 @@ from patchq.git.history import is_ancestor
 from patchq.landing.history import History
 from patchq.merge.change import Change, paths_of
 from patchq.merge.renames import Renames
-from patchq.stack.stack import Layer
+from patchq.stack.stack import AppliedPatch
 from patchq.upstream.base_tree import Pin
 
 
 class Comparison:
-    """Serves layers that share a repository, a stage and a base.
+    """Serves patches that share a repository, a stage and a base.
 
     `before_move` is the last state of the repository that the project left for a monorepo.
     """
 
-    def __init__(self, layers: Sequence[Layer], target: Pin, floor: str, before_move: Pin | None) -> None:
-        self.origin, self.target, self.floor = layers[0].pin, target, floor
-        old_paths = {path for layer in layers for path in paths_of(layer.change)}
-        self.renames = Renames(self.origin, layers[0].floor, target, floor, old_paths)
-        self.paths = {path for layer in layers for path in paths_of(self.relocate(layer.change))}
+    def __init__(
+        self, applied_patches: Sequence[AppliedPatch], target: Pin, floor: str, before_move: Pin | None
+    ) -> None:
+        self.origin, self.target, self.floor = applied_patches[0].pin, target, floor
+        old_paths = {path for applied in applied_patches for path in paths_of(applied.change)}
+        self.renames = Renames(self.origin, applied_patches[0].floor, target, floor, old_paths)
+        self.paths = {path for applied in applied_patches for path in paths_of(self.relocate(applied.change))}
         tips = [before_move, target] if before_move and self.origin.subdir != target.subdir else [target]
         walked = set() if self.is_same_commit else self.paths
         self.history = History(tips, [self.origin.commit], walked, target.subdir)

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from patchq.landing.blame import blame, collisions, line_ranges
-from patchq.landing.hunks import Aspect, Piece
-from patchq.landing.timeline import Fate
-from patchq.merge.blobs import Texts, readable
+from patchq.landing.hunks import Aspect, Hunk
+from patchq.landing.timeline import HunkHistory
+from patchq.merge.blobs import BlobCache, readable
 from patchq.merge.suggestions import Suggestion, suggested_diff
 from patchq.merge.trees import FileConflict
 from patchq.model.verdicts import Conflict, ConflictKind, HunkEvidence, HunkState
@@ -16,7 +16,10 @@ _MOST_HUNKS = 500
 
 
 def describe_conflicts(
-    texts: Texts, comparison: Comparison, conflicts: Sequence[FileConflict], offers: Mapping[str, Suggestion]
+    blobs: BlobCache,
+    comparison: Comparison,
+    conflicts: Sequence[FileConflict],
+    offers: Mapping[str, Suggestion],
 ) -> tuple[Conflict, ...]:
     described = []
     for conflict in conflicts:
@@ -25,10 +28,10 @@ def describe_conflicts(
             Conflict(
                 conflict.file.path,
                 conflict.kind,
-                line_ranges(texts, conflict),
-                blame(texts, comparison.both_histories, conflict),
+                line_ranges(blobs, conflict),
+                blame(blobs, comparison.both_histories, conflict),
                 offer.why if offer else None,
-                suggested_diff(texts, conflict, offer) if offer else "",
+                suggested_diff(blobs, conflict, offer) if offer else "",
                 _elsewhere(comparison, conflict),
             )
         )
@@ -42,10 +45,10 @@ def _elsewhere(comparison: Comparison, conflict: FileConflict) -> str | None:
 
 
 def describe_hunks(
-    texts: Texts, fates: Sequence[Fate], conflicts: Sequence[FileConflict]
+    blobs: BlobCache, fates: Sequence[HunkHistory], conflicts: Sequence[FileConflict]
 ) -> tuple[HunkEvidence, ...]:
     troubled = {
-        conflict.file: [span for one in collisions(texts, conflict) for span in one.patch] or None
+        conflict.file: [span for one in collisions(blobs, conflict) for span in one.patch] or None
         for conflict in conflicts
     }
     hunks = []
@@ -59,7 +62,7 @@ def describe_hunks(
     return tuple(hunks)
 
 
-def _text(piece: Piece) -> str:
+def _text(piece: Hunk) -> str:
     if piece.aspect is Aspect.LINES:
         sides = (("-", piece.removed), ("+", piece.added))
         return "\n".join(readable(lines, 30, sign) for sign, lines in sides if lines)

@@ -4,27 +4,27 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from patchq.landing.hunks import Aspect
-from patchq.landing.timeline import Fate
-from patchq.merge.blobs import Texts
+from patchq.landing.timeline import HunkHistory
+from patchq.merge.blobs import BlobCache
 from patchq.merge.change import Change, FileChange
-from patchq.merge.lines import absorb, splice
+from patchq.merge.lines import merge_superset, splice
 from patchq.merge.trees import Merge, merge_change
 from patchq.model.objects import Entry
 from patchq.model.verdicts import ConflictKind
 
 
 def without_landed(
-    texts: Texts, change: Change, failed: Merge, landed: Sequence[Fate], onto: str
+    blobs: BlobCache, change: Change, failed: Merge, landed: Sequence[HunkHistory], onto: str
 ) -> Merge | None:
     """Merges without the hunks that landed and then came to conflict, if that leaves no conflict."""
     if not any(fate.piece.weight for fate in landed):
         return None
     troubled = {conflict.file for conflict in failed.conflicts}
-    rest = tuple(_starting_with(texts, file, landed) if file in troubled else file for file in change)
-    return _if_clean(merge_change(texts, rest, onto), onto)
+    rest = tuple(_starting_with(blobs, file, landed) if file in troubled else file for file in change)
+    return _if_clean(merge_change(blobs, rest, onto), onto)
 
 
-def _starting_with(texts: Texts, file: FileChange, landed: Sequence[Fate]) -> FileChange:
+def _starting_with(blobs: BlobCache, file: FileChange, landed: Sequence[HunkHistory]) -> FileChange:
     """Moves the landed hunks into the file's starting point."""
     pieces = [fate.piece for fate in landed if fate.piece.file == file]
     edits = [piece.edit for piece in pieces if piece.aspect is Aspect.LINES]
@@ -35,22 +35,22 @@ def _starting_with(texts: Texts, file: FileChange, landed: Sequence[Fate]) -> Fi
         return replace(file, old=Entry(mode, file.new.id))
     if not edits:
         return file
-    before, after = texts.lines(file.old_blob), texts.lines(file.new_blob)
+    before, after = blobs.lines(file.old_blob), blobs.lines(file.new_blob)
     start = b"".join(splice(before, 0, len(before), [(edit, after) for edit in edits]))
-    return replace(file, old=Entry(mode, texts.store.write("blob", start)))
+    return replace(file, old=Entry(mode, blobs.store.write("blob", start)))
 
 
-def local_additions(texts: Texts, change: Change, failed: Merge, onto: str) -> Merge | None:
+def local_additions(blobs: BlobCache, change: Change, failed: Merge, onto: str) -> Merge | None:
     """Merges a backport whose hunks hold upstream's own lines and some more."""
     absorbed = {}
     for conflict in failed.conflicts:
         is_text = conflict.kind in (ConflictKind.CONTENT, ConflictKind.BOTH_ADDED)
-        content = absorb(texts, conflict.blobs) if is_text else None
+        content = merge_superset(blobs, conflict.blob_ids) if is_text else None
         if content is None:
             return None
-        merged = Entry(conflict.mode, texts.store.write("blob", content))
+        merged = Entry(conflict.mode, blobs.store.write("blob", content))
         absorbed[conflict.file] = replace(conflict.file, old=conflict.ours, new=merged)
-    return _if_clean(merge_change(texts, tuple(absorbed.get(file, file) for file in change), onto), onto)
+    return _if_clean(merge_change(blobs, tuple(absorbed.get(file, file) for file in change), onto), onto)
 
 
 def _if_clean(merge: Merge, onto: str) -> Merge | None:

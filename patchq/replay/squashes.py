@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from patchq.landing.timeline import trace
-from patchq.merge.blobs import Texts
+from patchq.merge.blobs import BlobCache
 from patchq.merge.change import Change, change_between, paths_of
 from patchq.merge.trees import Merge, merge_change
 from patchq.model.verdicts import Verdict
 from patchq.replay.comparison import Comparison
-from patchq.replay.verdict import Case, Finding
+from patchq.replay.verdict import Evidence, Ruling
 from patchq.stack.needs import builds_on
-from patchq.stack.stack import Layer
+from patchq.stack.stack import AppliedPatch
 
 # Keeps the search linear in a long series whose patches all touch one file.
 _MOST_CONSIDERED = 40
@@ -22,30 +22,30 @@ _MOST_CONSIDERED = 40
 class Squashes:
     """Remembers, for the later members of a group, what was found when its first was judged."""
 
-    def __init__(self, texts: Texts, layers: Sequence[Layer]) -> None:
+    def __init__(self, blobs: BlobCache, applied_patches: Sequence[AppliedPatch]) -> None:
         self.last_landing: str | None = None  # the commit of the patch just judged, if that landed
-        self._texts, self._layers = texts, layers
-        self._proofs: dict[str, Finding] = {}
+        self._texts, self._layers = blobs, applied_patches
+        self._proofs: dict[str, Ruling] = {}
         self._likely: dict[str, tuple[str, str]] = {}
         self._backed_out: dict[str, str] = {}
         self._by_path: dict[tuple[str, str], list[int]] = defaultdict(list)
-        for index, layer in enumerate(layers):
-            for path in paths_of(layer.change):
-                self._by_path[layer.entry.submodule, path].append(index)
+        for index, applied in enumerate(applied_patches):
+            for path in paths_of(applied.change):
+                self._by_path[applied.entry.submodule, path].append(index)
 
-    def proof(self, layer: Layer) -> Finding | None:
-        return self._proofs.get(layer.name)
+    def proof(self, applied: AppliedPatch) -> Ruling | None:
+        return self._proofs.get(applied.name)
 
-    def search(self, index: int, case: Case, comparison: Comparison) -> None:
+    def search(self, index: int, case: Evidence, comparison: Comparison) -> None:
         """Tries the patch together with those that build on it."""
         if not self.last_landing and not any(comparison.history.steps(file) for file in case.change):
             return
-        for members, change in _groups_from(self._texts, case.layer, self._later_in_same_files(index)):
+        for members, change in _groups_from(self._texts, case.applied, self._later_in_same_files(index)):
             found = trace(self._texts, comparison.history, comparison.relocate(change), case.onto)
             commit = found.commit if change else self.last_landing
             if (
                 not commit
-                or commit.startswith(case.layer.entry.not_upstream)
+                or commit.startswith(case.applied.entry.not_upstream)
                 or (change and not found.once_whole)
             ):
                 continue
@@ -56,7 +56,7 @@ class Squashes:
                     reason = f"it and {others} cancel out, so {case.cite(commit)} may have squashed them away"
                     self._likely.setdefault(member.name, (commit, reason))
                 elif found.is_proven:
-                    self._proofs[member.name] = Finding(
+                    self._proofs[member.name] = Ruling(
                         Verdict.UPSTREAMED, landed, Merge(case.onto, ()), commit
                     )
                 elif found.reverted_by and not found.is_worn(conflicts=True):
@@ -69,59 +69,63 @@ class Squashes:
             if found.is_proven:
                 return
 
-    def amend(self, case: Case, finding: Finding) -> Finding:
+    def amend(self, case: Evidence, finding: Ruling) -> Ruling:
         """Adds to a patch's own finding what is known of its group."""
-        name = case.layer.name
+        name = case.applied.name
         if (undone := self._backed_out.get(name)) and not finding.reverted_by:
             reason = f"{finding.reason}; it landed in a squash, which {case.cite(undone)} backed out"
             return replace(finding, reason=reason, reverted_by=undone)
         if name in self._likely and not undone:
             commit, reason = self._likely[name]
-            if not commit.startswith(case.layer.entry.not_upstream):
-                return Finding(Verdict.LIKELY_UPSTREAMED, reason, finding.merge, commit, finding.reverted_by)
+            if not commit.startswith(case.applied.entry.not_upstream):
+                return Ruling(Verdict.LIKELY_UPSTREAMED, reason, finding.merge, commit, finding.reverted_by)
         return finding
 
-    def _later_in_same_files(self, first: int) -> list[Layer]:
+    def _later_in_same_files(self, first: int) -> list[AppliedPatch]:
         found, waiting = {first}, [first]
         while waiting and len(found) < _MOST_CONSIDERED:
-            layer = self._layers[waiting.pop(0)]
-            for path in paths_of(layer.change):
-                indexes = self._by_path[layer.entry.submodule, path]
+            applied = self._layers[waiting.pop(0)]
+            for path in paths_of(applied.change):
+                indexes = self._by_path[applied.entry.submodule, path]
                 start = bisect_right(indexes, first)
                 later = [index for index in indexes[start : start + _MOST_CONSIDERED] if index not in found]
                 waiting += later
                 found.update(later)
-        layers = (self._layers[index] for index in sorted(found)[1:_MOST_CONSIDERED])
-        return [layer for layer in layers if layer.name not in self._proofs]
+        applied_patches = (self._layers[index] for index in sorted(found)[1:_MOST_CONSIDERED])
+        return [applied for applied in applied_patches if applied.name not in self._proofs]
 
 
-def _groups_from(texts: Texts, first: Layer, later: Sequence[Layer]) -> Iterator[tuple[list[Layer], Change]]:
+def _groups_from(
+    blobs: BlobCache, first: AppliedPatch, later: Sequence[AppliedPatch]
+) -> Iterator[tuple[list[AppliedPatch], Change]]:
     """Gives the runs of patches that build on `first`, shortest first, each with its combined change."""
     keys = (first.entry.arch, first.entry.os, first.entry.stage, first.pin)
     # With other keys, some selection would still need a patch without its fixup.
     pool = [one for one in later if (one.entry.arch, one.entry.os, one.entry.stage, one.pin) == keys]
     seen = set()
     for strictly in (True, False):
-        members = _connected(texts, first, pool, strictly)
+        members = _connected(blobs, first, pool, strictly)
         tree = first.after
         for count, member in enumerate(members[1:], 2):
-            merged = merge_change(texts, member.change, tree, join_adjacent=True)
+            merged = merge_change(blobs, member.change, tree, join_adjacent=True)
             if merged.conflicts:
                 break
             tree = merged.tree
             if tree not in seen:
                 seen.add(tree)
-                yield members[:count], change_between(texts.store, first.before, tree)
+                yield members[:count], change_between(blobs.store, first.before, tree)
 
 
-def _connected(texts: Texts, first: Layer, pool: Sequence[Layer], strictly: bool) -> list[Layer]:
+def _connected(
+    blobs: BlobCache, first: AppliedPatch, pool: Sequence[AppliedPatch], strictly: bool
+) -> list[AppliedPatch]:
     ordered = [first, *pool]
     members, waiting = {0}, [0]
     while waiting:
         known = waiting.pop()
         for index in range(1, len(ordered)):
             earlier, later = sorted((known, index))
-            if index not in members and builds_on(texts, ordered[later], ordered[earlier], strictly=strictly):
+            if index not in members and builds_on(blobs, ordered[later], ordered[earlier], strictly=strictly):
                 members.add(index)
                 waiting.append(index)
     return [ordered[index] for index in sorted(members)]

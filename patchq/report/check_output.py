@@ -2,7 +2,7 @@
 
 from patchq.model.review import CheckResult, Finding, Level
 from patchq.report.json_data import Data
-from patchq.report.markdown import Document, code, prose
+from patchq.report.markdown import MarkdownDocument, code, prose
 from patchq.report.page import Page, count, printable
 
 _STYLES = {Level.FAULT: "bold red", Level.UNCHECKED: "magenta", Level.NOTE: "yellow"}
@@ -77,7 +77,7 @@ def check_data(result: CheckResult) -> Data:
 
 
 def check_markdown(result: CheckResult) -> str:
-    document = Document("patchq check")
+    document = MarkdownDocument("patchq check")
     document.block("## Patch check")
     document.block(prose(_summary(result)))
     document.block(

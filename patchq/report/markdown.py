@@ -84,7 +84,7 @@ class Fold:
         return "\n".join([*parts, "</details>\n"])
 
 
-class Document:
+class MarkdownDocument:
     """Lines come first for room, in order. Folds share what is left."""
 
     def __init__(self, whole: str) -> None:

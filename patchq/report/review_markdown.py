@@ -1,12 +1,12 @@
 """`diff` as a pull request comment."""
 
 from patchq.model.review import PatchChange, PatchReview, Review, SeriesReview
-from patchq.report.markdown import Document, Fold, code, link, prose, table
+from patchq.report.markdown import Fold, MarkdownDocument, code, link, prose, table
 from patchq.report.review_text import NOTHING, base_line, marks, standing, tally
 
 
 def review_markdown(review: Review) -> str:
-    document = Document("patchq diff --format html")
+    document = MarkdownDocument("patchq diff --format html")
     document.block("## Patch review")
     # What must not be missed comes first, where no cut reaches it.
     document.block(
@@ -26,7 +26,7 @@ def review_markdown(review: Review) -> str:
     return document.text()
 
 
-def _add_series(document: Document, series: SeriesReview) -> None:
+def _add_series(document: MarkdownDocument, series: SeriesReview) -> None:
     document.block(
         f"### {code(series.label)}" + (f" ({prose(standing(series))})" if standing(series) else "")
     )

@@ -1,7 +1,7 @@
 """`status` as a Markdown dashboard."""
 
 from patchq.model.results import PatchStatus, SeriesStatus, StatusResult
-from patchq.report.markdown import Document, code, link, prose, table
+from patchq.report.markdown import MarkdownDocument, code, link, prose, table
 from patchq.report.progress import evidence, needs_work, progress
 from patchq.report.status_text import left_to_do, pull_summary
 from patchq.report.verdict_text import label, resurfaced_warning
@@ -11,7 +11,7 @@ _LONGEST_BAR = 16
 
 
 def status_markdown(result: StatusResult) -> str:
-    document = Document("patchq status --format html")
+    document = MarkdownDocument("patchq status --format html")
     document.block("## Patch status")
     if not result.series:
         document.block("No series yet.")

@@ -9,36 +9,36 @@ from patchq.model.verdicts import Judgement
 from patchq.replay.decisions import Decisions
 from patchq.replay.replay import Replay
 from patchq.service.loading import Loaded
-from patchq.stack.stack import Layer, Stack
-from patchq.upstream.base_tree import Ground, Pin
+from patchq.stack.stack import AppliedPatch, Stack
+from patchq.upstream.base_tree import BaseTree, Pin
 
 
 def replay_on(
     loaded: Loaded,
     onto: Base,
-    layers: Sequence[Layer] | None = None,
+    applied_patches: Sequence[AppliedPatch] | None = None,
     decisions: Decisions | None = None,
     remembered: Mapping[str, bytes] | None = None,
 ) -> Replay:
-    """Replays `layers`, which are by default the whole series."""
-    layers = loaded.stack.layers if layers is None else layers
-    session = loaded.stack.ground.session
-    ground = Ground(session, loaded.project, onto)
-    if ground.root.upstream.store.shallow and onto.commit != loaded.series.base.commit:
+    """Replays `patches`, which are by default the whole series."""
+    applied_patches = loaded.stack.applied_patches if applied_patches is None else applied_patches
+    session = loaded.stack.base_tree.session
+    base_tree = BaseTree(session, loaded.project, onto)
+    if base_tree.root.upstream.store.shallow and onto.commit != loaded.series.base.commit:
         session.events.note(
             f"the clone of {loaded.project.name} is shallow, so landings are sought in what it has"
         )
     known = {patch.entry.name for patch in loaded.patches}
-    patches = [*loaded.patches, *(layer.patch for layer in layers if layer.name not in known)]
-    blueprint = replace(loaded.stack.blueprint, ground=ground, patches=patches)
-    return Replay(layers, Stack(blueprint), decisions, remembered, _before_move(loaded, onto))
+    patches = [*loaded.patches, *(applied.patch for applied in applied_patches if applied.name not in known)]
+    inputs = replace(loaded.stack.inputs, base_tree=base_tree, patches=patches)
+    return Replay(applied_patches, Stack(inputs), decisions, remembered, _before_move(loaded, onto))
 
 
 def _before_move(loaded: Loaded, onto: Base) -> Pin | None:
     """A patch may have landed in the old repository, which the monorepo's history need not show."""
     if not onto.moved or loaded.series.base.moved:
         return None
-    upstream = loaded.stack.ground.root.upstream
+    upstream = loaded.stack.base_tree.root.upstream
     try:
         return Pin.at(upstream, upstream.tip(loaded.project.branch))
     except (BadInput, ExternalFailure) as error:

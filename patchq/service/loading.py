@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from patchq.merge.blobs import Texts
+from patchq.merge.blobs import BlobCache
 from patchq.model.errors import BadInput
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.series import Base, PatchEntry, Series
 from patchq.model.verdicts import Judgement
 from patchq.service.context import Context
 from patchq.service.patch_texts import read_texts
-from patchq.stack.applying import Misfit
-from patchq.stack.stack import Blueprint, Layer, Patch, Stack, build_stack
-from patchq.upstream.base_tree import Ground
+from patchq.stack.applying import ApplyFailure
+from patchq.stack.stack import AppliedPatch, Patch, Stack, StackInputs, build_stack
+from patchq.upstream.base_tree import BaseTree
 from patchq.upstream.session import Session
 from patchq.workspace.contents import Contents
 
@@ -25,7 +25,7 @@ def read_patches_of(
     return [Patch(entry, text, raw) for entry, (text, raw) in zip(entries, texts, strict=True)]
 
 
-def make_blueprint(
+def stack_inputs(
     context: Context,
     session: Session,
     project: Project,
@@ -33,12 +33,12 @@ def make_blueprint(
     patches: Sequence[Patch],
     *,
     writing: bool,
-) -> Blueprint:
+) -> StackInputs:
     """An operation that is `writing` needs the generators. One that reports can do without."""
     staged = any(patch.entry.stage != BASE_STAGE for patch in patches)
     generate = staged and context.may_run_stages(project, needed=writing)
-    ground = Ground(session, project, base)
-    return Blueprint(ground, Texts(session.store), context.workspace.map.families, generate, patches)
+    base_tree = BaseTree(session, project, base)
+    return StackInputs(base_tree, BlobCache(session.store), context.workspace.map.families, generate, patches)
 
 
 @dataclass(frozen=True)
@@ -47,24 +47,24 @@ class Loaded:
     series: Series
     patches: Sequence[Patch]
     stack: Stack
-    misfits: dict[str, Misfit]
+    failures: dict[str, ApplyFailure]
 
-    def layer(self, name: str) -> Layer:
-        return next(layer for layer in self.stack.layers if layer.name == name)
+    def applied(self, name: str) -> AppliedPatch:
+        return next(applied for applied in self.stack.applied_patches if applied.name == name)
 
     def is_unjudgeable(self, patch: Patch) -> bool:
         """Says whether a patch fails to apply only, perhaps, because its generator has not run."""
         staged = patch.entry.stage != BASE_STAGE
-        return patch.entry.name in self.misfits and staged and not self.stack.blueprint.generate
+        return patch.entry.name in self.failures and staged and not self.stack.inputs.generate
 
     def require_fit(self) -> "Loaded":
         broken = [
-            p.entry.name for p in self.patches if p.entry.name in self.misfits and not self.is_unjudgeable(p)
+            p.entry.name for p in self.patches if p.entry.name in self.failures and not self.is_unjudgeable(p)
         ]
         if broken:
             series = self.series
             raise BadInput(
-                f"{broken[0]} doesn't apply to the base of {series.label}: {self.misfits[broken[0]].why}",
+                f"{broken[0]} doesn't apply to the base of {series.label}: {self.failures[broken[0]].why}",
                 "Run `patchq check` to see every fault, then repair the file or drop the patch.",
             )
         return self
@@ -95,6 +95,6 @@ def load_series(
 ) -> Loaded:
     """`also` are patches that are about to join the series, whose stages and submodules count too."""
     patches = read_patches_of(context.workspace, session, series)
-    blueprint = make_blueprint(context, session, project, series.base, [*patches, *also], writing=writing)
-    blueprint.ground.root.upstream.warn_if_tag_moved(series)
-    return Loaded(project, series, patches, *build_stack(blueprint, patches))
+    inputs = stack_inputs(context, session, project, series.base, [*patches, *also], writing=writing)
+    inputs.base_tree.root.upstream.warn_if_tag_moved(series)
+    return Loaded(project, series, patches, *build_stack(inputs, patches))

@@ -8,7 +8,7 @@ from functools import cache
 from patchq.forge.connect import connect
 from patchq.forge.failures import Refused
 from patchq.forge.locate import ForgeLocation, locate_project, locate_pull, parse_pull_url, same_pull
-from patchq.forge.timeouts import Patience
+from patchq.forge.timeouts import Timeouts
 from patchq.forge.tokens import how_to_set_token, token_for
 from patchq.model.errors import BadInput, PatchqError
 from patchq.model.pulls import PullState, PullStatus
@@ -18,7 +18,7 @@ from patchq.service.context import Context
 from patchq.upstream.cache import cache_dir
 
 # The verdicts are ready, and shouldn't wait long for a forge.
-_PATIENCE = Patience(reply=15, retry_pauses=(0.5, 1), rate_limit=10)
+_TIMEOUTS = Timeouts(reply=15, retry_pauses=(0.5, 1), rate_limit=10)
 
 _Places = dict[str, tuple[ForgeLocation, int]]  # for each PR's URL, its forge and number
 
@@ -61,7 +61,7 @@ def _by_server(context: Context, result: StatusResult) -> list[_Places]:
 def _ask(context: Context, places: _Places) -> dict[str, PullStatus]:
     """Reads the PRs of one server, with one warning for all that goes wrong."""
     server = next(iter(places.values()))[0]
-    forge_at = cache(lambda location: connect(location, cache_dir(), context.events, _PATIENCE))
+    forge_at = cache(lambda location: connect(location, cache_dir(), context.events, _TIMEOUTS))
     found: dict[str, PullStatus] = {}
     failure: PatchqError | None = None
     try:

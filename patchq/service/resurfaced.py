@@ -42,7 +42,7 @@ def _start(
         try:
             upstream, commit = pin.upstream, pin.upstream.resolve(record.upstream_commit)
         except BadInput:
-            upstream = upstream_of(target.ground.session, target.ground.project, moved=False)
+            upstream = upstream_of(target.base_tree.session, target.base_tree.project, moved=False)
             commit = upstream.resolve(record.upstream_commit)
     except BadInput as error:
         context.events.warn(
@@ -55,8 +55,8 @@ def _start(
     if holder:
         with contextlib.suppress(BadInput):  # that version's faults are for `check` to report
             entry = holder.find(record.name)
-            diff = read_texts(context.workspace, target.ground.session, holder, [entry])[0][0].diff
-    return LandingCheck(target.texts, landing, record.files, diff, pin)
+            diff = read_texts(context.workspace, target.base_tree.session, holder, [entry])[0][0].diff
+    return LandingCheck(target.blobs, landing, record.files, diff, pin)
 
 
 def _last_holders(context: Context, project: str) -> dict[str, Series]:

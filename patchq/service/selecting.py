@@ -9,7 +9,7 @@ from patchq.model.series import PatchEntry, Series
 from patchq.service.context import Context
 from patchq.service.loading import Loaded
 from patchq.stack.needs import culprits
-from patchq.stack.stack import Layer, Stack
+from patchq.stack.stack import AppliedPatch, Stack
 
 
 def select(context: Context, loaded: Loaded, selection: Selection) -> Stack:
@@ -29,7 +29,10 @@ def select(context: Context, loaded: Loaded, selection: Selection) -> Stack:
 def selection_faults(loaded: Loaded, selection: Selection) -> list[tuple[str, str]]:
     """Gives the name of each selected patch that doesn't merge, with a sentence on why."""
     view = loaded.stack.view(selection)
-    return [(layer.name, _explain(loaded.stack, selection, layer, failed)) for layer, failed in view.left_out]
+    return [
+        (applied.name, _explain(loaded.stack, selection, applied, failed))
+        for applied, failed in view.left_out
+    ]
 
 
 def warn_of_slips(context: Context, series: Series, selection: Selection) -> None:
@@ -71,17 +74,17 @@ def warn_of_lost_arches(context: Context, series: Series, selection: Selection) 
             context.events.note(f"{fact}. They have all landed upstream.")
 
 
-def _explain(stack: Stack, selection: Selection, layer: Layer, failed: Merge) -> str:
-    earlier = stack.layers[: [other.name for other in stack.layers].index(layer.name)]
-    present = {other.name for other in stack.view(selection).layers}
+def _explain(stack: Stack, selection: Selection, applied: AppliedPatch, failed: Merge) -> str:
+    earlier = stack.applied_patches[: [other.name for other in stack.applied_patches].index(applied.name)]
+    present = {other.name for other in stack.view(selection).applied_patches}
     # Only what differs between the patch's own place and this selection can be to blame.
     suspects = {
         other.name: other
         for other in earlier
-        if layer.sits_on(other, selection.families) != (other.name in present)
+        if applied.sits_on(other, selection.families) != (other.name in present)
     }
     causes = []
-    for name in culprits(stack.texts, layer, failed, suspects.values()):
+    for name in culprits(stack.blobs, applied, failed, suspects.values()):
         entry = suspects[name].entry
         if name in present:
             causes.append(f"excludes its alternative {_with_keys(entry)}, which is selected too")
@@ -91,7 +94,7 @@ def _explain(stack: Stack, selection: Selection, layer: Layer, failed: Merge) ->
             causes.append(f"needs {_with_keys(entry)}, which is skipped")
     paths = ", ".join(dict.fromkeys(conflict.file.path for conflict in failed.conflicts))
     cause = ", and ".join(causes) or "doesn't merge with the other selected patches"
-    return f"{_with_keys(layer.entry)} {cause}; the conflict is in {paths}"
+    return f"{_with_keys(applied.entry)} {cause}; the conflict is in {paths}"
 
 
 def _with_keys(entry: PatchEntry) -> str:

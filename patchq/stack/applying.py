@@ -10,11 +10,11 @@ from patchq.model.errors import BadInput
 from patchq.model.mail import PatchText
 from patchq.model.objects import Entry
 from patchq.patch.diff import split_files, touched_paths
-from patchq.patch.hunks import apply_exactly, explain_misfit, restore_line_ends
+from patchq.patch.hunks import apply_exactly, explain_failure, restore_line_ends
 
 
 @dataclass(frozen=True)
-class Misfit:
+class ApplyFailure:
     why: str
 
 
@@ -22,24 +22,24 @@ def fitted_diff(store: Store, tree: str, text: PatchText) -> bytes:
     return restore_line_ends(text.diff, partial(read_file, store, tree)) if text.line_ends_lost else text.diff
 
 
-def apply_text(store: Store, tree: str, text: PatchText) -> str | Misfit:
+def apply_text(store: Store, tree: str, text: PatchText) -> str | ApplyFailure:
     """Gives the patched tree. The blobs of the touched paths must be at hand."""
     try:
         diff = fitted_diff(store, tree, text)
     except BadInput as error:
-        return Misfit(f"{error.message}. {error.hint}")
+        return ApplyFailure(f"{error.message}. {error.hint}")
     paths = touched_paths(diff)
     key = (diff, *(file_at(store, tree, path) for path in paths))
     if key not in store.applied:
         store.applied[key] = _apply_plain_edits(store, tree, diff) or apply_diff(store, tree, diff, paths)
     updates = store.applied[key]
     if isinstance(updates, str):
-        return Misfit(explain_misfit(diff, partial(read_file, store, tree)) or updates)
+        return ApplyFailure(explain_failure(diff, partial(read_file, store, tree)) or updates)
     # Git saw the touched paths alone, so it couldn't notice a folder or a file in the way.
     cleared = graft(store, tree, {path: None for path, entry in updates.items() if entry is None})
     for path, entry in updates.items():
         if entry and (blocker := obstacle(store, cleared, path)):
-            return Misfit(f"it writes {path}, but {blocker} is in the way")
+            return ApplyFailure(f"it writes {path}, but {blocker} is in the way")
     return graft(store, cleared, {path: entry for path, entry in updates.items() if entry})
 
 

@@ -1,4 +1,4 @@
-"""Gives a layer its patch text, changing as little as possible."""
+"""Gives a patch its patch text, changing as little as possible."""
 
 from functools import partial
 
@@ -10,31 +10,31 @@ from patchq.model.mail import PatchText
 from patchq.patch.diff import strip_noise
 from patchq.patch.hunks import ambiguous_hunks
 from patchq.stack.applying import apply_text, fitted_diff
-from patchq.stack.stack import Layer, Stack
+from patchq.stack.stack import AppliedPatch, Stack
 
 _WIDER_CONTEXTS = (3, 12, 100, 1_000_000)
 
 
-def text_still_fits(store: Store, layer: Layer) -> bool:
-    """Proves that the patch's text, as it is, gives the layer's tree."""
-    text, before = layer.patch.text, layer.before
+def text_still_fits(store: Store, applied: AppliedPatch) -> bool:
+    """Proves that the patch's text, as it is, gives the patch's tree."""
+    text, before = applied.patch.text, applied.before
     if (
-        not paths_of(layer.change).issubset(layer.patch.paths)
-        or apply_text(store, before, text) != layer.after
+        not paths_of(applied.change).issubset(applied.patch.paths)
+        or apply_text(store, before, text) != applied.after
     ):
         return False
     # A hunk that has drifted and fits in two places lands right only by luck.
     return not ambiguous_hunks(fitted_diff(store, before, text), partial(read_file, store, before))
 
 
-def fresh_diff(store: Store, layer: Layer, context: int = 3) -> bytes:
-    return strip_noise(diff_trees(store, layer.before, layer.after, context=context))
+def fresh_diff(store: Store, applied: AppliedPatch, context: int = 3) -> bytes:
+    return strip_noise(diff_trees(store, applied.before, applied.after, context=context))
 
 
-def current_diff(store: Store, layer: Layer) -> bytes:
-    if text_still_fits(store, layer):
-        return fitted_diff(store, layer.before, layer.patch.text)
-    return fresh_diff(store, layer)
+def current_diff(store: Store, applied: AppliedPatch) -> bytes:
+    if text_still_fits(store, applied):
+        return fitted_diff(store, applied.before, applied.patch.text)
+    return fresh_diff(store, applied)
 
 
 def diffs_to_store(stack: Stack) -> dict[str, bytes]:
@@ -42,21 +42,23 @@ def diffs_to_store(stack: Stack) -> dict[str, bytes]:
     store = stack.store
     diffs = {}
     tops: dict[tuple[str, str], str] = {}
-    for layer in stack.layers:
-        place = (layer.entry.submodule, layer.entry.stage)
-        top = tops.get(place, layer.floor)
-        if not layer.alternative:
-            tops[place] = layer.after
+    for applied in stack.applied_patches:
+        place = (applied.entry.submodule, applied.entry.stage)
+        top = tops.get(place, applied.floor)
+        if not applied.alternative:
+            tops[place] = applied.after
 
-        is_new = layer.patch.stored is None and layer.entry.source is None
-        if is_new or not text_still_fits(store, layer) or _strays(store, layer, layer.patch.text, top):
+        is_new = applied.patch.stored is None and applied.entry.source is None
+        if is_new or not text_still_fits(store, applied) or _strays(store, applied, applied.patch.text, top):
             for context in _WIDER_CONTEXTS:
-                diffs[layer.name] = fresh_diff(store, layer, context)
-                if not _strays(store, layer, PatchText(layer.patch.text.message, diffs[layer.name]), top):
+                diffs[applied.name] = fresh_diff(store, applied, context)
+                if not _strays(
+                    store, applied, PatchText(applied.patch.text.message, diffs[applied.name]), top
+                ):
                     break
     return diffs
 
 
-def _strays(store: Store, layer: Layer, text: PatchText, top: str) -> bool:
+def _strays(store: Store, applied: AppliedPatch, text: PatchText, top: str) -> bool:
     """An alternative is known by not fitting on top, so its text must not find a look-alike place there."""
-    return layer.alternative and isinstance(apply_text(store, top, text), str)
+    return applied.alternative and isinstance(apply_text(store, top, text), str)

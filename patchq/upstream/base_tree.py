@@ -37,7 +37,7 @@ class SubmoduleGone(BadInput):
         self.vendored_in = vendored_in  # the repository that now holds its files
 
 
-class Ground:
+class BaseTree:
     def __init__(self, session: Session, project: Project, base: Base) -> None:
         self.session = session
         self.store = session.store

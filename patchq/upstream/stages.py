@@ -18,7 +18,7 @@ from patchq.git.store import Store
 from patchq.git.trees import files_in, folder_at, nest
 from patchq.model.errors import ExternalFailure
 from patchq.model.objects import EMPTY_TREE, Entry
-from patchq.upstream.base_tree import Ground, Pin, Trees
+from patchq.upstream.base_tree import BaseTree, Pin, Trees
 from patchq.upstream.cache import cache_dir, digest, exclusive
 from patchq.workspace.atomic import replace
 
@@ -33,45 +33,45 @@ class Generated(NamedTuple):
     ignored: bool
 
 
-def run_stage(ground: Ground, stage: str, trees: Trees, pins: Mapping[str, Pin]) -> list[Generated]:
+def run_stage(base_tree: BaseTree, stage: str, trees: Trees, pins: Mapping[str, Pin]) -> list[Generated]:
     """Lists what a stage's command changes in `trees`."""
-    store, command = ground.store, ground.project.stages[stage]
-    if ground.subdir:
+    store, command = base_tree.store, base_tree.project.stages[stage]
+    if base_tree.subdir:
         # The rest of a monorepo is large, and none of this project's business.
-        own = folder_at(store, trees[""], ground.subdir) or EMPTY_TREE
-        trees = {**trees, "": nest(store, own, ground.subdir)}
-    result = cache_dir() / "stages" / f"{digest(sorted(trees.items()), command, ground.subdir)[:32]}.zip"
-    with exclusive(result, ground.session.events):
+        own = folder_at(store, trees[""], base_tree.subdir) or EMPTY_TREE
+        trees = {**trees, "": nest(store, own, base_tree.subdir)}
+    result = cache_dir() / "stages" / f"{digest(sorted(trees.items()), command, base_tree.subdir)[:32]}.zip"
+    with exclusive(result, base_tree.session.events):
         changes = _load(store, result)
         if changes is None:
             for repository, tree in trees.items():
                 blobs = (entry.id for _, entry in files_in(store, tree) if entry.is_blob)
                 pins[repository].upstream.need_blobs(blobs)
-            changes = _generate(ground, stage, trees)
+            changes = _generate(base_tree, stage, trees)
             _save(store, result, changes)
     return changes
 
 
-def _generate(ground: Ground, stage: str, trees: Trees) -> list[Generated]:
+def _generate(base_tree: BaseTree, stage: str, trees: Trees) -> list[Generated]:
     folder = Path(tempfile.mkdtemp(prefix="patchq-stage-"))
-    title = f"Running stage {stage} of {ground.project.name} at {ground.base.ref}"
+    title = f"Running stage {stage} of {base_tree.project.name} at {base_tree.base.ref}"
     try:
-        with ground.session.events.task(title) as progress:
+        with base_tree.session.events.task(title) as progress:
             progress("checking out")
             for repository in sorted(trees):
-                check_out(ground.store, trees[repository], folder / repository)
-            _run(ground, stage, folder / ground.subdir, progress)
+                check_out(base_tree.store, trees[repository], folder / repository)
+            _run(base_tree, stage, folder / base_tree.subdir, progress)
             return [
                 Generated(repository, *change)
                 for repository, tree in trees.items()
-                for change in changed_files(ground.store, tree, folder / repository)
+                for change in changed_files(base_tree.store, tree, folder / repository)
             ]
     finally:
         remove_folder(folder)
 
 
-def _run(ground: Ground, stage: str, folder: Path, progress: Callable[[str], None]) -> None:
-    command = ground.project.stages[stage]
+def _run(base_tree: BaseTree, stage: str, folder: Path, progress: Callable[[str], None]) -> None:
+    command = base_tree.project.stages[stage]
     env = {name: value for name, value in user_environment().items() if name not in (*_TOKENS, "LC_ALL")}
     env["PYTHONDONTWRITEBYTECODE"] = "1"
     program = command[0] if Path(command[0]).name != command[0] else shutil.which(command[0]) or command[0]
@@ -90,7 +90,7 @@ def _run(ground: Ground, stage: str, folder: Path, progress: Callable[[str], Non
             "Install it, or correct `stages` in upstream-map.yaml.",
         ) from error
     if status:
-        summary = f"stage {stage} (`{shlex.join(command)}`) exited with {status} at {ground.base.ref}"
+        summary = f"stage {stage} (`{shlex.join(command)}`) exited with {status} at {base_tree.base.ref}"
         raise ExternalFailure(
             "\n  ".join([summary, *output]),
             "Nothing was changed. Fix the generator or the patches before it.",

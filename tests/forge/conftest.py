@@ -5,7 +5,7 @@ import pytest
 
 from patchq.forge.connect import connect
 from patchq.forge.locate import locate
-from patchq.forge.timeouts import Patience
+from patchq.forge.timeouts import Timeouts
 from patchq.forge.tokens import push_credentials
 from patchq.model.events import Events
 from patchq.model.project import ForgeConfig
@@ -24,7 +24,7 @@ class Contributor:
 
     def forge(self, **config):
         location = locate(self.url, ForgeConfig(**config))
-        return connect(location, self.cache, Events(), Patience(sleep=self.pauses.append))
+        return connect(location, self.cache, Events(), Timeouts(sleep=self.pauses.append))
 
     def push(self, url, branch="fix", config=()):
         """Pushes a new commit with patchq's credentials alone, and tells whether that worked."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from patchq.model.errors import BadInput
 from patchq.patch.diff import split_files, strip_noise, touched_paths
-from patchq.patch.hunks import ambiguous_hunks, apply_exactly, explain_misfit, restore_line_ends
+from patchq.patch.hunks import ambiguous_hunks, apply_exactly, explain_failure, restore_line_ends
 from patchq.patch.paths import why_unsafe
 from patchq.patch.reader import read_patches
 from patchq.patch.writer import mail_patch, plan_from_body, quilt_patch, stored_patch
@@ -42,7 +42,7 @@ def check(raw):
             assert write is mail_patch or again.message == patch.message, (again.message, patch.message)
         for file in split_files(strip_noise(patch.diff)):
             apply_exactly(file, TARGET)
-        explain_misfit(patch.diff, lambda _: TARGET)
+        explain_failure(patch.diff, lambda _: TARGET)
         ambiguous_hunks(patch.diff, lambda _: TARGET)
         with suppress(BadInput):
             quilt_patch(patch.message, patch.diff, plan_from_body(patch.message.body))

@@ -6,7 +6,7 @@ import pytest
 
 from patchq.model.errors import BadInput
 from patchq.patch.diff import split_files
-from patchq.patch.hunks import ambiguous_hunks, apply_exactly, explain_misfit, restore_line_ends
+from patchq.patch.hunks import ambiguous_hunks, apply_exactly, explain_failure, restore_line_ends
 from tests.patch.samples import DIFF, HEADER, QUOTED_DIFF, diff_of, read_one
 
 
@@ -110,13 +110,13 @@ def test_a_conversion_with_edits_is_refused_when_its_evidence_is_gone(upstream, 
     ],
 )
 def test_misfits_are_explained(content, words):
-    assert words in explain_misfit(DIFF, lambda _: content)
+    assert words in explain_failure(DIFF, lambda _: content)
 
 
 def test_an_existing_file_is_explained():
     diff = QUOTED_DIFF.encode() + b"\n"
-    assert explain_misfit(diff, lambda _: b"other\n") == "It creates q, which already exists."
-    assert "already applied" in explain_misfit(diff, lambda _: b"quoted\n")
+    assert explain_failure(diff, lambda _: b"other\n") == "It creates q, which already exists."
+    assert "already applied" in explain_failure(diff, lambda _: b"quoted\n")
 
 
 def test_a_hunk_is_ambiguous_only_when_nothing_places_it():

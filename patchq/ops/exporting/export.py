@@ -112,16 +112,18 @@ def _selected_stack(
     loaded = load_series(context, session, project, series, writing=True).require_fit()
     stack = select(context, loaded, request.selection)
     stack.enter(loaded.stack.stage)  # the build runs a generator even when it skips the patches after it
-    for layer in stack.layers:
-        if not layer.change:
-            context.events.note(f"Leaving out {layer.name}, which changes nothing with {request.selection}.")
+    for applied in stack.applied_patches:
+        if not applied.change:
+            context.events.note(
+                f"Leaving out {applied.name}, which changes nothing with {request.selection}."
+            )
     return stack
 
 
 def _plan(
     context: Context, request: ExportRequest, out: Path, series: Series, stack: Stack, chosen: Format
 ) -> Planned:
-    patches = tuple(layer.name for layer in stack.layers if layer.change)
+    patches = tuple(applied.name for applied in stack.applied_patches if applied.change)
     skipped = tuple(entry.name for entry in series.patches if entry.name not in patches)
     export = Export(series.project, series.version, chosen, out, stack.trees[""], patches, skipped)
     if chosen is Format.BRANCH:

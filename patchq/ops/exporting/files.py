@@ -11,41 +11,45 @@ from patchq.model.series import Series
 from patchq.ops.exporting.manifest import MANIFEST, QUILT_SERIES, file_record, manifest_bytes
 from patchq.patch.writer import mail_patch, quilt_patch
 from patchq.stack.rewriting import current_diff, fresh_diff
-from patchq.stack.stack import Layer, Stack
+from patchq.stack.stack import AppliedPatch, Stack
 from patchq.workspace.names import patch_name
 
 
 def export_files(series: Series, selection: Selection, stack: Stack, layout: Format) -> dict[str, bytes]:
-    layers = [layer for layer in stack.layers if layer.change]  # `git am` stops at an empty patch
+    applied_patches = [
+        applied for applied in stack.applied_patches if applied.change
+    ]  # `git am` stops at an empty patch
     files = {}
     if layout is Format.QUILT:
-        placed = _quilt_paths(layers)
-        for path, layer in placed.items():
+        placed = _quilt_paths(applied_patches)
+        for path, applied in placed.items():
             # GNU patch needs true line numbers to be sure of the place, and reads only git's own form.
-            diff = fresh_diff(stack.store, layer)
-            files[path] = quilt_patch(layer.patch.text.message, diff, layer.entry.upstream)
+            diff = fresh_diff(stack.store, applied)
+            files[path] = quilt_patch(applied.patch.text.message, diff, applied.entry.upstream)
         files[QUILT_SERIES] = "".join(f"{path}\n" for path in placed).encode()
     else:
-        placed = _numbered_paths(series, layers, layout)
-        for path, layer in placed.items():
-            files[path] = mail_patch(layer.patch.text.message, current_diff(stack.store, layer))
+        placed = _numbered_paths(series, applied_patches, layout)
+        for path, applied in placed.items():
+            files[path] = mail_patch(applied.patch.text.message, current_diff(stack.store, applied))
     return {**files, MANIFEST: _manifest(series, selection, stack, layout, placed, files)}
 
 
-def _quilt_paths(layers: Sequence[Layer]) -> dict[str, Layer]:
+def _quilt_paths(applied_patches: Sequence[AppliedPatch]) -> dict[str, AppliedPatch]:
     """The order is in `series`, so names need no number. A space or `#` would end one there."""
-    named: dict[str, Layer] = {}
-    for layer in layers:
-        named[patch_name(layer.name, named)] = layer
-    return {f"{name}.patch": layer for name, layer in named.items()}
+    named: dict[str, AppliedPatch] = {}
+    for applied in applied_patches:
+        named[patch_name(applied.name, named)] = applied
+    return {f"{name}.patch": applied for name, applied in named.items()}
 
 
-def _numbered_paths(series: Series, layers: Sequence[Layer], layout: Format) -> dict[str, Layer]:
-    width = max(4, len(str(len(layers))))
+def _numbered_paths(
+    series: Series, applied_patches: Sequence[AppliedPatch], layout: Format
+) -> dict[str, AppliedPatch]:
+    width = max(4, len(str(len(applied_patches))))
     numbers: Counter[str] = Counter()
     placed = {}
-    for layer in layers:
-        entry = layer.entry
+    for applied in applied_patches:
+        entry = applied.entry
         if entry.submodule.casefold() == series.project.casefold():
             raise BadInput(
                 f"the submodule {entry.submodule} has its project's name, so the two would share a folder",
@@ -53,7 +57,7 @@ def _numbered_paths(series: Series, layers: Sequence[Layer], layout: Format) -> 
             )
         folder = f"{entry.submodule or series.project}/{entry.stage}/" if layout is Format.STAGED else ""
         numbers[folder] += 1
-        placed[f"{folder}{numbers[folder]:0{width}}-{entry.name}.patch"] = layer
+        placed[f"{folder}{numbers[folder]:0{width}}-{entry.name}.patch"] = applied
     return placed
 
 
@@ -62,24 +66,24 @@ def _manifest(
     selection: Selection,
     stack: Stack,
     layout: Format,
-    placed: Mapping[str, Layer],
+    placed: Mapping[str, AppliedPatch],
     files: Mapping[str, bytes],
 ) -> bytes:
-    ground = stack.ground
+    base_tree = stack.base_tree
     return manifest_bytes(
         {
             "project": series.project,
             "version": series.version,
             "layout": layout,
-            "url": ground.root.upstream.url,
-            "subdir": ground.subdir or None,
+            "url": base_tree.root.upstream.url,
+            "subdir": base_tree.subdir or None,
             "base": {"ref": series.base.ref, "commit": series.base.commit},
             "selection": {
                 "arch": sorted({*map(normal_arch, selection.arch)}),
                 "os": sorted({*map(normal_os, selection.os)}),
             },
             "stages": [
-                {"name": stage, "command": ground.project.stages[stage]}
+                {"name": stage, "command": base_tree.project.stages[stage]}
                 for stage in stack.floors
                 if stage != BASE_STAGE
             ],
@@ -91,12 +95,12 @@ def _manifest(
             ],
             "patches": [
                 {
-                    "name": layer.name,
+                    "name": applied.name,
                     **file_record(path, files[path]),
-                    "stage": layer.entry.stage,
-                    "submodule": layer.entry.submodule or None,
+                    "stage": applied.entry.stage,
+                    "submodule": applied.entry.submodule or None,
                 }
-                for path, layer in placed.items()
+                for path, applied in placed.items()
             ],
             "other_files": [file_record(path, data) for path, data in files.items() if path not in placed],
         }

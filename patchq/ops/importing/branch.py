@@ -14,7 +14,7 @@ from patchq.model.project import Project
 from patchq.model.results import Done
 from patchq.model.series import Series
 from patchq.model.verdicts import Verdict
-from patchq.ops.importing.branch_line import Line, Straightener, single_fork_point
+from patchq.ops.importing.branch_line import BranchLine, Straightener, single_fork_point
 from patchq.ops.importing.files import Keys, target_series
 from patchq.patch.writer import plan_from_body
 from patchq.replay.decisions import Decisions
@@ -23,9 +23,9 @@ from patchq.service.context import Context
 from patchq.service.judging import replay_on
 from patchq.service.loading import load_series
 from patchq.service.restacking import add_in_stage, files_for, with_entries
-from patchq.stack.stack import Layer, Patch, in_stage_order
+from patchq.stack.stack import AppliedPatch, Patch, in_stage_order
 from patchq.upstream.base import Upstream
-from patchq.upstream.base_tree import Ground, Pin
+from patchq.upstream.base_tree import BaseTree, Pin
 from patchq.upstream.session import Session
 from patchq.upstream.sources import blobs_of, message_of
 from patchq.workspace.names import check_optional_folder, patch_name, version_name
@@ -53,7 +53,7 @@ def import_range(
             )
             series = _series(context, session, project, fork, base or (None if appending else first), version)
             path = keys.submodule and check_optional_folder(keys.submodule)
-            pin = Ground(session, project, series.base).pin(path, {})
+            pin = BaseTree(session, project, series.base).pin(path, {})
             fork = fork or pin.upstream
             start, tip = _resolve(session, pin.upstream, fork, first), session.resolve(fork, last)
             if not only_in(session.store, tip, [start]):
@@ -127,14 +127,14 @@ def _later_upstream(upstream: Upstream, branch: str | None, tip: str, point: str
 
 
 def _layers(
-    context: Context, project: Project, series: Series, line: Line, pin: Pin, keys: Keys
-) -> list[Layer]:
+    context: Context, project: Project, series: Series, line: BranchLine, pin: Pin, keys: Keys
+) -> list[AppliedPatch]:
     store = pin.upstream.store
     pin.upstream.need_blobs(
         b for link in line.links for b in blobs_of(changes(store, link.before, link.after))
     )
     taken = context.workspace.taken_names(series)
-    layers = []
+    applied_patches = []
     for link in line.links:
         message = message_of(link.commit)
         entry = keys.entry(project, patch_name(message.subject, taken))
@@ -142,34 +142,42 @@ def _layers(
         text = PatchText(message, diff_trees(store, link.before, link.after))
         patch = Patch(replace(entry, upstream=plan_from_body(message.body)), text)
         change = change_between(store, link.before, link.after)
-        layers.append(Layer(patch, pin, pin.tree, link.before, link.after, change))
-    return layers
+        applied_patches.append(AppliedPatch(patch, pin, pin.tree, link.before, link.after, change))
+    return applied_patches
 
 
 def _add(
-    context: Context, session: Session, project: Project, series: Series, line: Line, pin: Pin, keys: Keys
+    context: Context,
+    session: Session,
+    project: Project,
+    series: Series,
+    line: BranchLine,
+    pin: Pin,
+    keys: Keys,
 ) -> Done:
     new = _layers(context, project, series, line, pin, keys)
-    patches = [layer.patch for layer in new]
+    patches = [applied.patch for applied in new]
     loaded = load_series(context, session, project, series, writing=True, also=patches).require_fit()
-    layers = in_stage_order([*loaded.stack.layers, *new], project)
+    applied_patches = in_stage_order([*loaded.stack.applied_patches, *new], project)
     # Only proof leaves a commit out. One that upstream merely resembles comes in, for `status` to point at.
-    replay = replay_on(loaded, series.base, layers, Decisions(kept={layer.name for layer in new}))
-    _refuse_stops(replay, series, line, loaded.stack.layers)
+    replay = replay_on(
+        loaded, series.base, applied_patches, Decisions(kept={applied.name for applied in new})
+    )
+    _refuse_stops(replay, series, line, loaded.stack.applied_patches)
     entries, files = files_for(replay.stack)
     order, names, notes = list(series.patches), [], list(line.notes)
-    for layer in new:
-        judgement = replay.outcomes[layer.name].judgement
-        if layer.name not in entries:
+    for applied in new:
+        judgement = replay.outcomes[applied.name].judgement
+        if applied.name not in entries:
             notes.append(f'left out "{judgement.subject}": {judgement.reason}')
             continue
         if judgement.verdict is Verdict.PARTIAL:
-            notes.append(f"{layer.name}: {judgement.reason}")
+            notes.append(f"{applied.name}: {judgement.reason}")
         if judgement.settled == "kept":
-            context.events.warn(f"{series.base.ref} has a commit that resembles {layer.name}; it is kept")
-        entries[layer.name] = replace(entries[layer.name], not_upstream=())
-        order = add_in_stage(order, layer.entry, project.stage_order)
-        names.append(layer.name)
+            context.events.warn(f"{series.base.ref} has a commit that resembles {applied.name}; it is kept")
+        entries[applied.name] = replace(entries[applied.name], not_upstream=())
+        order = add_in_stage(order, applied.entry, project.stage_order)
+        names.append(applied.name)
     if not names:
         return Done(f"Nothing to import: {series.label} already has all of that.", tuple(notes))
     with context.workspace.transaction(f"import {len(names)} patch(es) into {series.label}") as transaction:
@@ -181,8 +189,10 @@ def _add(
     )
 
 
-def _refuse_stops(replay: Replay, series: Series, line: Line, existing: Sequence[Layer]) -> None:
-    lost = (replay.outcomes[layer.name] for layer in existing if not replay.outcomes[layer.name].carried)
+def _refuse_stops(replay: Replay, series: Series, line: BranchLine, existing: Sequence[AppliedPatch]) -> None:
+    lost = (
+        replay.outcomes[applied.name] for applied in existing if not replay.outcomes[applied.name].carried
+    )
     if stop := replay.first_stop or next(lost, None):
         raise ActionNeeded(
             f'"{stop.judgement.subject}" can\'t go into {series.label}: {stop.judgement.reason}',

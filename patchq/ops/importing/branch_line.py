@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from patchq.git.commit_search import fork_points, only_in
 from patchq.git.trees import changes, file_at, graft
-from patchq.merge.blobs import Texts
+from patchq.merge.blobs import BlobCache
 from patchq.merge.change import change_between
 from patchq.merge.trees import Merge, merge_change
 from patchq.model.errors import ActionNeeded, BadInput
@@ -22,7 +22,7 @@ class Link:
 
 
 @dataclass
-class Line:
+class BranchLine:
     start: str  # the commit that the links stand on
     links: list[Link] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -48,14 +48,14 @@ def single_fork_point(fork: Upstream, tip: str, others: Sequence[str]) -> str:
 class Straightener:
     def __init__(self, fork: Upstream, tip: str, start: str, later_upstream: str | None) -> None:
         """`later_upstream` is upstream work that the branch merged and the base lacks."""
-        self._fork, self._store, self._texts = fork, fork.store, Texts(fork.store)
+        self._fork, self._store, self._texts = fork, fork.store, BlobCache(fork.store)
         self._tip, self._later = tip, later_upstream
         own = only_in(self._store, tip, [start, *filter(None, [later_upstream])])
         self._commits = [self._store.commit(one) for one in own]
-        self._line = Line(start)
+        self._line = BranchLine(start)
         self._tree = self._store.commit(start).tree
 
-    def straighten(self) -> Line:
+    def straighten(self) -> BranchLine:
         if self._later:
             self._without_upstream(self._later)
         else:

@@ -14,7 +14,7 @@ from patchq.patch.writer import plan_from_body
 from patchq.service.context import Context
 from patchq.service.loading import load_series
 from patchq.service.restacking import add_in_stage, files_for, merge_or_refuse, with_entries
-from patchq.stack.applying import Misfit
+from patchq.stack.applying import ApplyFailure
 from patchq.stack.stack import Patch, Stack, in_stage_order
 from patchq.upstream.session import Session
 from patchq.workspace.names import check_optional_folder, patch_name, version_name
@@ -127,16 +127,16 @@ def add_patches(
         origins[entry.name] = item.origin
         patches.append(Patch(replace(entry, upstream=plan_from_body(item.text.message.body)), item.text))
     loaded = load_series(context, session, project, series, writing=True, also=patches).require_fit()
-    stack = Stack(loaded.stack.blueprint)
-    old = {layer.name: layer for layer in loaded.stack.layers}
+    stack = Stack(loaded.stack.inputs)
+    old = {applied.name: applied for applied in loaded.stack.applied_patches}
     for patch in in_stage_order([*loaded.patches, *patches], project):
         if patch.entry.name in old:
             merge_or_refuse(loaded.stack, stack, old[patch.entry.name], "import these patches")
             continue
         outcome = stack.apply(patch)
         origin, label = origins[patch.entry.name], f"{series.base.ref} of {project.name}"
-        if isinstance(outcome, Misfit):
-            earlier = " and the patches before it" if stack.layers else ""
+        if isinstance(outcome, ApplyFailure):
+            earlier = " and the patches before it" if stack.applied_patches else ""
             raise BadInput(
                 f"{origin} doesn't apply to {label}{earlier}: {outcome.why}",
                 "Nothing was imported. Check --base, the order of the patches, and --stage or --submodule.",

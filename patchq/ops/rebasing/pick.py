@@ -9,11 +9,11 @@ from patchq.model.project import Project
 from patchq.model.results import RebaseResult
 from patchq.model.series import Series
 from patchq.ops.importing.files import Keys
-from patchq.ops.rebasing.pick_origin import Home, Origin, find_origin
+from patchq.ops.rebasing.pick_origin import Home, PickedChange, find_origin
 from patchq.service.context import Context
 from patchq.service.jobs import settling
 from patchq.service.jobs.job import Answers, Job, Picked
-from patchq.upstream.base_tree import Ground
+from patchq.upstream.base_tree import BaseTree
 from patchq.upstream.session import Session
 from patchq.workspace.names import check_optional_folder, check_patch_name, patch_name
 
@@ -47,7 +47,7 @@ def pick(
 def _homes(session: Session, project: Project, series: Series, submodule: str) -> list[Home]:
     base = series.base
     if submodule and (path := check_optional_folder(submodule)):
-        pin = Ground(session, project, base).pin(path, {})
+        pin = BaseTree(session, project, base).pin(path, {})
         # A local parent's own copy of the submodule may lack the commit, so its URL is asked.
         return [Home(pin.upstream.url, None, pin.commit, base.moved)]
     first = Home(project.url, project.branch, None if base.moved else base.commit, forge=project.forge)
@@ -56,7 +56,7 @@ def _homes(session: Session, project: Project, series: Series, submodule: str) -
     return [Home(moved.url, moved.branch, base.commit if base.moved else None, True, moved.subdir), first]
 
 
-def _name(context: Context, series: Series, origin: Origin) -> str:
+def _name(context: Context, series: Series, origin: PickedChange) -> str:
     for entry in series.patches:
         plan = entry.upstream
         if origin.end.startswith(plan.commit or "-") or (plan.pr and plan.pr == origin.plan.pr):

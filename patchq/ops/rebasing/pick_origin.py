@@ -35,7 +35,7 @@ class Home:
 
 
 @dataclass(frozen=True)
-class Origin:
+class PickedChange:
     home: Home
     start: str
     end: str
@@ -43,7 +43,7 @@ class Origin:
     plan: UpstreamPlan
 
 
-def find_origin(session: Session, homes: Sequence[Home], wanted: str) -> Origin:
+def find_origin(session: Session, homes: Sequence[Home], wanted: str) -> PickedChange:
     """Asks each repository in turn, and fails as the first one did."""
     address = parse_pull_url(wanted)
     number = re.fullmatch(r"#(\d{1,10})|(\d{1,6})", wanted, re.ASCII)
@@ -75,7 +75,7 @@ def _homes_of(address: PullAddress, homes: Sequence[Home]) -> list[Home]:
     )
 
 
-def _commit(upstream: Upstream, home: Home, commit: Commit, pull: str | None) -> Origin:
+def _commit(upstream: Upstream, home: Home, commit: Commit, pull: str | None) -> PickedChange:
     parent_tree(upstream, commit)  # refuses the edge of a shallow clone
     if not commit.parents:
         raise BadInput(f"{commit.id[:12]} is the first commit of {home.url}", "Pick a later one.")
@@ -85,7 +85,7 @@ def _commit(upstream: Upstream, home: Home, commit: Commit, pull: str | None) ->
     if len(commit.parents) > 1 and message.subject.startswith("Merge pull request #") and message.body:
         title, _, rest = message.body.partition("\n")
         message = replace(message, subject=title, body=f"{rest.strip()}\n\n{message.subject}".strip())
-    return Origin(home, commit.parents[0], commit.id, message, UpstreamPlan(pull, commit.id))
+    return PickedChange(home, commit.parents[0], commit.id, message, UpstreamPlan(pull, commit.id))
 
 
 def _touches(upstream: Upstream, home: Home, start: str, end: str) -> bool:
@@ -96,7 +96,7 @@ def _touches(upstream: Upstream, home: Home, start: str, end: str) -> bool:
     )
 
 
-def _pull(upstream: Upstream, home: Home, number: int, url: str | None) -> Origin:
+def _pull(upstream: Upstream, home: Home, number: int, url: str | None) -> PickedChange:
     store, tip = upstream.store, upstream.tip(home.branch)
     if url is None and (found := home.location):
         url = f"{found.web}/{found.repo}/{'pull' if found.kind == GITHUB else 'pulls'}/{number}"
@@ -132,7 +132,7 @@ def _pull(upstream: Upstream, home: Home, number: int, url: str | None) -> Origi
     messages = [message_of(one) for one in commits or [store.commit(head)]]
     body = "\n\n".join(filter(None, [messages[0].body, *(f"* {one.text.strip()}" for one in messages[1:])]))
     plan = UpstreamPlan(pr=url) if url else UpstreamPlan(commit=head)
-    return Origin(home, starts[0], head, replace(messages[0], body=body), plan)
+    return PickedChange(home, starts[0], head, replace(messages[0], body=body), plan)
 
 
 def _lands(commit: Commit, number: int) -> bool:

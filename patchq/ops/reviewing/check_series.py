@@ -101,26 +101,26 @@ class SeriesCheck:
                 suspects.append((name, None))
             elif loaded.is_unjudgeable(patch):
                 self.unjudged.append(f"{series.label} {name}")
-            elif misfit := loaded.misfits.get(name):
+            elif failure := loaded.failures.get(name):
                 causes = [other for other, paths in suspects if paths is None or paths & {*patch.paths}]
                 hint = (
                     f"Mend {causes[0]} first, which may be the cause."
                     if causes
                     else ("Repair the file. To change the base, restore it and run `patchq rebase`.")
                 )
-                message = f"It doesn't apply to {series.base.ref}. {misfit.why}"
+                message = f"It doesn't apply to {series.base.ref}. {failure.why}"
                 self._add(Level.FAULT, "apply", message, patch.entry, hint)
                 suspects.append((name, set(patch.paths)))
         store = loaded.stack.store
-        for layer in loaded.stack.layers:
-            if not layer.provisional:
-                diff = fitted_diff(store, layer.before, layer.patch.text)
-                for text in ambiguous_hunks(diff, partial(read_file, store, layer.before)):
+        for applied in loaded.stack.applied_patches:
+            if not applied.provisional:
+                diff = fitted_diff(store, applied.before, applied.patch.text)
+                for text in ambiguous_hunks(diff, partial(read_file, store, applied.before)):
                     hint = "Put the right line number in the hunk's `@@` line, or give it more context."
-                    self._add(Level.FAULT, "ambiguous", text, layer.entry, hint)
+                    self._add(Level.FAULT, "ambiguous", text, applied.entry, hint)
 
     def _check_selections(self, loaded: Loaded) -> None:
-        entries, families = loaded.series.patches, loaded.stack.blueprint.families
+        entries, families = loaded.series.patches, loaded.stack.inputs.families
         arches = _concrete_arches([name for entry in entries for name in entry.arch], families)
         systems = {normal_os(name): name for entry in entries for name in entry.os}
         if not (arches or systems):
@@ -140,8 +140,8 @@ class SeriesCheck:
             for failure in tried[chosen]:
                 failures[failure][" on ".join(asked)] = is_named
         for (name, why), where in failures.items():
-            layer = loaded.layer(name)
-            if layer.provisional:
+            applied = loaded.applied(name)
+            if applied.provisional:
                 self.unjudged.append(f"{loaded.series.label} {name}")
                 continue
             named = [label for label, is_named in where.items() if is_named]
@@ -149,7 +149,7 @@ class SeriesCheck:
                 Level.FAULT if named else Level.NOTE,
                 "selection",
                 f"The series doesn't apply for {', '.join(named or where)}: {why}.",
-                layer.entry,
+                applied.entry,
                 f"Give the patches keys that agree, with `patchq set {self._project.name} PATCH "
                 f"--version {self._version} --arch A --os O`.",
             )

@@ -20,7 +20,7 @@ from patchq.replay.replay import Outcome
 from patchq.service.context import Context
 from patchq.service.judging import replay_on
 from patchq.service.loading import Loaded
-from patchq.stack.stack import Layer, Patch
+from patchq.stack.stack import AppliedPatch, Patch
 from patchq.upstream.session import Session
 
 
@@ -31,8 +31,8 @@ class SeriesComparison:
         self.old, self.new, self._projects = old, new, projects
         self.warnings: list[str] = []
         self._loaded: Loaded | None = None
-        self._old_layers: dict[str, Layer] = {}
-        self._new_layers: dict[str, Layer] = {}
+        self._old_layers: dict[str, AppliedPatch] = {}
+        self._new_layers: dict[str, AppliedPatch] = {}
         self._outcomes: dict[str, Outcome] = {}
         self._urls: dict[str, str] = {}
         self._rebased = bool(old and new and old.series.base.commit != new.series.base.commit)
@@ -59,7 +59,7 @@ class SeriesComparison:
         involved = [new.project, *([old.project, bridge] if old and bridge and old.is_staged else [])]
         generate = may_generate(context, involved)
         self._loaded = stack_side(session, new, new.project, generate=generate)
-        self._new_layers = {layer.name: layer for layer in self._loaded.stack.layers}
+        self._new_layers = {applied.name: applied for applied in self._loaded.stack.applied_patches}
         self.warnings += filter(None, [mislabelled_base(self._loaded)])
         if not (old and bridge):
             return
@@ -73,7 +73,7 @@ class SeriesComparison:
             replay = replay_on(former, new.series.base)
             self._outcomes = replay.outcomes
             self._urls = {repository: pin.upstream.url for repository, pin in replay.stack.pins.items()}
-        self._old_layers = {layer.name: layer for layer in former.stack.layers}
+        self._old_layers = {applied.name: applied for applied in former.stack.applied_patches}
 
     def compare_link(self) -> str | None:
         if not (self.old and self.new and self._rebased):
@@ -175,9 +175,9 @@ class SeriesComparison:
             is_changed = (old.stored, old.entry.source) != (new.stored, new.entry.source)
             return is_changed, _whole(new, "The patch, whose old form can't be read"), []
         same_lines = diff_essence(old.text.diff) == diff_essence(new.text.diff)
-        repository = outcome.layer.entry.submodule if outcome else old.entry.submodule
+        repository = outcome.applied.entry.submodule if outcome else old.entry.submodule
         if self._loaded and before and after and repository == new.entry.submodule:
-            excerpts, displaced = compare_source(self._loaded.stack.texts, before, outcome, after)
+            excerpts, displaced = compare_source(self._loaded.stack.blobs, before, outcome, after)
             verdict = outcome.judgement.verdict if outcome else None
             trimmed = verdict is Verdict.PARTIAL and not same_lines
             is_told = trimmed or (excerpts and verdict not in (Verdict.APPLIES, Verdict.UPSTREAMED))
@@ -194,7 +194,7 @@ class SeriesComparison:
 
     def _left(self, patch: Patch) -> PatchReview:
         name = patch.entry.name
-        layer, outcome = self._old_layers.get(name), self._outcomes.get(name)
+        applied, outcome = self._old_layers.get(name), self._outcomes.get(name)
         review = _review(patch, PatchChange.REMOVED)
         if outcome:
             judgement = outcome.judgement
@@ -209,7 +209,7 @@ class SeriesComparison:
                 )
         if names := self._heirs(patch):
             return replace(review, details=(f"Its change is now made by {', '.join(names)}.",))
-        text = self._loss(layer, outcome)
+        text = self._loss(applied, outcome)
         text += likely_heir(patch, self.new.patches if self.new else ())
         record = self._record(name)
         if record and record.upstream_commit:
@@ -223,13 +223,13 @@ class SeriesComparison:
         )
 
     def _heirs(self, old: Patch) -> list[str]:
-        layer, outcome = self._old_layers.get(old.entry.name), self._outcomes.get(old.entry.name)
-        return heirs(self._loaded.stack, layer, outcome) if self._loaded and layer else []
+        applied, outcome = self._old_layers.get(old.entry.name), self._outcomes.get(old.entry.name)
+        return heirs(self._loaded.stack, applied, outcome) if self._loaded and applied else []
 
-    def _loss(self, layer: Layer | None, outcome: Outcome | None) -> str:
+    def _loss(self, applied: AppliedPatch | None, outcome: Outcome | None) -> str:
         if self.new is None:
             return "It was removed with its series, and has not landed in any base that the workspace pins."
-        if outcome is None and layer:
+        if outcome is None and applied:
             return "It was removed, but has not landed and still applies: the base is the same."
         if outcome is None:
             cause = "it couldn't be tried on upstream" if self._rebased else "the base is the same"
@@ -250,16 +250,16 @@ class SeriesComparison:
         return next((record for record in records if record.name == name), None)
 
     def _is_provisional(self, patch: Patch) -> bool:
-        layer = self._new_layers.get(patch.entry.name)
-        return layer.provisional if layer else bool(self._loaded and self._loaded.is_unjudgeable(patch))
+        applied = self._new_layers.get(patch.entry.name)
+        return applied.provisional if applied else bool(self._loaded and self._loaded.is_unjudgeable(patch))
 
     def _broken(self, patch: Patch) -> Iterator[Note]:
         assert self.new
         name = patch.entry.name
         if error := self.new.unreadable.get(name):
             yield Note("broken", f"It can't be read: {error.message}.")
-        elif self._loaded and name in self._loaded.misfits and not self._loaded.is_unjudgeable(patch):
-            yield Note("broken", f"It doesn't apply to its base. {self._loaded.misfits[name].why}")
+        elif self._loaded and name in self._loaded.failures and not self._loaded.is_unjudgeable(patch):
+            yield Note("broken", f"It doesn't apply to its base. {self._loaded.failures[name].why}")
 
 
 def _review(patch: Patch, change: PatchChange) -> PatchReview:

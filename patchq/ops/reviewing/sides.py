@@ -4,15 +4,15 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from patchq.merge.blobs import Texts
+from patchq.merge.blobs import BlobCache
 from patchq.model.errors import PatchqError
 from patchq.model.mail import Message, PatchText
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.series import PatchEntry, Series
 from patchq.service.context import Context
 from patchq.service.loading import Loaded, read_patches_of
-from patchq.stack.stack import Blueprint, Patch, build_stack
-from patchq.upstream.base_tree import Ground
+from patchq.stack.stack import Patch, StackInputs, build_stack
+from patchq.upstream.base_tree import BaseTree
 from patchq.upstream.session import Session
 from patchq.workspace.contents import Contents
 
@@ -68,10 +68,10 @@ def may_generate(context: Context, projects: Collection[Project]) -> bool:
 def stack_side(session: Session, side: Side, project: Project, *, generate: bool) -> Loaded:
     """Stacks the readable patches on their base, in the repository that `project` names."""
     patches = [patch for patch in side.patches if patch.entry.name not in side.unreadable]
-    ground = Ground(session, project, side.series.base)
+    base_tree = BaseTree(session, project, side.series.base)
     families = side.contents.map.families
-    blueprint = Blueprint(ground, Texts(session.store), families, generate and side.is_staged, patches)
-    return Loaded(project, side.series, patches, *build_stack(blueprint, patches))
+    inputs = StackInputs(base_tree, BlobCache(session.store), families, generate and side.is_staged, patches)
+    return Loaded(project, side.series, patches, *build_stack(inputs, patches))
 
 
 def mislabelled_base(loaded: Loaded) -> str | None:
@@ -79,7 +79,7 @@ def mislabelled_base(loaded: Loaded) -> str | None:
     base = loaded.series.base
     if base.commit.startswith(base.ref):
         return None
-    upstream = loaded.stack.ground.root.upstream
+    upstream = loaded.stack.base_tree.root.upstream
     upstream.look_again()
     tagged = upstream.tagged(base.ref)
     if tagged in (None, base.commit):

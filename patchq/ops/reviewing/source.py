@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from patchq.git.content import diff_trees
 from patchq.git.trees import file_at, graft
-from patchq.merge.blobs import Texts
+from patchq.merge.blobs import BlobCache
 from patchq.merge.change import Change, FileChange, paths_of
-from patchq.merge.lines import weave
+from patchq.merge.lines import merge_adjacent
 from patchq.merge.markers import Region
 from patchq.merge.renames import Renames
 from patchq.merge.trees import FileConflict, merge_change
@@ -19,7 +19,7 @@ from patchq.model.series import PatchEntry
 from patchq.model.verdicts import ConflictKind, Verdict
 from patchq.ops.reviewing.lines import essence, readable
 from patchq.replay.replay import Outcome
-from patchq.stack.stack import Layer, Stack
+from patchq.stack.stack import AppliedPatch, Stack
 
 _MOST_COMPARED = 10_000  # pairs of lines
 
@@ -29,12 +29,14 @@ class SourceDifference(NamedTuple):
     displaced: list[str]  # files where the same lines are changed, but away from where the old form conflicts
 
 
-def compare_source(texts: Texts, old: Layer, outcome: Outcome | None, new: Layer) -> SourceDifference:
+def compare_source(
+    blobs: BlobCache, old: AppliedPatch, outcome: Outcome | None, new: AppliedPatch
+) -> SourceDifference:
     """`outcome` is the old form's replay, if the base changed."""
-    store = texts.store
+    store = blobs.store
     change = _as_of_now(old, outcome, new)
     new.pin.upstream.need_files(new.before, paths_of(change))
-    merge = merge_change(texts, change, new.before)
+    merge = merge_change(blobs, change, new.before)
     updates: dict[str, Entry | None] = {}
     homeless, displaced, collided = [], [], False
     current = {file.path: file for file in new.change}
@@ -42,12 +44,12 @@ def compare_source(texts: Texts, old: Layer, outcome: Outcome | None, new: Layer
         file, now = conflict.file, current.get(conflict.file.path)
         entry = file_at(store, new.after, file.path)
         result = store.read(entry.id) if entry and conflict.marked else b""
-        if now and _same_edit(texts, file, now):  # only its context was in the way
+        if now and _same_edit(blobs, file, now):  # only its context was in the way
             updates |= {now.old_path: None, now.path: now.new}
             if not _differs_in_regions_only(conflict, result):
                 displaced.append(file.path)
         elif conflict.kind in (ConflictKind.CONTENT, ConflictKind.BOTH_ADDED) and conflict.marked:
-            text, forced = _with_old_edits(texts, conflict, result)
+            text, forced = _with_old_edits(blobs, conflict, result)
             updates |= {conflict.ours_path: None, file.path: Entry(conflict.mode, store.write("blob", text))}
             collided |= forced
         else:
@@ -65,7 +67,7 @@ def compare_source(texts: Texts, old: Layer, outcome: Outcome | None, new: Layer
     return SourceDifference(excerpts, displaced)
 
 
-def _as_of_now(old: Layer, outcome: Outcome | None, new: Layer) -> Change:
+def _as_of_now(old: AppliedPatch, outcome: Outcome | None, new: AppliedPatch) -> Change:
     """Gives the old patch's change, less what has landed, under the paths that upstream uses now."""
     if outcome is None:
         return old.change
@@ -76,12 +78,12 @@ def _as_of_now(old: Layer, outcome: Outcome | None, new: Layer) -> Change:
     return Renames(old.pin, old.floor, new.pin, new.floor, paths_of(old.change)).relocate(old.change)
 
 
-def _same_edit(texts: Texts, one: FileChange, other: FileChange) -> bool:
+def _same_edit(blobs: BlobCache, one: FileChange, other: FileChange) -> bool:
     def summary(file: FileChange) -> object:
-        if not (file.old and file.new and texts.is_text(file.old) and texts.is_text(file.new)):
+        if not (file.old and file.new and blobs.is_text(file.old) and blobs.is_text(file.new)):
             return bool(file.old), file.new
         mode = file.old.mode != file.new.mode and file.new.mode
-        return mode, file.old_path != file.path, essence(*texts.changed_lines(file.old_blob, file.new_blob))
+        return mode, file.old_path != file.path, essence(*blobs.changed_lines(file.old_blob, file.new_blob))
 
     return summary(one) == summary(other)
 
@@ -96,31 +98,31 @@ def _differs_in_regions_only(conflict: FileConflict, result: bytes) -> bool:
     return not parts or (result.startswith(parts[0]) and result.endswith(parts[-1]))
 
 
-def _with_old_edits(texts: Texts, conflict: FileConflict, result: bytes) -> tuple[bytes, bool]:
+def _with_old_edits(blobs: BlobCache, conflict: FileConflict, result: bytes) -> tuple[bytes, bool]:
     """Puts the old patch's edits into the new tree's text, and says whether any had to be forced."""
     parts, forced = [], False
     for part in conflict.marked:
         if not isinstance(part, Region):
             parts.append(part)
             continue
-        base, ours, theirs = (texts.store.write("blob", text) for text in (part.base, part.ours, part.theirs))
+        base, ours, theirs = (blobs.store.write("blob", text) for text in (part.base, part.ours, part.theirs))
         if conflict.kind is ConflictKind.BOTH_ADDED:
             parts.append(part.theirs)
             forced = True
         elif not part.base:  # both add lines at one place
             first = part.theirs + part.ours
             parts.append(first if first in result else part.ours + part.theirs)
-        elif woven := weave(texts, (base, ours, theirs), within_lines=False):
+        elif woven := merge_adjacent(blobs, (base, ours, theirs), within_lines=False):
             parts.append(woven[0])
         else:
-            parts.append(_forced(texts, base, ours, theirs))
+            parts.append(_forced(blobs, base, ours, theirs))
             forced = True
     return b"".join(parts), forced
 
 
-def _forced(texts: Texts, base: str, ours: str, theirs: str) -> bytes:
+def _forced(blobs: BlobCache, base: str, ours: str, theirs: str) -> bytes:
     """Replaces only what became of the lines that the patch edits, so upstream's other edits don't show."""
-    was, now, patched = (texts.lines(blob) for blob in (base, ours, theirs))
+    was, now, patched = (blobs.lines(blob) for blob in (base, ours, theirs))
     slots = [[line] for line in (b"", *now)]  # the first is for what goes before every line
     free = dict(enumerate(now, 1))
     is_small = len(was) * len(now) <= _MOST_COMPARED
@@ -129,7 +131,7 @@ def _forced(texts: Texts, base: str, ours: str, theirs: str) -> bytes:
         close = get_close_matches(line, free.values(), 1) if is_small else [line]
         return next((place for place, text in free.items() if text in close), None)
 
-    for edit in texts.edits(base, theirs):
+    for edit in blobs.edits(base, theirs):
         replaced = []
         for line in was[edit.start : edit.end]:
             if place := successor(line):
@@ -140,26 +142,26 @@ def _forced(texts: Texts, base: str, ours: str, theirs: str) -> bytes:
     return b"".join(line for slot in slots for line in slot)
 
 
-def heirs(stack: Stack, old: Layer, outcome: Outcome | None) -> list[str]:
+def heirs(stack: Stack, old: AppliedPatch, outcome: Outcome | None) -> list[str]:
     """Names the patches that now make all of a removed one's change, for every build that had it."""
     change = outcome.carried.change if outcome and outcome.carried else old.change
     paths = paths_of(change)
     near = [
-        layer
-        for layer in stack.layers
-        if layer.entry.submodule == old.entry.submodule
-        and _covers(layer.entry, old.entry)
-        and not paths.isdisjoint(paths_of(layer.change))
+        applied
+        for applied in stack.applied_patches
+        if applied.entry.submodule == old.entry.submodule
+        and _covers(applied.entry, old.entry)
+        and not paths.isdisjoint(paths_of(applied.change))
     ]
     if not near:
         return []
-    view = Stack(stack.blueprint)
-    for layer in near:
-        view.take(layer)
+    view = Stack(stack.inputs)
+    for applied in near:
+        view.take(applied)
     view.fetch(old.entry.submodule, paths)
     top = view.trees[old.entry.submodule]
-    merge = merge_change(stack.texts, change, top, join_adjacent=True)
-    return [layer.name for layer in near] if merge.tree == top and not merge.conflicts else []
+    merge = merge_change(stack.blobs, change, top, join_adjacent=True)
+    return [applied.name for applied in near] if merge.tree == top and not merge.conflicts else []
 
 
 def _covers(wide: PatchEntry, narrow: PatchEntry) -> bool:

@@ -15,7 +15,7 @@ from patchq.replay.replay import Outcome, Replay
 from patchq.service.context import Context
 from patchq.service.judging import replay_on
 from patchq.service.loading import Loaded, load_series
-from patchq.stack.stack import Layer, Stack
+from patchq.stack.stack import AppliedPatch, Stack
 from patchq.upstream.base import Upstream
 from patchq.upstream.base_tree import upstream_of
 from patchq.upstream.session import Session
@@ -53,9 +53,9 @@ def load_up_to(
     order = sorted(series.patches, key=lambda entry: project.stage_order.index(entry.stage))
     start = replace(series, patches=tuple(order[: max(map(order.index, named)) + 1]))
     loaded = load_series(context, session, project, start, writing=False).require_fit()
-    if misfit := next((entry for entry in named if entry.name in loaded.misfits), None):
+    if failure := next((entry for entry in named if entry.name in loaded.failures), None):
         raise ActionNeeded(
-            f"{misfit.name} applies only to the files that stage {misfit.stage} has generated",
+            f"{failure.name} applies only to the files that stage {failure.stage} has generated",
             _FIX_THE_SOURCE,
         )
     if loaded.stack.provisional and not dry_run:
@@ -72,7 +72,7 @@ class Examiner:
         self._named = [entry.name for entry in named]
         self._kept = {series.find(name).name for name in request.keep}
         self._submodule = named[0].submodule
-        self._bare = replace(loaded.stack.blueprint, generate=False)
+        self._bare = replace(loaded.stack.inputs, generate=False)
         self._home = loaded.project
         if self._submodule:
             url = loaded.stack.pins[self._submodule].upstream.url
@@ -82,33 +82,35 @@ class Examiner:
         """`base` is by default the branch where the repository's work lands."""
         place = self._home.moved_to or self._home
         moved, base = self._home.moved_to is not None, base or place.branch
-        upstream = upstream_of(self._bare.ground.session, self._home, moved=moved)
+        upstream = upstream_of(self._bare.base_tree.session, self._home, moved=moved)
         onto = Base(base or "HEAD", upstream.tip(base), moved)
-        layers = related(self._loaded.stack.layers, self._named)
+        applied_patches = related(self._loaded.stack.applied_patches, self._named)
         for name in self._named:
-            self._refuse_generated(self._loaded.layer(name))
-        landed = self._landed(layers, onto) if len(layers) > 1 else set()
-        taken = take_out(self._bare, layers, self._named, landed)
+            self._refuse_generated(self._loaded.applied(name))
+        landed = self._landed(applied_patches, onto) if len(applied_patches) > 1 else set()
+        taken = take_out(self._bare, applied_patches, self._named, landed)
         outcomes = self._judge(taken, onto).outcomes.values()
         sent = [
             outcome
             for outcome in outcomes
-            if outcome.layer.name in self._named or outcome.judgement.verdict is not Verdict.UPSTREAMED
+            if outcome.applied.name in self._named or outcome.judgement.verdict is not Verdict.UPSTREAMED
         ]
-        self._check_dependencies([one.layer.name for one in sent if one.layer.name not in self._named])
+        self._check_dependencies([one.applied.name for one in sent if one.applied.name not in self._named])
         for outcome in sent:
             self._refuse_unless_carried(outcome, onto)
         return Replayed(place.url, upstream, base, onto.commit, tuple(sent), landed)
 
-    def _judge(self, layers: Sequence[Layer], onto: Base) -> Replay:
+    def _judge(self, applied_patches: Sequence[AppliedPatch], onto: Base) -> Replay:
         # No generator runs on the tip, so nothing that one writes can get into a commit.
         loaded = replace(self._loaded, project=self._home, patches=(), stack=Stack(self._bare))
         if self._submodule:
-            layers = [layer.with_entry(replace(layer.entry, submodule="")) for layer in layers]
-        return replay_on(loaded, onto, layers, Decisions(kept=self._kept))
+            applied_patches = [
+                applied.with_entry(replace(applied.entry, submodule="")) for applied in applied_patches
+            ]
+        return replay_on(loaded, onto, applied_patches, Decisions(kept=self._kept))
 
-    def _landed(self, layers: Sequence[Layer], onto: Base) -> set[str]:
-        outcomes = self._judge(layers, onto).outcomes
+    def _landed(self, applied_patches: Sequence[AppliedPatch], onto: Base) -> set[str]:
+        outcomes = self._judge(applied_patches, onto).outcomes
         landed = {name for name, one in outcomes.items() if one.judgement.verdict is Verdict.UPSTREAMED}
         for name in self._named:
             if name in landed:
@@ -120,28 +122,28 @@ class Examiner:
             return
         lead = f"{', '.join(self._named)} can't go without {', '.join(needed)}"
         try:
-            for layer in map(self._loaded.layer, needed):
-                _refuse_local_only(self._series, layer.entry)
-                self._refuse_generated(layer)
+            for applied in map(self._loaded.applied, needed):
+                _refuse_local_only(self._series, applied.entry)
+                self._refuse_generated(applied)
         except ActionNeeded as refusal:
             raise ActionNeeded(f"{lead}, and {refusal.message}", refusal.hint) from None
         if not self._request.with_deps:
             raise ActionNeeded(lead, "Pass --with-deps to send them together, or wait for that to land.")
 
-    def _refuse_generated(self, layer: Layer) -> None:
+    def _refuse_generated(self, applied: AppliedPatch) -> None:
         order = self._loaded.project.stage_order
-        stages = [stage for stage in order[: order.index(layer.entry.stage) + 1] if stage != BASE_STAGE]
-        touched = {*paths_of(layer.change), *layer.patch.paths}
+        stages = [stage for stage in order[: order.index(applied.entry.stage) + 1] if stage != BASE_STAGE]
+        touched = {*paths_of(applied.change), *applied.patch.paths}
         for stage in stages:
             for made in self._loaded.stack.generated.get(stage, ()):
-                if made.repository == layer.entry.submodule and made.path in touched:
+                if made.repository == applied.entry.submodule and made.path in touched:
                     raise ActionNeeded(
-                        f"{layer.name} touches {made.path}, which is generated by stage {stage}",
+                        f"{applied.name} touches {made.path}, which is generated by stage {stage}",
                         _FIX_THE_SOURCE,
                     )
 
     def _refuse_unless_carried(self, outcome: Outcome, onto: Base) -> None:
-        name, verdict, reason = outcome.layer.name, outcome.judgement.verdict, outcome.judgement.reason
+        name, verdict, reason = outcome.applied.name, outcome.judgement.verdict, outcome.judgement.reason
         project = self._series.project
         if outcome.carried and not outcome.carried.alternative:
             return

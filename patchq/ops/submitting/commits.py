@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from patchq.git.content import diff_trees
-from patchq.git.pushing import Origin, commit_time, is_sealed, seal
+from patchq.git.pushing import Seal, commit_time, is_sealed, seal
 from patchq.git.store import Store
 from patchq.model.errors import BadInput
 from patchq.model.mail import Message
@@ -25,20 +25,22 @@ _SET_IDENTITY = "Set user.name and user.email with `git config`."
 def plan_commit(
     store: Store, outcome: Outcome, named: Collection[str], user: Identity | None, *, signoff: bool
 ) -> PlannedCommit:
-    layer = outcome.carried
-    assert layer
-    message = layer.patch.text.message
+    applied = outcome.carried
+    assert applied
+    message = applied.patch.text.message
     if not message.author_email:
         if user is None:
-            raise BadInput(f"{layer.name} names no author, and git doesn't know who you are", _SET_IDENTITY)
+            raise BadInput(f"{applied.name} names no author, and git doesn't know who you are", _SET_IDENTITY)
         message = replace(message, author_name=message.author_name or user[0], author_email=user[1])
     if signoff:
         if user is None:
             raise BadInput("--signoff needs your git identity, and there is none", _SET_IDENTITY)
         message = _signed_off(message, user)
-    diff = strip_noise(diff_trees(store, layer.before, layer.after, binary=False)).decode("utf8", "replace")
-    paths = tuple(file.path for file in layer.change)
-    return PlannedCommit(outcome.judgement, message, layer.after, paths, diff, layer.name not in named)
+    diff = strip_noise(diff_trees(store, applied.before, applied.after, binary=False)).decode(
+        "utf8", "replace"
+    )
+    paths = tuple(file.path for file in applied.change)
+    return PlannedCommit(outcome.judgement, message, applied.after, paths, diff, applied.name not in named)
 
 
 def _signed_off(message: Message, user: Identity) -> Message:
@@ -59,7 +61,7 @@ def write_commits(store: Store, plan: Plan, user: Identity | None, login: str) -
         seconds, zone = moment(message.date) or (now, "+0000")
         now = max(now, seconds)
         people = f"{person(*author)} {seconds} {zone}", f"{person(*user or author)} {now} +0000"
-        origin = Origin(commit.judgement.name, login, user[1] if user else "")
+        origin = Seal(commit.judgement.name, login, user[1] if user else "")
         head = seal(
             store, store.write_commit(commit.tree, [head], message.text, *people), plan.branch, origin
         )

@@ -5,55 +5,66 @@ from collections.abc import Collection, Sequence
 from patchq.merge.change import paths_of
 from patchq.model.errors import ActionNeeded
 from patchq.stack.needs import builds_on, culprits
-from patchq.stack.stack import Blueprint, Layer, Stack
+from patchq.stack.stack import AppliedPatch, Stack, StackInputs
 
 
-def related(layers: Sequence[Layer], named: Collection[str]) -> list[Layer]:
-    """Gives the named layers, and the earlier ones that a chain of shared files links to them."""
-    found: list[Layer] = []
+def related(applied_patches: Sequence[AppliedPatch], named: Collection[str]) -> list[AppliedPatch]:
+    """Gives the named patches, and the earlier ones that a chain of shared files links to them."""
+    found: list[AppliedPatch] = []
     files: set[tuple[str, str]] = set()
-    for layer in reversed(layers):
-        own = {(layer.entry.submodule, path) for path in paths_of(layer.change)}
-        if layer.name in named or own & files:
-            found.insert(0, layer)
+    for applied in reversed(applied_patches):
+        own = {(applied.entry.submodule, path) for path in paths_of(applied.change)}
+        if applied.name in named or own & files:
+            found.insert(0, applied)
             files |= own
     return found
 
 
 def take_out(
-    blueprint: Blueprint, layers: Sequence[Layer], named: Collection[str], landed: Collection[str]
-) -> list[Layer]:
-    """Restacks the named layers on the bare base, with those that they need and those that have landed.
+    inputs: StackInputs,
+    applied_patches: Sequence[AppliedPatch],
+    named: Collection[str],
+    landed: Collection[str],
+) -> list[AppliedPatch]:
+    """Restacks the named patches on the bare base, with those that they need and those that have landed.
 
     The landed ones come along so that the others meet upstream's tip with the context that it has.
     """
     wanted = set(named)
     # A patch that undoes an earlier one's lines merges without it, but loses that hunk.
-    for layer in reversed(layers):
-        if layer.name in wanted and layer.name not in landed:
-            below = _below(blueprint, layers, layer)
-            wanted.update(o.name for o in below if builds_on(blueprint.texts, layer, o, strictly=True))
+    for applied in reversed(applied_patches):
+        if applied.name in wanted and applied.name not in landed:
+            below = _below(inputs, applied_patches, applied)
+            wanted.update(o.name for o in below if builds_on(inputs.blobs, applied, o, strictly=True))
     while True:
-        stack = Stack(blueprint)
-        for layer in layers:
-            if layer.name in wanted or layer.name in landed:
-                stack.take(layer)
-        failed = next(((layer, merge) for layer, merge in stack.left_out if layer.name in wanted), None)
+        stack = Stack(inputs)
+        for applied in applied_patches:
+            if applied.name in wanted or applied.name in landed:
+                stack.take(applied)
+        failed = next(((applied, merge) for applied, merge in stack.left_out if applied.name in wanted), None)
         if failed is None:
-            return stack.layers
-        layer, merge = failed
-        taken = {other.name for other in stack.layers}
-        absent = [other for other in _below(blueprint, layers, layer) if other.name not in wanted | taken]
-        needed = culprits(blueprint.texts, layer, merge, absent)
+            return stack.applied_patches
+        applied, merge = failed
+        taken = {other.name for other in stack.applied_patches}
+        absent = [
+            other for other in _below(inputs, applied_patches, applied) if other.name not in wanted | taken
+        ]
+        needed = culprits(inputs.blobs, applied, merge, absent)
         if not needed:
-            rivals = ", ".join(culprits(blueprint.texts, layer, merge, stack.layers)) or "the base"
+            rivals = ", ".join(culprits(inputs.blobs, applied, merge, stack.applied_patches)) or "the base"
             raise ActionNeeded(
-                f"{layer.name} conflicts with {rivals} in {merge.conflicts[0].file.path}",
+                f"{applied.name} conflicts with {rivals} in {merge.conflicts[0].file.path}",
                 "Send them separately, or edit them into one patch.",
             )
         wanted.update(needed)
 
 
-def _below(blueprint: Blueprint, layers: Sequence[Layer], layer: Layer) -> list[Layer]:
-    """Gives the layers that are in the tree which `layer` sits on."""
-    return [other for other in layers[: layers.index(layer)] if layer.sits_on(other, blueprint.families)]
+def _below(
+    inputs: StackInputs, applied_patches: Sequence[AppliedPatch], applied: AppliedPatch
+) -> list[AppliedPatch]:
+    """Gives the patches that are in the tree which `patch` sits on."""
+    return [
+        other
+        for other in applied_patches[: applied_patches.index(applied)]
+        if applied.sits_on(other, inputs.families)
+    ]

@@ -96,7 +96,7 @@ def checkout(
         ]
         chosen = f" ({selection})" if selection.arch or selection.os else ""
         return Done(
-            f"Checked out {series.label}{chosen} in {folder}, with {len(stack.layers)} patch(es).",
+            f"Checked out {series.label}{chosen} in {folder}, with {len(stack.applied_patches)} patch(es).",
             tuple(details),
             f"edit it with git, then patchq save {shlex.quote(str(folder))}",
         )

@@ -8,10 +8,10 @@ from patchq.model.errors import BadInput, ExternalFailure
 from patchq.model.objects import GITLINK, Entry
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.series import Series
-from patchq.ops.work_tree.record import RepositoryRecord, Step
+from patchq.ops.work_tree.record import RecordedCommit, RepositoryRecord
 from patchq.patch.signature import author_line
 from patchq.service.context import Context
-from patchq.service.loading import Loaded, make_blueprint, read_patches_of
+from patchq.service.loading import Loaded, read_patches_of, stack_inputs
 from patchq.stack.stack import Stack, build_stack
 from patchq.upstream.base_tree import Pin
 from patchq.upstream.session import Session
@@ -34,18 +34,21 @@ def stage_subject(stage: str) -> str:
 def load_with_stages(context: Context, session: Session, project: Project, series: Series) -> Loaded:
     """A tree that is to be built needs every generator, also one that no patch comes after."""
     patches = read_patches_of(context.workspace, session, series)
-    blueprint = make_blueprint(context, session, project, series.base, patches, writing=True)
+    inputs = stack_inputs(context, session, project, series.base, patches, writing=True)
     if project.stages:
-        blueprint = replace(blueprint, generate=context.may_run_stages(project, needed=True))
-    blueprint.ground.root.upstream.warn_if_tag_moved(series)
-    return Loaded(project, series, patches, *build_stack(blueprint, patches)).require_fit()
+        inputs = replace(inputs, generate=context.may_run_stages(project, needed=True))
+    inputs.base_tree.root.upstream.warn_if_tag_moved(series)
+    return Loaded(project, series, patches, *build_stack(inputs, patches)).require_fit()
 
 
 def plan_checkout(stack: Stack, wanted: Callable[[str], bool]) -> dict[str, Planned]:
     """Plans each repository, parents first. `wanted` is asked about submodules that nothing needs."""
-    ground = stack.ground
-    stack.enter(ground.project.stage_order[-1])
-    needed = {*stack.pins, *(f"{ground.subdir}/{path}".lstrip("/") for path in ground.project.submodules)}
+    base_tree = stack.base_tree
+    stack.enter(base_tree.project.stage_order[-1])
+    needed = {
+        *stack.pins,
+        *(f"{base_tree.subdir}/{path}".lstrip("/") for path in base_tree.project.submodules),
+    }
     plans: dict[str, Planned] = {}
     waiting = [""]
     while waiting:
@@ -58,7 +61,7 @@ def plan_checkout(stack: Stack, wanted: Callable[[str], bool]) -> dict[str, Plan
         except (BadInput, ExternalFailure) as error:
             if is_needed:
                 raise
-            ground.session.events.warn(f"the submodule {path} is left empty: {error.message}")
+            base_tree.session.events.warn(f"the submodule {path} is left empty: {error.message}")
             continue
         waiting += [f"{path}/{inner}".lstrip("/") for inner in plans[path].submodules]
     return plans
@@ -66,7 +69,7 @@ def plan_checkout(stack: Stack, wanted: Callable[[str], bool]) -> dict[str, Plan
 
 def _plan(stack: Stack, path: str) -> Planned:
     store = stack.store
-    pin = stack.pins.get(path) or stack.ground.pin(path, stack.trees)
+    pin = stack.pins.get(path) or stack.base_tree.pin(path, stack.trees)
     files = dict(files_in(store, pin.tree))
     pin.upstream.need_blobs(entry.id for entry in files.values() if entry.is_blob)
     top = stack.trees.get(path, pin.tree)
@@ -79,7 +82,9 @@ def _plan(stack: Stack, path: str) -> Planned:
         for made in stage
         if made.repository == path and made.ignored
     }
-    patched = {file.old_path for one in stack.layers if one.entry.submodule == path for file in one.change}
+    patched = {
+        file.old_path for one in stack.applied_patches if one.entry.submodule == path for file in one.change
+    }
     ignored = {
         name: entry
         for name, entry in outputs.items()
@@ -90,21 +95,23 @@ def _plan(stack: Stack, path: str) -> Planned:
     return Planned(pin, record, ignored, [name for name, entry in files.items() if entry.mode == GITLINK])
 
 
-def _commit_steps(stack: Stack, path: str, pin: Pin) -> list[Step]:
+def _commit_steps(stack: Stack, path: str, pin: Pin) -> list[RecordedCommit]:
     # Nothing depends on the clock, so a series always gives the same commits.
     committer = f"{_PATCHQ} {stack.store.commit(pin.commit).author_time}"
-    steps: list[Step] = []
+    steps: list[RecordedCommit] = []
 
     def add(tree: str, text: str, author: str, stage: str, name: str = "") -> None:
         parent = steps[-1].commit if steps else pin.commit
-        steps.append(Step(stack.store.write_commit(tree, [parent], text, author, committer), stage, name))
+        steps.append(
+            RecordedCommit(stack.store.write_commit(tree, [parent], text, author, committer), stage, name)
+        )
 
-    for stage in stack.ground.project.stage_order:
+    for stage in stack.base_tree.project.stage_order:
         if stage != BASE_STAGE:
-            command = " ".join(stack.ground.project.stages[stage])
+            command = " ".join(stack.base_tree.project.stages[stage])
             add(stack.floors[stage][path], f"{stage_subject(stage)}\n\n{command}\n", committer, stage)
-        for layer in stack.layers:
-            if (layer.entry.submodule, layer.entry.stage) == (path, stage):
-                message = layer.patch.text.message
-                add(layer.after, message.text.replace("\0", ""), author_line(message), stage, layer.name)
+        for applied in stack.applied_patches:
+            if (applied.entry.submodule, applied.entry.stage) == (path, stage):
+                message = applied.patch.text.message
+                add(applied.after, message.text.replace("\0", ""), author_line(message), stage, applied.name)
     return steps

@@ -12,7 +12,7 @@ _FILE = ".git/patchq-checkout.json"
 
 
 @dataclass(frozen=True)
-class Step:
+class RecordedCommit:
     """One commit: a patch, or with no name the output of its stage's generator."""
 
     commit: str
@@ -24,7 +24,7 @@ class Step:
 class RepositoryRecord:
     base: str
     head: str
-    steps: tuple[Step, ...] = ()
+    steps: tuple[RecordedCommit, ...] = ()
     ignored: dict[str, str] = field(default_factory=dict)  # generated files that git ignores, and their blobs
     former_heads: tuple[str, ...] = ()  # the branch stays at one of these when a person works on another
 

@@ -13,11 +13,18 @@ from patchq.model.results import Done
 from patchq.model.selection import Selection
 from patchq.model.series import DroppedPatch, PatchEntry
 from patchq.ops.work_tree.checkout_plan import load_with_stages
-from patchq.ops.work_tree.record import Record, RepositoryRecord, Step, find_checkout, require_committed, some
+from patchq.ops.work_tree.record import (
+    Record,
+    RecordedCommit,
+    RepositoryRecord,
+    find_checkout,
+    require_committed,
+    some,
+)
 from patchq.ops.work_tree.save_matching import edited_message, identify, share
-from patchq.ops.work_tree.save_reading import Edit, History, Reader
+from patchq.ops.work_tree.save_reading import CheckoutHistory, CommitEdit, Reader
 from patchq.ops.work_tree.save_stacking import (
-    Saved,
+    SavedSeries,
     blueprint_for,
     merged_order,
     stack_commits,
@@ -96,11 +103,11 @@ class _Outcome:
     context: Context
     loaded: Loaded
     selection: Selection
-    saved: list[Saved] = field(default_factory=list)
+    saved: list[SavedSeries] = field(default_factory=list)
     dropped: list[DroppedPatch] = field(default_factory=list)
     news: list[str] = field(default_factory=list)
 
-    def add_repository(self, history: History, labels: Mapping[str, str]) -> None:
+    def add_repository(self, history: CheckoutHistory, labels: Mapping[str, str]) -> None:
         old = {labels[edit.commit.id]: edit for edit in history.saved if edit.commit.id in labels}
         edits = []
         for edit in history.current:
@@ -117,8 +124,8 @@ class _Outcome:
             if name not in now:
                 self._drop(name, old)
 
-    def _kept(self, name: str, old: Edit, edit: Edit) -> Saved:
-        patch = self.loaded.layer(name).patch
+    def _kept(self, name: str, old: CommitEdit, edit: CommitEdit) -> SavedSeries:
+        patch = self.loaded.applied(name).patch
         entry, message = replace(patch.entry, stage=edit.stage), edited_message(patch.text.message, old, edit)
         if entry != patch.entry:
             self.news.append(f"moved {name} to stage {edit.stage}")
@@ -126,9 +133,11 @@ class _Outcome:
             patch = patch.with_entry(entry)
         else:
             patch = Patch(replace(entry, source=None), replace(patch.text, message=message))
-        return Saved(edit, patch, old.effect != edit.effect or old.stage != edit.stage)
+        return SavedSeries(edit, patch, old.effect != edit.effect or old.stage != edit.stage)
 
-    def _new(self, edit: Edit, old: Mapping[str, Edit], now: Mapping[str, Edit]) -> Saved:
+    def _new(
+        self, edit: CommitEdit, old: Mapping[str, CommitEdit], now: Mapping[str, CommitEdit]
+    ) -> SavedSeries:
         series, message = self.loaded.series, message_of(edit.commit)
         taken = self.context.workspace.taken_names(series) | {one.name for one in self.saved}
         lost = {
@@ -156,9 +165,9 @@ class _Outcome:
                 f"{entry.name} has the checkout's keys. To use it everywhere, run `patchq set "
                 f"{series.project} {entry.name} --version {series.version} --arch all --os all`"
             )
-        return Saved(edit, Patch(entry, PatchText(message, b"")), True)
+        return SavedSeries(edit, Patch(entry, PatchText(message, b"")), True)
 
-    def _drop(self, name: str, old: Mapping[str, Edit]) -> None:
+    def _drop(self, name: str, old: Mapping[str, CommitEdit]) -> None:
         entry, reason = self.loaded.series.find(name), "dropped in a checkout"
         for one in self.saved:
             gained = one.edit.effect - old[one.name].effect if one.name in old else one.edit.effect
@@ -229,9 +238,9 @@ def _save(
     return Done(f"Saved {series.label}: {len(order)} patch(es).", (*outcome.news, *news))
 
 
-def _check_generated(stack: Stack, histories: Mapping[str, History]) -> bool:
+def _check_generated(stack: Stack, histories: Mapping[str, CheckoutHistory]) -> bool:
     """Refuses hand edits in a generator's commit, and says whether such a commit is out of date."""
-    stack.enter(stack.ground.project.stage_order[-1])
+    stack.enter(stack.base_tree.project.stage_order[-1])
     is_stale = False
     for path, history in histories.items():
         old = {edit.stage: edit for edit in history.saved if edit.is_generated}
@@ -249,10 +258,12 @@ def _check_generated(stack: Stack, histories: Mapping[str, History]) -> bool:
     return is_stale
 
 
-def _record_of(history: History, earlier: RepositoryRecord, saved: list[Saved]) -> RepositoryRecord:
+def _record_of(
+    history: CheckoutHistory, earlier: RepositoryRecord, saved: list[SavedSeries]
+) -> RepositoryRecord:
     names = {one.edit.commit.id: one.name for one in saved}
     steps = tuple(
-        Step(edit.commit.id, edit.stage, names.get(edit.commit.id, ""))
+        RecordedCommit(edit.commit.id, edit.stage, names.get(edit.commit.id, ""))
         for edit in history.current
         if edit.is_generated or edit.commit.id in names
     )

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from patchq.model.mail import Message
-from patchq.ops.work_tree.save_reading import Edit, Effect
+from patchq.ops.work_tree.save_reading import CommitEdit, Effect
 from patchq.upstream.sources import message_of
 
 # Git's note or the subject is enough alone. The author's time needs a file in common, and content
@@ -13,7 +13,7 @@ from patchq.upstream.sources import message_of
 _ENOUGH = 3.0
 
 
-def identify(saved: Mapping[str, Edit], current: Sequence[Edit]) -> dict[str, str]:
+def identify(saved: Mapping[str, CommitEdit], current: Sequence[CommitEdit]) -> dict[str, str]:
     """Maps commits to the names of the patches that they were made from, the surest pairs first."""
     present = {edit.commit.id for edit in current}
     names = {old.commit.id: name for name, old in saved.items() if old.commit.id in present}
@@ -31,11 +31,11 @@ def identify(saved: Mapping[str, Edit], current: Sequence[Edit]) -> dict[str, st
     return names
 
 
-def _stamp(edit: Edit) -> tuple[str, str]:
+def _stamp(edit: CommitEdit) -> tuple[str, str]:
     return edit.commit.author_email, edit.commit.author_time
 
 
-def _likeness(name: str, old: Edit, new: Edit, stamp_is_unique: bool) -> float:
+def _likeness(name: str, old: CommitEdit, new: CommitEdit, stamp_is_unique: bool) -> float:
     score = 5.0 if old.commit.subject == new.commit.subject else 0.0
     if name in new.noted:
         score += 3 if new.noted[0] == name else 0.5  # a squash lists the patch that it went into first
@@ -51,7 +51,7 @@ def share(part: Effect, whole: Effect) -> float:
     return (part & whole).total() / (part.total() or 1)
 
 
-def edited_message(stored: Message, old: Edit, new: Edit) -> Message:
+def edited_message(stored: Message, old: CommitEdit, new: CommitEdit) -> Message:
     """Takes only what a person changed. Git tidies spaces and names by itself when it rewrites a commit."""
     was, now = message_of(old.commit), message_of(new.commit)
     if _lines(was.text) != _lines(now.text):

@@ -10,7 +10,7 @@ from patchq.git.commit_search import only_in
 from patchq.git.history import is_ancestor
 from patchq.git.trees import changes, file_at, graft
 from patchq.git.work_tree import BASE_BRANCH, BRANCH, WorkTree
-from patchq.merge.blobs import Texts
+from patchq.merge.blobs import BlobCache
 from patchq.model.errors import ActionNeeded, BadInput, ExternalFailure
 from patchq.model.objects import EMPTY_BLOB, GITLINK, Commit, Entry
 from patchq.model.project import BASE_STAGE
@@ -23,10 +23,10 @@ Effect = Counter[tuple[str, str, bytes]]
 
 
 @dataclass(frozen=True)
-class Edit:
+class CommitEdit:
     """A commit, with trees in which no pointer follows a patched submodule."""
 
-    texts: Texts
+    blobs: BlobCache
     commit: Commit
     repository: str
     stage: str
@@ -44,12 +44,12 @@ class Edit:
     def effect(self) -> Effect:
         """Counts the lines that it removes and adds, wherever in their files they are."""
         effect: Effect = Counter()
-        for path, old, new in changes(self.texts.store, self.before, self.after):
+        for path, old, new in changes(self.blobs.store, self.before, self.after):
             if not (old and new and old.mode == new.mode):
                 effect[path, "mode", b"%o" % (new.mode if new else 0)] += 1
-            if all(self.texts.is_text(side) for side in (old, new) if side):
-                blobs = (side.id if side else EMPTY_BLOB for side in (old, new))
-                for sign, lines in zip("-+", self.texts.changed_lines(*blobs), strict=True):
+            if all(self.blobs.is_text(side) for side in (old, new) if side):
+                blob_ids = (side.id if side else EMPTY_BLOB for side in (old, new))
+                for sign, lines in zip("-+", self.blobs.changed_lines(*blob_ids), strict=True):
                     effect.update((path, sign, line) for line in lines)
             elif new:
                 effect[path, "+", new.id.encode()] += 1
@@ -57,13 +57,13 @@ class Edit:
 
 
 @dataclass(frozen=True)
-class History:
+class CheckoutHistory:
     """One repository of a checkout: its commits as last saved, and as they are."""
 
     base: str
     head: str
-    saved: list[Edit]
-    current: list[Edit]
+    saved: list[CommitEdit]
+    current: list[CommitEdit]
 
 
 class Reader:
@@ -75,7 +75,7 @@ class Reader:
         for tree in self._trees.values():
             self._store.borrow(tree.git_dir)
 
-    def read(self) -> dict[str, History]:
+    def read(self) -> dict[str, CheckoutHistory]:
         """Parents come first, because their pointers say where a submodule's commits begin."""
         histories = {}
         for path, record in sorted(self._records.items()):
@@ -87,14 +87,14 @@ class Reader:
                         f"a commit moves or removes the submodule {path}, which has commits of its own",
                         "Take that change out. `patchq rebase` moves a patched submodule with its project.",
                     )
-                histories[path] = History(head, head, [], [])
+                histories[path] = CheckoutHistory(head, head, [], [])
                 continue
             if head != record.head:
                 self._check_line(path, head)
             current = saved if head == record.head else self._edits(path, record.base, head)
             self._check_stages(path, saved, current)
             self._final_trees[path] = current[-1].after if current else self._store.commit(head).tree
-            histories[path] = History(record.base, head, saved, current)
+            histories[path] = CheckoutHistory(record.base, head, saved, current)
         return histories
 
     def _parent(self, path: str) -> str:
@@ -143,15 +143,15 @@ class Reader:
         return self._known_upstream[path, commit]
 
     def _upstream_has(self, path: str, commit: str) -> bool:
-        upstream = (self._stack.pins.get(path) or self._stack.ground.pin(path, self._stack.trees)).upstream
+        upstream = (self._stack.pins.get(path) or self._stack.base_tree.pin(path, self._stack.trees)).upstream
         tags = self._trees[path].refs_containing(commit, "refs/tags")
         return bool(upstream.repository.commit_of(commit)) or any(_has(upstream, tag) for tag in tags[:3])
 
-    def _edits(self, path: str, base: str, head: str) -> list[Edit]:
+    def _edits(self, path: str, base: str, head: str) -> list[CommitEdit]:
         if head == base:
             return []
         notes = self._trees[path].notes()
-        stages = {stage_subject(stage): stage for stage in self._stack.ground.project.stages}
+        stages = {stage_subject(stage): stage for stage in self._stack.base_tree.project.stages}
         edits, stage, before = [], BASE_STAGE, self._store.commit(base).tree
         for commit in map(self._store.commit, only_in(self._store, head, [base])):
             stage = stages.get(commit.subject, stage)
@@ -159,7 +159,7 @@ class Reader:
             note = self._store.read(notes[commit.id]).decode("utf8", "replace") if commit.id in notes else ""
             noted = tuple(filter(None, note.splitlines()))
             generated = commit.subject in stages
-            edits.append(Edit(self._stack.texts, commit, path, stage, before, after, generated, noted))
+            edits.append(CommitEdit(self._stack.blobs, commit, path, stage, before, after, generated, noted))
             before = after
         return edits
 
@@ -174,7 +174,7 @@ class Reader:
                     undone[inner] = old or Entry(GITLINK, self._records[path].base)
         return undone
 
-    def _check_stages(self, path: str, saved: list[Edit], current: list[Edit]) -> None:
+    def _check_stages(self, path: str, saved: list[CommitEdit], current: list[CommitEdit]) -> None:
         was, now = ([edit.stage for edit in edits if edit.is_generated] for edits in (saved, current))
         if was != now:
             raise ActionNeeded(

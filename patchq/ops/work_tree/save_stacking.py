@@ -11,18 +11,18 @@ from patchq.model.errors import ActionNeeded
 from patchq.model.mail import PatchText
 from patchq.model.selection import Selection
 from patchq.model.series import PatchEntry
-from patchq.ops.work_tree.save_reading import Edit
+from patchq.ops.work_tree.save_reading import CommitEdit
 from patchq.service.loading import Loaded
 from patchq.service.restacking import add_in_stage
 from patchq.stack.needs import culprits
-from patchq.stack.stack import Blueprint, Layer, Patch, Stack
+from patchq.stack.stack import AppliedPatch, Patch, Stack, StackInputs
 
 
 @dataclass(frozen=True)
-class Saved:
+class SavedSeries:
     """A commit as the patch that it is to be."""
 
-    edit: Edit
+    edit: CommitEdit
     patch: Patch
     is_edited: bool  # it changes other lines than before, or is new
 
@@ -35,7 +35,7 @@ def _place(entry: PatchEntry) -> tuple[str, str]:
     return entry.submodule, entry.stage
 
 
-def merged_order(loaded: Loaded, saved: Sequence[Saved], outside: set[str]) -> list[PatchEntry]:
+def merged_order(loaded: Loaded, saved: Sequence[SavedSeries], outside: set[str]) -> list[PatchEntry]:
     """The checkout's patches trade places among themselves, so that every other one keeps its own."""
     entries = [one.patch.entry for one in saved]
     old = {entry.name: _place(entry) for entry in loaded.series.patches}
@@ -63,28 +63,28 @@ def _behind_their_ground(loaded: Loaded, order: list[PatchEntry], outside: set[s
     order, earlier = list(order), set[str]()
     for entry in loaded.series.patches:
         if entry.name in outside:
-            ground = [
+            base_tree = [
                 i for i, one in enumerate(order) if one.name in earlier and _place(one) == _place(entry)
             ]
-            if ground and ground[-1] > order.index(entry):
+            if base_tree and base_tree[-1] > order.index(entry):
                 order.remove(entry)
-                order.insert(ground[-1], entry)
+                order.insert(base_tree[-1], entry)
         earlier.add(entry.name)
     return order
 
 
-def blueprint_for(loaded: Loaded, saved: Sequence[Saved], outside: set[str]) -> Blueprint:
+def blueprint_for(loaded: Loaded, saved: Sequence[SavedSeries], outside: set[str]) -> StackInputs:
     """Generators must see the submodules and files that the patches touch now."""
     patches = [patch for patch in loaded.patches if patch.entry.name in outside]
     for one in saved:
         diff = diff_trees(loaded.stack.store, one.edit.before, one.edit.after)
         patches.append(Patch(one.patch.entry, PatchText(one.patch.text.message, diff)))
-    return replace(loaded.stack.blueprint, patches=patches)
+    return replace(loaded.stack.inputs, patches=patches)
 
 
-def stack_commits(blueprint: Blueprint, saved: Sequence[Saved], order: Sequence[PatchEntry]) -> Stack:
+def stack_commits(inputs: StackInputs, saved: Sequence[SavedSeries], order: Sequence[PatchEntry]) -> Stack:
     """Stacks the checkout's patches alone, on what the generators really write."""
-    stack, by_name = Stack(blueprint), {one.name: one for one in saved}
+    stack, by_name = Stack(inputs), {one.name: one for one in saved}
     for one in (by_name[entry.name] for entry in _by_stage(stack, order) if entry.name in by_name):
         edit, top = one.edit, stack.reach(one.patch.entry)
         # A generated file that git ignores is in no commit until someone adds it, edits and all.
@@ -100,7 +100,7 @@ def stack_commits(blueprint: Blueprint, saved: Sequence[Saved], order: Sequence[
         before = graft(stack.store, edit.before, added)
         change = change_between(stack.store, before, edit.after)
         pin, floor = stack.pins[edit.repository], stack.floor(edit.repository)
-        stack.take(Layer(one.patch, pin, floor, before, edit.after, change))
+        stack.take(AppliedPatch(one.patch, pin, floor, before, edit.after, change))
         if stack.left_out:
             raise ActionNeeded(
                 f"{edit.label} conflicts in {stack.left_out[0][1].conflicts[0].file.path} with what the "
@@ -112,22 +112,22 @@ def stack_commits(blueprint: Blueprint, saved: Sequence[Saved], order: Sequence[
 
 
 def _by_stage(stack: Stack, order: Sequence[PatchEntry]) -> list[PatchEntry]:
-    return sorted(order, key=lambda entry: stack.ground.project.stage_order.index(entry.stage))
+    return sorted(order, key=lambda entry: stack.base_tree.project.stage_order.index(entry.stage))
 
 
 def with_the_rest(
     loaded: Loaded,
     edited: Stack,
-    saved: Sequence[Saved],
+    saved: Sequence[SavedSeries],
     order: list[PatchEntry],
     selection: Selection,
     alternatives: bool,
 ) -> tuple[Stack, list[PatchEntry]]:
     """Gives a whole series whose selection is proven to be `edited`, and its order."""
     refusals = []
-    for entries, layers in _candidates(loaded, edited, saved, order):
+    for entries, applied_patches in _candidates(loaded, edited, saved, order):
         try:
-            stack = _stack(loaded, edited, _by_stage(edited, entries), layers, alternatives)
+            stack = _stack(loaded, edited, _by_stage(edited, entries), applied_patches, alternatives)
         except ActionNeeded as refusal:
             refusals.append(refusal)
             continue
@@ -141,18 +141,18 @@ def with_the_rest(
 
 
 def _results(stack: Stack) -> dict[str, str]:
-    return {layer.name: layer.after for layer in stack.layers}
+    return {applied.name: applied.after for applied in stack.applied_patches}
 
 
 def _candidates(
-    loaded: Loaded, edited: Stack, saved: Sequence[Saved], order: list[PatchEntry]
-) -> Iterator[tuple[list[PatchEntry], dict[str, Layer]]]:
+    loaded: Loaded, edited: Stack, saved: Sequence[SavedSeries], order: list[PatchEntry]
+) -> Iterator[tuple[list[PatchEntry], dict[str, AppliedPatch]]]:
     """A patch that wasn't edited is first tried as it was stored, where it already fits its neighbours."""
-    old = {layer.name: layer for layer in loaded.stack.layers}
+    old = {applied.name: applied for applied in loaded.stack.applied_patches}
     outside = {entry.name for entry in order} - {one.name for one in saved}
     fresh = old | {
-        layer.name: replace(layer, alternative=layer.name in old and old[layer.name].alternative)
-        for layer in edited.layers
+        applied.name: replace(applied, alternative=applied.name in old and old[applied.name].alternative)
+        for applied in edited.applied_patches
     }
     stored = fresh | {one.name: replace(old[one.name], patch=one.patch) for one in saved if not one.is_edited}
     for entries in (order, _behind_their_ground(loaded, order, outside)):
@@ -164,36 +164,40 @@ def _stack(
     loaded: Loaded,
     edited: Stack,
     order: Sequence[PatchEntry],
-    layers: Mapping[str, Layer],
+    applied_patches: Mapping[str, AppliedPatch],
     alternatives: bool,
 ) -> Stack:
-    stack, inside = Stack(edited.blueprint), {layer.name for layer in edited.layers}
-    allowed = {layer.name for layer in loaded.stack.layers if layer.alternative or not layer.change}
-    for layer in (layers[entry.name] for entry in order):
-        merged = stack.merge(layer, may_shrink=not layer.change)
+    stack, inside = Stack(edited.inputs), {applied.name for applied in edited.applied_patches}
+    allowed = {
+        applied.name for applied in loaded.stack.applied_patches if applied.alternative or not applied.change
+    }
+    for applied in (applied_patches[entry.name] for entry in order):
+        merged = stack.merge(applied, may_shrink=not applied.change)
         if isinstance(merged, Merge) and not merged.conflicts:
             raise ActionNeeded(
-                f"{layer.name} would lose a hunk that another patch has, or strand a submodule's patches",
+                f"{applied.name} would lose a hunk that another patch has, or strand a submodule's patches",
                 "Nothing was changed. Take the repeated edit out, or move the pointer in an earlier commit.",
             )
         if isinstance(merged, Merge):
-            across = [one for one in layers.values() if (one.name in inside) != (layer.name in inside)]
-            names = ", ".join(culprits(stack.texts, layer, merged, across))
+            across = [
+                one for one in applied_patches.values() if (one.name in inside) != (applied.name in inside)
+            ]
+            names = ", ".join(culprits(stack.blobs, applied, merged, across))
             raise ActionNeeded(
-                f"{layer.name} would conflict{f' with {names}' if names else ''} in "
+                f"{applied.name} would conflict{f' with {names}' if names else ''} in "
                 f"{merged.conflicts[0].file.path}, and the checkout has only one side of that",
                 "Nothing was changed. Make this edit in a checkout whose --arch and --os select both.",
             )
-        if layer.name in allowed:
+        if applied.name in allowed:
             continue
         if not merged.change:
             raise ActionNeeded(
-                f"{layer.name} would be left with nothing to do",
+                f"{applied.name} would be left with nothing to do",
                 "Nothing was changed. Take the repeated edit out, or `patchq drop` the patch that has it.",
             )
         if merged.alternative and not alternatives:
             raise ActionNeeded(
-                f"{layer.name} would conflict with a patch for another arch or OS",
+                f"{applied.name} would conflict with a patch for another arch or OS",
                 "Nothing was changed. If the two are never built together, pass --alternatives.",
             )
     return stack

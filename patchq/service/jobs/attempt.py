@@ -21,7 +21,7 @@ from patchq.service.judging import judgements, replay_on
 from patchq.service.loading import load_series
 from patchq.service.restacking import add_in_stage, files_for
 from patchq.service.resurfaced import find_resurfaced
-from patchq.stack.stack import Layer, Patch, in_stage_order
+from patchq.stack.stack import AppliedPatch, Patch, in_stage_order
 from patchq.upstream.base_tree import Pin, upstream_of
 from patchq.upstream.session import Session
 from patchq.upstream.sources import blobs_of
@@ -53,8 +53,10 @@ class Attempt:
         self.replay_with(decisions)
 
     def replay_with(self, decisions: Decisions) -> None:
-        layers = in_stage_order([*self.loaded.stack.layers, *filter(None, [self.incoming])], self.project)
-        self.replay = replay_on(self.loaded, self.job.onto, layers, decisions, self.remembered)
+        applied_patches = in_stage_order(
+            [*self.loaded.stack.applied_patches, *filter(None, [self.incoming])], self.project
+        )
+        self.replay = replay_on(self.loaded, self.job.onto, applied_patches, decisions, self.remembered)
 
     def _with_incoming(self) -> list[PatchEntry]:
         entries = list(self.series.patches)
@@ -68,15 +70,15 @@ class Attempt:
             entries = add_in_stage(entries, self.incoming.entry, self.project.stage_order)
         return entries
 
-    def _copied_layer(self, copied: Copied, writing: bool) -> Layer:
+    def _copied_layer(self, copied: Copied, writing: bool) -> AppliedPatch:
         other = self.context.workspace.series(self.job.project, copied.version)
         loaded = load_series(self.context, self.session, self.project, other, writing=writing).require_fit()
         name = other.find(copied.name).name
-        if name in loaded.misfits:
+        if name in loaded.failures:
             raise BadInput(f"{name} needs its stage's output", "Pass --run-stages.")
-        return loaded.layer(name)
+        return loaded.applied(name)
 
-    def _picked_layer(self, picked: Picked) -> Layer:
+    def _picked_layer(self, picked: Picked) -> AppliedPatch:
         store, repository = self.session.store, picked.entry.submodule
         upstream = upstream_of(self.session, self.project, moved=picked.moved)
         subdir = self.project.moved_to.subdir if picked.moved and self.project.moved_to else ""
@@ -102,12 +104,12 @@ class Attempt:
         upstream.need_blobs(blobs_of(changed))
         after = graft(store, pin.tree, {change.path: change.new for change in changed})
         patch = Patch(picked.entry, PatchText(picked.message, diff_trees(store, pin.tree, after)))
-        return Layer(patch, pin, pin.tree, pin.tree, after, change_between(store, pin.tree, after))
+        return AppliedPatch(patch, pin, pin.tree, pin.tree, after, change_between(store, pin.tree, after))
 
     def result(self, *, dry_run: bool = False) -> RebaseResult:
         job, found = self.job, judgements(self.loaded, self.replay)
         patches = tuple(found[entry.name] for entry in self.entries)
-        unknown = self.replay.first_stop or self.loaded.misfits
+        unknown = self.replay.first_stop or self.loaded.failures
         resurfaced = (
             ()
             if self.incoming
@@ -163,7 +165,7 @@ class Attempt:
         commit = store.commit(judgement.upstream_commit)
         parent = store.commit(commit.parents[0]).tree if commit.parents else EMPTY_TREE
         touched = {change.path for change in changes(store, parent, commit.tree)}
-        own = touched & {*paths_of(outcome.layer.change), *(hunk.path for hunk in judgement.hunks)}
+        own = touched & {*paths_of(outcome.applied.change), *(hunk.path for hunk in judgement.hunks)}
         files = tuple(sorted(own)) if own != touched and len(own) <= _MOST_FILES_RECORDED else ()
         return replace(record, upstream_commit=commit.id, files=files)
 

@@ -90,7 +90,7 @@ def _advance(
         attempt.replay_with(pending.decisions)
     stop = attempt.replay.first_stop
     files = _files_to_open(attempt, stop) if stop else {}
-    unmoved = stop and not taken_up and (pending.patch, pending.files) == (stop.layer.name, files)
+    unmoved = stop and not taken_up and (pending.patch, pending.files) == (stop.applied.name, files)
     folder = store.folder(pending)
     if not unmoved and not taken_up and pending.patch and folder.read().has_edits:
         _set_aside(context, store, pending)
@@ -98,12 +98,12 @@ def _advance(
         return _finish(attempt, store, pending)
     # A suggestion is accepted for the conflict that was seen, not for one that a later edit brings up.
     settled = {name for name, outcome in attempt.replay.outcomes.items() if outcome.judgement.settled}
-    pending.decisions.suggestions_accepted &= {*settled, stop.layer.name}
+    pending.decisions.suggestions_accepted &= {*settled, stop.applied.name}
     if not unmoved:
-        pending.patch, pending.patch_id, pending.files = None, patch_id(stop.layer.patch), files
+        pending.patch, pending.patch_id, pending.files = None, patch_id(stop.applied.patch), files
         store.save(pending)
         store.folder(pending).create()
-        pending.patch = stop.layer.name
+        pending.patch = stop.applied.name
     store.save(pending)
     return replace(attempt.result(), workdir=str(folder.path))
 
@@ -142,7 +142,7 @@ def _may_be_kept(outcome: Outcome) -> bool:
 
 
 def _files_to_open(attempt: Attempt, stop: Outcome) -> dict[str, OpenFile]:
-    labels = (f"upstream {attempt.job.onto.ref}", f"patch {stop.layer.name}")
+    labels = (f"upstream {attempt.job.onto.ref}", f"patch {stop.applied.name}")
     conflicts = stop.merge.conflicts if stop.merge else ()
     return {one.file.path: OpenFile.of(attempt.session.store, one, *labels) for one in conflicts}
 
@@ -152,7 +152,7 @@ def _take_up_edits(attempt: Attempt, store: PendingStore, pending: Pending, answ
     folder, events = store.folder(pending), attempt.context.events
     reading = folder.read()
     outcome = attempt.replay.outcomes.get(pending.patch or "")
-    if outcome is None or not outcome.judgement.stops or patch_id(outcome.layer.patch) != pending.patch_id:
+    if outcome is None or not outcome.judgement.stops or patch_id(outcome.applied.patch) != pending.patch_id:
         return False
     if answers.take:
         for path in reading.untouched:
@@ -173,14 +173,16 @@ def _take_up_edits(attempt: Attempt, store: PendingStore, pending: Pending, answ
     if reading.faults or not (reading.resolved or reading.extra):
         return False
     _remember(attempt.remembered, pending, reading)
-    earlier = pending.decisions.resolutions.get(outcome.layer.name)
+    earlier = pending.decisions.resolutions.get(outcome.applied.name)
     files = dict(earlier.files) if earlier and earlier.patch_id == pending.patch_id else {}
     for path, content in reading.extra.items():
         before = _content_at(attempt, outcome, outcome.onto, path)
         merged = _content_at(attempt, outcome, outcome.merge.tree, path) if outcome.merge else None
         files[path] = ResolvedFile(path, before, content._replace(mode=merged.mode) if merged else content)
-        events.note(f"{path} from the work folder goes into {outcome.layer.name}")
-    pending.decisions.resolutions[outcome.layer.name] = Resolution(pending.patch_id, files | reading.resolved)
+        events.note(f"{path} from the work folder goes into {outcome.applied.name}")
+    pending.decisions.resolutions[outcome.applied.name] = Resolution(
+        pending.patch_id, files | reading.resolved
+    )
     return True
 
 
