@@ -228,9 +228,8 @@ class FakeGitHub:
 
     def _get_repo(self, name):
         parent, default = self._parents[name], self.repo(name).git("symbolic-ref", "--short", "HEAD")
-        return 200, self._describe(name) | {"default_branch": default} | (
-            {"parent": self._describe(parent)} if parent else {}
-        )
+        lineage = {"fork": True, "parent": self._describe(parent)} if parent else {"fork": False}
+        return 200, self._describe(name) | {"default_branch": default} | lineage
 
     def _list_branches(self, name, **_):
         if self._unready.get(name):
