@@ -11,7 +11,7 @@ import typer
 
 from patchq import __version__
 from patchq.cli.shared import Offline, RunStages, app, invocation
-from patchq.cli.terminal import prepare_streams, write_document
+from patchq.cli.terminal import Terminal, prepare_streams, write_document
 from patchq.model.errors import ExternalFailure, PatchqError
 
 # Each module registers its commands, and this is their order in --help.
@@ -56,25 +56,28 @@ def main() -> None:
     signal.signal(signal.SIGTERM, _interrupt)
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
         signal.signal(signal.SIGHUP, _interrupt)
+    run_command(sys.argv[1:])
+
+
+def run_command(args: list[str]) -> None:
+    """Runs one command line, and ends with `SystemExit`."""
+    invocation.terminal = Terminal()
     try:
-        app(prog_name="patchq")
+        app(args, prog_name="patchq")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush fails too
         sys.exit(1)
     except OSError as error:
         place = f": {error.filename}" if error.filename else ""
-        _fail(
-            ExternalFailure(
-                f"{error.strerror or error}{place}", "Check disk space and permissions, and try again."
-            )
-        )
+        hint = "Check disk space and permissions, and try again."
+        _fail(ExternalFailure(f"{error.strerror or error}{place}", hint), args)
     except PatchqError as error:
-        _fail(error)
+        _fail(error, args)
 
 
-def _fail(error: PatchqError) -> None:
+def _fail(error: PatchqError, args: list[str]) -> None:
     invocation.terminal.fail(error)
-    if error.exit_code == 1 and "--json" in sys.argv:
+    if error.exit_code == 1 and "--json" in args:
         from patchq.report.json_data import error_data, to_json
 
         write_document(to_json(error_data(error)))

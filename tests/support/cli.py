@@ -1,10 +1,15 @@
-"""Runs the real command line in a workspace."""
+"""Runs the real command line in a workspace: in this process, unless a test is about the process."""
 
+import io
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
+
+from patchq.cli.main import run_command
 
 PROJECT_ROOT = Path(__file__).resolve().parents[2]
 COMMAND = [sys.executable, "-m", "patchq"]
@@ -14,24 +19,34 @@ def environment(**extra):
     return {**os.environ, "PYTHONPATH": str(PROJECT_ROOT), "PYTHONDONTWRITEBYTECODE": "", **extra}
 
 
+def _in_subprocess(args, folder, env):
+    streams = {"stdin": subprocess.DEVNULL, "capture_output": True, "encoding": "utf8", "errors": "replace"}
+    return subprocess.run([*COMMAND, *args], cwd=folder, env=environment(**env), timeout=300, **streams)
+
+
+def _in_process(args, folder, env):
+    streams = [io.TextIOWrapper(io.BytesIO(), "utf8", "backslashreplace") for _ in range(3)]
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as ended:
+        patch.chdir(folder)
+        for name, value in env.items():
+            patch.setenv(name, str(value))
+        for name, stream in zip(("stdin", "stdout", "stderr"), streams, strict=True):
+            patch.setattr(sys, name, stream)
+        run_command(args)
+    output = (stream.detach().getvalue().decode("utf8", "replace") for stream in streams[1:])
+    return subprocess.CompletedProcess(args, ended.value.code or 0, *output)
+
+
 class Patchq:
     def __init__(self, root):
         self.root = Path(root)
         self.root.mkdir(parents=True, exist_ok=True)
         self._queues = 0
 
-    def __call__(self, *args, code=0, env=None):
+    def __call__(self, *args, code=0, env=None, spawn=False):
         """Checks the exit code, unless `code` is None, and that there is no traceback."""
-        done = subprocess.run(
-            [*COMMAND, *map(str, args)],
-            cwd=self.root,
-            env=environment(**env or {}),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf8",
-            errors="replace",
-            timeout=300,
-        )
+        spawn = spawn or any(name.startswith("PYTHON") for name in env or ())  # read at start-up alone
+        done = (_in_subprocess if spawn else _in_process)([*map(str, args)], self.root, env or {})
         assert "Traceback" not in done.stderr, done.stderr
         assert code in (None, done.returncode), (args, done.returncode, done.stdout, done.stderr)
         return done
