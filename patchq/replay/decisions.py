@@ -68,5 +68,9 @@ class Decisions:
     resolutions: dict[str, Resolution] = field(default_factory=dict)
     suggestions_accepted: set[str] = field(default_factory=set)
 
+    def resolution_of(self, patch: Patch) -> Resolution | None:
+        resolution = self.resolutions.get(patch.entry.name)
+        return resolution if resolution and resolution.patch_id == patch_id(patch) else None
+
     def __bool__(self) -> bool:
         return bool(self.dropped or self.kept or self.resolutions)

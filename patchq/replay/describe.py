@@ -1,47 +1,16 @@
 """Turns a case's findings into what a person reads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from patchq.landing.blame import blame, collisions, line_ranges
+from patchq.landing.blame import collisions
 from patchq.landing.hunks import Aspect, Hunk
 from patchq.landing.timeline import HunkHistory
 from patchq.merge.blobs import BlobCache, readable
-from patchq.merge.suggestions import Suggestion, suggested_diff
 from patchq.merge.trees import FileConflict
-from patchq.model.verdicts import Conflict, ConflictKind, HunkEvidence, HunkState
-from patchq.replay.comparison import Comparison
+from patchq.model.verdicts import HunkEvidence, HunkState
 from patchq.stack.needs import meet
 
 _MOST_HUNKS = 500
-
-
-def describe_conflicts(
-    blobs: BlobCache,
-    comparison: Comparison,
-    conflicts: Sequence[FileConflict],
-    offers: Mapping[str, Suggestion],
-) -> tuple[Conflict, ...]:
-    described = []
-    for conflict in conflicts:
-        offer = offers.get(conflict.file.path)
-        described.append(
-            Conflict(
-                conflict.file.path,
-                conflict.kind,
-                line_ranges(blobs, conflict),
-                blame(blobs, comparison.both_histories, conflict),
-                offer.why if offer else None,
-                suggested_diff(blobs, conflict, offer) if offer else "",
-                _elsewhere(comparison, conflict),
-            )
-        )
-    return tuple(described)
-
-
-def _elsewhere(comparison: Comparison, conflict: FileConflict) -> str | None:
-    if conflict.kind is ConflictKind.DELETED_UPSTREAM:
-        return comparison.renames.namesake(conflict.file.path)
-    return conflict.ours_path if conflict.ours_path != conflict.file.path else None
 
 
 def describe_hunks(

@@ -2,17 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from patchq.git.trees import nest
 from patchq.landing.hunks import Hunk, hunks_of
 from patchq.merge.change import change_between
-from patchq.merge.suggestions import Suggestion, suggest
 from patchq.merge.trees import Merge
 from patchq.model.verdicts import Conflict, ConflictKind, Judgement, Verdict
 from patchq.replay.comparison import Comparison
-from patchq.replay.decisions import Content, Decisions, Resolution, ResolvedFile, patch_id
-from patchq.replay.describe import describe_conflicts, describe_hunks
+from patchq.replay.decisions import Decisions
+from patchq.replay.describe import describe_hunks
+from patchq.replay.resolving import Resolving
 from patchq.replay.squashes import Squashes
 from patchq.replay.verdict import Earlier, Evidence, Ruling
 from patchq.stack.stack import AppliedPatch, Stack
@@ -26,7 +26,6 @@ class Outcome:
     carried: AppliedPatch | None = None
     onto: str = ""  # the tree that it was merged into
     merge: Merge | None = None
-    offers: Mapping[str, Suggestion] = field(default_factory=dict)
 
 
 class Replay:
@@ -128,8 +127,10 @@ class Replay:
     def _settle(self, case: Evidence, comparison: Comparison, finding: Ruling) -> Outcome:
         """Applies a person's decisions to a finding, and carries the patch if nothing stops it."""
         applied, decisions, settled = case.applied, self._decisions, None
-        resolution = decisions.resolutions.get(applied.name)
-        resolution = resolution if resolution and resolution.patch_id == patch_id(applied.patch) else None
+        resolution = decisions.resolution_of(applied.patch)
+        resolving = Resolving(
+            self.blobs, comparison, applied.patch, case.change, case.onto, decisions, self._remembered
+        )
         if applied.name in decisions.dropped:
             settled = "dropped"
         elif finding.verdict is Verdict.LIKELY_UPSTREAMED and (applied.name in decisions.kept or resolution):
@@ -138,7 +139,7 @@ class Replay:
             finding, settled = case.verdict(kept=True), "kept"
         merge = finding.merge
         if finding.verdict is Verdict.CONFLICT and settled != "dropped" and not finding.blocked_by:
-            merge = self._resolve(case, merge, resolution)
+            merge = resolving.resolve(merge)
             settled = settled if merge.conflicts else "resolved"
         judgement = Judgement(
             applied.name,
@@ -160,9 +161,8 @@ class Replay:
                 reason = "its conflicts were resolved in a way that left nothing of it"
                 judgement = replace(judgement, verdict=finding.verdict, reason=reason, settled="dropped")
         if judgement.stops and finding.verdict is not Verdict.BLOCKED:
-            offers = self._offers(merge) if finding.verdict is Verdict.CONFLICT else {}
-            conflicts = describe_conflicts(self.blobs, comparison, merge.conflicts, offers)
-            return Outcome(applied, replace(judgement, conflicts=conflicts), None, case.onto, merge, offers)
+            stop = resolving.stop(merge, with_suggestions=finding.verdict is Verdict.CONFLICT)
+            return Outcome(applied, replace(judgement, conflicts=stop.conflicts), None, case.onto, stop.merge)
         if (
             judgement.stops
             or settled == "dropped"
@@ -173,23 +173,6 @@ class Replay:
         if case.onto == self.stack.trees[applied.entry.submodule]:
             return Outcome(applied, judgement, self.stack.push(applied.patch, merge.tree))
         return Outcome(applied, judgement, self.stack.push_from_view(applied.patch, case.onto, merge.tree))
-
-    def _offers(self, merge: Merge) -> dict[str, Suggestion]:
-        offers = {one.file.path: suggest(self.blobs, one, self._remembered) for one in merge.conflicts}
-        return {path: offer for path, offer in offers.items() if offer}
-
-    def _resolve(self, case: Evidence, merge: Merge, resolution: Resolution | None) -> Merge:
-        store = self.blobs.store
-        files = dict(resolution.files) if resolution else {}
-        if resolution:
-            merge = case.resolved(list(files), resolution.change(store))
-        if case.applied.name in self._decisions.suggestions_accepted and (offers := self._offers(merge)):
-            for conflict in merge.conflicts:
-                if offer := offers.get(conflict.file.path):
-                    content = Content(conflict.mode, offer.content)
-                    files[conflict.file.path] = ResolvedFile.settling(store, conflict, content)
-            merge = case.resolved(list(files), Resolution("", files).change(store))
-        return merge
 
     def _without_submodule(self, index: int, applied: AppliedPatch, gone: SubmoduleGone) -> Outcome:
         path, parent = applied.entry.submodule, gone.vendored_in

@@ -11,7 +11,6 @@ from patchq.landing.hunks import Aspect, Hunk
 from patchq.landing.look_alikes import LookAlikeSearch
 from patchq.landing.timeline import HunkHistory, PatchHistory, trace
 from patchq.merge.blobs import BlobCache
-from patchq.merge.change import Change
 from patchq.merge.trees import FileConflict, Merge, merge_change, unpaired
 from patchq.model.verdicts import ConflictKind, HunkState, Verdict
 from patchq.replay.comparison import Comparison
@@ -227,8 +226,3 @@ class Evidence:
     def _blocked(self) -> Ruling:
         names = tuple(other.name for other in self._leans_on)
         return Ruling(Verdict.BLOCKED, f"waits for {', '.join(names)}", self.merge, blocked_by=names)
-
-    def resolved(self, settled: Sequence[str], replacement: Change) -> Merge:
-        """Merges with a person's version of the files that conflicted."""
-        rest = tuple(file for file in self.change if file.path not in settled)
-        return merge_change(self.blobs, rest + replacement, self.onto)
