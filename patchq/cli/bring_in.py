@@ -19,16 +19,15 @@ from patchq.cli.shared import (
     Version,
     app,
     emit_done,
-    invocation,
-    selection,
+    workspace,
 )
-from patchq.model.errors import BadInput
 
 Submodule = Annotated[str, typer.Option(metavar="P", help="The submodule that the patches are for.")]
 
 
 @app.command("import")
 def import_command(
+    ctx: typer.Context,
     project: ProjectName,
     paths: Annotated[
         list[Path] | None,
@@ -51,30 +50,26 @@ def import_command(
     as_json: Json = False,
 ) -> None:
     """Add patches to a series, which is made if it is new."""
-    from patchq.ops.importing.files import Keys, import_patches
-
-    context = invocation.context(offline, run_stages)
-    chosen = selection(context.workspace, arch, systems)
-    keys = Keys(chosen.arch, chosen.os, stage, submodule)
-    if commits is not None:
-        from patchq.ops.importing.branch import import_range
-
-        if paths:
-            raise BadInput("import takes patch files or --range, not both", "Run it once for each.")
-        if fork and (clone := invocation.path(Path(fork))).is_dir():
-            fork = str(clone.resolve())
-        emit_done(import_range(context, project, commits, fork, base, version, keys), as_json)
-        return
-    if fork or not paths:
-        fault = "--from needs --range" if fork else "import was given no patches"
-        raise BadInput(fault, "Name patch files or a folder, or pass --range A..B.")
-    emit_done(
-        import_patches(context, project, list(map(invocation.path, paths)), base, version, keys), as_json
+    done = workspace(ctx).import_(
+        project,
+        paths,
+        range=commits,
+        from_=fork,
+        base=base,
+        version=version,
+        arch=arch,
+        os=systems,
+        stage=stage,
+        submodule=submodule,
+        offline=offline,
+        run_stages=run_stages,
     )
+    emit_done(done, as_json)
 
 
 @app.command("pick")
 def pick_command(
+    ctx: typer.Context,
     project: ProjectName,
     wanted: Annotated[
         str, typer.Argument(metavar="COMMIT-OR-PR", help="A commit, a PR's number or its URL.")
@@ -93,20 +88,25 @@ def pick_command(
     as_json: Json = False,
 ) -> None:
     """Backport an upstream commit or pull request."""
-    from patchq.ops.importing.files import Keys
-    from patchq.ops.rebasing.pick import pick
-
-    context = invocation.context(offline, run_stages)
-    chosen = selection(context.workspace, arch, systems)
-    keys = Keys(chosen.arch, chosen.os, submodule=submodule)
-    emit_rebase(
-        pick(context, project, wanted, version, keys, name=name, exclude=exclude or (), dry_run=dry_run),
-        as_json,
+    result = workspace(ctx).pick(
+        project,
+        wanted,
+        exclude=exclude,
+        version=version,
+        arch=arch,
+        os=systems,
+        submodule=submodule,
+        name=name,
+        dry_run=dry_run,
+        offline=offline,
+        run_stages=run_stages,
     )
+    emit_rebase(ctx, result, as_json)
 
 
 @app.command()
 def copy(
+    ctx: typer.Context,
     project: ProjectName,
     patch: PatchName,
     target: Annotated[
@@ -131,9 +131,7 @@ def copy(
     as_json: Json = False,
 ) -> None:
     """Port one patch to another version."""
-    from patchq.ops.rebasing.copy import copy_patch
-
-    emit_rebase(
-        copy_patch(invocation.context(offline, run_stages), project, patch, source, target, dry_run=dry_run),
-        as_json,
+    result = workspace(ctx).copy(
+        project, patch, to=target, from_=source, dry_run=dry_run, offline=offline, run_stages=run_stages
     )
+    emit_rebase(ctx, result, as_json)

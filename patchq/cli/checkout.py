@@ -15,13 +15,13 @@ from patchq.cli.shared import (
     Version,
     app,
     emit_done,
-    invocation,
-    selection,
+    workspace,
 )
 
 
 @app.command("checkout")
 def checkout_command(
+    ctx: typer.Context,
     project: ProjectName,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder, or an earlier checkout.")],
     version: Version = None,
@@ -38,20 +38,23 @@ def checkout_command(
     as_json: Json = False,
 ) -> None:
     """Make a git checkout with one commit per patch."""
-    from patchq.ops.work_tree.checkout import checkout
-
-    context = invocation.context(offline, run_stages)
-    chosen = selection(context.workspace, arch, systems)
-    emit_done(
-        checkout(
-            context, project, folder, version, chosen, all_submodules=not needed_submodules, force=force
-        ),
-        as_json,
+    done = workspace(ctx).checkout(
+        project,
+        folder,
+        version=version,
+        arch=arch,
+        os=systems,
+        needed_submodules=needed_submodules,
+        force=force,
+        offline=offline,
+        run_stages=run_stages,
     )
+    emit_done(done, as_json)
 
 
 @app.command("save")
 def save_command(
+    ctx: typer.Context,
     folder: Annotated[
         Path,
         typer.Argument(metavar="[DIR]", help="The checkout; this folder by default.", show_default=False),
@@ -64,8 +67,5 @@ def save_command(
     as_json: Json = False,
 ) -> None:
     """Write a checkout's commits back to its series."""
-    from patchq.ops.work_tree.save import save, workspace_of
-
-    place = invocation.path(folder)
-    context = invocation.context(offline, run_stages, workspace_of(place, invocation.folder))
-    emit_done(save(context, place, alternatives=alternatives), as_json)
+    done = workspace(ctx).save(folder, alternatives=alternatives, offline=offline, run_stages=run_stages)
+    emit_done(done, as_json)

@@ -17,18 +17,13 @@ from patchq.cli.shared import (
     Version,
     app,
     emit_done,
-    invocation,
+    workspace,
 )
-
-
-def _names(given: list[str] | None, what: str) -> tuple[str, ...] | None:
-    from patchq.model.selection import split_names
-
-    return None if given is None else () if given == ["all"] else split_names(given, what)
 
 
 @app.command("set")
 def set_command(
+    ctx: typer.Context,
     project: ProjectName,
     patches: PatchNames,
     version: Version = None,
@@ -47,14 +42,25 @@ def set_command(
     as_json: Json = False,
 ) -> None:
     """Set a patch's keys. An empty value removes a key."""
-    from patchq.ops.editing import NewKeys, set_keys
-
-    keys = NewKeys(_names(arch, "arch"), _names(systems, "OS"), stage, pr, commit, local_only)
-    emit_done(set_keys(invocation.context(offline, run_stages), project, patches, version, keys), as_json)
+    done = workspace(ctx).set(
+        project,
+        patches,
+        version=version,
+        arch=arch,
+        os=systems,
+        stage=stage,
+        pr=pr,
+        commit=commit,
+        local_only=local_only,
+        offline=offline,
+        run_stages=run_stages,
+    )
+    emit_done(done, as_json)
 
 
 @app.command()
 def drop(
+    ctx: typer.Context,
     project: ProjectName,
     patches: PatchNames,
     version: Version = None,
@@ -64,15 +70,15 @@ def drop(
     as_json: Json = False,
 ) -> None:
     """Take patches out of a series, on record."""
-    from patchq.ops import editing
-
-    emit_done(
-        editing.drop(invocation.context(offline, run_stages), project, patches, version, reason), as_json
+    done = workspace(ctx).drop(
+        project, patches, version=version, reason=reason, offline=offline, run_stages=run_stages
     )
+    emit_done(done, as_json)
 
 
 @app.command()
 def move(
+    ctx: typer.Context,
     project: ProjectName,
     patch: PatchName,
     before: Annotated[
@@ -92,17 +98,20 @@ def move(
     as_json: Json = False,
 ) -> None:
     """Change a patch's place in its series."""
-    from patchq.ops import editing
-
-    context = invocation.context(offline, run_stages)
-    emit_done(
-        editing.move(context, project, patch, version, before=before, after=after, position=position), as_json
+    done = workspace(ctx).move(
+        project,
+        patch,
+        before=before,
+        after=after,
+        to=position,
+        version=version,
+        offline=offline,
+        run_stages=run_stages,
     )
+    emit_done(done, as_json)
 
 
 @app.command()
-def undo(as_json: Json = False) -> None:
+def undo(ctx: typer.Context, as_json: Json = False) -> None:
     """Take back the last change to the workspace."""
-    from patchq.ops import setup
-
-    emit_done(setup.undo(invocation.workspace()), as_json)
+    emit_done(workspace(ctx).undo(), as_json)

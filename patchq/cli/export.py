@@ -15,14 +15,14 @@ from patchq.cli.shared import (
     Version,
     app,
     emit,
-    invocation,
-    selection,
+    workspace,
 )
-from patchq.model.exports import ExportRequest, Format
+from patchq.model.exports import Format
 
 
 @app.command()
 def export(
+    ctx: typer.Context,
     project: AnyProject = None,
     version: Version = None,
     arch: Arch = None,
@@ -43,13 +43,21 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write the patches for a build: files for git am or quilt, or a branch."""
-    from patchq.ops.exporting.export import export_series
     from patchq.report.export import export_data, export_text
 
-    context = invocation.context(offline, run_stages)
-    chosen = selection(context.workspace, arch, systems)
-    request = ExportRequest(project, version, chosen, export_format, out, branch, force, check)
-    result = export_series(context, request)
+    result = workspace(ctx).export(
+        project,
+        version=version,
+        arch=arch,
+        os=systems,
+        format=export_format,
+        out=out,
+        branch=branch,
+        force=force,
+        check=check,
+        offline=offline,
+        run_stages=run_stages,
+    )
     emit(result, as_json, export_data, export_text)
     if result.out_of_date:
         raise typer.Exit(1)

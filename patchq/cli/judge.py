@@ -1,7 +1,7 @@
 """Commands that judge a series against upstream."""
 
-from enum import StrEnum
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
 
@@ -20,19 +20,15 @@ from patchq.cli.shared import (
     app,
     emit,
     emit_done,
-    invocation,
+    workspace,
 )
 from patchq.cli.terminal import write_document
-from patchq.model.errors import BadInput
-
-
-class Winner(StrEnum):
-    UPSTREAM = "upstream"
-    PATCH = "patch"
+from patchq.model.rebasing import Side
 
 
 @app.command()
 def rebase(
+    ctx: typer.Context,
     project: ProjectName,
     onto: Annotated[
         str | None, typer.Option(metavar="REF", help="A tag, branch, commit or gitlink:REPO:PATH.")
@@ -64,9 +60,7 @@ def rebase(
     accept: Annotated[
         bool, typer.Option("--accept-suggestions", help="Take the resolutions on offer.")
     ] = False,
-    take: Annotated[
-        Winner | None, typer.Option(help="The side that wins in the files not yet edited.")
-    ] = None,
+    take: Annotated[Side | None, typer.Option(help="The side that wins in the files not yet edited.")] = None,
     open_paths: Annotated[
         list[str] | None,
         typer.Option("--open", metavar="PATH", help="Bring another file into the work folder."),
@@ -76,48 +70,35 @@ def rebase(
     as_json: Json = False,
 ) -> None:
     """Move a series onto another ref, or settle a stopped move."""
-    from patchq.ops.rebasing import rebase as operation
-    from patchq.service.jobs.job import Answers
-
-    context = invocation.context(offline, run_stages)
-    answers = Answers(resolved, tuple(drop or ()), tuple(keep or ()), accept, take, tuple(open_paths or ()))
-    answered = answers != Answers()
-    if abort and (answered or onto is not None or dry_run):
-        raise BadInput("--abort goes with no other action", f"Run `patchq rebase {project} --abort` alone.")
+    method: Callable[..., Any] = workspace(ctx).rebase  # its overloads need `abort` to be a constant
+    result = method(
+        project,
+        onto=onto,
+        version=version,
+        as_=new_name,
+        in_place=in_place,
+        moved=moved,
+        force=force,
+        dry_run=dry_run,
+        continue_=resolved,
+        abort=abort,
+        drop=drop,
+        keep=keep,
+        accept_suggestions=accept,
+        take=take,
+        open=open_paths,
+        offline=offline,
+        run_stages=run_stages,
+    )
     if abort:
-        emit_done(operation.abort(context, project), as_json)
-    elif onto is not None:
-        if resolved or take or open_paths:
-            raise BadInput("--continue, --take and --open settle a pending rebase", "Leave out --onto.")
-        result = operation.rebase(
-            context,
-            project,
-            onto,
-            version=version,
-            new_name=new_name,
-            in_place=in_place,
-            moved=moved,
-            force=force,
-            dry_run=dry_run,
-            answers=answers if answered else None,
-        )
-        emit_rebase(result, as_json)
-    elif answered:
-        if dry_run or new_name or in_place or moved:
-            raise BadInput(
-                "--dry-run, --as, --in-place and --moved go with --onto",
-                "Leave them out to settle a pending rebase.",
-            )
-        emit_rebase(operation.resume(context, project, answers), as_json)
+        emit_done(result, as_json)
     else:
-        raise BadInput(
-            "rebase needs --onto REF",
-            "To settle a pending one, use --continue, --drop, --keep or --abort alone.",
-        )
+        emit_rebase(ctx, result, as_json)
 
 
 @app.command()
 def status(
+    ctx: typer.Context,
     project: AnyProject = None,
     version: Version = None,
     exit_code: Annotated[
@@ -129,13 +110,13 @@ def status(
     as_json: Json = False,
 ) -> None:
     """Show what has landed upstream, with the commit as proof."""
-    from patchq.ops import status as operation
     from patchq.report.json_data import status_data
     from patchq.report.status_text import status_text
     from patchq.report.verdict_text import resurfaced_warning
 
     refuse_two_formats(rendering, as_json)
-    result = operation.status(invocation.context(offline, run_stages), project, version)
+    space = workspace(ctx)
+    result = space.status(project, version=version, offline=offline, run_stages=run_stages)
     if rendering is Rendering.TEXT:
         emit(result, as_json, status_data, status_text)
     else:
@@ -145,14 +126,15 @@ def status(
         write_document(status_html(result) if rendering is Rendering.HTML else status_markdown(result))
     for series in result.series:
         for patch in series.resurfaced:
-            invocation.terminal.warn(f"{series.project}@{series.version}: {resurfaced_warning(patch)}")
+            space.events.warn(f"{series.project}@{series.version}: {resurfaced_warning(patch)}")
         if series.error:
-            invocation.terminal.warn(f"{series.project}@{series.version} wasn't judged: {series.error}")
+            space.events.warn(f"{series.project}@{series.version} wasn't judged: {series.error}")
     raise typer.Exit(result.failure_code or int(exit_code and result.calls_for_action))
 
 
 @app.command()
 def show(
+    ctx: typer.Context,
     project: ProjectName,
     patch: PatchName,
     version: Version = None,
@@ -162,13 +144,10 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Give one patch's evidence, hunk by hunk."""
-    from patchq.ops import verdicts
     from patchq.report.json_data import show_data
     from patchq.report.text import show_text
 
-    emit(
-        verdicts.show(invocation.context(offline, run_stages), project, patch, version, onto),
-        as_json,
-        show_data,
-        show_text,
+    result = workspace(ctx).show(
+        project, patch, version=version, onto=onto, offline=offline, run_stages=run_stages
     )
+    emit(result, as_json, show_data, show_text)

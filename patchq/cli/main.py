@@ -10,9 +10,11 @@ from typing import Annotated
 import typer
 
 from patchq import __version__
-from patchq.cli.shared import Offline, RunStages, app, invocation
+from patchq.api.environment import read_settings
+from patchq.api.workspace import OpenWorkspace
+from patchq.cli.shared import Offline, RunStages, app
 from patchq.cli.terminal import Terminal, prepare_streams, write_document
-from patchq.model.errors import ExternalFailure, PatchqError
+from patchq.model.errors import PatchqError, os_failure
 
 # Each module registers its commands, and this is their order in --help.
 for _commands in ("setup", "bring_in", "judge", "edit", "export", "checkout", "review", "submit", "cache"):
@@ -27,6 +29,7 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def global_options(
+    ctx: typer.Context,
     folder: Annotated[
         Path | None, typer.Option("-C", metavar="DIR", help="Use the workspace at DIR.")
     ] = None,
@@ -40,7 +43,8 @@ def global_options(
 
     Exit codes: 0 done, 1 a person must act, 2 bad usage or input, 3 git, network or forge failure.
     """
-    invocation.folder, invocation.offline, invocation.run_stages = folder or Path(), offline, run_stages
+    settings = read_settings().allowing(offline=offline, run_stages=run_stages)
+    ctx.obj = OpenWorkspace(folder or Path(), settings, Terminal())
 
 
 def _interrupt(_signal: int, _frame: object) -> None:
@@ -61,22 +65,19 @@ def main() -> None:
 
 def run_command(args: list[str]) -> None:
     """Runs one command line, and ends with `SystemExit`."""
-    invocation.terminal = Terminal()
     try:
         app(args, prog_name="patchq")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush fails too
         sys.exit(1)
     except OSError as error:
-        place = f": {error.filename}" if error.filename else ""
-        hint = "Check disk space and permissions, and try again."
-        _fail(ExternalFailure(f"{error.strerror or error}{place}", hint), args)
+        _fail(os_failure(error), args)
     except PatchqError as error:
         _fail(error, args)
 
 
 def _fail(error: PatchqError, args: list[str]) -> None:
-    invocation.terminal.fail(error)
+    Terminal().fail(error)
     if error.exit_code == 1 and "--json" in args:
         from patchq.report.json_data import error_data, to_json
 

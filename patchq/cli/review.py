@@ -6,12 +6,13 @@ from typing import Annotated
 import typer
 
 from patchq.cli.formats import Format, Rendering, refuse_two_formats
-from patchq.cli.shared import Json, Offline, RunStages, app, emit, invocation
+from patchq.cli.shared import Json, Offline, RunStages, app, emit, workspace
 from patchq.cli.terminal import write_document
 
 
 @app.command()
 def diff(
+    ctx: typer.Context,
     first: Annotated[
         str | None,
         typer.Argument(metavar="[REV]", help="A revision, A..B, A...B or PROJECT@V1; HEAD by default."),
@@ -25,25 +26,26 @@ def diff(
     as_json: Json = False,
 ) -> None:
     """Show how the series changed, as diffs of the patched source."""
-    from patchq.ops.reviewing import diff as operation
     from patchq.report.review_data import review_data
     from patchq.report.review_html import review_html
     from patchq.report.review_markdown import review_markdown
     from patchq.report.review_text import review_text
 
     refuse_two_formats(rendering, as_json)
-    review = operation.diff(invocation.context(offline, run_stages), first, second)
+    space = workspace(ctx)
+    review = space.diff(first, second, offline=offline, run_stages=run_stages)
     if rendering is Rendering.TEXT:
         emit(review, as_json, review_data, review_text)
     else:
         write_document(review_html(review) if rendering is Rendering.HTML else review_markdown(review))
     for series in review.series:
         for warning in series.warnings:
-            invocation.terminal.warn(f"{series.label}: {warning}")
+            space.events.warn(f"{series.label}: {warning}")
 
 
 @app.command()
 def check(
+    ctx: typer.Context,
     since: Annotated[
         str | None, typer.Option(metavar="REV", help="Check only what changed since this revision.")
     ] = None,
@@ -53,15 +55,14 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Fail if a series doesn't apply, or a file is missing or unlisted."""
-    from patchq.ops.reviewing import check as operation
-    from patchq.ops.reviewing.workflows_output import annotation_folder, append_summary
+    from patchq.cli.actions import annotation_folder, append_summary
     from patchq.report.check_output import annotations, check_data, check_markdown, check_text
 
-    context = invocation.context(offline, run_stages)
-    result = operation.check(context, since, strict)
+    space = workspace(ctx)
+    result = space.check(since=since, strict=strict, offline=offline, run_stages=run_stages)
     emit(result, as_json, check_data, check_text)
-    if (folder := annotation_folder(context.workspace.root)) is not None:
+    if (folder := annotation_folder(space.root)) is not None:
         # The runner reads both streams, and JSON must have standard output to itself.
         print(annotations(result, folder), end="", file=sys.stderr if as_json else sys.stdout)
-    append_summary(check_markdown(result), context.events)
+    append_summary(check_markdown(result), space.events)
     raise typer.Exit(result.exit_code)

@@ -1,21 +1,17 @@
 """The application, and the arguments that several commands share."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
+from patchq.api.workspace import OpenWorkspace
 from patchq.cli import completion
-from patchq.cli.terminal import Terminal, write_document, write_page
+from patchq.cli.terminal import write_document, write_page
 from patchq.report.page import Page
 
 if TYPE_CHECKING:
     from patchq.model.results import Done
-    from patchq.model.selection import Selection
-    from patchq.service.context import Context
-    from patchq.workspace.workspace import Workspace
 
 Result = TypeVar("Result")
 
@@ -57,46 +53,10 @@ RunStages = Annotated[bool, typer.Option("--run-stages", help="Let the map's gen
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Report, and change nothing.")]
 
 
-@dataclass
-class Invocation:
-    """What the options before the command said. The layers below load only when a command asks."""
-
-    folder: Path = Path()
-    offline: bool = False
-    run_stages: bool = False
-    terminal: Terminal = field(default_factory=Terminal)
-
-    def path(self, given: Path) -> Path:
-        """An input is sought from where the command was typed, and then from the folder of `-C`."""
-        return given if given.exists() else self.folder / given
-
-    def workspace(self) -> "Workspace":
-        from patchq.workspace.workspace import Workspace
-
-        return Workspace.find(self.folder)
-
-    def context(
-        self, offline: bool = False, run_stages: bool = False, workspace: "Workspace | None" = None
-    ) -> "Context":
-        from patchq.service.context import Context
-
-        return Context(
-            workspace or self.workspace(),
-            self.terminal,
-            offline or self.offline,
-            run_stages or self.run_stages,
-        )
-
-
-invocation = Invocation()
-
-
-def selection(workspace: "Workspace", arch: list[str] | None, systems: list[str] | None) -> "Selection":
-    from patchq.model.selection import Selection, split_names
-
-    return Selection(
-        split_names(arch or (), "arch"), split_names(systems or (), "OS"), workspace.map.families
-    )
+def workspace(ctx: typer.Context) -> OpenWorkspace:
+    """Gives the API as the options before the command set it up."""
+    space: OpenWorkspace = ctx.obj
+    return space
 
 
 def emit(

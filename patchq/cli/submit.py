@@ -17,14 +17,14 @@ from patchq.cli.shared import (
     Version,
     app,
     emit,
-    invocation,
+    workspace,
 )
 from patchq.cli.terminal import write_page
-from patchq.model.errors import BadInput
 
 
 @app.command()
 def pr(
+    ctx: typer.Context,
     project: ProjectName,
     patches: PatchNames,
     version: Version = None,
@@ -60,37 +60,28 @@ def pr(
     as_json: Json = False,
 ) -> None:
     """Open or update an upstream pull request."""
-    from patchq.model.submission import Request
-    from patchq.ops.submitting.submit import submit
     from patchq.report.submit import plan_text, submission_data, submission_text
 
-    request = Request(
+    stream = sys.stderr if as_json else sys.stdout
+    done = workspace(ctx).pr(
         project,
-        tuple(patches),
+        patches,
         version=version,
-        base=base,
-        branch=branch,
-        title=title,
-        body=_read_body(invocation.path(body_file)) if body_file else None,
-        keep=tuple(keep or ()),
-        overwrite=overwrite,
-        draft=draft,
-        signoff=signoff,
-        with_deps=with_deps,
-        new=new,
-        reset_text=reset_text,
         yes=yes,
         dry_run=dry_run,
+        draft=draft,
+        title=title,
+        body_file=body_file,
+        reset_text=reset_text,
+        base=base,
+        branch=branch,
+        signoff=signoff,
+        with_deps=with_deps,
+        keep=keep,
+        new=new,
+        overwrite=overwrite,
+        offline=offline,
+        run_stages=run_stages,
+        on_plan=lambda plan: write_page(plan_text(plan), stream),
     )
-    stream = sys.stderr if as_json else sys.stdout
-    context = invocation.context(offline, run_stages)
-    done = submit(context, request, lambda plan: write_page(plan_text(plan), stream))
     emit(done, as_json, submission_data, submission_text)
-
-
-def _read_body(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        why = error.strerror if isinstance(error, OSError) else "it isn't UTF-8"
-        raise BadInput(f"can't read {path}: {why}", "Give --body-file a UTF-8 text file.") from None

@@ -1,5 +1,8 @@
 """Failures that a user can understand and act on."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class PatchqError(Exception):
     """A failure with its cause in `message` and the next step in `hint`."""
@@ -28,3 +31,18 @@ class ExternalFailure(PatchqError):
     """Git, the network, a forge or the disk failed."""
 
     exit_code = 3
+
+
+def os_failure(error: OSError) -> ExternalFailure:
+    place = f": {error.filename}" if error.filename else ""
+    return ExternalFailure(
+        f"{error.strerror or error}{place}", "Check disk space and permissions, and try again."
+    )
+
+
+@contextmanager
+def os_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise os_failure(error) from error

@@ -9,7 +9,7 @@ from pathlib import Path
 from patchq.git.folders import remove_folder
 from patchq.model.events import Events
 from patchq.model.results import CacheItem, CacheReport
-from patchq.upstream.cache import URL_FILE, USED_FILE, cache_dir, exclusive
+from patchq.upstream.cache import URL_FILE, USED_FILE, exclusive
 
 # PATCHQ_CACHE_DIR may be a folder that holds other things too.
 _OWN_REPOSITORY = re.compile(r"[a-z0-9-]*-[0-9a-f]{12}")
@@ -17,9 +17,8 @@ _OWN_RESULT = re.compile(r"[0-9a-f]{32,64}\.(json|zip|part)")
 _RESULTS = {"stages": "generator output", "status": "saved verdicts", "forge": "forge replies"}
 
 
-def show_or_prune(events: Events, idle_days: int | None) -> CacheReport:
+def show_or_prune(root: Path, events: Events, idle_days: int | None) -> CacheReport:
     """Removes what has gone unused for `idle_days`, if that is given."""
-    root = cache_dir()
     kept: list[CacheItem] = []
     removed: list[CacheItem] = []
 

@@ -8,7 +8,9 @@ from patchq.git.building import NewCommit, build_repository
 from patchq.model.errors import BadInput
 from patchq.model.events import Events
 from patchq.model.mail import Message
+from patchq.model.rebasing import Answers, Destination
 from patchq.model.results import RebaseResult
+from patchq.model.settings import Settings
 from patchq.ops import setup
 from patchq.ops.importing.files import Keys, import_patches
 from patchq.ops.rebasing.rebase import rebase
@@ -112,7 +114,7 @@ _UPSTREAM_WORK = (
 )
 
 
-def run_demo(folder: Path, events: Events) -> tuple[str, RebaseResult]:
+def run_demo(folder: Path, events: Events, settings: Settings) -> tuple[str, RebaseResult]:
     """Builds the example, and gives its workspace and the result of a dry run there."""
     folder = _free_folder(folder).absolute()
     folder.mkdir(parents=True, exist_ok=True)
@@ -121,13 +123,13 @@ def run_demo(folder: Path, events: Events) -> tuple[str, RebaseResult]:
     build_repository(folder / "upstream" / f"{_PROJECT}.git", _history())
     workspace = Workspace.find(folder)
     setup.add_project(workspace, folder.joinpath, _PROJECT, f"upstream/{_PROJECT}.git", "main")
-    context = Context(workspace, events, offline=True)
+    context = Context(workspace, events, settings)
     (folder / "patches").mkdir()
     for number, edit in enumerate(_SERIES, 1):
         file = folder / "patches" / f"{number:04}-{edit.subject.lower().replace(' ', '-')}.patch"
         file.write_bytes(_patch(edit))
         import_patches(context, _PROJECT, [file], "v1.0", None, edit.keys)
-    return str(folder), rebase(context, _PROJECT, "v2.0", dry_run=True)
+    return str(folder), rebase(context, _PROJECT, None, Destination("v2.0"), Answers(), dry_run=True)
 
 
 def _free_folder(wanted: Path) -> Path:

@@ -1,6 +1,5 @@
 """What every operation is given."""
 
-import os
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +9,8 @@ from patchq.model.errors import BadInput
 from patchq.model.events import Events
 from patchq.model.project import Project
 from patchq.model.series import Series
-from patchq.upstream.cache import cache_dir, digest
+from patchq.model.settings import Settings
+from patchq.upstream.cache import digest
 from patchq.upstream.session import Access, Session, in_session
 from patchq.workspace.atomic import write_atomically
 from patchq.workspace.workspace import Workspace
@@ -22,8 +22,11 @@ Result = TypeVar("Result")
 class Context:
     workspace: Workspace
     events: Events
-    offline: bool = False
-    run_stages: bool = False
+    settings: Settings
+
+    @property
+    def offline(self) -> bool:
+        return self.settings.offline
 
     def run(self, job: Callable[[Session], Result]) -> Result:
         """Runs a job that needs upstreams. It is run again if a damaged cache had to be rebuilt."""
@@ -36,10 +39,14 @@ class Context:
 
     def may_run_stages(self, project: Project, *, needed: bool) -> bool:
         """Finds consent to run a project's generators. When they are `needed`, it asks or refuses."""
-        if self.run_stages or os.environ.get("PATCHQ_RUN_STAGES") == "1":
+        if self.settings.run_stages:
             return True
         # The answer lives outside the workspace, where a pull request can't plant one.
-        answer = cache_dir() / "consent" / digest(str(self.workspace.root), project.url, dict(project.stages))
+        answer = (
+            self.settings.cache_dir
+            / "consent"
+            / digest(str(self.workspace.root), project.url, dict(project.stages))
+        )
         if answer.exists() or not needed:
             return answer.exists()
         commands = "; ".join(f"`{shlex.join(command)}`" for command in project.stages.values())

@@ -1,26 +1,26 @@
 """Calls the operations in process, for the many tests that are about the engine and not the command line."""
 
+from patchq import open_workspace
+from patchq.api.environment import read_settings
 from patchq.model.events import Events
-from patchq.ops.importing.files import Keys, import_patches
-from patchq.ops.rebasing.rebase import rebase
 from patchq.service.context import Context
 from patchq.workspace.workspace import Workspace
 
 
 def context_of(patchq):
-    return Context(Workspace.find(patchq.root), Events())
+    return Context(Workspace.find(patchq.root), Events(), read_settings())
 
 
 def carry(patchq, upstream, patches, base="v1", **keys):
     if not (patchq.root / "upstream-map.yaml").exists():
         patchq.start(upstream.path)
     folder, last = patchq.queue(upstream, base, patches)
-    import_patches(context_of(patchq), "lib", [folder], base, None, Keys(**keys))
+    open_workspace(patchq.root).import_("lib", folder, base=base, **keys)
     return last
 
 
 def dry_run(patchq, onto="main", **options):
-    return rebase(context_of(patchq), "lib", onto, dry_run=True, **options)
+    return open_workspace(patchq.root).rebase("lib", onto=onto, dry_run=True, **options)
 
 
 def judged(patchq, onto="main"):

@@ -3,10 +3,11 @@
 from contextlib import nullcontext
 
 from patchq.model.errors import BadInput
+from patchq.model.rebasing import Answers
 from patchq.model.results import RebaseResult
 from patchq.service.context import Context
 from patchq.service.jobs import settling
-from patchq.service.jobs.job import Answers, Copied, Job
+from patchq.service.jobs.job import Copied, Job
 
 
 def copy_patch(

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from patchq.model.errors import BadInput
 from patchq.model.project import Project
+from patchq.model.rebasing import Answers
 from patchq.model.results import RebaseResult
 from patchq.model.series import Series
 from patchq.ops.importing.files import Keys
 from patchq.ops.rebasing.pick_origin import Home, PickedChange, find_origin
 from patchq.service.context import Context
 from patchq.service.jobs import settling
-from patchq.service.jobs.job import Answers, Job, Picked
+from patchq.service.jobs.job import Job, Picked
 from patchq.upstream.base_tree import BaseTree
 from patchq.upstream.session import Session
 from patchq.workspace.names import check_optional_folder, check_patch_name, patch_name

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from patchq.model.errors import BadInput
 from patchq.model.project import Project
+from patchq.model.rebasing import Answers, Destination
 from patchq.model.results import Done, RebaseResult
 from patchq.model.series import Base
 from patchq.service.context import Context
-from patchq.service.jobs.job import Answers, Job
+from patchq.service.jobs.job import Job
 from patchq.service.patch_texts import start_history_walk
 from patchq.upstream.base_tree import upstream_of
 from patchq.upstream.session import Session
@@ -23,45 +24,39 @@ def resolve_base(session: Session, project: Project, ref: str, *, moved: bool = 
 def rebase(
     context: Context,
     project_name: str,
-    onto: str,
+    version: str | None,
+    to: Destination,
+    answers: Answers,
     *,
-    version: str | None = None,
-    new_name: str | None = None,
-    in_place: bool = False,
-    moved: bool = False,
-    force: bool = False,
-    dry_run: bool = False,
-    answers: Answers | None = None,
+    dry_run: bool,
 ) -> RebaseResult:
-    if new_name and in_place:
-        raise BadInput("--as and --in-place exclude each other", "Give one of them.")
     workspace = context.workspace
 
     def run(session: Session) -> RebaseResult:
         project, series = context.series(project_name, version)
-        base = resolve_base(session, project, onto, moved=moved or series.base.moved)
+        base = resolve_base(session, project, to.ref, moved=to.moved or series.base.moved)
         start_history_walk(workspace, session, project, series, base)
         from patchq.service.jobs import settling  # loads the engine while git walks
 
-        if base.commit == series.base.commit and not new_name and not answers:
+        if base.commit == series.base.commit and not to.new_name and not answers:
             job = Job(project.name, series.version, series.version, series.base)
             return replace(settling.preview(context, session, job, Answers()), dry_run=dry_run)
         target = (
             series.version
-            if in_place
-            else version_name(new_name or base.ref.replace("~", "-").replace("^", "-"))
+            if to.in_place
+            else version_name(to.new_name or base.ref.replace("~", "-").replace("^", "-"))
         )
         job = Job(project.name, series.version, target, base)
         if dry_run:
-            return settling.preview(context, session, job, answers or Answers())
+            return settling.preview(context, session, job, answers)
         if target != series.version and (existing := workspace.fingerprint(project.name, target)):
-            if not force:
+            if not to.force:
                 raise BadInput(
                     f"{project.name}@{target} exists already",
                     "Pass --force to replace it, or --as NAME to write another version.",
                 )
             job = replace(job, overwrites=existing)
-        return settling.start(context, session, job, answers or Answers())
+        return settling.start(context, session, job, answers)
 
     with nullcontext() if dry_run else workspace.lock():
         return context.run(run)

@@ -1,6 +1,5 @@
 """A replay that may have to wait for a person: a rebase, a pick or a copy."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from patchq.model.mail import Message
@@ -47,15 +46,3 @@ class Job:
         if self.copied:
             return f"copy {self.copied.name} to {self.project}@{self.version}"
         return f"rebase {self.project}@{self.from_version} onto {self.onto.ref}"
-
-
-@dataclass(frozen=True)
-class Answers:
-    """What one command says about a job's stops."""
-
-    resolved: bool = False  # the work folder is ready
-    drop: Sequence[str] = ()
-    keep: Sequence[str] = ()
-    accept_suggestions: bool = False
-    take: str | None = None  # `upstream` or `patch`: the side that wins in each file not yet edited
-    open_paths: Sequence[str] = ()  # other files to bring into the work folder

@@ -6,13 +6,14 @@ from dataclasses import replace
 from patchq.git.trees import file_at
 from patchq.merge.markers import learn_resolutions
 from patchq.model.errors import ActionNeeded, BadInput
+from patchq.model.rebasing import Answers
 from patchq.model.results import Done, RebaseResult
 from patchq.model.verdicts import ConflictKind, Verdict
 from patchq.replay.decisions import Content, Decisions, Resolution, ResolvedFile, patch_id
 from patchq.replay.replay import Outcome
 from patchq.service.context import Context
 from patchq.service.jobs.attempt import Attempt
-from patchq.service.jobs.job import Answers, Job
+from patchq.service.jobs.job import Job
 from patchq.service.jobs.pending import Pending, PendingStore, Remembered
 from patchq.service.jobs.workfolder import OpenFile, Reading, put
 from patchq.upstream.session import Session

@@ -1,0 +1,98 @@
+"""Commands that bring patches into a series."""
+
+from typing import TYPE_CHECKING
+
+from patchq.api.arguments import AnyPath, Several, selection, several
+from patchq.api.commands import Commands
+from patchq.model.errors import BadInput
+
+if TYPE_CHECKING:
+    from patchq.model.results import Done, RebaseResult
+
+
+class BringInCommands(Commands):
+    def import_(
+        self,
+        project: str,
+        *paths: Several,
+        range: str | None = None,
+        from_: AnyPath | None = None,
+        base: str | None = None,
+        version: str | None = None,
+        arch: Several = None,
+        os: Several = None,
+        stage: str = "base",
+        submodule: str = "",
+        offline: bool = False,
+        run_stages: bool = False,
+    ) -> "Done":
+        """Adds patch files, or a branch's commits, to a series, which is made if it is new."""
+        files = several(*paths)
+        if range is not None and files:
+            raise BadInput("import takes patch files or --range, not both", "Run it once for each.")
+        if range is None and (from_ or not files):
+            fault = "--from needs --range" if from_ else "import was given no patches"
+            raise BadInput(fault, "Name patch files or a folder, or pass --range A..B.")
+        from patchq.ops.importing.files import Keys, import_patches
+
+        with self._context(offline, run_stages) as context:
+            chosen = selection(context, arch, os)
+            keys = Keys(chosen.arch, chosen.os, stage, submodule)
+            if range is None:
+                return import_patches(context, project, [*map(self._input, files)], base, version, keys)
+            from patchq.ops.importing.branch import import_range
+
+            if from_ and (clone := self._input(from_)).is_dir():
+                from_ = clone.resolve()
+            return import_range(context, project, range, str(from_) if from_ else None, base, version, keys)
+
+    def pick(
+        self,
+        project: str,
+        commit: str | int,
+        *,
+        exclude: Several = None,
+        version: str | None = None,
+        arch: Several = None,
+        os: Several = None,
+        submodule: str = "",
+        name: str | None = None,
+        dry_run: bool = False,
+        offline: bool = False,
+        run_stages: bool = False,
+    ) -> "RebaseResult":
+        """Backports an upstream commit or pull request."""
+        from patchq.ops.importing.files import Keys
+        from patchq.ops.rebasing.pick import pick
+
+        with self._context(offline, run_stages) as context:
+            chosen = selection(context, arch, os)
+            keys = Keys(chosen.arch, chosen.os, submodule=submodule)
+            return pick(
+                context,
+                project,
+                str(commit),
+                version,
+                keys,
+                name=name,
+                exclude=several(exclude),
+                dry_run=dry_run,
+            )
+
+    def copy(
+        self,
+        project: str,
+        patch: str | int,
+        *,
+        to: str,
+        from_: str | None = None,
+        version: str | None = None,
+        dry_run: bool = False,
+        offline: bool = False,
+        run_stages: bool = False,
+    ) -> "RebaseResult":
+        """Ports one patch to another version. `version` is another name for `from_`."""
+        from patchq.ops.rebasing.copy import copy_patch
+
+        with self._context(offline, run_stages) as context:
+            return copy_patch(context, project, str(patch), from_ or version, to, dry_run=dry_run)

@@ -1,0 +1,22 @@
+"""Reads patchq's own environment variables."""
+
+import os
+from collections.abc import Mapping
+
+from patchq.api.arguments import as_path
+from patchq.model.errors import BadInput
+from patchq.model.settings import Settings
+
+
+def read_settings(environ: Mapping[str, str] | None = None) -> Settings:
+    environ = os.environ if environ is None else environ
+    cache, timeout = environ.get("PATCHQ_CACHE_DIR"), environ.get("PATCHQ_TIMEOUT")
+    try:
+        seconds = float(timeout) if timeout else None
+    except ValueError:
+        raise BadInput(f"PATCHQ_TIMEOUT is '{timeout}'", "Set it to a number of seconds.") from None
+    return Settings(
+        run_stages=environ.get("PATCHQ_RUN_STAGES") == "1",
+        chosen_cache=as_path(cache).absolute() if cache else None,
+        timeout=seconds,
+    )

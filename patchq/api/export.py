@@ -1,0 +1,32 @@
+"""The command that feeds a build."""
+
+from patchq.api.arguments import AnyPath, Several, as_path, choice, selection
+from patchq.api.commands import Commands
+from patchq.model.exports import ExportRequest, ExportResult, Format
+
+
+class ExportCommands(Commands):
+    def export(
+        self,
+        project: str | None = None,
+        *,
+        version: str | None = None,
+        arch: Several = None,
+        os: Several = None,
+        format: str | None = None,
+        out: AnyPath | None = None,
+        branch: str | None = None,
+        force: bool = False,
+        check: bool = False,
+        offline: bool = False,
+        run_stages: bool = False,
+    ) -> ExportResult:
+        """Writes the patches for a build. With `check`, it only says whether they are `up_to_date`."""
+        from patchq.ops.exporting.export import export_series
+
+        layout = choice(Format, format, "--format") if format else None
+        folder = None if out is None else as_path(out)
+        with self._context(offline, run_stages) as context:
+            chosen = selection(context, arch, os)
+            request = ExportRequest(project, version, chosen, layout, folder, branch, force, check)
+            return export_series(context, request)

@@ -1,0 +1,38 @@
+"""Commands that review a change to the workspace."""
+
+from typing import TYPE_CHECKING
+
+from patchq.api.commands import Commands
+
+if TYPE_CHECKING:
+    from patchq.model.review import CheckResult, Review
+
+
+class ReviewCommands(Commands):
+    def diff(
+        self,
+        first: str | None = None,
+        second: str | None = None,
+        *,
+        offline: bool = False,
+        run_stages: bool = False,
+    ) -> "Review":
+        """Gives how the series changed between two revisions or versions."""
+        from patchq.ops.reviewing.diff import diff
+
+        with self._context(offline, run_stages) as context:
+            return diff(context, first, second)
+
+    def check(
+        self,
+        *,
+        since: str | None = None,
+        strict: bool = False,
+        offline: bool = False,
+        run_stages: bool = False,
+    ) -> "CheckResult":
+        """Finds series that don't apply, and missing or unlisted files. A fault is a result."""
+        from patchq.ops.reviewing.check import check
+
+        with self._context(offline, run_stages) as context:
+            return check(context, since, strict)

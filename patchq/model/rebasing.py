@@ -1,0 +1,45 @@
+"""What a rebase is asked for."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from patchq.model.errors import BadInput
+
+
+class Side(StrEnum):
+    UPSTREAM = "upstream"
+    PATCH = "patch"
+
+
+@dataclass(frozen=True)
+class Destination:
+    """The ref that a series moves onto, and the version that it becomes."""
+
+    ref: str
+    new_name: str | None = None  # None: the version is named after the ref
+    in_place: bool = False
+    moved: bool = False  # the ref is in the project's `moved_to` repository
+    force: bool = False  # another version of that name may be replaced
+
+    def __post_init__(self) -> None:
+        if self.new_name and self.in_place:
+            raise BadInput("--as and --in-place exclude each other", "Give one of them.")
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What one command says about a job's stops."""
+
+    resolved: bool = False  # the work folder is ready
+    drop: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    accept_suggestions: bool = False
+    take: Side | None = None  # the side that wins in each file not yet edited
+    open_paths: tuple[str, ...] = ()  # other files to bring into the work folder
+
+    def __bool__(self) -> bool:
+        return self != Answers()
+
+    @property
+    def are_about_the_work_folder(self) -> bool:
+        return bool(self.resolved or self.take or self.open_paths)

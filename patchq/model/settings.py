@@ -1,0 +1,24 @@
+"""How one caller wants patchq to run. It is read at the entry, and passed down."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Settings:
+    offline: bool = False
+    run_stages: bool = False  # consent to run the commands in the workspace's files
+    chosen_cache: Path | None = None
+    timeout: float | None = None  # seconds for which a remote may be silent
+
+    @property
+    def cache_dir(self) -> Path:
+        if self.chosen_cache:
+            return self.chosen_cache
+        import platformdirs
+
+        return platformdirs.user_cache_path("patchq", appauthor=False)
+
+    def allowing(self, *, offline: bool, run_stages: bool) -> "Settings":
+        """Adds one command's flags."""
+        return replace(self, offline=self.offline or offline, run_stages=self.run_stages or run_stages)
