@@ -12,7 +12,7 @@ def read_settings(environ: Mapping[str, str] | None = None) -> Settings:
     environ = os.environ if environ is None else environ
     cache, timeout = environ.get("PATCHQ_CACHE_DIR"), environ.get("PATCHQ_TIMEOUT")
     try:
-        seconds = float(timeout) if timeout else None
+        seconds = float(timeout) if timeout else Settings.timeout
     except ValueError:
         raise BadInput(f"PATCHQ_TIMEOUT is '{timeout}'", "Set it to a number of seconds.") from None
     return Settings(

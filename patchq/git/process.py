@@ -6,8 +6,10 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from weakref import WeakSet
 
 from patchq.model.errors import ExternalFailure
 
@@ -28,8 +30,9 @@ _LOCATING = (
 )
 
 Child = subprocess.Popen[bytes]
+# Signals reach the process as a whole, so its children are listed in one place.
 _running: set[Child] = set()
-_stopping = False
+_interrupted: WeakSet[threading.Thread] = WeakSet()
 
 
 class GitFailed(ExternalFailure):
@@ -78,9 +81,8 @@ def kill(child: Child) -> None:
 
 
 def kill_all() -> None:
-    """Ends the children of every thread, and lets no new one start."""
-    global _stopping
-    _stopping = True
+    """Ends the children of every thread, and lets the other threads of this moment start no more."""
+    _interrupted.update(set(threading.enumerate()) - {threading.current_thread()})
     for child in list(_running):
         kill(child)
 
@@ -93,7 +95,7 @@ def spawn(
     argv: Sequence[str], env: Mapping[str, str], cwd: Path | None = None, *, merge_output: bool = False
 ) -> Iterator[Child]:
     """Runs a child in a session of its own, where it has no terminal to prompt on."""
-    if _stopping:
+    if threading.current_thread() in _interrupted:
         raise KeyboardInterrupt
     pipe = subprocess.PIPE
     errors = subprocess.STDOUT if merge_output else pipe

@@ -86,6 +86,7 @@ def blobs_to_send(store: Store, head: str, theirs: Collection[str]) -> set[str]:
 class Remote:
     store: Store
     url: str
+    timeout: float
     config: Mapping[str, str] = field(default_factory=dict, repr=False)
     redact: Callable[[str], str] = str
 
@@ -136,6 +137,7 @@ class Remote:
             self.store.path,
             self.url,
             args,
+            self.timeout,
             stdin=stdin,
             progress=lambda text: progress(self.redact(text)),
             config={**self.config, **(config or {})},

@@ -13,7 +13,6 @@ from typing import IO
 from patchq.git.process import kill, spawn_git, user_environment
 from patchq.model.errors import BadInput, ExternalFailure
 
-_DEFAULT_TIMEOUT = 45.0
 _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 # The user's config stays for transport, less what would run programs or leave work in the background.
 _SETTINGS = (
@@ -32,18 +31,11 @@ class Unreachable(ExternalFailure):
     """A remote didn't answer, or turned us away."""
 
 
-def _timeout() -> float:
-    text = os.environ.get("PATCHQ_TIMEOUT", "")
-    try:
-        return float(text) if text else _DEFAULT_TIMEOUT
-    except ValueError:
-        raise BadInput(f"PATCHQ_TIMEOUT is '{text}'", "Set it to a number of seconds.") from None
-
-
 def run_transport(
     git_dir: Path,
     url: str,
     args: Sequence[str],
+    timeout: float,
     *,
     stdin: bytes = b"",
     progress: Callable[[str], None] = lambda _text: None,
@@ -68,7 +60,7 @@ def run_transport(
             progress((self._cur_line or "").removeprefix("remote: ").strip())
 
     parse_progress = Progress().new_message_handler()
-    timeout, last_heard = _timeout(), time.monotonic()
+    last_heard = time.monotonic()
     output, errors = bytearray(), bytearray()
 
     def listen(stream: IO[bytes], into: bytearray) -> None:

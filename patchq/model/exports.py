@@ -47,6 +47,11 @@ class Export:
     previous_commit: str | None = None
 
     @property
+    def layout(self) -> Format:
+        """The name of `format` in JSON, where that key holds the JSON's own version."""
+        return self.format
+
+    @property
     def changed(self) -> bool:
         return bool(self.written or self.removed)
 
@@ -59,3 +64,7 @@ class ExportResult:
     @property
     def out_of_date(self) -> bool:
         return self.checked and any(export.changed for export in self.exports)
+
+    @property
+    def up_to_date(self) -> bool:
+        return not self.out_of_date

@@ -1,9 +1,10 @@
 """What the operations that judge a series return."""
 
+from collections import Counter
 from dataclasses import dataclass
 
-from patchq.model.pulls import PullStatus
-from patchq.model.series import Base, PatchEntry
+from patchq.model.pulls import PullState, PullStatus
+from patchq.model.series import Base, PatchEntry, UpstreamPlan
 from patchq.model.verdicts import Judgement, Resurfaced, Verdict
 
 
@@ -14,7 +15,7 @@ class RebaseResult:
     project: str
     version: str  # the version that is, or would be, written
     from_version: str
-    onto: Base
+    base: Base  # what it moved onto
     patches: tuple[Judgement, ...]
     written: bool = False
     dry_run: bool = False
@@ -30,13 +31,29 @@ class RebaseResult:
         return any(patch.stops for patch in self.patches)
 
 
-@dataclass(frozen=True)
-class PatchStatus:
+@dataclass(frozen=True, kw_only=True)
+class PatchStatus(Judgement):
     entry: PatchEntry
-    judgement: Judgement
     released_in: str | None = None
     pr: PullStatus | None = None
-    commit_url: str | None = None  # the web page of `judgement.upstream_commit`
+    commit_url: str | None = None  # the web page of `upstream_commit`
+
+    @property
+    def is_submitted(self) -> bool:
+        return self.pr is not None and self.pr.state in (None, PullState.OPEN, PullState.DRAFT)
+
+    @property
+    def task(self) -> str:
+        """What must happen for the patch to leave its series."""
+        if self.verdict is Verdict.UPSTREAMED:
+            return "landed, to drop at the next rebase"
+        if self.verdict is Verdict.LIKELY_UPSTREAMED:
+            return "to confirm as landed"
+        if self.verdict in (Verdict.CONFLICT, Verdict.BLOCKED):
+            return "to rework"
+        if self.entry.upstream.local_only:
+            return "local only"
+        return "in review" if self.is_submitted else "to send upstream"
 
 
 @dataclass(frozen=True)
@@ -52,6 +69,17 @@ class SeriesStatus:
     exit_code: int = 0  # of that error
     unreachable: bool = False
 
+    @property
+    def summary(self) -> str | None:
+        """Sums up what stands between the series and being empty."""
+        tasks = Counter(patch.task for patch in self.patches)
+        if self.resurfaced:
+            tasks["dropped earlier and needed again"] = len(self.resurfaced)
+        if not tasks:
+            return None if self.error else "Patch-free."
+        size = f"{len(self.patches)} patch{'es' * (len(self.patches) != 1)}"
+        return f"{size}: {'; '.join(f'{number} {task}' for task, number in tasks.items())}."
+
 
 @dataclass(frozen=True)
 class StatusResult:
@@ -63,25 +91,29 @@ class StatusResult:
 
     @property
     def calls_for_action(self) -> bool:
-        verdicts = {patch.judgement.verdict for series in self.series for patch in series.patches}
+        verdicts = {patch.verdict for series in self.series for patch in series.patches}
         return bool(verdicts - {Verdict.APPLIES, None}) or any(series.resurfaced for series in self.series)
 
 
-@dataclass(frozen=True)
-class ShowResult:
+@dataclass(frozen=True, kw_only=True)
+class ShowResult(PatchStatus):
     project: str
     version: str
     against: str  # the ref that the patch was judged on
     author: str
     body: str
-    status: PatchStatus
+    file: str | None
+    arch: tuple[str, ...]
+    os: tuple[str, ...]
+    stage: str
+    upstream: UpstreamPlan
 
 
 @dataclass(frozen=True)
 class ListedSeries:
     project: str
     version: str
-    is_default: bool
+    default: bool
     base: Base
     patches: tuple[PatchEntry, ...]
     dropped: int
@@ -95,10 +127,23 @@ class ListedProject:
     series: tuple[ListedSeries, ...]
     pending: bool = False  # a rebase is waiting for a person
 
+    @property
+    def versions(self) -> tuple[str, ...]:
+        return tuple(series.version for series in self.series)
+
 
 @dataclass(frozen=True)
 class Listing:
     projects: tuple[ListedProject, ...]
+
+    @property
+    def series(self) -> tuple[ListedSeries, ...]:
+        return tuple(series for project in self.projects for series in project.series)
+
+    @property
+    def matrix(self) -> dict[str, list[dict[str, str]]]:
+        """Every series, as a GitHub Actions job matrix."""
+        return {"include": [{"project": one.project, "version": one.version} for one in self.series]}
 
 
 @dataclass(frozen=True)

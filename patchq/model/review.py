@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from patchq.model.series import Base
 
@@ -26,6 +27,9 @@ class Note:
     def is_grave(self) -> bool:
         return self.kind in ("lost", "broken")
 
+    def __str__(self) -> str:
+        return self.text
+
 
 @dataclass(frozen=True)
 class Excerpt:
@@ -39,10 +43,10 @@ class PatchReview:
     subject: str
     change: PatchChange
     old_name: str | None = None  # set when it was renamed
-    aspects: tuple[str, ...] = ()  # which of code, keys, message and position changed
+    changed: tuple[str, ...] = ()  # which of code, keys, message and position changed
     details: tuple[str, ...] = ()
     notes: tuple[Note, ...] = ()
-    excerpts: tuple[Excerpt, ...] = ()
+    diffs: tuple[Excerpt, ...] = ()
     upstream_commit: str | None = None
     commit_url: str | None = None
     provisional: bool = False
@@ -98,9 +102,14 @@ class Finding:
     patch: str | None = None
 
 
+class SeriesName(NamedTuple):
+    project: str
+    version: str
+
+
 @dataclass(frozen=True)
 class CheckResult:
-    checked: tuple[tuple[str, str], ...]  # projects and versions
+    series: tuple[SeriesName, ...]  # those that were checked
     findings: tuple[Finding, ...]
     strict: bool = False
     offline: bool = False
@@ -108,6 +117,22 @@ class CheckResult:
 
     def at(self, level: Level) -> list[Finding]:
         return [finding for finding in self.findings if finding.level is level]
+
+    @property
+    def faults(self) -> list[Finding]:
+        return self.at(Level.FAULT)
+
+    @property
+    def notes(self) -> list[Finding]:
+        return self.at(Level.NOTE)
+
+    @property
+    def unchecked(self) -> list[Finding]:
+        return self.at(Level.UNCHECKED)
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code == 0
 
     def is_fatal(self, finding: Finding) -> bool:
         return self.strict or finding.level is not Level.NOTE

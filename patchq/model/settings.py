@@ -9,7 +9,7 @@ class Settings:
     offline: bool = False
     run_stages: bool = False  # consent to run the commands in the workspace's files
     chosen_cache: Path | None = None
-    timeout: float | None = None  # seconds for which a remote may be silent
+    timeout: float = 45.0  # seconds for which a remote may be silent
 
     @property
     def cache_dir(self) -> Path:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from patchq.model.mail import Message
-from patchq.model.verdicts import Judgement
+from patchq.model.verdicts import Verdict
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,15 @@ class Request:
 
 @dataclass(frozen=True)
 class PlannedCommit:
-    judgement: Judgement
+    name: str
+    subject: str
+    verdict: Verdict | None
+    remark: str  # why a patch is sent in part, or again
     message: Message
     tree: str
-    paths: tuple[str, ...]
+    files: tuple[str, ...]
     diff: str
-    is_dependency: bool
+    dependency: bool
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Plan:
     repository: str  # its page on the forge, or else its git URL
     base: str | None  # None: its default branch, whose name the forge hasn't been asked for
     tip: str
-    commits: tuple[PlannedCommit, ...]
+    patches: tuple[PlannedCommit, ...]
     branch: str
     fork: str | None  # None: the user's own
     title: str
@@ -54,8 +57,9 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Submission:
-    plan: Plan
+class Submission(Plan):
+    """A plan, and what came of it."""
+
     url: str | None = None  # None: a dry run
     created: bool = False
     pushed: bool = False

@@ -47,10 +47,14 @@ class Conflict:
     path: str
     kind: ConflictKind
     lines: tuple[tuple[int, int], ...] = ()  # first and last line, from 1, in the new upstream's file
-    commits: tuple[CommitInfo, ...] = ()  # those that changed these lines, newest first
+    changed_by: tuple[CommitInfo, ...] = ()  # those that changed these lines, newest first
     suggestion: str | None = None  # why a resolution is on offer, such as "adjacent lines"
     suggested_diff: str = ""
     elsewhere: str | None = None  # where upstream has, or may have, the file now
+
+    @property
+    def commits(self) -> tuple[str, ...]:
+        return tuple(commit.id for commit in self.changed_by)
 
 
 @dataclass(frozen=True)

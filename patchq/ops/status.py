@@ -15,7 +15,7 @@ from patchq.service import codec
 from patchq.service.context import Context
 from patchq.service.pull_states import with_pull_states
 from patchq.upstream.base_tree import branch_tip, upstream_of
-from patchq.upstream.cache import cache_dir, digest
+from patchq.upstream.cache import digest
 from patchq.upstream.session import Session
 from patchq.workspace.atomic import write_atomically
 
@@ -86,7 +86,7 @@ def series_status(context: Context, session: Session, project: Project, series: 
         upstream.release_tags(),
         sorted(session.store.shallow),
     )
-    saved = cache_dir() / "status" / f"{digest(inputs)[:32]}.json"
+    saved = context.settings.cache_dir / "status" / f"{digest(inputs)[:32]}.json"
     with contextlib.suppress(OSError):
         if known := codec.load(SeriesStatus, saved.read_bytes()):
             upstream_of(session, project, moved=series.base.moved).warn_if_tag_moved(series)

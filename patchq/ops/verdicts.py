@@ -41,7 +41,8 @@ def judge_series(
 def _patch_status(
     loaded: Loaded, replay: Replay, entry: PatchEntry, judgement: Judgement, releases: dict[str, str | None]
 ) -> PatchStatus:
-    status = PatchStatus(entry, judgement, pr=PullStatus(entry.upstream.pr) if entry.upstream.pr else None)
+    pull = PullStatus(entry.upstream.pr) if entry.upstream.pr else None
+    status = PatchStatus(**vars(judgement), entry=entry, pr=pull)
     commit = judgement.upstream_commit
     if commit is None:
         return status
@@ -82,6 +83,18 @@ def show(
         )
         alone = StatusResult((replace(judged, patches=(judged.patches[place],)),))
         status = with_pull_states(context, alone).series[0].patches[0]
-        return ShowResult(project.name, series.version, target.ref, author, message.body, status)
+        return ShowResult(
+            **vars(status),
+            project=project.name,
+            version=series.version,
+            against=target.ref,
+            author=author,
+            body=message.body,
+            file=entry.file,
+            arch=entry.arch,
+            os=entry.os,
+            stage=entry.stage,
+            upstream=entry.upstream,
+        )
 
     return context.run(run)

@@ -31,7 +31,7 @@ def _summary(result: CheckResult) -> str:
     remarks += [" Offline, no patch was applied."] * result.offline
     if result.unjudged:
         remarks += [f" Without --run-stages, {count(len(result.unjudged), 'staged patch')} went untried."]
-    return f"{outcome}: {count(len(result.checked), 'series')}, {', '.join(counts)}.{''.join(remarks)}"
+    return f"{outcome}: {count(len(result.series), 'series')}, {', '.join(counts)}.{''.join(remarks)}"
 
 
 def check_text(result: CheckResult) -> Page:
@@ -68,7 +68,7 @@ def check_data(result: CheckResult) -> Data:
 
     return {
         "ok": result.exit_code == 0,
-        "series": [{"project": project, "version": version} for project, version in result.checked],
+        "series": [{"project": project, "version": version} for project, version in result.series],
         "faults": listed(Level.FAULT),
         "notes": listed(Level.NOTE),
         "unchecked": listed(Level.UNCHECKED),

@@ -7,7 +7,6 @@ from patchq.model.errors import PatchqError
 from patchq.model.results import Done, Listing, PatchStatus, RebaseResult, ShowResult, StatusResult
 from patchq.model.series import Base, PatchEntry
 from patchq.model.verdicts import Judgement, Resurfaced
-from patchq.report.status_text import left_to_do
 
 Data = dict[str, object]
 
@@ -42,14 +41,13 @@ def _entry(entry: PatchEntry) -> Data:
 
 
 def listing_data(listing: Listing) -> Data:
-    all_series = [series for project in listing.projects for series in project.series]
     return {
         "projects": [
             {
                 "name": project.name,
                 "url": project.url,
                 "branch": project.branch,
-                "versions": [series.version for series in project.series],
+                "versions": project.versions,
                 "pending": project.pending,
             }
             for project in listing.projects
@@ -58,15 +56,13 @@ def listing_data(listing: Listing) -> Data:
             {
                 "project": series.project,
                 "version": series.version,
-                "default": series.is_default,
+                "default": series.default,
                 "base": base_data(series.base),
                 "patches": [_entry(entry) for entry in series.patches],
             }
-            for series in all_series
+            for series in listing.series
         ],
-        "matrix": {
-            "include": [{"project": series.project, "version": series.version} for series in all_series]
-        },
+        "matrix": listing.matrix,
     }
 
 
@@ -82,7 +78,7 @@ def _judgement(judgement: Judgement) -> Data:
         "conflicts": [
             {
                 "path": conflict.path,
-                "commits": [commit.id for commit in conflict.commits],
+                "commits": conflict.commits,
                 "kind": conflict.kind,
                 "lines": conflict.lines,
                 "suggestion": conflict.suggestion,
@@ -118,7 +114,7 @@ def rebase_data(result: RebaseResult) -> Data:
         "workdir": result.workdir,
         "patches": [_judgement(patch) for patch in result.patches],
         "from_version": result.from_version,
-        "base": base_data(result.onto),
+        "base": base_data(result.base),
         "rewritten": result.rewritten,
         "resurfaced": [_resurfaced(patch) for patch in result.resurfaced],
     }
@@ -132,7 +128,7 @@ def _patch_status(patch: PatchStatus) -> Data:
         "checks": patch.pr.checks,
         "age_days": patch.pr.age_days,
     }
-    return {**_judgement(patch.judgement), "released_in": patch.released_in, "pr": pull}
+    return {**_judgement(patch), "released_in": patch.released_in, "pr": pull}
 
 
 def status_data(result: StatusResult) -> Data:
@@ -144,7 +140,7 @@ def status_data(result: StatusResult) -> Data:
                 "patches": [_patch_status(patch) for patch in series.patches],
                 "branch": series.branch,
                 "tip": series.tip,
-                "summary": None if series.error else left_to_do(series),
+                "summary": series.summary,
                 "resurfaced": [_resurfaced(patch) for patch in series.resurfaced],
                 "error": series.error,
             }
@@ -158,6 +154,6 @@ def show_data(result: ShowResult) -> Data:
         "project": result.project,
         "version": result.version,
         "against": result.against,
-        **_entry(result.status.entry),
-        **_patch_status(result.status),
+        **_entry(result.entry),
+        **_patch_status(result),
     }

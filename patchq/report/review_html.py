@@ -59,7 +59,7 @@ def _series(number: int, series: SeriesReview) -> Html:
 
 def _patch(number: int, patch: PatchReview) -> Html:
     name = tag("code.muted", patch.name + (f" ({marks(patch)})" if marks(patch) else ""))
-    is_short = sum(excerpt.diff.count("\n") for excerpt in patch.excerpts) <= _LONGEST_OPEN
+    is_short = sum(excerpt.diff.count("\n") for excerpt in patch.diffs) <= _LONGEST_OPEN
     proof = (
         link(f"Upstream commit {patch.upstream_commit:.12}", patch.commit_url) if patch.commit_url else None
     )
@@ -71,7 +71,7 @@ def _patch(number: int, patch: PatchReview) -> Html:
         (tag("p.note.grave" if note.is_grave else "p.note", note.text) for note in patch.notes),
         (
             tag("details", tag("summary", one.title), side_by_side(one.diff), open="" if is_short else None)
-            for one in patch.excerpts
+            for one in patch.diffs
         ),
         id=_anchor(number, patch),
     )

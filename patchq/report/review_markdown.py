@@ -49,8 +49,8 @@ def _add_series(document: MarkdownDocument, series: SeriesReview) -> None:
         )
     )
     for patch in shown:
-        if patch.excerpts:
-            document.fold(Fold(patch.change, patch.name, [(one.title, one.diff) for one in patch.excerpts]))
+        if patch.diffs:
+            document.fold(Fold(patch.change, patch.name, [(one.title, one.diff) for one in patch.diffs]))
 
 
 def _row(patch: PatchReview) -> list[str]:

@@ -49,7 +49,7 @@ def base_line(series: SeriesReview) -> str:
 
 
 def marks(patch: PatchReview) -> str:
-    aspects = patch.aspects if patch.change is PatchChange.MODIFIED else ()
+    aspects = patch.changed if patch.change is PatchChange.MODIFIED else ()
     return ", ".join([*aspects, *["provisional"] * patch.provisional])
 
 
@@ -90,6 +90,6 @@ def _add_patch(page: Page, patch: PatchReview) -> None:
         page.add((patch.commit_url, "dim"), indent=6, wraps=False)
     for note in patch.notes:
         page.add(("note: ", "bold red" if note.is_grave else "yellow"), note.text, indent=6)
-    for excerpt in patch.excerpts:
+    for excerpt in patch.diffs:
         page.add((f"{excerpt.title}:", "dim"), indent=6)
         page.diff(excerpt.diff.removesuffix("\n"), 8)

@@ -6,7 +6,7 @@ from patchq.model.results import PatchStatus, SeriesStatus, StatusResult
 from patchq.report.html_page import Html, badge, link, page, tag
 from patchq.report.page import count
 from patchq.report.progress import Progress, evidence, needs_work, progress
-from patchq.report.status_text import left_to_do, pull_summary
+from patchq.report.status_text import pull_summary
 from patchq.report.verdict_text import label, resurfaced_warning
 
 
@@ -81,7 +81,9 @@ def _series(series: SeriesStatus) -> Html:
     return tag(
         "section",
         tag("h2", _label(series), " ", against),
-        tag("p.note.grave", f"Not judged: {series.error}") if series.error else tag("p", left_to_do(series)),
+        tag("p.note.grave", f"Not judged: {series.error}")
+        if series.error
+        else tag("p", series.summary or ""),
         (tag("p.note.grave", resurfaced_warning(patch)) for patch in series.resurfaced),
         tag("div.card", tag("table.patches", head, rows)) if series.patches else None,
         id=_label(series),
@@ -91,8 +93,8 @@ def _series(series: SeriesStatus) -> Html:
 def _patch_row(patch: PatchStatus) -> Html:
     return tag(
         "tr",
-        tag("td", badge(label(patch.judgement))),
-        tag("td", tag("div", patch.judgement.subject), tag("code.muted", patch.entry.name)),
+        tag("td", badge(label(patch))),
+        tag("td", tag("div", patch.subject), tag("code.muted", patch.entry.name)),
         tag("td", evidence(patch), [" · ", link("commit", patch.commit_url)] if patch.commit_url else None),
         tag("td", link(pull_summary(patch.pr), patch.pr.url) if patch.pr else None),
     )

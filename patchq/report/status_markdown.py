@@ -3,7 +3,7 @@
 from patchq.model.results import PatchStatus, SeriesStatus, StatusResult
 from patchq.report.markdown import MarkdownDocument, code, link, prose, table
 from patchq.report.progress import evidence, needs_work, progress
-from patchq.report.status_text import left_to_do, pull_summary
+from patchq.report.status_text import pull_summary
 from patchq.report.verdict_text import label, resurfaced_warning
 
 _BLOCKS = ("🟧", "🟦", "🟩")
@@ -30,7 +30,7 @@ def status_markdown(result: StatusResult) -> str:
         if series.error:
             document.block(f"> **Not judged:** {prose(series.error)}")
             continue
-        document.block(prose(f"Against {series.branch} ({(series.tip or '')[:12]}). {left_to_do(series)}"))
+        document.block(prose(f"Against {series.branch} ({(series.tip or '')[:12]}). {series.summary or ''}"))
         document.block(*(f"- ⚠️ {prose(resurfaced_warning(patch))}" for patch in series.resurfaced))
         if series.patches:
             rows = [_patch_row(patch) for patch in series.patches]
@@ -50,4 +50,4 @@ def _overview_row(series: SeriesStatus, scale: float) -> list[str]:
 def _patch_row(patch: PatchStatus) -> list[str]:
     proof = prose(evidence(patch)) + (f" ({link('commit', patch.commit_url)})" if patch.commit_url else "")
     pull = link(prose(pull_summary(patch.pr)), patch.pr.url) if patch.pr else ""
-    return [label(patch.judgement), code(patch.entry.name), code(patch.judgement.subject), proof, pull]
+    return [label(patch), code(patch.entry.name), code(patch.subject), proof, pull]

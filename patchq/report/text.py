@@ -57,7 +57,7 @@ def listing_text(listing: Listing) -> Page:
             page.add(f"no series yet: patchq import {project.name} PATCHES --base REF", indent=2)
         for series in project.series:
             facts = [count(len(series.patches), "patch"), f"on {series.base.commit[:12]}"]
-            facts += [f"{series.dropped} dropped"] * bool(series.dropped) + ["default"] * series.is_default
+            facts += [f"{series.dropped} dropped"] * bool(series.dropped) + ["default"] * series.default
             page.add((series.version, "cyan"), "  ", ", ".join(facts), indent=2)
             for entry in series.patches:
                 page.add(entry.name, "  ", (keys_of(entry), "dim"), indent=4)
@@ -66,7 +66,7 @@ def listing_text(listing: Listing) -> Page:
 
 def rebase_text(result: RebaseResult) -> Page:
     page = Page()
-    onto = result.onto
+    onto = result.base
     place = onto.commit[:12] if onto.commit.startswith(onto.ref) else f"{onto.ref} ({onto.commit[:12]})"
     shown = result.patches
     if result.incoming:
@@ -121,7 +121,7 @@ def _add_next_steps(page: Page, result: RebaseResult, stop: Judgement) -> None:
 
 def demo_text(workspace: str, result: RebaseResult) -> Page:
     page = Page()
-    command = f"patchq rebase {result.project} --onto {result.onto.ref}"
+    command = f"patchq rebase {result.project} --onto {result.base.ref}"
     page.add(f"Built a small upstream and a workspace with {count(len(result.patches), 'patch')}, then ran:")
     page.command(f"{command} --dry-run")
     page.gap()
@@ -140,12 +140,11 @@ def demo_text(workspace: str, result: RebaseResult) -> Page:
 
 def show_text(result: ShowResult) -> Page:
     page = Page()
-    status, judgement = result.status, result.status.judgement
-    page.add((judgement.subject, "bold"))
+    page.add((result.subject, "bold"))
     page.add(
         (
             " ".join(
-                filter(None, [f"{result.project}@{result.version}", result.author, keys_of(status.entry)])
+                filter(None, [f"{result.project}@{result.version}", result.author, keys_of(result.entry)])
             ),
             "dim",
         )
@@ -155,12 +154,12 @@ def show_text(result: ShowResult) -> Page:
         page.add(line, indent=2)
     page.gap()
     page.add((f"Against {result.against}", "bold"))
-    add_verdict(page, judgement, 0)
-    if status.released_in:
-        page.add(f"first released in {status.released_in}", indent=6)
-    if status.commit_url:
-        page.add(status.commit_url, indent=6)
-    for hunk in judgement.hunks:
+    add_verdict(page, result, 0)
+    if result.released_in:
+        page.add(f"first released in {result.released_in}", indent=6)
+    if result.commit_url:
+        page.add(result.commit_url, indent=6)
+    for hunk in result.hunks:
         page.gap()
         commit = (
             f" {'by' if hunk.state is HunkState.REVERTED else 'in'} {hunk.commit[:12]}" if hunk.commit else ""

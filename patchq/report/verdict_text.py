@@ -72,10 +72,10 @@ def _add_conflict(page: Page, conflict: Conflict, brief: bool) -> None:
             indent=_DETAIL + 2,
         )
     shown = 1 if brief else _COMMITS_SHOWN
-    for commit in conflict.commits[:shown]:
+    for commit in conflict.changed_by[:shown]:
         page.add("changed by ", (commit.id[:12], "yellow"), f" {commit.subject}", indent=_DETAIL + 2)
-    if len(conflict.commits) > shown:
-        page.add(f"and by {len(conflict.commits) - shown} more", indent=_DETAIL + 2)
+    if len(conflict.changed_by) > shown:
+        page.add(f"and by {len(conflict.changed_by) - shown} more", indent=_DETAIL + 2)
     if conflict.suggestion:
         page.add(f"a resolution is on offer: {conflict.suggestion}", indent=_DETAIL + 2)
         page.diff("" if brief else conflict.suggested_diff, _DETAIL + 4)

@@ -30,7 +30,7 @@ class Context:
 
     def run(self, job: Callable[[Session], Result]) -> Result:
         """Runs a job that needs upstreams. It is run again if a damaged cache had to be rebuilt."""
-        return in_session(Access(self.workspace.root, self.workspace.clones, self.offline, self.events), job)
+        return in_session(Access(self.workspace.root, self.workspace.clones, self.settings, self.events), job)
 
     def series(self, project: str, version: str | None) -> tuple[Project, Series]:
         found = self.workspace.project(project)

@@ -15,7 +15,6 @@ from patchq.model.pulls import PullState, PullStatus
 from patchq.model.results import PatchStatus, StatusResult
 from patchq.model.verdicts import Judgement, Verdict
 from patchq.service.context import Context
-from patchq.upstream.cache import cache_dir
 
 # The verdicts are ready, and shouldn't wait long for a forge.
 _TIMEOUTS = Timeouts(reply=15, retry_pauses=(0.5, 1), rate_limit=10)
@@ -61,7 +60,9 @@ def _by_server(context: Context, result: StatusResult) -> list[_Places]:
 def _ask(context: Context, places: _Places) -> dict[str, PullStatus]:
     """Reads the PRs of one server, with one warning for all that goes wrong."""
     server = next(iter(places.values()))[0]
-    forge_at = cache(lambda location: connect(location, cache_dir(), context.events, _TIMEOUTS))
+    forge_at = cache(
+        lambda location: connect(location, context.settings.cache_dir, context.events, _TIMEOUTS)
+    )
     found: dict[str, PullStatus] = {}
     failure: PatchqError | None = None
     try:
@@ -92,7 +93,7 @@ def _decided(patch: PatchStatus, found: Mapping[str, PullStatus]) -> PatchStatus
     if patch.pr is None:
         return patch
     pull = found.get(patch.pr.url, patch.pr)
-    state = _proven_state(patch.judgement) or pull.state
+    state = _proven_state(patch) or pull.state
     if state is PullState.MERGED:
         pull = replace(pull, review=None, checks=None)
     return replace(patch, pr=replace(pull, state=state))

@@ -10,6 +10,7 @@ from patchq.git.store import Store
 from patchq.git.trees import file_at
 from patchq.model.events import Events
 from patchq.model.series import Series
+from patchq.model.settings import Settings
 from patchq.workspace.versions import version_key
 
 FULL_ID = re.compile(r"[0-9a-f]{40}")
@@ -26,11 +27,12 @@ class Upstream(ABC):
     is_local: bool
     repository: Repository
 
-    def __init__(self, url: str, store: Store, events: Events, offline: bool) -> None:
+    def __init__(self, url: str, store: Store, events: Events, settings: Settings) -> None:
         self.url = url
         self.store = store
         self.events = events
-        self.offline = offline
+        self.settings = settings
+        self.offline = settings.offline
 
     @abstractmethod
     def resolve(self, ref: str) -> str:

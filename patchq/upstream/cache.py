@@ -1,7 +1,6 @@
-"""Where the cache is, and how runs take turns with its parts."""
+"""The cache's parts, and how runs take turns with them."""
 
 import hashlib
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,21 +14,13 @@ USED_FILE = "patchq-used"
 _LONGEST_WAIT = 1800
 
 
-def cache_dir() -> Path:
-    if chosen := os.environ.get("PATCHQ_CACHE_DIR"):
-        return Path(chosen).expanduser().absolute()
-    import platformdirs
-
-    return platformdirs.user_cache_path("patchq", appauthor=False)
-
-
 def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
-def repository_dir(url: str) -> Path:
+def repository_dir(cache: Path, url: str) -> Path:
     name = re.sub(r"[^a-z0-9]+", "-", url.lower().rstrip("/").removesuffix(".git").rpartition("/")[2])
-    return cache_dir() / "repos" / f"{name[:24]}-{digest(url)[:12]}"
+    return cache / "repos" / f"{name[:24]}-{digest(url)[:12]}"
 
 
 @contextmanager
@@ -40,7 +31,7 @@ def exclusive(item: Path, events: Events) -> Iterator[None]:
     try:
         item.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        message = f"can't write to the cache at {cache_dir()}: {error.strerror}"
+        message = f"can't write to the cache at {item.parent.parent}: {error.strerror}"
         raise ExternalFailure(message, "Set PATCHQ_CACHE_DIR to a folder that you can write to.") from error
     lock = FileLock(f"{item}.lock")
     try:

@@ -8,6 +8,7 @@ from patchq.git.store import Store
 from patchq.git.transport import Unreachable
 from patchq.model.errors import BadInput
 from patchq.model.events import Events
+from patchq.model.settings import Settings
 from patchq.upstream.base import RELEASE_TAG, Upstream
 from patchq.upstream.cache import repository_dir
 from patchq.upstream.remote import RemoteUpstream
@@ -17,8 +18,8 @@ from patchq.workspace.names import check_url, is_path
 class LocalUpstream(Upstream):
     is_local = True
 
-    def __init__(self, url: str, path: Path, store: Store, events: Events, offline: bool) -> None:
-        super().__init__(url, store, events, offline)
+    def __init__(self, url: str, path: Path, store: Store, events: Events, settings: Settings) -> None:
+        super().__init__(url, store, events, settings)
         self.path = path
         self.repository = Repository.open(path)
         self._remote: RemoteUpstream | None = None
@@ -50,14 +51,14 @@ class LocalUpstream(Upstream):
         return found
 
     def _open_remote(self, url: str) -> RemoteUpstream:
-        self._remote = self._remote or RemoteUpstream(check_url(url), self.store, self.events, self.offline)
+        self._remote = self._remote or RemoteUpstream(check_url(url), self.store, self.events, self.settings)
         return self._remote
 
     def _fetch(self, ref: str) -> str:
         """Gets what the clone lacks from where it came from, into patchq's cache."""
         url = self.repository.config("remote.origin.url") if is_path(self.url) else self.url
         why = ""
-        if url and (not self.offline or repository_dir(url).is_dir()):
+        if url and (not self.offline or repository_dir(self.settings.cache_dir, url).is_dir()):
             try:
                 commit = self._open_remote(url).resolve(ref)
             except (BadInput, Unreachable) as error:

@@ -13,6 +13,7 @@ from patchq.git.store import Store
 from patchq.git.transport import Unreachable, run_transport
 from patchq.model.errors import BadInput
 from patchq.model.events import Events
+from patchq.model.settings import Settings
 from patchq.upstream.base import FULL_ID, RELEASE_TAG, Upstream
 from patchq.upstream.cache import URL_FILE, USED_FILE, digest, exclusive, repository_dir
 
@@ -25,9 +26,9 @@ _NETWORK_HINT = "Check the URL, the network and your git credentials. --offline 
 class RemoteUpstream(Upstream):
     is_local = False
 
-    def __init__(self, url: str, store: Store, events: Events, offline: bool) -> None:
-        super().__init__(url, store, events, offline)
-        self.path = repository_dir(url)
+    def __init__(self, url: str, store: Store, events: Events, settings: Settings) -> None:
+        super().__init__(url, store, events, settings)
+        self.path = repository_dir(self.settings.cache_dir, url)
         self.repository = Repository(self.path, self.path)
         if not self._is_whole():
             with exclusive(self.path, events):
@@ -68,7 +69,9 @@ class RemoteUpstream(Upstream):
     def _advertised(self) -> dict[str, str]:
         """Maps the remote's branches and tags to their commits."""
         with self.events.task(f"Asking {self.url}"):
-            done = run_transport(self.path, self.url, ["ls-remote", "--heads", "--tags", "origin"])
+            done = run_transport(
+                self.path, self.url, ["ls-remote", "--heads", "--tags", "origin"], self.settings.timeout
+            )
         if done.returncode:
             kind = (
                 Unreachable
@@ -102,7 +105,9 @@ class RemoteUpstream(Upstream):
             for stale in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
                 stale.unlink()
             request = encode("".join(f"{item}\n" for item in wanted))
-            done = run_transport(self.path, self.url, command, stdin=request, progress=progress)
+            done = run_transport(
+                self.path, self.url, command, self.settings.timeout, stdin=request, progress=progress
+            )
         if done.returncode and not _UNKNOWN.search(done.stderr):
             _ = self._advertised  # fails if the remote is dead; if it answers, the cache may be at fault
             raise GitFailed(f"can't fetch from {self.url}: {last_words(done.stderr)}", _NETWORK_HINT)

@@ -13,6 +13,7 @@ from patchq.model.events import Events
 from patchq.model.mail import PatchText
 from patchq.model.objects import GITLINK
 from patchq.model.series import Source
+from patchq.model.settings import Settings
 from patchq.upstream.base import Upstream
 from patchq.upstream.local import LocalUpstream
 from patchq.upstream.remote import RemoteUpstream
@@ -31,7 +32,7 @@ class Access:
 
     root: Path  # relative paths start here
     clones: Mapping[str, str] = field(default_factory=dict)
-    offline: bool = False
+    settings: Settings = field(default_factory=Settings)
     events: Events = field(default_factory=Events)
 
 
@@ -39,6 +40,7 @@ class Session:
     def __init__(self, access: Access) -> None:
         self.access = access
         self.events = access.events
+        self.settings = access.settings
         self.store = Store()
         self.opened: dict[str, Upstream] = {}
         self.patch_files: dict[object, tuple[PatchText, bytes]] = {}  # each is read and parsed once
@@ -50,9 +52,9 @@ class Session:
             place = clones.get(_same_repository(check_url(url)), url)
             if is_path(place):
                 path = self.access.root / Path(place).expanduser()
-                self.opened[url] = LocalUpstream(url, path, self.store, self.events, self.access.offline)
+                self.opened[url] = LocalUpstream(url, path, self.store, self.events, self.settings)
             else:
-                self.opened[url] = RemoteUpstream(place, self.store, self.events, self.access.offline)
+                self.opened[url] = RemoteUpstream(place, self.store, self.events, self.settings)
         return self.opened[url]
 
     def resolve(self, upstream: Upstream, ref: str) -> str:
@@ -81,7 +83,7 @@ def in_session(access: Access, job: Callable[[Session], Result]) -> Result:
     except GitFailed:
         session.store.close()
         caches = [upstream for upstream in session.opened.values() if isinstance(upstream, RemoteUpstream)]
-        if access.offline or not sum(cache.rebuild_if_damaged() for cache in caches):
+        if access.settings.offline or not sum(cache.rebuild_if_damaged() for cache in caches):
             raise
         session = Session(access)
         return job(session)

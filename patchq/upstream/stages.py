@@ -19,7 +19,7 @@ from patchq.git.trees import files_in, folder_at, nest
 from patchq.model.errors import ExternalFailure
 from patchq.model.objects import EMPTY_TREE, Entry
 from patchq.upstream.base_tree import BaseTree, Pin, Trees
-from patchq.upstream.cache import cache_dir, digest, exclusive
+from patchq.upstream.cache import digest, exclusive
 from patchq.workspace.atomic import replace
 
 _TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITEA_TOKEN")
@@ -40,7 +40,11 @@ def run_stage(base_tree: BaseTree, stage: str, trees: Trees, pins: Mapping[str, 
         # The rest of a monorepo is large, and none of this project's business.
         own = folder_at(store, trees[""], base_tree.subdir) or EMPTY_TREE
         trees = {**trees, "": nest(store, own, base_tree.subdir)}
-    result = cache_dir() / "stages" / f"{digest(sorted(trees.items()), command, base_tree.subdir)[:32]}.zip"
+    result = (
+        base_tree.session.settings.cache_dir
+        / "stages"
+        / f"{digest(sorted(trees.items()), command, base_tree.subdir)[:32]}.zip"
+    )
     with exclusive(result, base_tree.session.events):
         changes = _load(store, result)
         if changes is None:

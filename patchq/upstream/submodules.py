@@ -60,7 +60,7 @@ def open_submodule(session: Session, parent: Upstream, tree: str, path: str, com
     if isinstance(parent, LocalUpstream) and url not in session.opened and url not in session.access.clones:
         folder = parent.path / path
         if (folder / ".git").exists():
-            copy = LocalUpstream(url, folder, session.store, session.events, session.access.offline)
+            copy = LocalUpstream(url, folder, session.store, session.events, session.settings)
             if copy.repository.commit_of(commit):
                 return copy
     upstream = session.open(url)

@@ -56,7 +56,7 @@ def test_backwards_names_the_commit_that_is_taken_away(patchq, upstream):
     )
     result = dry_run(patchq, "v1")
     assert verdicts_of(result) == ["conflict", "applies"]
-    assert [commit.id for commit in result.patches[0].conflicts[0].commits] == [later]
+    assert result.patches[0].conflicts[0].commits == (later,)
 
 
 def test_continue_refuses_markers_and_then_takes_the_edit(patchq, upstream, stopped):

@@ -4,7 +4,7 @@ from patchq.model.pulls import PullState, PullStatus
 from patchq.model.results import PatchStatus, SeriesStatus, StatusResult
 from patchq.model.review import Excerpt, Note, PatchChange, PatchReview, Review, SeriesReview
 from patchq.model.series import Base, PatchEntry
-from patchq.model.verdicts import Judgement, Verdict
+from patchq.model.verdicts import Verdict
 
 HOSTILE = (
     "<script>document.title='x'</script></details> | \\| `` ` @everyone #12 ![i](//localhost/i) "
@@ -23,7 +23,7 @@ def review(patches=1, diff=DIFF):
         PatchChange.MODIFIED,
         details=(HOSTILE,),
         notes=(Note("watch", HOSTILE),),
-        excerpts=(Excerpt("The source", diff),),
+        diffs=(Excerpt("The source", diff),),
         upstream_commit="1" * 40,
         commit_url="javascript:alert(1)",
     )
@@ -38,7 +38,9 @@ def review(patches=1, diff=DIFF):
 
 def status():
     def patch(verdict, pr=None):
-        return PatchStatus(PatchEntry(HOSTILE), Judgement(HOSTILE, HOSTILE, verdict, HOSTILE), HOSTILE, pr)
+        return PatchStatus(
+            HOSTILE, HOSTILE, verdict, HOSTILE, entry=PatchEntry(HOSTILE), released_in=HOSTILE, pr=pr
+        )
 
     sent = patch(Verdict.APPLIES, PullStatus("javascript:alert(1)", PullState.OPEN))
     patches = (patch(Verdict.CONFLICT), patch(None), sent, patch(Verdict.UPSTREAMED))

@@ -187,7 +187,7 @@ def test_a_reverted_squash_is_named_for_each_of_its_patches(run):
 
 def test_a_change_that_was_undone_is_not_blamed(run):
     patches, commits = run(PLAIN, [PATCHED], [text(n6="brief"), PLAIN, fifth("other")])
-    assert [commit.id for commit in patches[0].conflicts[0].commits] == [commits[2]]
+    assert patches[0].conflicts[0].commits == (commits[2],)
 
 
 def test_a_revert_of_the_rest_of_a_squash_raises_no_alarm(patchq, upstream, run):

@@ -17,7 +17,7 @@ from patchq.service.context import Context
 from patchq.service.loading import load_series
 from patchq.service.selecting import select
 from patchq.stack.stack import Stack
-from patchq.upstream.cache import cache_dir, digest, exclusive
+from patchq.upstream.cache import digest, exclusive
 from patchq.upstream.session import Session
 from patchq.workspace.layout import SERIES_FOLDER
 from patchq.workspace.names import version_name
@@ -37,7 +37,7 @@ def export_series(context: Context, request: ExportRequest) -> ExportResult:
     def run(session: Session) -> ExportResult:
         stacks = [_selected_stack(context, session, request, project, series) for project, series in asked]
         # Parallel build steps may export to one place. The lock is kept out of it, as it isn't ours.
-        lock = cache_dir() / "locks" / digest(str(out))[:32]
+        lock = context.settings.cache_dir / "locks" / digest(str(out))[:32]
         with nullcontext() if request.check else exclusive(lock, context.events):
             plans = [
                 _plan(context, request, out, series, stack, chosen)

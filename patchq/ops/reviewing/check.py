@@ -6,7 +6,7 @@ from functools import partial
 from patchq.git.revision_files import Revisions
 from patchq.model.errors import BadInput, PatchqError
 from patchq.model.project import Project
-from patchq.model.review import CheckResult, Finding, Level, Review
+from patchq.model.review import CheckResult, Finding, Level, Review, SeriesName
 from patchq.ops.reviewing.check_series import SeriesCheck, finding_for
 from patchq.ops.reviewing.diff import Place, contents_at, is_same, projects_of, review_changes
 from patchq.service.context import Context
@@ -31,7 +31,7 @@ def check(context: Context, since: str | None, strict: bool) -> CheckResult:
             if old is None or _has_changed(old, workspace, project, version):
                 one = SeriesCheck(context, project, version)
                 one.run(with_notes=old is None)
-                checked.append((project.name, version))
+                checked.append(SeriesName(project.name, version))
                 findings += one.findings
                 unjudged += one.unjudged
     if old:

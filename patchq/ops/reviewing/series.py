@@ -136,7 +136,7 @@ class SeriesComparison:
             _review(patch, PatchChange.ADDED),
             details=tuple(key_changes(PatchEntry(patch.entry.name), patch.entry)),
             notes=(*self._broken(patch), *patch_notes(patch, self._projects)),
-            excerpts=(*message_excerpts(None, patch), *_whole(patch, "The new patch")),
+            diffs=(*message_excerpts(None, patch), *_whole(patch, "The new patch")),
             provisional=self._is_provisional(patch),
         )
 
@@ -161,10 +161,10 @@ class SeriesComparison:
         return replace(
             _review(new, change),
             old_name=old_name,
-            aspects=tuple(name for name, found in facets.items() if found),
+            changed=tuple(name for name, found in facets.items() if found),
             details=(*details, *keys),
             notes=tuple(notes),
-            excerpts=(*excerpts, *message),
+            diffs=(*excerpts, *message),
             provisional=self._is_provisional(new),
         )
 
@@ -219,7 +219,7 @@ class SeriesComparison:
             review,
             details=(f"The reason on record: {reason}",) if reason else (),
             notes=(Note("lost", text), *reach_notes([patch], self._projects)),
-            excerpts=tuple(_whole(patch, "The removed patch")),
+            diffs=tuple(_whole(patch, "The removed patch")),
         )
 
     def _heirs(self, old: Patch) -> list[str]:

@@ -7,7 +7,6 @@ from patchq.forge.tokens import push_credentials
 from patchq.git.commit_search import only_in
 from patchq.git.history import is_ancestor
 from patchq.git.pushing import Remote, blobs_to_send, changed_entries, is_sealed, origin_of
-from patchq.git.store import Store
 from patchq.git.transport import Unreachable
 from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.objects import Commit
@@ -47,11 +46,12 @@ def branch_name(template: str, values: Mapping[str, str | None]) -> str:
     return check_branch(_FIELD.sub(fill, template))
 
 
-def remote_at(store: Store, url: str) -> Remote:
+def remote_at(upstream: Upstream, url: str) -> Remote:
+    store, timeout = upstream.store, upstream.settings.timeout
     credentials = push_credentials(url)
     if credentials is None:
-        return Remote(store, url)
-    return Remote(store, url, dict(credentials.git_config()), credentials.redact)
+        return Remote(store, url, timeout)
+    return Remote(store, url, timeout, dict(credentials.git_config()), credentials.redact)
 
 
 def _taken(found: str, head: str) -> ActionNeeded:
@@ -67,7 +67,7 @@ class Branch:
 
     def __init__(self, upstream: Upstream, push_url: str, plan: Plan) -> None:
         self._upstream, self._store, self._plan = upstream, upstream.store, plan
-        self._remote = remote_at(self._store, push_url)
+        self._remote = remote_at(self._upstream, push_url)
         heads = self._remote.branches()
         self.head = heads.get(plan.branch)
         # Git sends all history that it can't see under one of the fork's heads.
@@ -79,7 +79,7 @@ class Branch:
 
     def refuse_private_history(self, upstream_url: str) -> None:
         """A clone or a mirror may hold commits that upstream lacks, which a push would publish too."""
-        plan, remote = self._plan, remote_at(self._store, upstream_url)
+        plan, remote = self._plan, remote_at(self._upstream, upstream_url)
         try:
             heads = {name: commit for name, commit in remote.branches().items() if name == plan.base}
             remote.fetch(heads)
@@ -116,7 +116,7 @@ class Branch:
         if self.head is None or self._is_named(overwrite):
             return
         store, plan = self._store, self._plan
-        accounted = {*landed, *(commit.judgement.name for commit in plan.commits)}
+        accounted = {*landed, *(commit.name for commit in plan.patches)}
         held = (origin_of(store, one.id).patch or one.subject for one in self._pushed(self.head))
         if others := ", ".join(name for name in held if name not in accounted):
             raise ActionNeeded(

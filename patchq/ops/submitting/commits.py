@@ -11,6 +11,7 @@ from patchq.model.errors import BadInput
 from patchq.model.mail import Message
 from patchq.model.objects import Commit
 from patchq.model.submission import Plan, PlannedCommit
+from patchq.model.verdicts import Verdict
 from patchq.patch.diff import strip_noise
 from patchq.patch.signature import moment, person
 from patchq.replay.replay import Outcome
@@ -40,7 +41,19 @@ def plan_commit(
         "utf8", "replace"
     )
     paths = tuple(file.path for file in applied.change)
-    return PlannedCommit(outcome.judgement, message, applied.after, paths, diff, applied.name not in named)
+    found = outcome.judgement
+    remark = found.reason if found.verdict is Verdict.PARTIAL or found.reverted_by else ""
+    return PlannedCommit(
+        found.name,
+        message.subject,
+        found.verdict,
+        remark,
+        message,
+        applied.after,
+        paths,
+        diff,
+        applied.name not in named,
+    )
 
 
 def _signed_off(message: Message, user: Identity) -> Message:
@@ -55,13 +68,13 @@ def _signed_off(message: Message, user: Identity) -> Message:
 def write_commits(store: Store, plan: Plan, user: Identity | None, login: str) -> str:
     """Gives the branch's head. No clock is read, so the same plan gives the same ids."""
     head, now = plan.tip, commit_time(store, plan.tip)
-    for commit in plan.commits:
+    for commit in plan.patches:
         message = commit.message
         author = (message.author_name or message.author_email, message.author_email)
         seconds, zone = moment(message.date) or (now, "+0000")
         now = max(now, seconds)
         people = f"{person(*author)} {seconds} {zone}", f"{person(*user or author)} {now} +0000"
-        origin = Seal(commit.judgement.name, login, user[1] if user else "")
+        origin = Seal(commit.name, login, user[1] if user else "")
         head = seal(
             store, store.write_commit(commit.tree, [head], message.text, *people), plan.branch, origin
         )

@@ -75,7 +75,7 @@ def refuse_mismatch(pull: Pull, plan: Plan, series: Series, landed: Collection[s
             f"not from {plan.branch} to {plan.base}",
             "Give its own --branch and --base to update it, or --new --branch NAME to open another.",
         )
-    accounted = {*landed, *(commit.judgement.name for commit in plan.commits)}
+    accounted = {*landed, *(commit.name for commit in plan.patches)}
     linked = (entry.name for entry in series.patches if same_pull(entry.upstream.pr or "", pull.url))
     if others := " ".join(name for name in linked if name not in accounted):
         raise ActionNeeded(

@@ -19,7 +19,6 @@ from patchq.ops.submitting.checks import Examiner, choose, load_up_to
 from patchq.ops.submitting.commits import plan_commit, pushed_messages, title_and_body, write_commits
 from patchq.ops.submitting.pulls import forge_of, pull_on_record, refuse_mismatch, updated_text, url_on_record
 from patchq.service.context import Context
-from patchq.upstream.cache import cache_dir
 from patchq.upstream.session import Session
 
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ def submit(context: Context, request: Request, show: Callable[[Plan], None]) -> 
     project, series = context.series(request.project, request.version)
     done = context.run(lambda session: _Sender(context, session, project, series, request).send(show))
     if done.url:
-        _record(context, done.plan, done.url)
+        _record(context, done, done.url)
     return done
 
 
@@ -55,7 +54,7 @@ class _Sender:
     def __init__(
         self, context: Context, session: Session, project: Project, series: Series, request: Request
     ) -> None:
-        self._events, self._store = context.events, session.store
+        self._events, self._settings, self._store = context.events, context.settings, session.store
         self._project, self._series, self._request = project, series, request
         self._named = choose(series, request)
         self._branch_for(None)  # a bad template should fail before any fetch
@@ -72,12 +71,12 @@ class _Sender:
         if request.dry_run:
             if location is None:
                 self._events.warn(self._no_forge().message)
-            return Submission(self._plan())
+            return Submission(**vars(self._plan()))
         if location is None or token_for(location.api) is None:
             show(self._plan())
             error = self._no_forge()
             raise error if request.yes else BadInput(error.message, f"{error.hint} {_NEEDS_YES}")
-        forge = connect(location, cache_dir(), self._events)
+        forge = connect(location, self._settings.cache_dir, self._events)
         user = forge.whoami()
         plan, pull = self._consult(forge, user)
         known_fork = None if pull else forge.find_fork()
@@ -124,7 +123,7 @@ class _Sender:
             repository=f"{location.web}/{location.repo}" if location else replayed.url,
             base=replayed.base,
             tip=replayed.tip,
-            commits=commits,
+            patches=commits,
             branch=branch,
             fork=location.fork if location else None,
             title=request.title or title,
@@ -177,7 +176,9 @@ class _Sender:
             pull, created = forge.create_pull(
                 fork, plan.branch, base=plan.base, title=plan.title, body=plan.body, draft=plan.draft
             )
-        return Submission(replace(plan, fork=fork.repo), pull.url, created, pushing, head)
+        return Submission(
+            **vars(replace(plan, fork=fork.repo)), url=pull.url, created=created, pushed=pushing, head=head
+        )
 
     def _update_text(self, forge: "Forge", pull: Pull, plan: Plan, branch: Branch) -> None:
         pushed = pushed_messages(self._store, branch.head, plan.branch)
@@ -203,13 +204,13 @@ def _refuse_base_branch(branch: str, *bases: str | None) -> None:
 
 def _record(context: Context, plan: Plan, url: str) -> None:
     """Reads the series afresh, since the workspace wasn't locked while the forge took its time."""
-    sent = {commit.judgement.name: commit for commit in plan.commits}
+    sent = {commit.name: commit for commit in plan.patches}
     with context.workspace.lock():
         series = context.workspace.series(plan.project, plan.version)
         entries = tuple(
             replace(entry, upstream=replace(entry.upstream, pr=url))
             # A dependency with a PR of its own keeps that one.
-            if entry.name in sent and not (sent[entry.name].is_dependency and entry.upstream.pr)
+            if entry.name in sent and not (sent[entry.name].dependency and entry.upstream.pr)
             else entry
             for entry in series.patches
         )

@@ -221,7 +221,7 @@ def _connect(tree: WorkTree, upstream: Upstream) -> None:
     if upstream.is_local:
         borrow_history(tree, upstream.repository)
     if source := upstream.repository.promisor_url():
-        take_packs(tree, repository_dir(source) / "objects/pack")
+        take_packs(tree, repository_dir(upstream.settings.cache_dir, source) / "objects/pack")
         remote = "remote.origin" if source == upstream.url else "remote.files"
         settings |= {
             f"{remote}.url": source,
