@@ -6,6 +6,14 @@ from enum import StrEnum
 from patchq.model.errors import BadInput
 
 
+class Action(StrEnum):
+    """The commands that can stop for a person."""
+
+    REBASE = "rebase"
+    PICK = "pick"
+    COPY = "copy"
+
+
 class Side(StrEnum):
     UPSTREAM = "upstream"
     PATCH = "patch"

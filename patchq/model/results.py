@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from patchq.model.pulls import PullState, PullStatus
+from patchq.model.rebasing import Action
 from patchq.model.series import Base, PatchEntry, UpstreamPlan
 from patchq.model.verdicts import Judgement, Resurfaced, Verdict
 
@@ -23,7 +24,7 @@ class RebaseResult:
     workdir: str | None = None
     rewritten: tuple[str, ...] = ()  # patches whose files had to change
     resurfaced: tuple[Resurfaced, ...] = ()
-    action: str = "rebase"  # rebase, pick or copy
+    action: Action = Action.REBASE
     incoming: str | None = None  # the patch that a pick or a copy brings
 
     @property

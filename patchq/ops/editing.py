@@ -13,6 +13,7 @@ from patchq.ops.importing.files import check_stage
 from patchq.service.context import Context
 from patchq.service.loading import load_series, read_patches_of
 from patchq.service.restacking import add_in_stage, files_for, restack, with_entries
+from patchq.service.writing import Rewrite, changing, write
 from patchq.stack.stack import Patch
 from patchq.upstream.session import Session
 
@@ -20,8 +21,7 @@ from patchq.upstream.session import Session
 def drop(
     context: Context, project_name: str, names: Sequence[str], version: str | None, reason: str | None
 ) -> Done:
-    with context.workspace.lock():
-        project, series = context.series(project_name, version)
+    with changing(context, project_name, version) as (project, series):
         leaving = list(dict.fromkeys(map(series.find, names)))
         label = ", ".join(entry.name for entry in leaving)
 
@@ -66,8 +66,7 @@ def move(
 ) -> Done:
     if sum(place is not None for place in (before, after, position)) != 1:
         raise BadInput("move needs one place", "Give --before PATCH, --after PATCH or --to POSITION.")
-    with context.workspace.lock():
-        project, series = context.series(project_name, version)
+    with changing(context, project_name, version) as (project, series):
         entry = series.find(name)
         order = [other for other in series.patches if other != entry]
         if position is None:
@@ -139,8 +138,7 @@ class NewKeys:
 def set_keys(
     context: Context, project_name: str, names: Sequence[str], version: str | None, keys: NewKeys
 ) -> Done:
-    with context.workspace.lock():
-        project, series = context.series(project_name, version)
+    with changing(context, project_name, version) as (project, series):
         keys.check(project)
         chosen = list(dict.fromkeys(map(series.find, names)))
         order = list(series.patches)
@@ -162,8 +160,7 @@ def set_keys(
                 lambda session: _rearrange(context, session, project, series, order, f"set {label}")
             )
         else:
-            with context.workspace.transaction(f"set {label} in {series.label}") as transaction:
-                transaction.write_series(replace(series, patches=tuple(order)), {})
+            write(context, f"set {label} in {series.label}", Rewrite(replace(series, patches=tuple(order))))
             done = Done("")
         return replace(done, summary=f"Set the keys of {label} in {series.label}.")
 
@@ -200,8 +197,7 @@ def _rearrange(
     if same_members and stack.tree and loaded.stack.tree and stack.trees != loaded.stack.trees:
         raise ActionNeeded(f"can't {doing}: the series would give another tree", "Nothing was changed.")
     entries, files = files_for(stack)
-    with context.workspace.transaction(f"{doing} in {series.label}") as transaction:
-        transaction.write_series(with_entries(series, order, entries), files)
+    write(context, f"{doing} in {series.label}", Rewrite(with_entries(series, order, entries), files))
     for entry in order:
         if entry.name not in applied_patches:
             context.events.warn(f"{entry.name} didn't apply before this change; run `patchq check`")

@@ -4,8 +4,9 @@ import errno
 import hashlib
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
@@ -75,14 +76,15 @@ class DiskFiles:
 
 
 class Contents:
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: Files, parse: Callable[[str, bytes], Document] | None = None) -> None:
         self._files = files
+        self.parse = parse or cache(Document)  # a command reads a file several times, and YAML is slow
         self._map: UpstreamMap | None = None
 
     @property
     def map(self) -> UpstreamMap:
         if self._map is None:
-            self._map = read_map(Document(MAP_FILE, self._files.read(MAP_FILE) or b""))
+            self._map = read_map(self.parse(MAP_FILE, self._files.read(MAP_FILE) or b""))
         return self._map
 
     def project(self, name: str) -> Project:
@@ -147,7 +149,7 @@ class Contents:
                 f"{found.name} has no version {version!r}: {path} is missing",
                 f"Run `patchq list {found.name}` to see the versions.",
             )
-        return read_series(Document(path, data), found.name, version_name(version), found.stage_order)
+        return read_series(self.parse(path, data), found.name, version_name(version), found.stage_order)
 
     def patch_bytes(self, series: Series, entry: PatchEntry) -> bytes:
         folder = self.folder(series.project, series.version)
@@ -186,7 +188,7 @@ class Contents:
         if data is None:
             return ""
         digests = [digest(path, data)]
-        for entry in read_series(Document(path, data), project, version).patches:
+        for entry in read_series(self.parse(path, data), project, version).patches:
             if entry.file:
                 digests.append(digest(entry.file, self._files.read(f"{folder}/{entry.file}")))
         return hashlib.sha256(" ".join(digests).encode()).hexdigest()

@@ -1,6 +1,6 @@
 """Gathers the writes of one command, to be made together or not at all."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from patchq.model.errors import BadInput
 from patchq.model.project import Project
@@ -16,7 +16,8 @@ from patchq.workspace.series_file import check_stage, read_series, with_series
 class Transaction:
     """Nothing reaches the disk until the workspace commits `writes`. Each step sees the earlier ones."""
 
-    def __init__(self, disk: DiskFiles) -> None:
+    def __init__(self, disk: DiskFiles, parse: Callable[[str, bytes], Document]) -> None:
+        self._parse = parse
         self.writes: dict[str, bytes | None] = {}
         self._disk = disk
 
@@ -49,7 +50,7 @@ class Transaction:
 
         When `like` is another version, its series.yaml and its patch files are the starting point.
         """
-        contents = Contents(self)
+        contents = Contents(self, self._parse)
         _check_series(series, contents.project(series.project))
         folder = contents.folder(series.project, series.version)
         origin = contents.folder(like.project, like.version) if like else folder
@@ -81,7 +82,7 @@ class Transaction:
         data = self.read(path)
         if not data:
             return set()
-        before = read_series(Document(path, data), series.project, series.version)
+        before = read_series(self._parse(path, data), series.project, series.version)
         return {entry.file for entry in before.patches if entry.file}
 
     def _check_new_file(self, path: str, data: bytes | None) -> None:

@@ -117,7 +117,7 @@ class Workspace(Contents):
     def transaction(self, label: str) -> Iterator[Transaction]:
         """Commits on a clean exit, as one step for `undo`, which reports it by `label`."""
         with self.lock():
-            transaction = Transaction(self._disk)
+            transaction = Transaction(self._disk, self.parse)
             yield transaction
             self._map = None
             self._journal.commit(label, transaction.writes)

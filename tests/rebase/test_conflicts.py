@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from patchq.service.jobs import attempt
 from tests.support.cli import verdicts
 from tests.support.direct import carry, dry_run, verdicts_of
 from tests.support.repo import numbered
@@ -239,3 +240,23 @@ def test_abort_keeps_a_copy_of_the_edits(patchq, stopped):
     stopped.write_bytes(b"half done\n")
     assert "kept in" in patchq("rebase", "lib", "--abort").stderr
     assert list(patchq.files(".patchq/set-aside").values()) == [b"half done\n"]
+
+
+def test_a_settling_step_replays_once_and_a_wrong_name_not_at_all(patchq, upstream, monkeypatch):
+    upstream.commit("Start", {name: numbered() for name in "abc"}, tag="v1")
+    carry(patchq, upstream, {f"fix-{name}": {name: numbered(n5="ours")} for name in "abc"})
+    upstream.commit("Clash", {name: numbered(n5="theirs") for name in "abc"}, tag="v2")
+    patchq("rebase", "lib", "--onto", "v2", code=1)
+    replays, replay_on = [], attempt.replay_on
+    monkeypatch.setattr(attempt, "replay_on", lambda *args: replays.append(args) or replay_on(*args))
+    for answer, code, expected in [
+        ("--drop nothing", 2, 0),
+        ("--drop fix-c --keep fix-b", 2, 1),
+        ("--drop fix-a", 1, 1),
+        ("--take patch", 1, 1),
+        ("--take patch", 0, 1),
+    ]:
+        replays.clear()
+        patchq("rebase", "lib", *answer.split(), code=code)
+        assert len(replays) == expected
+    assert set(patchq.files("series/lib/v2")) == {"series.yaml", "fix-b.patch", "fix-c.patch"}

@@ -23,6 +23,7 @@ from patchq.service.context import Context
 from patchq.service.judging import replay_on
 from patchq.service.loading import load_series
 from patchq.service.restacking import add_in_stage, files_for, with_entries
+from patchq.service.writing import Rewrite, write
 from patchq.stack.stack import AppliedPatch, Patch, in_stage_order
 from patchq.upstream.base import Upstream
 from patchq.upstream.base_tree import BaseTree, Pin
@@ -180,8 +181,11 @@ def _add(
         names.append(applied.name)
     if not names:
         return Done(f"Nothing to import: {series.label} already has all of that.", tuple(notes))
-    with context.workspace.transaction(f"import {len(names)} patch(es) into {series.label}") as transaction:
-        transaction.write_series(with_entries(series, order, entries), files)
+    write(
+        context,
+        f"import {len(names)} patch(es) into {series.label}",
+        Rewrite(with_entries(series, order, entries), files),
+    )
     return Done(
         f"Imported {len(names)} patch(es) into {series.label}, on {series.base.commit[:12]}.",
         (*names, *notes),

@@ -1,21 +1,19 @@
 """`patchq copy`: ports one patch to another version, forwards or back."""
 
-from contextlib import nullcontext
-
 from patchq.model.errors import BadInput
 from patchq.model.rebasing import Answers
 from patchq.model.results import RebaseResult
 from patchq.service.context import Context
 from patchq.service.jobs import settling
 from patchq.service.jobs.job import Copied, Job
+from patchq.service.writing import changing
 
 
 def copy_patch(
     context: Context, project_name: str, patch: str, source: str | None, target: str, *, dry_run: bool = False
 ) -> RebaseResult:
     workspace = context.workspace
-    with nullcontext() if dry_run else workspace.lock():
-        project, series = context.series(project_name, target)
+    with changing(context, project_name, target, dry_run=dry_run) as (project, series):
         if source is None:
             others = [version for version in workspace.versions(project.name) if version != series.version]
             holders = [
@@ -31,5 +29,4 @@ def copy_patch(
             )
         copied = Copied(other.version, other.find(patch).name)
         job = Job(project.name, series.version, series.version, series.base, copied=copied)
-        run = settling.preview if dry_run else settling.start
-        return context.run(lambda session: run(context, session, job, Answers()))
+        return context.run(lambda session: settling.run(context, session, job, Answers(), dry_run=dry_run))

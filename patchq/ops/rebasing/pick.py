@@ -1,7 +1,6 @@
 """`patchq pick`: backports an upstream commit or pull request."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 
 from patchq.model.errors import BadInput
@@ -14,6 +13,7 @@ from patchq.ops.rebasing.pick_origin import Home, PickedChange, find_origin
 from patchq.service.context import Context
 from patchq.service.jobs import settling
 from patchq.service.jobs.job import Job, Picked
+from patchq.service.writing import changing
 from patchq.upstream.base_tree import BaseTree
 from patchq.upstream.session import Session
 from patchq.workspace.names import check_optional_folder, check_patch_name, patch_name
@@ -30,8 +30,7 @@ def pick(
     exclude: Sequence[str] = (),
     dry_run: bool = False,
 ) -> RebaseResult:
-    with nullcontext() if dry_run else context.workspace.lock():
-        project, series = context.series(project_name, version)
+    with changing(context, project_name, version, dry_run=dry_run) as (project, series):
 
         def run(session: Session) -> RebaseResult:
             origin = find_origin(session, _homes(session, project, series, keys.submodule), wanted)
@@ -40,7 +39,7 @@ def pick(
             patterns = tuple(path.replace("\\", "/").removeprefix("./") for path in exclude)
             picked = Picked(entry, origin.message, origin.start, origin.end, origin.home.moved, patterns)
             job = Job(project.name, series.version, series.version, series.base, picked=picked)
-            return (settling.preview if dry_run else settling.start)(context, session, job, Answers())
+            return settling.run(context, session, job, Answers(), dry_run=dry_run)
 
         return context.run(run)
 

@@ -1,16 +1,16 @@
 """`patchq rebase`: moves a series to another upstream commit."""
 
-from contextlib import nullcontext
 from dataclasses import replace
 
 from patchq.model.errors import BadInput
 from patchq.model.project import Project
 from patchq.model.rebasing import Answers, Destination
 from patchq.model.results import Done, RebaseResult
-from patchq.model.series import Base
+from patchq.model.series import Base, Series
 from patchq.service.context import Context
 from patchq.service.jobs.job import Job
 from patchq.service.patch_texts import start_history_walk
+from patchq.service.writing import changing
 from patchq.upstream.base_tree import upstream_of
 from patchq.upstream.session import Session
 from patchq.workspace.names import version_name
@@ -19,6 +19,21 @@ from patchq.workspace.names import version_name
 def resolve_base(session: Session, project: Project, ref: str, *, moved: bool = False) -> Base:
     commit = session.resolve(upstream_of(session, project, moved=moved), ref)
     return Base(commit[:12] if ref.startswith("gitlink:") else ref, commit, moved)
+
+
+def job_for(context: Context, series: Series, base: Base, to: Destination, *, dry_run: bool) -> Job:
+    """Gives the job for `settling.plan`. `base` is what `to` resolved to."""
+    name = to.new_name or base.ref.replace("~", "-").replace("^", "-")
+    job = Job(series.project, series.version, series.version if to.in_place else version_name(name), base)
+    if dry_run or job.version == series.version:
+        return job
+    existing = context.workspace.fingerprint(job.project, job.version)
+    if existing and not to.force:
+        raise BadInput(
+            f"{job.project}@{job.version} exists already",
+            "Pass --force to replace it, or --as NAME to write another version.",
+        )
+    return replace(job, overwrites=existing)
 
 
 def rebase(
@@ -30,35 +45,21 @@ def rebase(
     *,
     dry_run: bool,
 ) -> RebaseResult:
-    workspace = context.workspace
+    with changing(context, project_name, version, dry_run=dry_run) as (project, series):
 
-    def run(session: Session) -> RebaseResult:
-        project, series = context.series(project_name, version)
-        base = resolve_base(session, project, to.ref, moved=to.moved or series.base.moved)
-        start_history_walk(workspace, session, project, series, base)
-        from patchq.service.jobs import settling  # loads the engine while git walks
+        def run(session: Session) -> RebaseResult:
+            base = resolve_base(session, project, to.ref, moved=to.moved or series.base.moved)
+            is_there = base.commit == series.base.commit and not to.new_name and not answers
+            if is_there:
+                job = Job(project.name, series.version, series.version, series.base)
+            else:
+                job = job_for(context, series, base, to, dry_run=dry_run)
+                start_history_walk(context.workspace, session, project, series, base)
+            from patchq.service.jobs import settling  # loads the engine while git walks
 
-        if base.commit == series.base.commit and not to.new_name and not answers:
-            job = Job(project.name, series.version, series.version, series.base)
-            return replace(settling.preview(context, session, job, Answers()), dry_run=dry_run)
-        target = (
-            series.version
-            if to.in_place
-            else version_name(to.new_name or base.ref.replace("~", "-").replace("^", "-"))
-        )
-        job = Job(project.name, series.version, target, base)
-        if dry_run:
-            return settling.preview(context, session, job, answers)
-        if target != series.version and (existing := workspace.fingerprint(project.name, target)):
-            if not to.force:
-                raise BadInput(
-                    f"{project.name}@{target} exists already",
-                    "Pass --force to replace it, or --as NAME to write another version.",
-                )
-            job = replace(job, overwrites=existing)
-        return settling.start(context, session, job, answers)
+            result = settling.run(context, session, job, answers, dry_run=dry_run or is_there)
+            return replace(result, dry_run=dry_run)
 
-    with nullcontext() if dry_run else workspace.lock():
         return context.run(run)
 
 

@@ -19,6 +19,7 @@ from patchq.ops.submitting.checks import Examiner, choose, load_up_to
 from patchq.ops.submitting.commits import plan_commit, pushed_messages, title_and_body, write_commits
 from patchq.ops.submitting.pulls import forge_of, pull_on_record, refuse_mismatch, updated_text, url_on_record
 from patchq.service.context import Context
+from patchq.service.writing import Rewrite, write
 from patchq.upstream.session import Session
 
 if TYPE_CHECKING:
@@ -215,5 +216,4 @@ def _record(context: Context, plan: Plan, url: str) -> None:
             for entry in series.patches
         )
         if entries != series.patches:
-            with context.workspace.transaction(f"record {url} in {series.label}") as transaction:
-                transaction.write_series(replace(series, patches=entries), {})
+            write(context, f"record {url} in {series.label}", Rewrite(replace(series, patches=entries)))

@@ -34,6 +34,7 @@ from patchq.patch.writer import plan_from_body
 from patchq.service.context import Context
 from patchq.service.loading import Loaded
 from patchq.service.restacking import files_for, with_entries
+from patchq.service.writing import Rewrite, write
 from patchq.stack.stack import Patch, Stack
 from patchq.upstream.session import Session
 from patchq.upstream.sources import message_of
@@ -215,8 +216,7 @@ def _save(
     dropped = (*(one for one in series.dropped if one.name not in replaced), *outcome.dropped)
     updated = replace(with_entries(series, order, entries), dropped=dropped)
     if updated != series or files:
-        with workspace.transaction(f"save {series.label}") as transaction:
-            transaction.write_series(updated, files)
+        write(context, f"save {series.label}", Rewrite(updated, files))
     records = {path: _record_of(history, present[path], saved) for path, history in histories.items()}
     for path, one in records.items():
         if one != present[path]:

@@ -9,8 +9,9 @@ from patchq.merge.change import change_between, paths_of
 from patchq.model.errors import BadInput
 from patchq.model.mail import PatchText
 from patchq.model.objects import EMPTY_TREE
+from patchq.model.rebasing import Action
 from patchq.model.results import RebaseResult
-from patchq.model.series import DroppedPatch, PatchEntry, Series
+from patchq.model.series import DroppedPatch, PatchEntry
 from patchq.model.verdicts import Verdict
 from patchq.replay.decisions import Decisions
 from patchq.replay.replay import Outcome
@@ -21,6 +22,7 @@ from patchq.service.judging import judgements, replay_on
 from patchq.service.loading import load_series
 from patchq.service.restacking import add_in_stage, files_for
 from patchq.service.resurfaced import find_resurfaced
+from patchq.service.writing import Rewrite
 from patchq.stack.stack import AppliedPatch, Patch, in_stage_order
 from patchq.upstream.base_tree import Pin, upstream_of
 from patchq.upstream.session import Session
@@ -30,33 +32,33 @@ _MOST_FILES_RECORDED = 30
 
 
 class Attempt:
-    def __init__(
-        self, context: Context, session: Session, job: Job, decisions: Decisions, *, writing: bool
-    ) -> None:
+    """Loads a job's patches. `replay_with` comes before any question about the outcome."""
+
+    def __init__(self, context: Context, session: Session, job: Job, *, writing: bool) -> None:
         self.context, self.session, self.job = context, session, job
         self.project = context.workspace.project(job.project)
         self.series = context.workspace.series(job.project, job.from_version)
-        if job.action != "rebase" and self.series.base != job.onto:
+        if job.action is not Action.REBASE and self.series.base != job.onto:
             raise BadInput(
                 f"{self.series.label} has another base than when the {job.action} began",
                 f"Run `patchq rebase {job.project} --abort`, and {job.action} again.",
             )
         self.remembered = Remembered(context.workspace)
-        copied = self._copied_layer(job.copied, writing) if job.copied else None
+        copied = self._copied_patch(job.copied, writing) if job.copied else None
         expected = [copied.patch] if copied else []
         self.loaded = load_series(context, session, self.project, self.series, writing=writing, also=expected)
         self.loaded.require_fit()
-        incoming = self._picked_layer(job.picked) if job.picked else copied
+        incoming = self._picked_patch(job.picked) if job.picked else copied
         # A patch for some builds is judged among its own, and joins the top of the stack if it fits there.
         self.incoming = incoming and replace(incoming, alternative=incoming.entry.is_restricted)
         self.entries = self._with_incoming()
-        self.replay_with(decisions)
-
-    def replay_with(self, decisions: Decisions) -> None:
-        applied_patches = in_stage_order(
+        self.applied_patches = in_stage_order(
             [*self.loaded.stack.applied_patches, *filter(None, [self.incoming])], self.project
         )
-        self.replay = replay_on(self.loaded, self.job.onto, applied_patches, decisions, self.remembered)
+
+    def replay_with(self, decisions: Decisions) -> None:
+        self.replay = replay_on(self.loaded, self.job.onto, self.applied_patches, decisions, self.remembered)
+        self.judgements = judgements(self.loaded, self.replay)
 
     def _with_incoming(self) -> list[PatchEntry]:
         entries = list(self.series.patches)
@@ -70,7 +72,7 @@ class Attempt:
             entries = add_in_stage(entries, self.incoming.entry, self.project.stage_order)
         return entries
 
-    def _copied_layer(self, copied: Copied, writing: bool) -> AppliedPatch:
+    def _copied_patch(self, copied: Copied, writing: bool) -> AppliedPatch:
         other = self.context.workspace.series(self.job.project, copied.version)
         loaded = load_series(self.context, self.session, self.project, other, writing=writing).require_fit()
         name = other.find(copied.name).name
@@ -78,7 +80,7 @@ class Attempt:
             raise BadInput(f"{name} needs its stage's output", "Pass --run-stages.")
         return loaded.applied(name)
 
-    def _picked_layer(self, picked: Picked) -> AppliedPatch:
+    def _picked_patch(self, picked: Picked) -> AppliedPatch:
         store, repository = self.session.store, picked.entry.submodule
         upstream = upstream_of(self.session, self.project, moved=picked.moved)
         subdir = self.project.moved_to.subdir if picked.moved and self.project.moved_to else ""
@@ -107,8 +109,8 @@ class Attempt:
         return AppliedPatch(patch, pin, pin.tree, pin.tree, after, change_between(store, pin.tree, after))
 
     def result(self, *, dry_run: bool = False) -> RebaseResult:
-        job, found = self.job, judgements(self.loaded, self.replay)
-        patches = tuple(found[entry.name] for entry in self.entries)
+        job = self.job
+        patches = tuple(self.judgements[entry.name] for entry in self.entries)
         unknown = self.replay.first_stop or self.loaded.failures
         resurfaced = (
             ()
@@ -128,8 +130,7 @@ class Attempt:
             incoming=self.incoming.name if self.incoming else None,
         )
 
-    def outcome_series(self) -> tuple[Series, dict[str, bytes]]:
-        """Gives the series to write, and its new or outdated files."""
+    def rewrite(self) -> Rewrite:
         job, incoming = self.job, self.incoming
         entries, files = files_for(self.replay.stack)
         dropped = list(self.series.dropped)
@@ -153,7 +154,7 @@ class Attempt:
             dropped=tuple(dropped),
             rebased_from=self.series.rebased_from if job.version == job.from_version else job.from_version,
         )
-        return series, files
+        return Rewrite(series, files, self.series)
 
     def _record(self, outcome: Outcome) -> DroppedPatch:
         judgement, store = outcome.judgement, self.session.store

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from patchq.model.mail import Message
+from patchq.model.rebasing import Action
 from patchq.model.series import Base, PatchEntry
 
 
@@ -37,8 +38,8 @@ class Job:
     overwrites: str = ""  # the fingerprint of the other version that --force agreed to replace
 
     @property
-    def action(self) -> str:
-        return "pick" if self.picked else "copy" if self.copied else "rebase"
+    def action(self) -> Action:
+        return Action.PICK if self.picked else Action.COPY if self.copied else Action.REBASE
 
     def __str__(self) -> str:
         if self.picked:

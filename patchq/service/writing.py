@@ -1,0 +1,40 @@
+"""The one way in which a series is changed: read it under the lock, plan a `Rewrite`, and `write` that.
+
+Example:
+
+    with changing(context, "pytorch", None) as (project, series):
+        write(context, "forget the records", Rewrite(replace(series, dropped=())))
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+
+from patchq.model.project import Project
+from patchq.model.series import Series
+from patchq.service.context import Context
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """A version as it is to be."""
+
+    series: Series
+    files: Mapping[str, bytes] = field(default_factory=dict)  # the patch files that are new or outdated
+    like: Series | None = None  # another version, whose comments and other files it starts from
+
+
+@contextmanager
+def changing(
+    context: Context, project: str, version: str | None, *, dry_run: bool = False
+) -> Iterator[tuple[Project, Series]]:
+    """Keeps other writers out from before the series is read until the block ends."""
+    with nullcontext() if dry_run else context.workspace.lock():
+        yield context.series(project, version)
+
+
+def write(context: Context, label: str, *rewrites: Rewrite) -> None:
+    """Writes all or nothing, as one step for `undo`, which reports it by `label`."""
+    with context.workspace.transaction(label) as transaction:
+        for one in rewrites:
+            transaction.write_series(one.series, one.files, one.like)
