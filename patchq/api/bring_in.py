@@ -23,6 +23,8 @@ class BringInCommands(Commands):
         os: Several = None,
         stage: str = "base",
         submodule: str = "",
+        strip: int | None = None,
+        fuzz: int = 0,
         offline: bool = False,
         run_stages: bool = False,
     ) -> "Done":
@@ -33,13 +35,21 @@ class BringInCommands(Commands):
         if range is None and (from_ or not files):
             fault = "--from needs --range" if from_ else "import was given no patches"
             raise BadInput(fault, "Name patch files or a folder, or pass --range A..B.")
-        from patchq.ops.importing.files import Keys, import_patches
+        if range is not None and (strip is not None or fuzz):
+            raise BadInput("-p and --fuzz are for patch files", "Leave them out with --range.")
+        if min(strip or 0, fuzz) < 0:
+            raise BadInput("-p and --fuzz can't be negative", "Give 0 or more.")
+        from patchq.ops.importing.target import Keys
 
         with self._context(offline, run_stages) as context:
             chosen = selection(context, arch, os)
             keys = Keys(chosen.arch, chosen.os, stage, submodule)
             if range is None:
-                return import_patches(context, project, [*map(self._input, files)], base, version, keys)
+                from patchq.ops.importing.files import import_patches
+                from patchq.patch.importing.fitting import Options
+
+                inputs = [*map(self._input, files)]
+                return import_patches(context, project, inputs, base, version, keys, Options(strip, fuzz))
             from patchq.ops.importing.branch import import_range
 
             if from_ and (clone := self._input(from_)).is_dir():
@@ -62,7 +72,7 @@ class BringInCommands(Commands):
         run_stages: bool = False,
     ) -> "RebaseResult":
         """Backports an upstream commit or pull request."""
-        from patchq.ops.importing.files import Keys
+        from patchq.ops.importing.target import Keys
         from patchq.ops.rebasing.pick import pick
 
         with self._context(offline, run_stages) as context:

@@ -45,6 +45,15 @@ def import_command(
     systems: Os = None,
     stage: Annotated[str, typer.Option(metavar="S", help="The generator that they come after.")] = "base",
     submodule: Submodule = "",
+    strip: Annotated[
+        int | None,
+        typer.Option(
+            "-p", "--strip", metavar="N", help="Folders to cut from paths. Default: the tree decides."
+        ),
+    ] = None,
+    fuzz: Annotated[
+        int, typer.Option(metavar="N", help="Context lines that may differ, as in GNU patch.")
+    ] = 0,
     offline: Offline = False,
     run_stages: RunStages = False,
     as_json: Json = False,
@@ -61,6 +70,8 @@ def import_command(
         os=systems,
         stage=stage,
         submodule=submodule,
+        strip=strip,
+        fuzz=fuzz,
         offline=offline,
         run_stages=run_stages,
     )

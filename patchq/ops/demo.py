@@ -12,7 +12,8 @@ from patchq.model.rebasing import Answers, Destination
 from patchq.model.results import RebaseResult
 from patchq.model.settings import Settings
 from patchq.ops import setup
-from patchq.ops.importing.files import Keys, import_patches
+from patchq.ops.importing.files import import_patches
+from patchq.ops.importing.target import Keys
 from patchq.ops.rebasing.rebase import rebase
 from patchq.patch.writer import mail_patch
 from patchq.service.context import Context

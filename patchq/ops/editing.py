@@ -9,7 +9,7 @@ from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.project import Project
 from patchq.model.results import Done
 from patchq.model.series import DroppedPatch, PatchEntry, Series, UpstreamPlan
-from patchq.ops.importing.files import check_stage
+from patchq.ops.importing.target import check_stage
 from patchq.service.context import Context
 from patchq.service.loading import load_series, read_patches_of
 from patchq.service.restacking import add_in_stage, files_for, restack, with_entries

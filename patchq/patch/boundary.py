@@ -2,9 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from io import StringIO
 
 from patchq.model.errors import BadInput
 from patchq.patch.document import FETCH_AGAIN, PatchFile
+from patchq.patch.paths import decode
 from patchq.patch.scan import Section, find_start, scan
 
 _DIFF = rb"(?=diff -|Index: |--- [^\n]+\n\+\+\+ )"
@@ -14,8 +16,9 @@ _DIFFSTAT = re.compile(
     rb"(?: (?:create|delete|rename|copy|rewrite|mode) [^\n]*\n)*\n+" + _DIFF
 )
 _SEPARATOR = re.compile(rb"\n---[ \t]*\n\n*" + _DIFF)
-_LEAD_IN = re.compile(
+LEAD_IN = re.compile(
     rb"Index: |={20}|diff -|index [0-9a-f]+\.\.|RCS file: |retrieving revision |Only in .+: "
+    rb"|=== (?:modified|added|removed) file "
 )
 
 
@@ -23,6 +26,7 @@ _LEAD_IN = re.compile(
 class Boundary:
     description_end: int
     sections: list[Section]
+    shortfall: BadInput | None = None  # the diffstat counts more than the patch holds
 
 
 def has_separated_diff(data: bytes, start: int, end: int) -> bool:
@@ -40,11 +44,12 @@ def find_boundary(document: PatchFile, body: int, is_mail: bool) -> Boundary | N
     if stats and (is_mail or stats[0].start() < first):
         stat = stats[-1 if is_mail else 0]
         sections = scan(document, stat.end())
-        if data.startswith(b"From "):
-            _check_against_diffstat(document, stat, sections)
+        shortfall = _shortfall(document, stat, sections) if data.startswith(b"From ") else None
         end = data.rfind(b"\n---\n", above, stat.start() + 1) + 1
-        return Boundary(end or _above(data, body, stat.start() + 1, re.compile(rb" .*\|")), sections)
-    end = _above(data, body, first, _LEAD_IN)
+        return Boundary(
+            end or _above(data, body, stat.start() + 1, re.compile(rb" .*\|")), sections, shortfall
+        )
+    end = _above(data, body, first, LEAD_IN)
     separators = list(_SEPARATOR.finditer(data, above)) if end > body else []
     if not separators or separators[0].start() < first:
         closing = re.search(rb"^---[ \t]*\n\s*\Z", data[body:end], re.MULTILINE)
@@ -77,18 +82,31 @@ def _above(data: bytes, floor: int, position: int, pattern: re.Pattern[bytes]) -
     return max(position, floor)
 
 
-def _check_against_diffstat(document: PatchFile, stat: re.Match[bytes], sections: list[Section]) -> None:
+def _shortfall(document: PatchFile, stat: re.Match[bytes], sections: list[Section]) -> BadInput | None:
     """Catches a mail cut between two hunks. Hand edits leave stale diffstats too, but keep the signature."""
     data = document.data
     if not sections or b"\n" in data[sections[-1].end :].lstrip(b"\n"):
-        return
-    hunks = [span for section in sections if not section.is_binary for span in section.spans]
-    changed = sum(data.count(b"\n+", *span) + data.count(b"\n-", *span) for span in hunks)
+        return None
+    changed = sum(_changed_lines(data, section) for section in sections if not section.is_binary)
     promised = int(stat[2] or 0) + int(stat[3] or 0)
-    if len(sections) < int(stat[1]) or changed < promised:
-        raise document.fault(
-            len(data) - 1,
-            f"the patch looks truncated: its diffstat counts {int(stat[1])} files and {promised} changed "
-            f"lines, but it holds {len(sections)} and {changed}",
-            f"{FETCH_AGAIN} If you shortened it on purpose, delete the diffstat.",
-        )
+    if len(sections) >= int(stat[1]) and changed >= promised:
+        return None
+    return document.fault(
+        len(data) - 1,
+        f"the patch looks truncated: its diffstat counts {int(stat[1])} files and {promised} changed "
+        f"lines, but it holds {len(sections)} and {changed}",
+        f"{FETCH_AGAIN} If you shortened it on purpose, delete the diffstat.",
+    )
+
+
+def _changed_lines(data: bytes, section: Section) -> int:
+    from unidiff.errors import UnidiffParseError
+    from unidiff.patch import PatchSet
+
+    # The header is replaced because unidiff misreads some paths.
+    text = "--- a\n+++ b\n" + "".join(decode(data[start:end]) for start, end in section.spans)
+    try:
+        counted = PatchSet(StringIO(text, newline="\n"), metadata_only=True)
+    except UnidiffParseError:
+        return 0
+    return int(counted.added + counted.removed)

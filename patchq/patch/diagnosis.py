@@ -1,12 +1,10 @@
 """Explains why a diff doesn't fit its files, or fits them in too many ways."""
 
 from collections import Counter
-from dataclasses import replace
-from io import StringIO
 
-from patchq.patch.apply import Hunk, ReadFile, places, split_lines
+from patchq.patch.apply import ReadFile, matches, places
 from patchq.patch.diff import FileDiff, split_files
-from patchq.patch.paths import decode, encode
+from patchq.patch.hunk import Hunk, read_hunks, split_lines
 
 _SHOWN_CHARACTERS = 80
 _SHOWN_PLACES = 5
@@ -55,34 +53,6 @@ def ambiguous_hunks(diff: bytes, read: ReadFile) -> list[str]:
     return sentences
 
 
-def read_hunks(file: FileDiff) -> list[Hunk]:
-    from unidiff.errors import UnidiffParseError
-    from unidiff.patch import PatchSet
-
-    if not file.text.startswith(b"@@", file.header_size):
-        return []
-    # The header is replaced because unidiff misreads some paths.
-    text = "--- a\n+++ b\n" + decode(file.text[file.header_size :])
-    try:
-        parsed = PatchSet(StringIO(text, newline="\n"))[0]
-    except UnidiffParseError:
-        return []
-    hunks = []
-    for hunk in parsed:
-        lines: list[tuple[str, bytes]] = []
-        for line in hunk:
-            if line.line_type != "\\":
-                lines.append((line.line_type, encode(line.value)))
-            elif lines:
-                lines[-1] = (lines[-1][0], lines[-1][1].removesuffix(b"\n"))
-        before = [value for mark, value in lines if mark in (" ", "-")]
-        after = [value for mark, value in lines if mark in (" ", "+")]
-        hunks.append(
-            Hunk(hunk.source_start, hunk.target_start, before, after, not lines or lines[-1][0] != " ")
-        )
-    return hunks
-
-
 def _explain_file(file: FileDiff, read: ReadFile, freed: set[str | None]) -> str | None:
     is_new_path = file.new_path is not None and file.new_path != file.old_path and file.new_path not in freed
     existing = read(file.path) if is_new_path else None
@@ -107,15 +77,19 @@ def _fits(hunk: Hunk, lines: list[bytes]) -> bool:
 
 
 def _explain_hunk(hunk: Hunk, lines: list[bytes]) -> str:
-    if hunk.after and _fits(replace(hunk, before=hunk.after), lines):
+    if hunk.after and _fits(hunk.reversed(), lines):
         return "looks already applied: the file has its new lines"
     if not hunk.before:
         return "has no context lines to place it by. Make the patch again with context, as in `diff -u`"
-    loose = replace(hunk, old_start=2, ends_file=False)
-    index = next(places(loose, lines, hunk.old_start - 1), None)
+    index = next(matches(hunk.before, lines, hunk.old_start - 1), None)
     if index is not None:
         edge = "start" if hunk.old_start <= 1 and index else "end"
         return f"matches at line {index + 1}, but its header or lack of context ties it to the file's {edge}"
+    return explain_mismatch(hunk, lines)
+
+
+def explain_mismatch(hunk: Hunk, lines: list[bytes]) -> str:
+    """Names the first line that differs, where a hunk that fits nowhere comes closest."""
     start = _best_alignment(hunk, lines)
     found = lines[start : start + len(hunk.before)]
     offset = next((i for i, line in enumerate(found) if line != hunk.before[i]), len(found))

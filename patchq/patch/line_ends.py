@@ -1,12 +1,11 @@
 """Puts back the CRs that a patch lost when its file was converted to CRLF and back."""
 
-import re
-from itertools import groupby
+from itertools import chain, groupby
 
 from patchq.model.errors import BadInput
-from patchq.patch.apply import Hunk, ReadFile, places, split_lines
+from patchq.patch.apply import ReadFile, matches, places
 from patchq.patch.diff import FileDiff, split_files
-from patchq.patch.scan import HUNK_HEADER
+from patchq.patch.hunk import Hunk, read_hunks, split_lines
 
 
 def restore_line_ends(diff: bytes, read: ReadFile) -> bytes:
@@ -17,28 +16,25 @@ def restore_line_ends(diff: bytes, read: ReadFile) -> bytes:
 
 
 def _restore_file(file: FileDiff, read: ReadFile) -> bytes:
-    has_text = file.text.startswith(b"@@", file.header_size) and not file.is_submodule
-    content = read(file.old_path) if file.old_path and has_text else None
+    hunks = [] if file.is_submodule else read_hunks(file)
+    content = read(file.old_path) if file.old_path and hunks else None
     if content is None:
         return file.text
     target = split_lines(content)
     bare = split_lines(content.replace(b"\r\n", b"\n"))
     pieces = [file.text[: file.header_size]]
     drift = 0
-    for text in re.split(rb"(?m)^(?=@@)", file.text[file.header_size :])[1:]:
-        header = HUNK_HEADER.match(text)
-        # Each line carries its own "no newline" marker, if it has one.
-        lines = re.findall(rb"[^\n]*\n(?:\\[^\n]*\n)?", text)[1:]
-        if not header or not lines:
-            return file.text
-        before = [re.sub(rb"\n\\.*\n", b"", line[1:]) for line in lines if line[0] in b" -"]
-        hunk = Hunk(int(header[1]), int(header[3]), before, [], not lines[-1].startswith(b" "))
-        index = next(places(hunk, bare, hunk.old_start - 1 + drift), None)
-        if index is None:
-            pieces.append(text)  # it doesn't fit, which applying it will report
+    for hunk, text in zip(hunks, file.text[file.header_size :].split(b"\n@@"), strict=True):
+        stated = hunk.old_start - bool(hunk.before)
+        as_git = places(hunk, bare, stated + drift) if hunk.before else ()
+        index = next(chain(as_git, matches(hunk.before, bare, stated + drift)), None)
+        if index is None:  # it needs fuzz or doesn't fit, so the file's first line is all there is to go by
+            lines = [_with_end(line, b"".join(target[:1]).endswith(b"\r\n")) for line in hunk.lines]
         else:
-            drift = index - max(hunk.old_start - 1, 0)
-            pieces += [header[0], *_restore_hunk(file, lines, target, index)]
+            drift = index - stated
+            lines = _restore_hunk(file, hunk.lines, target, index)
+        header = b"@@" + text.removeprefix(b"@@").partition(b"\n")[0]
+        pieces += [header, b"\n", Hunk.of(0, 0, lines).text.partition(b"\n")[2]]
     return b"".join(pieces)
 
 
@@ -81,4 +77,4 @@ def _new_ends(
 
 
 def _with_end(line: bytes, is_crlf: bool) -> bytes:
-    return line[:-1] + b"\r\n" if is_crlf and b"\n\\" not in line else line
+    return line[:-1] + b"\r\n" if is_crlf and line.endswith(b"\n") else line

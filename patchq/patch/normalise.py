@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from patchq.patch.document import PatchFile
 from patchq.patch.header import NO_FILE, write_header
+from patchq.patch.hunk import HUNK_HEADER
 from patchq.patch.paths import quote, why_unsafe
-from patchq.patch.scan import HUNK_HEADER, Section
+from patchq.patch.scan import Section
 
-_REGULAR_MODE = b"100644"
-_TREE_NAME = re.compile(r"[ab]|.*[-_]v?\d+\.\d.*|.*\.orig")
+REGULAR_MODE = b"100644"
+TREE_NAME = re.compile(r"[ab]|.*[-_]v?\d+\.\d.*|.*\.orig")
 
 
 def normalise(document: PatchFile, sections: list[Section], strip: int | None) -> bytes:
@@ -20,11 +21,11 @@ def normalise(document: PatchFile, sections: list[Section], strip: int | None) -
             pieces.append(_header(document, section, plain_strip))
         else:
             pieces.append(_header(document, section, _guess_git_strip(section) if strip is None else strip))
-        pieces.extend(_content(document.data, section))
+        pieces.extend(content_of(document.data, section))
     return b"".join(pieces)
 
 
-def _content(data: bytes, section: Section) -> Iterator[bytes | memoryview]:
+def content_of(data: bytes, section: Section) -> Iterator[bytes | memoryview]:
     view = memoryview(data)
     for start, end in section.spans:
         if not section.is_binary and data.find(b"\n\n", start, end) >= 0:
@@ -45,13 +46,13 @@ def _guess_git_strip(section: Section) -> int:
 def _guess_plain_strip(sections: list[Section]) -> int:
     """Gives 0 when a path has no folder to strip, or both sides always lie in the same source folder."""
     pairs = [s.header.names for s in sections if s.header.git_names is None and s.header.names]
-    if any("/" not in _target(*pair) for pair in pairs):
+    if any("/" not in target_name(*pair) for pair in pairs):
         return 0
     tops = [(old.partition("/")[0], new.partition("/")[0]) for old, new in pairs if NO_FILE not in (old, new)]
-    return 0 if tops and all(old == new and not _TREE_NAME.fullmatch(old) for old, new in tops) else 1
+    return 0 if tops and all(old == new and not TREE_NAME.fullmatch(old) for old, new in tops) else 1
 
 
-def _target(old: str, new: str) -> str:
+def target_name(old: str, new: str) -> str:
     """Picks the file that is meant, as in `x.orig` against `x`, or `x` against `x.new`."""
     if NO_FILE in (old, new):
         return new if old == NO_FILE else old
@@ -72,7 +73,7 @@ def _strip(document: PatchFile, section: Section, name: str, strip: int) -> str:
         raise document.fault(
             section.start,
             f"nothing is left of the path {name!r} with -p{strip}",
-            "Give the right level after the patch's name in a quilt `series` file, such as `-p0`.",
+            "Import it with the right level, such as `-p 0`.",
         )
     return path
 
@@ -82,14 +83,14 @@ def _header(document: PatchFile, section: Section, strip: int) -> bytes:
     names = header.names
     if names is None or names == (NO_FILE, NO_FILE):
         raise document.fault(section.start, "this header names no file", "Export the patch again.")
-    fields = {**_implied_fields(document.data, section), **header.fields}
+    fields = {**implied_fields(document.data, section), **header.fields}
     if header.moved:
         old, new = (_strip(document, section, name, max(strip - 1, 0)) for name in header.moved)
         for name in fields:
             if name.endswith((" from", " to")):
                 fields[name] = quote(old if name.endswith(" from") else new)
     else:
-        old = new = _strip(document, section, _target(*names), strip)
+        old = new = _strip(document, section, target_name(*names), strip)
     if header.git_names is not None and header.labels and not header.moved:
         for name in {*names} - {NO_FILE}:
             _strip(document, section, name, strip)
@@ -105,7 +106,7 @@ def _with_bare_accents(header: bytes) -> bytes:
     return re.sub(rb'"((?:[^"\\\n]|\\.)*)"', lambda m: m[0] if b"\\" in m[1] else m[1], bare)
 
 
-def _implied_fields(data: bytes, section: Section) -> dict[str, bytes]:
+def implied_fields(data: bytes, section: Section) -> dict[str, bytes]:
     """Spells out a creation or deletion that the diff shows only by a name, a date or an empty side."""
     header = section.header
     hunk = HUNK_HEADER.match(data, header.end)
@@ -114,7 +115,7 @@ def _implied_fields(data: bytes, section: Section) -> dict[str, bytes]:
     old, new = header.labels
     was_empty = (hunk[1], hunk[2]) == (b"0", b"0") and header.git_names is None
     if old.name == NO_FILE or (was_empty and (old.is_dated_absent or not old.stamp)):
-        return {"new file mode": _REGULAR_MODE}
+        return {"new file mode": REGULAR_MODE}
     if new.name == NO_FILE or ((hunk[3], hunk[4]) == (b"0", b"0") and new.is_dated_absent):
-        return {"deleted file mode": _REGULAR_MODE}
+        return {"deleted file mode": REGULAR_MODE}
     return {}

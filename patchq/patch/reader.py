@@ -1,16 +1,17 @@
 """Reads patch files, in the forms that people have them."""
 
 import re
+from dataclasses import dataclass
 from itertools import pairwise
 
 from patchq.model.errors import BadInput
-from patchq.model.mail import PatchText
+from patchq.model.mail import Message, PatchText
 from patchq.patch import description
-from patchq.patch.boundary import find_boundary, has_separated_diff
+from patchq.patch.boundary import Boundary, find_boundary, has_separated_diff
 from patchq.patch.document import PatchFile, check_size, without_bom
 from patchq.patch.mail import MBOX_LINE, decode_body, read_headers
 from patchq.patch.normalise import normalise
-from patchq.patch.scan import find_start, scan
+from patchq.patch.scan import find_start
 
 _NEXT_MAIL = re.compile(rb"\n%s(?=[A-Za-z][\w-]*:)" % MBOX_LINE)
 _COMMIT = rb"commit [0-9a-f]{7,64}\b[^\n]*\n(?=Merge: |Author: )"
@@ -18,33 +19,110 @@ _COVER_LETTER = re.compile(rb"\[[^\]]*\b0+/\d+\]")
 _WEB_PAGE = re.compile(rb"\s*(?:<\?xml[^>]*>\s*|<!--[^>]*>\s*)?<(?:!doctype html|html|head|body)\b", re.I)
 
 
-class OnlyCoverLetter(BadInput):
-    """The file introduces a series and changes nothing, so the reader of a whole folder skips it."""
+class ChangesNothing(BadInput):
+    """The file is empty or only introduces a series, so the reader of a whole folder skips it."""
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """One patch, before its paths are settled."""
+
+    message: Message
+    document: PatchFile
+    boundary: Boundary
 
 
 def read_patches(raw: bytes, origin: str, strip: int | None = None) -> list[PatchText]:
-    """Reads each patch of a file. `origin` names it in errors, and `strip` is quilt's `-pN`."""
+    """Reads each patch of a sound file. `origin` names it in errors, and `strip` is quilt's `-pN`."""
+    return [
+        PatchText(one.message, normalise(one.document, one.boundary.sections, strip), one.document.was_crlf)
+        for one in Reader().parse(raw, origin)
+    ]
+
+
+class Reader:
+    """Takes a file apart into its patches, and refuses any damage. Import overrides the steps that do."""
+
+    def parse(self, raw: bytes, origin: str) -> list[Parsed]:
+        document = _open(raw, origin)
+        if re.match(rb"\s*" + _COMMIT, document.data):
+            return self._parse_log(document.with_lf())
+        patches = [patch for part in self.split(document) if (patch := self.parse_one(part))]
+        if not patches:
+            raise ChangesNothing(
+                f"{origin} is a cover letter, with no diff", "Give the patches that follow it."
+            )
+        return patches
+
+    def split(self, document: PatchFile) -> list[PatchFile]:
+        mails = document.split([found.start() + 1 for found in _NEXT_MAIL.finditer(document.data)])
+        return [part for mail in mails if not mail.data.isspace() for part in _split_joined(mail.with_lf())]
+
+    def find_diff(self, document: PatchFile, body: int, is_mail: bool) -> tuple[PatchFile, Boundary | None]:
+        boundary = find_boundary(document, body, is_mail)
+        if boundary and boundary.shortfall:
+            raise boundary.shortfall
+        return document, boundary
+
+    def without_diff(self, document: PatchFile) -> None:
+        """Meets a part that changes nothing, and is neither a cover letter nor a reply."""
+        raise _no_diff(document)
+
+    def parse_one(self, document: PatchFile) -> Parsed | None:
+        """Reads one patch. None means a cover letter or a reply."""
+        headers = read_headers(document.data)
+        body, charset, subject = 0, "utf8", b""
+        if headers.is_mail:
+            document, charset = decode_body(document, headers)
+            body, subject = headers.end, headers.get("Subject") or b""
+        is_cover = bool(_COVER_LETTER.match(subject))
+        if is_cover and b"\nInterdiff" in document.data:
+            return None
+        document, boundary = self.find_diff(document, body, headers.is_mail)
+        if boundary is None or not boundary.sections:
+            if not is_cover and not subject.lower().startswith(b"re:"):
+                self.without_diff(document)
+            return None
+        text = document.data[body : boundary.description_end]
+        fallback = fallback_subject(document.origin)
+        if headers.is_mail:
+            return Parsed(description.from_mail(headers, text, charset, fallback), document, boundary)
+        return Parsed(description.from_prose(text, fallback), document, boundary)
+
+    def _parse_log(self, document: PatchFile) -> list[Parsed]:
+        """Reads `git show` or `git log -p`, whose messages are indented. Skips merges without a diff."""
+        patches = []
+        for commit in document.split([m.start() + 1 for m in re.finditer(rb"\n" + _COMMIT, document.data)]):
+            if (start := find_start(commit.data, 0)) is None:
+                continue
+            commit, boundary = self.find_diff(commit, start, False)
+            if boundary:
+                message = description.from_log(
+                    commit.data[:start].lstrip(), fallback_subject(document.origin)
+                )
+                patches.append(Parsed(message, commit, boundary))
+        if not patches:
+            raise _no_diff(document)
+        return patches[::-1] if len(patches) > 1 and _is_newest_first(patches) else patches
+
+
+def _open(raw: bytes, origin: str) -> PatchFile:
     check_size(len(raw), origin)
     document = PatchFile(without_bom(raw, origin), origin)
     if not document.data or document.data.isspace():
-        raise BadInput(f"{origin} is empty", "Export the patch again, or leave this file out.")
+        raise ChangesNothing(f"{origin} is empty", "Export the patch again, or leave this file out.")
     if _WEB_PAGE.match(document.data):
         raise BadInput(
             f"{origin} is a saved web page (HTML), not a patch",
             "Download the raw file. On GitHub, add `.patch` to the address of the commit or pull request.",
         )
-    if re.match(rb"\s*" + _COMMIT, document.data):
-        return _read_log(document.with_lf(), strip)
-    mails = document.split([found.start() + 1 for found in _NEXT_MAIL.finditer(document.data)])
-    parts = [part for mail in mails if not mail.data.isspace() for part in _split_joined(mail.with_lf())]
-    patches = [patch for part in parts if (patch := _read_one(part, strip))]
-    if not patches:
-        raise OnlyCoverLetter(f"{origin} is a cover letter, with no diff", "Give the patches that follow it.")
-    return patches
+    return document
 
 
 def fallback_subject(origin: str) -> str:
-    name = re.sub(r"\.(patch|diff|mbox|eml|txt)$", "", re.split(r"[/\\]", origin)[-1], flags=re.I)
+    name = re.sub(
+        r"\.(patch|diff|mbox|eml|txt)(\.(gz|bz2|xz))?$", "", re.split(r"[/\\]", origin)[-1], flags=re.I
+    )
     return " ".join(re.sub(r"[-_]", " ", re.sub(r"^\d+[-_. ]+(?=.)", "", name)).split()) or "patch"
 
 
@@ -76,47 +154,7 @@ def _split_joined(document: PatchFile) -> list[PatchFile]:
     return document.split(starts)
 
 
-def _read_one(document: PatchFile, strip: int | None) -> PatchText | None:
-    """Reads one patch. None means a cover letter or a reply."""
-    headers = read_headers(document.data)
-    body, charset = 0, "utf8"
-    is_chatter = False
-    if headers.is_mail:
-        document, charset = decode_body(document, headers)
-        body = headers.end
-        subject = headers.get("Subject") or b""
-        is_cover = bool(_COVER_LETTER.match(subject))
-        if is_cover and b"\nInterdiff" in document.data:
-            return None
-        is_chatter = is_cover or subject.lower().startswith(b"re:")
-    boundary = find_boundary(document, body, headers.is_mail)
-    if boundary is None or not boundary.sections:
-        if is_chatter:
-            return None
-        raise _no_diff(document)
-    text = document.data[body : boundary.description_end]
-    fallback = fallback_subject(document.origin)
-    if headers.is_mail:
-        message = description.from_mail(headers, text, charset, fallback)
-    else:
-        message = description.from_prose(text, fallback)
-    return PatchText(message, normalise(document, boundary.sections, strip), document.was_crlf)
-
-
-def _read_log(document: PatchFile, strip: int | None) -> list[PatchText]:
-    """Reads `git show` or `git log -p`, whose messages are indented. Merges without a diff are skipped."""
-    patches = []
-    for commit in document.split([m.start() + 1 for m in re.finditer(rb"\n" + _COMMIT, document.data)]):
-        start = find_start(commit.data, 0)
-        if start is not None:
-            message = description.from_log(commit.data[:start].lstrip(), fallback_subject(document.origin))
-            patches.append(PatchText(message, normalise(commit, scan(commit, start), strip), commit.was_crlf))
-    if not patches:
-        raise _no_diff(document)
-    return patches[::-1] if len(patches) > 1 and _is_newest_first(patches) else patches
-
-
-def _is_newest_first(patches: list[PatchText]) -> bool:
+def _is_newest_first(patches: list[Parsed]) -> bool:
     """Tells `git log` from `git log --reverse`: by blob ids where commits share a file, or else by dates."""
     from email.utils import mktime_tz, parsedate_tz
 
@@ -124,7 +162,7 @@ def _is_newest_first(patches: list[PatchText]) -> bool:
     needed: set[bytes] = set()
     votes = 0
     for patch in patches:
-        blobs = re.findall(rb"\nindex (?:0+|([0-9a-f]+))\.\.(?:0+\b|([0-9a-f]+))", patch.diff)
+        blobs = re.findall(rb"\nindex (?:0+|([0-9a-f]+))\.\.(?:0+\b|([0-9a-f]+))", patch.document.data)
         before, after = {old for old, _ in blobs if old}, {new for _, new in blobs if new}
         votes += len(after & needed) - len(before & written)
         written |= after

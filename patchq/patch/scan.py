@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from patchq.model.errors import BadInput
 from patchq.patch.document import FETCH_AGAIN, PatchFile
 from patchq.patch.header import Header, read_header
+from patchq.patch.hunk import HUNK_HEADER
 
-HUNK_HEADER = re.compile(rb"@@ -(\d{1,10})(?:,(\d{1,10}))? \+(\d{1,10})(?:,(\d{1,10}))? @@[^\n]*\n")
 FILE_START = rb"diff --git |--- [^\n]+\n\+\+\+ "
 _REFUSED = {
     rb"diff --(?:cc|combined) |@@@ -": (
@@ -15,8 +15,8 @@ _REFUSED = {
         "Make it again against one parent: `git diff MERGE^ MERGE`.",
     ),
     rb"\*\*\* [^\n]+\n--- [^\n]+\n\*{15}": (
-        "this is a context diff, and only unified diffs can be read",
-        "Make it again with `diff -u`, or convert it with `filterdiff --format=unified`.",
+        "this is a context diff, and it is damaged or has not been through `patchq import`",
+        "Import it, or make it again with `diff -u`.",
     ),
     rb"Binary files [^\n]+ differ(?:\n|\Z)": (
         "the patch says that binary files differ, but holds no data for them",

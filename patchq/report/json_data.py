@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import asdict
 
 from patchq.model.errors import PatchqError
 from patchq.model.results import Done, Listing, PatchStatus, RebaseResult, ShowResult, StatusResult
@@ -20,7 +21,7 @@ def error_data(error: PatchqError) -> Data:
 
 
 def done_data(done: Done) -> Data:
-    return {"summary": done.summary, "details": done.details}
+    return {name: value for name, value in asdict(done).items() if name != "next_step"}
 
 
 def base_data(base: Base) -> Data:

@@ -225,7 +225,8 @@ def test_what_editors_strip_is_put_back(upstream):
 
 def test_an_ordinary_mail_loads_no_heavy_module():
     code = (
-        "import sys, patchq.patch.hunks, patchq.patch.writer, patchq.patch.sources as s;"
-        f"s.read_patches({mail()!r}, 'x'); print(sorted({{'email', 'unidiff'}} & set(sys.modules)))"
+        "import sys, patchq.patch.hunks, patchq.patch.writer, patchq.patch.reader as s;"
+        f"s.read_patches({mail()!r}, 'x');"
+        "print(sorted({'email', 'unidiff', 'patchq.patch.importing'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -2,11 +2,17 @@ import pytest
 
 from patchq.model.errors import BadInput
 from patchq.patch.diff import touched_paths
-from patchq.patch.sources import collect, find_staged
+from patchq.patch.importing import sources
+from patchq.patch.importing.fitting import Options, guessed_diff
+from patchq.patch.importing.staged import find_staged
 from tests.patch.samples import DIFF, HUNK, mail
 from tests.support.repo import Repo
 
 STAGES = ["base", "hipified"]
+
+
+def collect(paths):
+    return sources.collect(paths, Options(), lambda _: None)
 
 
 def test_a_folder_is_read_in_natural_order(tmp_path):
@@ -22,7 +28,8 @@ def test_a_series_file_rules(tmp_path, given):
     bare = b"--- a/f\n+++ a/f\n" + HUNK
     Repo(tmp_path).write({"series": series, "z.patch": DIFF, "sub/a": bare, "unlisted.patch": DIFF})
     found = collect([tmp_path / given])
-    assert [(one.stem, touched_paths(one.text.diff)) for one in found] == [("z", ["f.txt"]), ("a", ["a/f"])]
+    paths = [(one.stem, touched_paths(guessed_diff(one.parsed, one.options))) for one in found]
+    assert paths == [("z", ["f.txt"]), ("a", ["a/f"])]
 
 
 @pytest.mark.parametrize(
@@ -31,7 +38,7 @@ def test_a_series_file_rules(tmp_path, given):
         ("../x.patch", "line 1: '../x.patch' leaves"),
         ("/x.patch", "leaves"),
         ("\nmissing.patch", "line 2: 'missing.patch' doesn't exist"),
-        ("x.patch -R", "options `-R`"),
+        ("x.patch -l", "options `-l`"),
         ("# nothing", "lists no patches"),
     ],
 )

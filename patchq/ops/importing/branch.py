@@ -15,7 +15,7 @@ from patchq.model.results import Done
 from patchq.model.series import Series
 from patchq.model.verdicts import Verdict
 from patchq.ops.importing.branch_line import BranchLine, Straightener, single_fork_point
-from patchq.ops.importing.files import Keys, target_series
+from patchq.ops.importing.target import Keys, target_series
 from patchq.patch.writer import plan_from_body
 from patchq.replay.decisions import Decisions
 from patchq.replay.replay import Replay

@@ -8,7 +8,7 @@ from patchq.model.project import Project
 from patchq.model.rebasing import Answers
 from patchq.model.results import RebaseResult
 from patchq.model.series import Series
-from patchq.ops.importing.files import Keys
+from patchq.ops.importing.target import Keys
 from patchq.ops.rebasing.pick_origin import Home, PickedChange, find_origin
 from patchq.service.context import Context
 from patchq.service.jobs import settling

@@ -1,0 +1,1 @@
+"""Takes in what GNU patch, quilt or git would apply. Only import loads this: stored patches are strict."""

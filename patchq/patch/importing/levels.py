@@ -1,0 +1,151 @@
+"""Works out which files a diff means, at each strip level that the tree allows."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from posixpath import basename, dirname
+
+from patchq.patch.apply import ReadFile
+from patchq.patch.header import NO_FILE, write_header
+from patchq.patch.hunk import HUNK_HEADER
+from patchq.patch.normalise import REGULAR_MODE, TREE_NAME, content_of, implied_fields, normalise, target_name
+from patchq.patch.paths import why_unsafe
+from patchq.patch.reader import Parsed
+from patchq.patch.scan import Section
+
+_CREATES = "new file mode"
+
+
+@dataclass(frozen=True)
+class Tree:
+    """What a patch is to be applied to."""
+
+    read: ReadFile
+    has_file: Callable[[str], bool]
+    has_folder: Callable[[str], bool]
+
+
+def stripped(name: str, level: int) -> str | None:
+    """Gives the path that `patch -pN` makes of a name, if it is one that a patch may touch."""
+    path = "/".join(part for part in re.split("/+", name)[level:] if part not in ("", "."))
+    is_absolute = name.startswith("/") and not level
+    return None if name == NO_FILE or is_absolute or not path or why_unsafe(path) else path
+
+
+def usual_level(patch: Parsed) -> int | None:
+    """Gives 1 for a patch whose paths carry git's prefixes."""
+
+    def is_prefixed(section: Section) -> bool:
+        tops = {name.partition("/")[0] if "/" in name else "" for name in _names(section)}
+        by_git = section.header.git_names is not None and _names(section) != list(section.header.moved or ())
+        return tops <= {"a", "b"} or (by_git and len(tops) == 2 and "" not in tops)
+
+    return 1 if all(map(is_prefixed, patch.boundary.sections)) else None
+
+
+def possible_levels(patch: Parsed, tree: Tree, usual: int | None) -> list[int]:
+    """Lists the levels at which the tree has the files to change, or else the folders of the new ones."""
+    sections = patch.boundary.sections
+    targets = [target_name(*section.header.names or ("", "")) for section in sections]
+    if any(why_unsafe(target.lstrip("/")) for target in targets):
+        return []  # a path that leads outside is never rescued by cutting it shorter
+    depth = min(max((name.count("/") for name in _names(section)), default=0) for section in sections)
+    levels = [level for level in range(depth + 1) if all(_paths(section, level) for section in sections)]
+    if all(_creates(patch, section) for section in sections):
+        found = [level for level in levels if _has_old_files(patch, tree, level, creating_too=True)]
+        only_inserts = not any(NO_FILE in (section.header.names or ()) for section in sections)
+        return (
+            found if found and only_inserts and usual is None else _for_new_files(patch, tree, levels, usual)
+        )
+    return [level for level in levels if _has_old_files(patch, tree, level)]
+
+
+def diff_at(patch: Parsed, tree: Tree, level: int) -> bytes:
+    """Gives the git diff that the patch is at a level."""
+    pieces: list[bytes | memoryview] = []
+    written: set[str] = set()
+    for section in patch.boundary.sections:
+        paths = _paths(section, level)
+        if not paths or section.header.moved or not section.header.labels:
+            pieces.append(normalise(patch.document, [section], level))  # which also refuses a bad path
+            continue
+        existing = [path for path in paths if path in written or tree.has_file(path)]
+        path = min(existing, key=_simplicity) if existing else paths[0]
+        fields = {**implied_fields(patch.document.data, section), **section.header.fields}
+        if _creates(patch, section):
+            fields = _creation_fields(section, fields, tree.read(path) if existing else None)
+        pieces += [write_header(path, path, fields, True), *content_of(patch.document.data, section)]
+        written.add(path)
+    return b"".join(pieces)
+
+
+def _creation_fields(section: Section, fields: dict[str, bytes], content: bytes | None) -> dict[str, bytes]:
+    """A hunk with no old lines creates a missing file, fills an empty one, and else goes at the top."""
+    if content is None:
+        return {_CREATES: REGULAR_MODE, **fields}
+    old = section.header.labels[0] if section.header.labels else None
+    says_absent = old and (old.name == NO_FILE or old.is_dated_absent)
+    return fields if content and says_absent else {k: v for k, v in fields.items() if k != _CREATES}
+
+
+def _simplicity(path: str) -> tuple[int, int, int]:
+    """Of two names that both exist, GNU patch takes the simpler."""
+    return path.count("/"), len(basename(path)), len(path)
+
+
+def _names(section: Section) -> list[str]:
+    return [name for name in section.header.names or () if name != NO_FILE]
+
+
+def _paths(section: Section, level: int) -> list[str]:
+    """Lists what a file's diff may mean at a level, the likeliest first. A rename means its old path."""
+    if moved := section.header.moved:
+        has_prefix = _names(section) != list(moved)
+        names, level = [moved[0]], max(level - has_prefix, 0)
+    else:
+        names = [target_name(*section.header.names or ("", "")), *_names(section)]
+    return [path for name in names if (path := stripped(name, level))]
+
+
+def _creates(patch: Parsed, section: Section) -> bool:
+    hunk = HUNK_HEADER.match(patch.document.data, section.header.end)
+    starts_empty = hunk and section.hunks == 1 and (hunk[1], hunk[2]) == (b"0", b"0")
+    names = section.header.names or ("", "")
+    return bool(starts_empty) or _CREATES in section.header.fields or names[0] == NO_FILE
+
+
+def _has_old_files(patch: Parsed, tree: Tree, level: int, creating_too: bool = False) -> bool:
+    written: set[str | None] = set()
+    for section in patch.boundary.sections:
+        paths = _paths(section, level)
+        if _creates(patch, section) and not creating_too:
+            written.update(paths)
+        elif not any(path in written or tree.has_file(path) for path in paths):
+            return False
+        if moved := section.header.moved:
+            written.add(stripped(moved[1], max(level - 1, 0)))
+    return True
+
+
+def _for_new_files(patch: Parsed, tree: Tree, levels: list[int], usual: int | None) -> list[int]:
+    """New files fit at any level, so their names and the tree's folders are all there is to go by."""
+    sections = patch.boundary.sections
+    if usual is not None:
+        is_real_folder = all(len(set(_names(section))) == 1 for section in sections) and all(
+            "/" in path and tree.has_folder(dirname(path)) for one in sections for path in _paths(one, 0)[:1]
+        )
+        has_prefix = usual_level(patch) is not None
+        return [0, usual] if has_prefix and is_real_folder and 0 in levels else [usual]
+    tops = [{name.partition("/")[0] for name in _names(section)} for section in sections]
+    if all(section.header.git_names is not None for section in sections):
+        return levels[:1]  # `--no-prefix`
+
+    def folders_found(level: int) -> tuple[int, int]:
+        folders = [dirname(_paths(section, level)[0]) for section in sections]
+        whole = sum(bool(folder) and tree.has_folder(folder) for folder in folders)
+        return whole, sum(bool(folder) and tree.has_folder(folder.partition("/")[0]) for folder in folders)
+
+    best = max(map(folders_found, levels), default=(0, 0))
+    names_a_tree = all(len(top) > 1 or TREE_NAME.fullmatch(min(top, default="")) for top in tops)
+    likeliest = [level for level in levels if folders_found(level) == best]
+    return [1] if names_a_tree and 1 in likeliest else likeliest

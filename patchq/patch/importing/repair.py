@@ -1,0 +1,112 @@
+"""Mends the small damage that GNU patch overlooks. What stays damaged is left for the scan to refuse."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from patchq.patch.document import PatchFile
+from patchq.patch.hunk import HUNK_HEADER, split_lines
+from patchq.patch.importing.context_diff import as_unified
+
+_MOST_LINES_CHOPPED = 3  # GNU patch takes this many missing last lines for blank ones
+_GIT_HEADER = rb"^diff --git ([^\n]+)\n((?:(?:index|old|new|deleted|similarity|rename|copy) [^\n]*\n)*+)"
+_LABELS = rb"--- [^\n]+\n\+\+\+ [^\n]+\n"
+_HEADER_REPAIRS = (
+    # Blank lines or a misplaced `index` line within a header.
+    (rb"(%s)(\n+)(?=--- |index )" % _GIT_HEADER, rb"\4\1"),
+    (rb"^(%s)(?:index [^\n]*\n|\n)+(?=@@ -)" % _LABELS, rb"\1"),
+    # No labels, where another line names the file.
+    (rb"^(diff --git (\S+) (\S+)\n(?:(?:index|old|new|deleted) [^\n]*\n)*+)(?=@@ -)", rb"\1--- \2\n+++ \3\n"),
+    (rb"^Index: ([^\n]+\n)(?:=+\n)?(?=@@ -)", rb"--- \1+++ \1"),
+    (rb"^(@@ -[\d,]+) ?(\+[\d,]+) ?@+", rb"\1 \2 @@"),
+)
+# Parts that GNU patch passes over, each with what the user should know of it.
+_PASSED_OVER = {
+    rb"^Binary files [^\n]+ differ\n": "holds no data for a binary file, which stays as it is",
+    rb"^(?:%s)?\n?Property changes on: [^\n]+\n_+\n(?:(?!Index: |diff |--- )[^\n]*\n)*" % _LABELS: (
+        "changes Subversion properties, which are left out"
+    ),
+    rb"^diff --git [^\n]+\n(?:index [^\n]+\n)?(?:%s)?(?=diff --git |-- \n)" % _LABELS: (
+        "has a file's header with no hunks, so that file stays as it is"
+    ),
+}
+_INDENTED = re.compile(rb"^([ \t]+)--- [^\n]+\n\1\+\+\+ [^\n]+\n\1@@ -", re.MULTILINE)
+_NEXT_PART = re.compile(rb"@@ -|diff |Index: |-- ?\n(?![-+ @\\])|%s" % _LABELS)
+_BARE_SEPARATOR = re.compile(rb"(?:---|-- ?)(?:\n\s*|)\Z")
+
+Warn = Callable[[str], None]
+
+
+def repair(document: PatchFile, start: int, warn: Warn) -> PatchFile:
+    """Mends what follows `start`."""
+    data = document.data[start:]
+    if (indented := _INDENTED.search(data)) and not re.search(rb"^@@ -", data, re.MULTILINE):
+        data = re.sub(rb"(?m)^" + indented[1], b"", data)
+    data = as_unified(data)
+    for pattern, mended in _HEADER_REPAIRS:
+        data = re.sub(pattern, mended, data, flags=re.MULTILINE)
+    for pattern, remark in _PASSED_OVER.items():
+        data = _pass_over(data, pattern, f"{document.origin} {remark}", warn)
+    lines = _mend_hunks(split_lines(data), lambda remark: warn(f"{document.origin} {remark}"))
+    return replace(document, data=document.data[:start] + b"".join(lines))
+
+
+def _pass_over(data: bytes, pattern: bytes, remark: str, warn: Warn) -> bytes:
+    def blank(found: re.Match[bytes]) -> bytes:
+        above = data[data.rfind(b"\n", 0, max(found.start() - 1, 0)) + 1 : found.start()]
+        if found[0].startswith(b"Binary") and above.startswith((b"index ", b"diff --git ")):
+            return found[0]  # git wrote this, and refuses it too
+        first = found[0].strip().partition(b"\n")[0].decode("utf8", "replace")
+        warn(f"{remark}: {first}")
+        return b"\n" * found[0].count(b"\n")  # so that errors keep their line numbers
+
+    return re.sub(pattern, blank, data, flags=re.MULTILINE)
+
+
+def _mend_hunks(lines: list[bytes], warn: Warn) -> list[bytes]:
+    mended = []
+    index = 0
+    while index < len(lines):
+        header = HUNK_HEADER.match(lines[index])
+        mended.append(lines[index])
+        index += 1
+        if header and (hunk := _read_body(lines, index, int(header[2] or 1), int(header[4] or 1), warn)):
+            body, index = hunk
+            spare = _spare_lines(lines, index)
+            mended += [*body, *[b"\n"] * spare]
+            index += spare
+    return mended
+
+
+def _read_body(
+    lines: list[bytes], index: int, old: int, new: int, warn: Warn
+) -> tuple[list[bytes], int] | None:
+    """Gives a hunk's lines and the index after them, or None if they don't add up to its counts."""
+    body = []
+    while index < len(lines) and (old > 0 or new > 0 or lines[index].startswith(b"\\")):
+        line = lines[index]
+        index += 1
+        if line.startswith(b"#"):
+            continue  # a comment to GNU patch, wherever it stands
+        if line.startswith((b"\t", b"\n", b"\r\n")):
+            line = b" " + line
+        if line[0] not in b" +-\\":
+            return None
+        old -= line[0] in b" -"
+        new -= line[0] in b" +"
+        body.append(line)
+    if 0 < old == new <= _MOST_LINES_CHOPPED and body and body[-1].endswith(b"\n"):
+        warn(f"may be truncated: its last hunk lacks {old} line(s) of context, which were taken to be blank")
+        return body + [b" \n"] * old, index
+    return None if old or new else (body, index)
+
+
+def _spare_lines(lines: list[bytes], start: int) -> int:
+    """Counts the lines after a hunk that are only context. A change among them must not be dropped."""
+    end = start
+    while end < len(lines) and lines[end].startswith((b" ", b"\t", b"\n", b"\r\n", b"\\")):
+        end += 1
+    following = b"".join(lines[end : end + 2])
+    if len(lines) - end <= 3 and _BARE_SEPARATOR.match(b"".join(lines[end:])):
+        return len(lines) - start
+    return 0 if following.startswith((b"+", b"-")) and not _NEXT_PART.match(following) else end - start

@@ -1,0 +1,212 @@
+"""Finds the patches that files, folders and quilt series hold, in order."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+
+from patchq.model.errors import BadInput
+from patchq.patch.document import FETCH_AGAIN, MAX_PATCH_BYTES, check_size, without_bom
+from patchq.patch.importing.fitting import Options
+from patchq.patch.importing.repair import Warn
+from patchq.patch.importing.tolerant import TolerantReader
+from patchq.patch.paths import decode, why_unsafe
+from patchq.patch.reader import ChangesNothing, Parsed
+
+_SUFFIXES = (".patch", ".diff", ".mbox", ".eml")
+_PACKED = re.compile(r"\.(gz|bz2|xz|lzma)$", re.IGNORECASE)
+_UNPACKERS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma", b"]\0\0": "lzma"}
+_LISTS = ("series", ".patches")  # quilt's and Electron's
+_OPTION = re.compile(
+    r"\s*(?:(?:-p ?|--strip[= ])(\d{1,3})|(?:-F ?|--fuzz[= ])(\d{1,3})|(-R|--reverse))(?!\S)"
+)
+
+
+@dataclass(frozen=True)
+class FoundPatch:
+    stem: str | None  # the file's stem less its number; None when the file holds several patches
+    parsed: Parsed
+    options: Options
+
+    @property
+    def origin(self) -> str:
+        return self.parsed.document.origin
+
+
+def collect(paths: Sequence[Path], options: Options, warn: Warn) -> list[FoundPatch]:
+    """Reads every patch under the given paths. Any fault is raised."""
+    found = []
+    skipped = []
+    for path in paths:
+        for file, own_options in _files(path, options):
+            try:
+                found += _patches_in(file, own_options, warn)
+            except ChangesNothing as nothing:
+                skipped.append(nothing)
+    if skipped and not found:
+        raise skipped[0]
+    for reason in skipped:
+        warn(f"{reason.message}, and was left out")
+    return found
+
+
+def _patches_in(file: Path, options: Options, warn: Warn) -> list[FoundPatch]:
+    raw = _read(file)
+    if re.search(rb"^Only in .*: ", raw, re.MULTILINE):
+        warn(f"{file} says `Only in`, and such files aren't in the patch; `diff -N` includes them")
+    patches = TolerantReader(warn).parse(raw, str(file))
+    return [FoundPatch(_stem(file) if len(patches) == 1 else None, one, options) for one in patches]
+
+
+def name_the_rest(given: Sequence[Path], read: Sequence[Path], options: Options, warn: Warn) -> None:
+    """Names each file in the `given` folders that collecting from the paths `read` leaves out."""
+    taken = {file.resolve() for path in read for file, _ in _files(path, options)}
+    for folder in filter(Path.is_dir, given):
+        _name_untaken(folder, taken, warn)
+
+
+def _name_untaken(folder: Path, taken: set[Path], warn: Warn) -> None:
+    rest = [file for file in _walk(folder) if file.resolve() not in taken and file.name not in _LISTS]
+    patches = [file for file in rest if _is_patch_name(file) or _looks_like_patch(file)]
+    for file in patches:
+        warn(f"{file} looks like a patch, and was left out; name it to import it")
+    if others := [file.relative_to(folder).as_posix() for file in rest if file not in patches]:
+        warn(f"left out of {folder}, since they hold no diff: {', '.join(others)}")
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name not in (".git", ".hg", ".svn", ".pc"))
+        yield from (Path(parent, name) for name in sorted(files))
+        yield from (path for name in folders if (path := Path(parent, name)).is_symlink())
+
+
+def _looks_like_patch(file: Path) -> bool:
+    try:
+        start = _read(file, 1 << 20) if file.is_file() else b""
+    except BadInput:
+        return False
+    return bool(re.search(rb"^(\+\+\+ |diff --git |\*{15}$)", start, re.MULTILINE))
+
+
+def patch_folders(folder: Path) -> list[Path]:
+    found = []
+    for parent, folders, _ in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        if holds_patches(Path(parent)):
+            found.append(Path(parent))
+            if _list_in(Path(parent)):
+                folders.clear()
+    return found
+
+
+def holds_patches(folder: Path) -> bool:
+    return bool(_list_in(folder) or _patch_files(folder))
+
+
+def _list_in(folder: Path) -> Path | None:
+    return next((folder / name for name in _LISTS if (folder / name).is_file()), None)
+
+
+def _is_patch_name(path: Path) -> bool:
+    return _PACKED.sub("", path.name).lower().endswith(_SUFFIXES) and not path.name.startswith(".")
+
+
+def _patch_files(folder: Path) -> list[Path]:
+    try:
+        files = [path for path in folder.iterdir() if _is_patch_name(path) and not path.is_dir()]
+    except OSError as error:
+        raise BadInput(f"can't read {folder}: {error.strerror}", "Check its permissions.") from None
+    return sorted(files, key=_natural_order)
+
+
+def _natural_order(path: Path) -> tuple[list[int | str], str]:
+    parts = re.split(r"([0-9]+)", path.name.lower())
+    return [int(part) if number % 2 else part for number, part in enumerate(parts)], path.name
+
+
+def _files(path: Path, options: Options) -> Sequence[tuple[Path, Options]]:
+    """Lists the files that a path stands for, each with its options."""
+    if not path.is_dir():
+        is_list = path.name in _LISTS or path.suffix == ".series"
+        return _read_series(path, options) if is_list else [(path, options)]
+    if series := _list_in(path):
+        return _read_series(series, options)
+    files = _patch_files(path)
+    if not files:
+        below = patch_folders(path)
+        hint = f"Give a folder that holds the patches, such as {below[0]}." if below else "Check the path."
+        raise BadInput(f"{path} holds no patches: no {', '.join(_SUFFIXES)} or series file", hint)
+    return [(file, options) for file in files]
+
+
+def _read_series(series: Path, options: Options) -> list[tuple[Path, Options]]:
+    entries = []
+    for number, line in enumerate(decode(without_bom(_read(series), str(series))).split("\n"), 1):
+        words = re.sub(r"(^|\s)#.*", "", line).split()
+        if not words:
+            continue
+        where = f"{series}, line {number}"
+        name = words[0].replace("\\", "/")
+        file = series.parent / name
+        if why_unsafe(name) or not Path(os.path.realpath(file)).is_relative_to(series.parent.resolve()):
+            raise BadInput(f"{where}: {name!r} leaves the series' folder", "Copy the patch into that folder.")
+        own = _with_options(replace(options, usual_strip=1), " ".join(words[1:]), where)
+        if not os.path.isfile(file):  # noqa: PTH113 - Path.is_file raises on a name that is too long
+            raise BadInput(f"{where}: {name!r} doesn't exist", "Add the file, or remove the line.")
+        entries.append((file, own))
+    if not entries:
+        raise BadInput(f"{series} lists no patches", "Add their names, one a line.")
+    return entries
+
+
+def _with_options(options: Options, text: str, where: str) -> Options:
+    if _OPTION.sub("", text):
+        raise BadInput(
+            f"{where}: can't follow the options `{text}`",
+            "Only `-pN`, `-R` and `-FN` are understood. Refresh the patch so that it needs no other.",
+        )
+    for strip, fuzz, reverse in _OPTION.findall(text):
+        options = replace(
+            options,
+            strip=int(strip) if strip else options.strip,
+            fuzz=int(fuzz) if fuzz else options.fuzz,
+            reverse=options.reverse or bool(reverse),
+        )
+    return options
+
+
+def _read(path: Path, most: int | None = None) -> bytes:
+    """Reads a file, or its first `most` bytes, and unpacks it if it is compressed."""
+    try:
+        if most is None:
+            check_size(path.stat().st_size, str(path))
+        with path.open("rb") as stream:
+            start = stream.peek(8)
+            module = next((name for magic, name in _UNPACKERS.items() if start.startswith(magic)), None)
+            return _unpack(module, stream, path, most) if module else stream.read(most)
+    except FileNotFoundError:
+        raise BadInput(f"{path} doesn't exist", "Check the path.") from None
+    except OSError as error:
+        raise BadInput(
+            f"can't read {path}: {error.strerror}", "Check the path and its permissions."
+        ) from None
+
+
+def _unpack(module: str, stream: object, path: Path, most: int | None) -> bytes:
+    import lzma
+    import zlib
+
+    try:
+        with import_module(module).open(stream) as unpacked:
+            return bytes(unpacked.read(most or MAX_PATCH_BYTES + 1))
+    except (OSError, EOFError, lzma.LZMAError, zlib.error):
+        raise BadInput(f"{path} is compressed, and is damaged or truncated", FETCH_AGAIN) from None
+
+
+def _stem(path: Path) -> str:
+    path = Path(_PACKED.sub("", path.name) or path.name)
+    stem = path.stem if path.suffix.lower() in (*_SUFFIXES, ".txt") else path.name
+    return re.sub(r"^(?:v\d+-(?=\d{4}-))?\d+[-_ ]+(?=.)", "", stem)

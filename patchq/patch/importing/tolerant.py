@@ -1,0 +1,100 @@
+"""Reads a patch file as its build would, and says what had to be overlooked."""
+
+import re
+from dataclasses import replace
+from datetime import datetime, timedelta, timezone
+
+from patchq.model.errors import BadInput
+from patchq.patch.boundary import Boundary, find_boundary
+from patchq.patch.document import PatchFile
+from patchq.patch.fields import decode_text
+from patchq.patch.importing.notes import notes_of
+from patchq.patch.importing.repair import Warn, repair
+from patchq.patch.mail import read_headers
+from patchq.patch.reader import ChangesNothing, Parsed, Reader
+
+_CHANGESET = re.compile(rb"^# HG changeset patch\r?\n(?:#[^\n]*\n)*", re.MULTILINE)
+_PROMISES_A_DIFF = re.compile(rb"^ \d+ files? changed|^ \S[^\n]*\| +\d|^diff -|^\+\+\+ ", re.MULTILINE)
+_QUOTED_DIFF = re.compile(rb"^\+\+\+ (\S+)[^\n]*\n@@ -", re.MULTILINE)
+
+
+class TolerantReader(Reader):
+    """Reads one file."""
+
+    def __init__(self, warn: Warn) -> None:
+        self._warn = warn
+        self._notes_above = ""
+        self._empty_commits = 0
+
+    def parse(self, raw: bytes, origin: str) -> list[Parsed]:
+        try:
+            patches = super().parse(raw, origin)
+        except ChangesNothing as nothing:
+            if self._empty_commits:
+                raise ChangesNothing(f"{origin} holds no diff", "Export the patch again.") from nothing
+            raise
+        for number, patch in enumerate(patches):
+            parts = [patch.message.body, "" if number else self._notes_above, *notes_of(patch)]
+            patches[number] = replace(
+                patch, message=replace(patch.message, body="\n\n".join(filter(None, parts)))
+            )
+        return patches
+
+    def split(self, document: PatchFile) -> list[PatchFile]:
+        changesets = document.split([found.start() for found in _CHANGESET.finditer(document.data)])
+        is_hg = _CHANGESET.match(document.data)
+        parts = [_as_mail(one.with_lf()) for one in changesets] if is_hg else super().split(document)
+        top = parts[0].data
+        if (
+            len(parts) > 1
+            and not read_headers(top).is_mail
+            and not re.search(rb"(?m)^(?:@@ |\*{15}|diff -)", top)
+        ):
+            self._notes_above = "\n".join(map(str.rstrip, decode_text(top).split("\n"))).strip("\n")
+            return parts[1:]
+        return parts
+
+    def find_diff(self, document: PatchFile, body: int, is_mail: bool) -> tuple[PatchFile, Boundary | None]:
+        try:
+            boundary = find_boundary(document, body, is_mail)
+        except BadInput:
+            boundary = None
+        if boundary is None or re.search(rb"(?m)^(?:Index: |Property changes on: )", document.data):
+            document = repair(document, body, self._warn)
+            boundary = find_boundary(document, body, is_mail)
+        if boundary and boundary.shortfall:
+            self._warn(f"{boundary.shortfall.message}. If it wasn't shortened on purpose, get it again")
+        if boundary and (quoted := _QUOTED_DIFF.search(document.data, body, boundary.description_end)):
+            self._warn(
+                f"{document.origin}, line {document.line_at(quoted.start())}: the diff of "
+                f"{decode_text(quoted[1])} is in the message, and isn't applied; GNU patch would apply it"
+            )
+        return document, boundary
+
+    def without_diff(self, document: PatchFile) -> None:
+        headers = read_headers(document.data)
+        if not headers.is_mail or _PROMISES_A_DIFF.search(document.data):
+            return super().without_diff(document)
+        self._empty_commits += 1
+        subject = decode_text(headers.get("Subject") or b"")
+        return self._warn(
+            f"{document.origin}, line {document.first_line}: '{subject}' holds no diff, and was left out; "
+            "it is an empty commit, or is truncated"
+        )
+
+
+def _as_mail(changeset: PatchFile) -> PatchFile:
+    """Gives one patch of `hg export` the head of a mail, with as many lines."""
+    head = _CHANGESET.match(changeset.data)
+    if not head:
+        return changeset
+    rest = changeset.data[head.end() :].lstrip(b"\n")
+    subject, _, below = (b"", b"", rest) if rest.startswith(b"diff -") else rest.partition(b"\n")
+    fields = [b"Subject: " + subject]
+    if user := re.search(rb"^# User (.+)", head[0], re.MULTILINE):
+        fields.append(b"From: " + user[1])
+    if date := re.search(rb"^# Date (\d{1,10})\S* (-?[0-4]?\d{1,4})$", head[0], re.MULTILINE):
+        zone = timezone(-timedelta(seconds=int(date[2])))  # Mercurial counts seconds west of UTC
+        fields.append(b"Date: " + datetime.fromtimestamp(int(date[1]), zone).isoformat().encode())
+    top = b"\n".join(fields) + b"\n\n"
+    return replace(changeset, data=top + b"\n" * (head[0].count(b"\n") + 1 - top.count(b"\n")) + below)
