@@ -1,12 +1,16 @@
 """Git's own apply, merge, diff and rename detection, on just the files concerned."""
 
-from collections.abc import Iterable, Mapping
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from patchq.git.process import decode, encode, failure, last_words
 from patchq.git.store import ObjectScope, Store
-from patchq.git.trees import file_at, graft
+from patchq.git.trees import file_at, files_in, graft
 from patchq.model.objects import EMPTY_TREE, FILE, Entry
+
+_BLOCK = 512
 
 
 class Edit(NamedTuple):
@@ -20,16 +24,30 @@ class Edit(NamedTuple):
 
 def line_edits(old: bytes, new: bytes) -> list[Edit]:
     import pygit2
-    from pygit2.enums import DiffOption
 
-    flags = DiffOption.FORCE_TEXT | DiffOption.PATIENCE
+    # Most commits change a small part of a large file, and libgit2 hashes all that it is given.
+    head, tail = _shared_ends(old, new)
+    skipped = old.count(b"\n", 0, head)
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    flags = pygit2.enums.DiffOption.FORCE_TEXT | pygit2.enums.DiffOption.PATIENCE
     edits = []
     for hunk in pygit2.Patch.create_from(old, new, flag=flags, context_lines=0).hunks:
         # An empty side of a hunk names the line before it.
-        start = hunk.old_start - bool(hunk.old_lines)
-        new_start = hunk.new_start - bool(hunk.new_lines)
+        start = skipped + hunk.old_start - bool(hunk.old_lines)
+        new_start = skipped + hunk.new_start - bool(hunk.new_lines)
         edits.append(Edit(start, start + hunk.old_lines, new_start, new_start + hunk.new_lines))
     return edits
+
+
+def _shared_ends(old: bytes, new: bytes) -> tuple[int, int]:
+    """Measures whole lines that both texts begin and end with, less a margin in which a hunk may slide."""
+    most, view = min(len(old), len(new)), memoryview(new)
+    head = bisect_left(range(0, most, _BLOCK), True, key=lambda size: not old.startswith(view[:size]))
+    head = old.rfind(b"\n", 0, max(head - 2, 0) * _BLOCK) + 1
+    sizes = range(0, most - head - 2 * _BLOCK, _BLOCK)
+    tail = bisect_left(sizes, True, key=lambda size: not old.endswith(view[len(new) - size :]))
+    tail = len(old) - old.find(b"\n", len(old) - max(tail - 2, 0) * _BLOCK) - 1
+    return head, tail if tail < len(old) else 0
 
 
 def apply_diff(store: Store, tree: str, diff: bytes, paths: Iterable[str]) -> dict[str, Entry | None] | str:
@@ -57,20 +75,26 @@ def apply_diff(store: Store, tree: str, diff: bytes, paths: Iterable[str]) -> di
     return after
 
 
-def merge_blobs(store: Store, base: str, ours: str, theirs: str) -> tuple[str, bool]:
-    """Merges three versions of a text as `git rebase` would. Gives the blob, and whether it is clean."""
-    trees = [graft(store, EMPTY_TREE, {"file": Entry(FILE, blob)}) for blob in (base, ours, theirs)]
+def merge_blobs(store: Store, files: Sequence[tuple[str, str, str]]) -> list[tuple[str, bool]]:
+    """Merges texts, each given as base, ours and theirs, as `git rebase` would, in one process.
+
+    Gives each one's blob, and whether it is clean.
+    """
+    trees = [
+        graft(store, EMPTY_TREE, {str(name): Entry(FILE, blob) for name, blob in enumerate(side)})
+        for side in zip(*files, strict=True)
+    ]
     # `merge-tree --merge-base` needs git 2.40, so the base is given as a common parent.
     parent = store.write_commit(trees[0])
     sides = [store.write_commit(tree, [parent]) for tree in trees[1:]]
-    store.put_on_disk((base, ours, theirs, *trees, parent, *sides))
-    done = store.try_git(
-        ["merge-tree", "--write-tree", "--no-messages", *sides], b"", ObjectScope.PUT_ON_DISK
-    )
-    merged = file_at(store, done.stdout[:40].decode(), "file") if done.stdout else None
-    if done.returncode > 1 or merged is None:
+    store.put_on_disk((*chain(*files), *trees, parent, *sides))
+    command = ["merge-tree", "--write-tree", "--no-messages", "--name-only", *sides]
+    done = store.try_git(command, b"", ObjectScope.PUT_ON_DISK)
+    if done.returncode > 1 or not done.stdout:
         raise failure(done)
-    return merged.id, done.returncode == 0
+    tree, *conflicted = done.stdout.decode().split()
+    merged = dict(files_in(store, tree))
+    return [(merged[str(name)].id, str(name) not in conflicted) for name in range(len(files))]
 
 
 def diff_trees(store: Store, old: str, new: str, *, context: int = 3, binary: bool = True) -> bytes:

@@ -4,18 +4,22 @@ import io
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from operator import itemgetter
+from typing import TypeVar
 
 from patchq.git.content import Edit, line_edits
 from patchq.git.store import Store
-from patchq.model.objects import EMPTY_BLOB, Entry
+from patchq.model.objects import EMPTY_BLOB, FILE, Entry
 
 Lines = Sequence[bytes]
 Span = tuple[int, int]
+Value = TypeVar("Value")
 
 _WORD = re.compile(rb"[\w\x80-\xff]+")
+_END = itemgetter(1)
 # A long history of a large file must not all stay in memory.
-_CACHED_BYTES = 12 << 20
+_CACHED_BYTES = 8 << 20
 _CACHED_AT_LEAST = 4
 
 
@@ -35,7 +39,8 @@ def is_significant(line: bytes) -> bool:
 
 
 def indentation(line: bytes) -> int:
-    return len(line.expandtabs()) - len(line.expandtabs().lstrip())
+    line = line.expandtabs()
+    return len(line) - len(line.lstrip())
 
 
 def words(lines: Iterable[bytes]) -> Counter[bytes]:
@@ -69,7 +74,7 @@ def overlaps(first: Span, second: Span) -> bool:
 
 
 def edits_touching(edits: Sequence[Edit], span: Span) -> list[Edit]:
-    index = bisect_left(edits, span[0], key=lambda edit: edit.end)
+    index = bisect_left(edits, span[0], key=_END)
     found = []
     while index < len(edits) and edits[index].start <= span[1]:
         found.append(edits[index])
@@ -79,7 +84,7 @@ def edits_touching(edits: Sequence[Edit], span: Span) -> list[Edit]:
 
 def shift(edits: Sequence[Edit], line: int) -> int:
     """Gives the new number of a line that no edit changed."""
-    index = bisect_left(edits, line + 1, key=lambda edit: edit.end)
+    index = bisect_left(edits, line + 1, key=_END)
     return line + edits[index - 1].new_end - edits[index - 1].end if index else line
 
 
@@ -93,32 +98,52 @@ def follow_span(edits: Sequence[Edit], span: Span) -> Span:
     return new_start, shift(edits, end - 1) + 1 if end > start else new_start
 
 
+class _Recent(dict[str, tuple[Value, int]]):
+    """Keeps the most recently used values, up to a total size."""
+
+    held = 0
+
+    def fetch(self, key: str, make: Callable[[], tuple[Value, int]]) -> Value:
+        item = self.pop(key, None)
+        if item is None:
+            item = make()
+            self.held += item[1]
+            while self.held > _CACHED_BYTES and len(self) >= _CACHED_AT_LEAST:
+                self.held -= self.pop(next(iter(self)))[1]
+        self[key] = item
+        return item[0]
+
+
 class BlobCache:
     """Caches what a replay asks for again and again."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._lines: dict[str, tuple[list[bytes], int]] = {}
-        self._held = 0
+        self.merges: dict[tuple[str, str, str], tuple[str, bool]] = {}  # the blob, and whether it is clean
+        self._data = _Recent[bytes]()
+        self._lines = _Recent[list[bytes]]()
         self._edits: dict[tuple[str, str], list[Edit]] = {}
         self._binary: dict[str, bool] = {}
 
+    def data(self, blob: str) -> bytes:
+        return self._data.fetch(blob, lambda: (data := self.store.read(blob), len(data)))
+
     def lines(self, blob: str) -> list[bytes]:
-        if blob not in self._lines:
-            data = self.store.read(blob)
-            while self._held + len(data) > _CACHED_BYTES and len(self._lines) >= _CACHED_AT_LEAST:
-                self._held -= self._lines.pop(next(iter(self._lines)))[1]
-            self._held += len(data)
-            self._lines[blob] = split_lines(data), len(data)
-        self._lines[blob] = self._lines.pop(blob)  # the most recently used goes last
-        return self._lines[blob][0]
+        return self._lines.fetch(blob, lambda: (split_lines(data := self.data(blob)), len(data)))
+
+    def write(self, lines: Lines) -> Entry:
+        return Entry(FILE, self.store.write("blob", b"".join(lines)))
 
     def is_text(self, entry: Entry) -> bool:
         if not entry.is_regular:
             return False
         if entry.id not in self._binary:
-            self._binary[entry.id] = b"\0" in self.store.read(entry.id)[:8000]  # git's own rule
+            self._binary[entry.id] = self.data(entry.id).find(b"\0", 0, 8000) >= 0  # git's own rule
         return not self._binary[entry.id]
+
+    def text_of(self, entry: Entry | None) -> str | None:
+        """Gives the blob of a text file, and None for anything else."""
+        return entry.id if entry and self.is_text(entry) else None
 
     def edits(self, old: str, new: str) -> list[Edit]:
         if old == new:
@@ -126,7 +151,7 @@ class BlobCache:
         if old == EMPTY_BLOB:
             return [Edit(0, 0, 0, len(self.lines(new)))]
         if (old, new) not in self._edits:
-            self._edits[old, new] = line_edits(self.store.read(old), self.store.read(new))
+            self._edits[old, new] = line_edits(self.data(old), self.data(new))
         return self._edits[old, new]
 
     def changed_lines(self, old: str, new: str) -> tuple[list[bytes], list[bytes]]:

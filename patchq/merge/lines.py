@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import pairwise
 
 from patchq.git.content import Edit
 from patchq.merge.blobs import BlobCache, Lines, indentation, is_significant, overlaps, touches, words
@@ -45,32 +44,6 @@ def splice(base: Lines, start: int, end: int, edits: Sequence[tuple[Edit, Lines]
         result += [*base[start : edit.start], *source[edit.new_start : edit.new_end]]
         start = edit.end
     return [*result, *base[start:end]]
-
-
-def merge_far_apart(blobs: BlobCache, base_id: str, ours_id: str, theirs_id: str) -> bytes | None:
-    """Merges without a git process when no way of diffing could give another result.
-
-    That holds when a line that each version has just once stands between any two edits of different sides.
-    """
-    base, ours, theirs = (blobs.lines(blob) for blob in (base_id, ours_id, theirs_id))
-    edits = [(edit, ours) for edit in blobs.edits(base_id, ours_id)]
-    made = {edit[:2]: ours[edit.new_start : edit.new_end] for edit, _ in edits}
-    shared = set()
-    for edit in blobs.edits(base_id, theirs_id):
-        if made.get(edit[:2]) == theirs[edit.new_start : edit.new_end]:
-            shared.add(edit[:2])
-        else:
-            edits.append((edit, theirs))
-    edits.sort(key=lambda item: item[0][:2])
-    searches_left = 200  # past this, git is quicker
-    for (first, side), (second, next_side) in pairwise(edits):
-        if side is not next_side or (first[:2] in shared) != (second[:2] in shared):
-            searches_left -= 1
-            between = base[first.end : min(second.start, first.end + 12)]
-            unique = (line for line in between if all(text.count(line) == 1 for text in (base, ours, theirs)))
-            if searches_left < 0 or next(unique, None) is None:
-                return None
-    return b"".join(splice(base, 0, len(base), edits))
 
 
 def merge_adjacent(

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from patchq.git.content import merge_blobs
 from patchq.git.trees import file_at, graft, obstacle
 from patchq.merge.blobs import BlobCache
 from patchq.merge.change import Change, FileChange
-from patchq.merge.lines import merge_adjacent, merge_far_apart
+from patchq.merge.lines import merge_adjacent
 from patchq.merge.markers import Marked, Region, parse_marked
+from patchq.merge.texts import Versions, merge_texts
 from patchq.model.objects import Entry
 from patchq.model.verdicts import ConflictKind
 
@@ -43,28 +43,19 @@ class Merge:
 
 def merge_change(blobs: BlobCache, change: Change, tree: str, *, join_adjacent: bool = False) -> Merge:
     store = blobs.store
+    places = [(file, file.old_path if file_at(store, tree, file.old_path) else file.path) for file in change]
+    found = [(file, path, file_at(store, tree, path)) for file, path in places]
+    merge_texts(blobs, filter(None, (_text_versions(blobs, file, ours) for file, _, ours in found)))
     conflicts = []
     removed: dict[str, Entry | None] = {}
     written: list[tuple[FileChange, Entry]] = []
-    for file in change:
-        ours_path = file.old_path if file_at(store, tree, file.old_path) else file.path
-        ours = file_at(store, tree, ours_path)
+    for file, ours_path, ours in found:
         merged = _merge_file(blobs, file, ours, ours_path, join_adjacent)
-        if file.new is None and file.renamed_twice and merged is None and ours:
-            merged = FileConflict(
-                file,
-                ConflictKind.DELETED_BY_PATCH,
-                ours,
-                ours_path,
-                _whole_file_region(blobs, file.old, ours, None),
-            )
-        elif (
-            ours_path != file.path
-            and isinstance(merged, Entry)
-            and (file.renamed_twice or file_at(store, tree, file.path))
-        ):
-            # The content has merged, so only the name is left to decide.
-            merged = FileConflict(replace(file, new=merged), ConflictKind.RENAMED_TWICE, ours, ours_path)
+        if isinstance(merged, Entry) and ours_path != file.path:
+            # The content has merged, so only the name may be left to decide.
+            is_contested = file.renamed_twice or file_at(store, tree, file.path)
+            contest = FileConflict(replace(file, new=merged), ConflictKind.RENAMED_TWICE, ours, ours_path)
+            merged = contest if is_contested else merged
         if isinstance(merged, FileConflict):
             conflicts.append(merged)
             continue
@@ -93,11 +84,20 @@ def unpaired(blobs: BlobCache, file: FileChange, tree: str) -> Change:
     )
 
 
+def _text_versions(blobs: BlobCache, file: FileChange, ours: Entry | None) -> Versions | None:
+    """Gives a file's three blobs, if they are texts that both sides changed in their own ways."""
+    if not (ours and file.new) or len({file.old and file.old.id, ours.id, file.new.id}) < 3:
+        return None
+    is_text = all(blobs.is_text(side) for side in (file.old, ours, file.new) if side)
+    return (file.old_blob, ours.id, file.new.id) if is_text else None
+
+
 def _merge_file(
     blobs: BlobCache, file: FileChange, ours: Entry | None, ours_path: str, join_adjacent: bool
 ) -> Entry | FileConflict | None:
     base, theirs = file.old, file.new
-    if ours in (base, theirs):
+    deletes_moved_file = ours and theirs is None and file.renamed_twice
+    if ours in (base, theirs) and not deletes_moved_file:
         return theirs
     if ours is None or theirs is None:
         kind = ConflictKind.DELETED_BY_PATCH if ours else ConflictKind.DELETED_UPSTREAM
@@ -108,15 +108,12 @@ def _merge_file(
         return Entry(mode, ours.id)
     if same_kind and base and ours.id == base.id:
         return Entry(mode, theirs.id)
-    if not all(blobs.is_text(side) for side in (base, ours, theirs) if side):
+    if not (versions := _text_versions(blobs, file, ours)):
         return FileConflict(file, ConflictKind.BINARY, ours, ours_path)
-    blob_ids = (file.old_blob, ours.id, theirs.id)
-    if (content := merge_far_apart(blobs, *blob_ids)) is not None:
-        return Entry(mode, blobs.store.write("blob", content))
-    merged, clean = merge_blobs(blobs.store, *blob_ids)
+    merged, clean = blobs.merges[versions]
     if clean:
         return Entry(mode, merged)
-    if join_adjacent and (woven := merge_adjacent(blobs, blob_ids, within_lines=False)):
+    if join_adjacent and (woven := merge_adjacent(blobs, versions, within_lines=False)):
         return Entry(mode, blobs.store.write("blob", woven[0]))
     kind = ConflictKind.CONTENT if base else ConflictKind.BOTH_ADDED
     return FileConflict(file, kind, ours, ours_path, parse_marked(blobs.store.read(merged)))
