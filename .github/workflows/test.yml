@@ -20,6 +20,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          fetch-depth: 0 # tests/upgrade runs the first release from history
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}

@@ -77,7 +77,7 @@ def test_a_stage_is_a_commit_of_its_own(patchq, upstream, tmp_path):
     [
         ((), "needs a repository"),
         (("--out", "."), "no usable git repository"),
-        (("--out", "new", "--branch", "a..b"), "no branch named"),
+        (("--out", "new", "--branch", "a..b"), "can't be a branch's name"),
         (("--out", "../upstream", "--branch", "main/rocm"), "beside main"),
     ],
 )

@@ -60,9 +60,13 @@ def test_a_fault_at_each_step(patchq, upstream, tmp_path, run, name, fault):
     def state():
         return {path: data for path, data in patchq.files(".").items() if not path.startswith(".patchq/")}
 
+    def everything():
+        return patchq.files("."), sorted(patchq.root.rglob("*"))
+
     shutil.copytree(patchq.root, tmp_path / "start")
     old, usual_code, new = state(), run(COMMANDS[name]), state()
     assert (usual_code, new == old) == ((1, True) if name == "stop" else (0, False))
+    recovered = []
     for step in itertools.count(1):
         shutil.rmtree(patchq.root)
         shutil.copytree(tmp_path / "start", patchq.root)
@@ -70,10 +74,14 @@ def test_a_fault_at_each_step(patchq, upstream, tmp_path, run, name, fault):
         if code == faulty_cli.NO_SUCH_STEP:
             break
         assert code in (faulty_cli.KILLED, 3, usual_code), step
-        assert run(["list"]) == 0, step
+        if (left := everything()) in recovered:
+            continue  # the step before this fault changed nothing, as when a folder was there already
+        recovered.append(left)
+        patchq("list")
         assert state() in (old, new), step
         if state() == old:
-            assert (run(COMMANDS[name]), state()) == (usual_code, new), step
+            patchq(*COMMANDS[name], code=usual_code)
+            assert state() == new, step
         if name == "stop":
             assert "<<<<<<<" in (patchq.root / WORK_FILE).read_text(), step
     assert step > 3

@@ -243,8 +243,8 @@ def test_abort_keeps_a_copy_of_the_edits(patchq, stopped):
 
 
 def test_a_settling_step_replays_once_and_a_wrong_name_not_at_all(patchq, upstream, monkeypatch):
-    upstream.commit("Start", {name: numbered() for name in "abc"}, tag="v1")
-    carry(patchq, upstream, {f"fix-{name}": {name: numbered(n5="ours")} for name in "abc"})
+    upstream.commit("More files", {name: numbered() for name in "abc"}, tag="v1.1")
+    carry(patchq, upstream, {f"fix-{name}": {name: numbered(n5="ours")} for name in "abc"}, "v1.1")
     upstream.commit("Clash", {name: numbered(n5="theirs") for name in "abc"}, tag="v2")
     patchq("rebase", "lib", "--onto", "v2", code=1)
     replays, replay_on = [], attempt.replay_on

@@ -1,13 +1,9 @@
-"""Runs one action in the workspace at ROOT, with a fault at its Nth change to a file.
-
-Usage: python faulty_run.py ROOT ACTION FAULT N. Exits with FINISHED when there was no Nth change.
-"""
+"""Runs one action in a workspace, with a fault at its Nth change to a file."""
 
 import errno
 import os
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 from patchq.model.errors import ExternalFailure
 from patchq.model.project import Project
@@ -51,6 +47,7 @@ def run(root, action, fault, step):
     return FINISHED if changes < step else SUCCEEDED
 
 
-if __name__ == "__main__":
+def run_and_exit(*arguments):
+    """Exits with FINISHED when there was no Nth change."""
     sys.dont_write_bytecode = True
-    os._exit(run(Path(sys.argv[1]), sys.argv[2], sys.argv[3], int(sys.argv[4])))
+    os._exit(run(*arguments))

@@ -1,5 +1,6 @@
 import errno
 import itertools
+import multiprocessing
 import os
 import shutil
 import subprocess
@@ -17,13 +18,17 @@ from tests.workspace.samples import put, snapshot
 
 def faulty_runs(start, action, fault):
     """Yields a copy of `start` after a fault at each step in turn, with the run's exit code."""
+    # Forking from a server that has loaded patchq is far quicker than starting Python for each step.
+    processes = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
+    multiprocessing.set_forkserver_preload(["filelock", faulty_run.__name__])
     for step in itertools.count(1):
         root = shutil.copytree(start, start.with_name(f"step{step}"))
-        command = [sys.executable, faulty_run.__file__, root, action, fault, str(step)]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        assert done.returncode in (FINISHED, SUCCEEDED, REPORTED, KILLED), done.stderr
-        yield root, done.returncode
-        if done.returncode == FINISHED:
+        child = processes.Process(target=faulty_run.run_and_exit, args=(root, action, fault, step))
+        child.start()
+        child.join()
+        assert child.exitcode in (FINISHED, SUCCEEDED, REPORTED, KILLED)
+        yield root, child.exitcode
+        if child.exitcode == FINISHED:
             return
 
 

@@ -1,0 +1,45 @@
+"""Every command once as a process of its own, where a missing import or a stray print would show."""
+
+import json
+
+import pytest
+import typer
+
+from patchq.cli.main import app
+from tests.support.direct import carry
+from tests.support.repo import numbered
+
+ARGUMENTS = {
+    "add": "other --url ../upstream",
+    "import": "lib ../workspace-queue-1 --base v1 --version again",
+    "pick": "lib v2 --version v1",
+    "copy": "lib one --from v1 --to other",
+    "rebase": "lib --onto v2",
+    "show": "lib one",
+    "set": "lib one --os windows",
+    "drop": "lib one",
+    "move": "lib one --to 2",
+    "checkout": "lib ../tree",
+    "save": "../tree",
+    "diff": "lib@v1 lib@other",
+    "pr": "lib one --dry-run",
+    "test": "lib -- git --version",
+    "bump": "--onto v2",
+}
+
+
+@pytest.mark.parametrize("command", sorted(typer.main.get_command(app).commands.keys() - {"demo", "migrate"}))
+def test_a_command_runs(patchq, upstream, command):
+    upstream.commit("Start", {"a.txt": numbered()}, tag="v1")
+    carry(patchq, upstream, {"one": {"one.txt": "1\n"}, "two": {"two.txt": "2\n"}})
+    upstream.commit("Go on", {"a.txt": numbered(n5="new")}, tag="v2")
+    if command in ("copy", "diff"):
+        carry(patchq, upstream, {"three": {"three.txt": "3\n"}}, version="other")
+    if command == "save":
+        patchq("checkout", "lib", "../tree")
+    done = patchq(command, "--json", *ARGUMENTS.get(command, "").split(), spawn=True)
+    assert json.loads(done.stdout).keys() > {"format"}
+
+
+def test_the_demo_runs(patchq):
+    assert "upstreamed" in patchq("demo", spawn=True).stdout
