@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from patchq.git.folders import create_git_dir
-from patchq.git.process import decode, encode, run_git, sealed_environment, try_git
+from patchq.git.process import decode, encode, run_git, sealed_environment
 from patchq.git.repository import Repository
 from patchq.git.store import Store, alternates_variable
 
@@ -32,12 +32,6 @@ class Parcel:
 
 def _lines(items: Iterable[str]) -> bytes:
     return encode("".join(f"{item}\n" for item in items))
-
-
-def is_branch_name(name: str) -> bool:
-    if name.startswith("-") or name in ("HEAD", "@"):
-        return False
-    return try_git(["check-ref-format", f"refs/heads/{name}"], sealed_environment()).returncode == 0
 
 
 def list_objects(store: Store, include: Iterable[str], exclude: Iterable[str]) -> Parcel:

@@ -15,6 +15,10 @@ _WORD = re.compile(r"\w[\w.+-]*")
 _REMOTE_HELPER = re.compile(r"[\w+.-]*::|(ext|fd)://", re.IGNORECASE)
 _PASSWORD = re.compile(r"(?<=://)[^/:]*:[^/]*(?=@)")
 _OPTION_AS_HOST = re.compile(r"([\w+.-]+://)?([^/@]*@)?\[?-")
+# The rules of `git check-ref-format --branch`, and names that git would take for something else.
+_NO_BRANCH = re.compile(
+    r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|[./]$|^([-/]|refs/|(HEAD|@|)$)"
+)
 
 
 def _shown(text: str) -> str:
@@ -154,6 +158,12 @@ def check_ref(ref: str) -> str:
     fault = _argument_fault(ref) or ("it looks like a refspec" if re.search(r"^\+|[:*]", ref) else None)
     _refuse(fault, ref, "used as a ref", "Give a tag, a branch or a commit id.")
     return ref
+
+
+def check_branch(name: str) -> str:
+    if _NO_BRANCH.search(name) or not name.isprintable():
+        raise BadInput(f"{name!r} can't be a branch's name", "Use letters, digits, `.`, `_`, `-` and `/`.")
+    return name
 
 
 def is_path(url: str) -> bool:

@@ -4,13 +4,14 @@ import shlex
 from collections.abc import Callable
 from dataclasses import replace
 
-from patchq.git.publishing import Destination, Parcel, is_branch_name, list_objects
+from patchq.git.publishing import Destination, Parcel, list_objects
 from patchq.model.errors import BadInput
 from patchq.model.events import Events
 from patchq.model.exports import Export, ExportRequest
 from patchq.model.mail import Message
 from patchq.patch.signature import author_line
 from patchq.stack.stack import Stack
+from patchq.workspace.names import check_branch
 
 _GENERATOR = Message("", author_name="patchq", author_email="patchq@patchq.invalid")
 
@@ -18,9 +19,7 @@ _GENERATOR = Message("", author_name="patchq", author_email="patchq@patchq.inval
 def plan_branch(
     events: Events, request: ExportRequest, export: Export, stack: Stack
 ) -> tuple[Export, Callable[[], None]]:
-    branch = request.branch or f"patchq/{export.project}/{export.version}"
-    if not is_branch_name(branch):
-        raise BadInput(f"git allows no branch named '{branch}'", "Pass another name with --branch.")
+    branch = check_branch(request.branch or f"patchq/{export.project}/{export.version}")
     _require_one_repository(events, export, stack)
     tip = _commit_stack(stack)
     destination = Destination(export.path)

@@ -43,13 +43,19 @@ def match(
     pair_by(lambda patch: patch.entry.name)
     for name in landed:
         unpaired.pop(name, None)
+    return pairs | _match_edited(unpaired, [patch for patch in new if patch.entry.name not in pairs])
 
-    def is_kin(one: Patch, other: Patch) -> bool:
-        return one.entry.submodule == other.entry.submodule and share_lines(one.text.diff, other.text.diff)
 
-    for patch in (patch for patch in new if patch.entry.name not in pairs):
+def _is_kin(one: Patch, other: Patch) -> bool:
+    return one.entry.submodule == other.entry.submodule and share_lines(one.text.diff, other.text.diff)
+
+
+def _match_edited(unpaired: dict[str, Patch], new: Sequence[Patch]) -> dict[str, Patch]:
+    """Pairs the patches that have both another name and other content."""
+    pairs: dict[str, Patch] = {}
+    for patch in new:
         namesakes = (one for one in unpaired.values() if _subject(one) == _subject(patch))
-        if former := next((one for one in namesakes if is_kin(one, patch)), None):
+        if former := next((one for one in namesakes if _is_kin(one, patch)), None):
             pairs[patch.entry.name] = unpaired.pop(former.entry.name)
     rest = [patch for patch in new if patch.entry.name not in pairs]
     for _, old_name, name in sorted(_resemblances(list(unpaired.values()), rest), reverse=True):
@@ -57,7 +63,7 @@ def match(
             pairs[name] = unpaired.pop(old_name)
     for patch in (patch for patch in rest if patch.entry.name not in pairs):  # rewritten and reworded
         near = (one for one in unpaired.values() if {*one.paths} == {*patch.paths})
-        rivals = {_subject(one): one.entry.name for one in near if is_kin(one, patch)}
+        rivals = {_subject(one): one.entry.name for one in near if _is_kin(one, patch)}
         for subject in get_close_matches(_subject(patch), rivals, 1, _LEAST_ALIKE_SUBJECTS):
             if _NUMBER.findall(subject) == _NUMBER.findall(_subject(patch)):  # gfx1150 isn't gfx1151
                 pairs[patch.entry.name] = unpaired.pop(rivals[subject])

@@ -11,6 +11,7 @@ from patchq.merge.change import Change, FileChange, paths_of
 from patchq.merge.lines import merge_adjacent
 from patchq.merge.markers import Region
 from patchq.merge.renames import Renames
+from patchq.merge.summary import summarise
 from patchq.merge.trees import FileConflict, merge_change
 from patchq.model.objects import EMPTY_TREE, Entry
 from patchq.model.review import Excerpt
@@ -80,10 +81,10 @@ def _as_of_now(old: AppliedPatch, outcome: Outcome | None, new: AppliedPatch) ->
 
 def _same_edit(blobs: BlobCache, one: FileChange, other: FileChange) -> bool:
     def summary(file: FileChange) -> object:
-        if not (file.old and file.new and blobs.is_text(file.old) and blobs.is_text(file.new)):
+        if not (file.old and file.new):
             return bool(file.old), file.new
-        mode = file.old.mode != file.new.mode and file.new.mode
-        return mode, file.old_path != file.path, essence(*blobs.changed_lines(file.old_blob, file.new_blob))
+        mode, removed, added = summarise(blobs, file.old, file.new)
+        return mode, file.old_path != file.path, essence(removed, added)
 
     return summary(one) == summary(other)
 

@@ -13,21 +13,12 @@ from patchq.model.objects import Commit
 from patchq.model.submission import Plan
 from patchq.ops.submitting.commits import pushed_commits
 from patchq.upstream.base import Upstream
+from patchq.workspace.names import check_branch
 
 DEFAULT_TEMPLATE = "patchq/{project}/{name}"
 
 _FIELD = re.compile(r"\{([^{}]*)\}")
-# The rules of `git check-ref-format --branch`, and names that git would take for something else.
-_NO_BRANCH = re.compile(
-    r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|[./]$|^([-/]|refs/|(HEAD|@|)$)"
-)
 _COMMITS_SHOWN = 3
-
-
-def check_branch(name: str) -> str:
-    if _NO_BRANCH.search(name) or not name.isprintable():
-        raise BadInput(f"{name!r} can't be a branch's name", "Use letters, digits, `.`, `_`, `-` and `/`.")
-    return name
 
 
 def branch_name(template: str, values: Mapping[str, str | None]) -> str:

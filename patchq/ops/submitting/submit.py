@@ -14,13 +14,14 @@ from patchq.model.project import Project
 from patchq.model.pulls import PullState
 from patchq.model.series import Series
 from patchq.model.submission import Plan, Request, Submission
-from patchq.ops.submitting.branch import DEFAULT_TEMPLATE, Branch, branch_name, check_branch
+from patchq.ops.submitting.branch import DEFAULT_TEMPLATE, Branch, branch_name
 from patchq.ops.submitting.checks import Examiner, choose, load_up_to
 from patchq.ops.submitting.commits import plan_commit, pushed_messages, title_and_body, write_commits
 from patchq.ops.submitting.pulls import forge_of, pull_on_record, refuse_mismatch, updated_text, url_on_record
 from patchq.service.context import Context
 from patchq.service.writing import Rewrite, write
 from patchq.upstream.session import Session
+from patchq.workspace.names import check_branch
 
 if TYPE_CHECKING:
     from patchq.forge.base import Forge

@@ -11,8 +11,9 @@ from patchq.git.history import is_ancestor
 from patchq.git.trees import changes, file_at, graft
 from patchq.git.work_tree import BASE_BRANCH, BRANCH, WorkTree
 from patchq.merge.blobs import BlobCache
+from patchq.merge.summary import summarise
 from patchq.model.errors import ActionNeeded, BadInput, ExternalFailure
-from patchq.model.objects import EMPTY_BLOB, GITLINK, Commit, Entry
+from patchq.model.objects import GITLINK, Commit, Entry
 from patchq.model.project import BASE_STAGE
 from patchq.ops.work_tree.checkout_plan import stage_subject
 from patchq.ops.work_tree.record import RepositoryRecord
@@ -45,14 +46,13 @@ class CommitEdit:
         """Counts the lines that it removes and adds, wherever in their files they are."""
         effect: Effect = Counter()
         for path, old, new in changes(self.blobs.store, self.before, self.after):
-            if not (old and new and old.mode == new.mode):
-                effect[path, "mode", b"%o" % (new.mode if new else 0)] += 1
-            if all(self.blobs.is_text(side) for side in (old, new) if side):
-                blob_ids = (side.id if side else EMPTY_BLOB for side in (old, new))
-                for sign, lines in zip("-+", self.blobs.changed_lines(*blob_ids), strict=True):
-                    effect.update((path, sign, line) for line in lines)
-            elif new:
-                effect[path, "+", new.id.encode()] += 1
+            mode, removed, added = summarise(self.blobs, old, new)
+            for sign, lines in (
+                ("mode", [] if mode is None else [b"%o" % mode]),
+                ("-", removed),
+                ("+", added),
+            ):
+                effect.update((path, sign, line) for line in lines)
         return effect
 
 
