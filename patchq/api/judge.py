@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Literal, overload
 
 from patchq.api.arguments import Several, choice, several
 from patchq.api.commands import Commands
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.rebasing import Answers, Destination, Side
 
@@ -69,7 +70,9 @@ class JudgeCommands(Commands):
         )
         if abort and (answers or onto is not None or dry_run):
             raise BadInput(
-                "--abort goes with no other action", f"Run `patchq rebase {project} --abort` alone."
+                "--abort goes with no other action",
+                "Run `$COMMAND` alone.",
+                Command("rebase", project, "--abort"),
             )
         if onto is not None and answers.are_about_the_work_folder:
             raise BadInput("--continue, --take and --open settle a pending rebase", "Leave out --onto.")

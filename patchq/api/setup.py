@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from patchq.api.arguments import AnyPath, Several, as_path, choice, selection, several
 from patchq.api.commands import Commands
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput, os_errors
 
 if TYPE_CHECKING:
@@ -59,7 +60,9 @@ class SetupCommands(Commands):
 
         wanted = choice(CacheAction, action, "the action")
         if days is not None and wanted is not CacheAction.PRUNE:
-            raise BadInput("--days goes with `prune`", f"Run `patchq cache prune --days {days}`.")
+            raise BadInput(
+                "--days goes with `prune`", "Run `$COMMAND`.", Command("cache", "prune", "--days", days)
+            )
         if days is not None and days < 0:
             raise BadInput(f"--days can't be {days}", "Give 0 or more.")
         idle_days = {CacheAction.PRUNE: 30 if days is None else days, CacheAction.CLEAR: 0}.get(wanted)

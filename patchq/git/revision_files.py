@@ -11,6 +11,7 @@ from pathlib import Path
 
 from patchq.git.process import decode, encode, failure, try_git, user_environment
 from patchq.git.repository import Repository
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput, ExternalFailure
 
 _LINK = b"120000"
@@ -33,7 +34,8 @@ class Revisions:
         if inside is None:
             raise BadInput(
                 f"{folder} is in no git repository that git can read, so it has no revisions",
-                "Commit the workspace to one, or compare versions: `patchq diff PROJECT@V1 PROJECT@V2`.",
+                "Commit the workspace to one, or compare versions: `$COMMAND`.",
+                Command("diff", "PROJECT@V1", "PROJECT@V2"),
             )
         return cls(Repository.open(folder, search_upwards=True), inside)
 

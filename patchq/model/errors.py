@@ -3,16 +3,23 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from patchq.model.commands import Command
+
 
 class PatchqError(Exception):
-    """A failure with its cause in `message` and the next step in `hint`."""
+    """A failure with its cause in `message` and the next step in `hint`.
+
+    Each `$COMMAND` in the hint stands for the next of `commands`.
+    """
 
     exit_code = 3
 
-    def __init__(self, message: str, hint: str = "") -> None:
+    def __init__(self, message: str, hint: str = "", *commands: Command) -> None:
         super().__init__(message)
         self.message = message
-        self.hint = hint
+        self.commands = commands
+        lead, *rest = hint.split("$COMMAND", len(commands))
+        self.hint = lead + "".join(f"{command}{text}" for command, text in zip(commands, rest, strict=True))
 
 
 class ActionNeeded(PatchqError):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.project import BASE_STAGE
 
@@ -89,5 +90,7 @@ class Series:
             names = ", ".join(entry.name for entry in close)
             raise BadInput(f"'{wanted}' fits several patches of {self.label}: {names}", "Give a whole name.")
         raise BadInput(
-            f"{self.label} has no patch '{wanted}'", f"Run `patchq list {self.project}` to see the names."
+            f"{self.label} has no patch '{wanted}'",
+            "Run `$COMMAND` to see the names.",
+            Command("list", self.project),
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from patchq.git.building import NewCommit, build_repository
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.events import Events
 from patchq.model.mail import Message
@@ -140,7 +141,9 @@ def _free_folder(wanted: Path) -> Path:
         number += 1
         folder = wanted.absolute().with_name(f"{wanted.absolute().name}-{number}")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise BadInput(f"{folder} isn't an empty folder", "Name a new one: `patchq demo DIR`.")
+        raise BadInput(
+            f"{folder} isn't an empty folder", "Name a new one: `$COMMAND`.", Command("demo", "DIR")
+        )
     return folder
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from patchq.forge.locate import parse_pull_url
+from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.project import Project
 from patchq.model.results import Done
@@ -81,7 +82,8 @@ def move(
         if max(ranks[:position]) > ranks[position - 1] or min(ranks[position - 1 :]) < ranks[position - 1]:
             raise BadInput(
                 f"{entry.name} belongs to stage {entry.stage}, and that place doesn't",
-                f"Change its stage with `patchq set {project.name} {entry.name} --stage STAGE`.",
+                "Change its stage with `$COMMAND`.",
+                Command("set", project.name, entry.name, "--stage", "STAGE"),
             )
         done = context.run(
             lambda session: _rearrange(context, session, project, series, order, f"move {entry.name}")

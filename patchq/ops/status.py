@@ -7,6 +7,7 @@ from pathlib import Path
 
 from patchq.git.repository import NoRepository
 from patchq.git.transport import Unreachable
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput, ExternalFailure, PatchqError
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.results import SeriesStatus, StatusResult
@@ -27,7 +28,7 @@ def status(context: Context, project_name: str | None, version: str | None) -> S
     projects = [workspace.project(project_name)] if project_name else list(workspace.map.projects.values())
     wanted = {project.name: _versions(context, project, version, len(projects) == 1) for project in projects}
     if version and not any(wanted.values()):
-        raise BadInput(f"no project has a version {version}", "Run `patchq list` to see them.")
+        raise BadInput(f"no project has a version {version}", "Run `$COMMAND` to see them.", Command("list"))
 
     def judge_project(project: Project) -> list[SeriesStatus]:
         found: list[SeriesStatus] = []

@@ -5,6 +5,8 @@ import textwrap
 from dataclasses import dataclass
 from itertools import groupby
 
+from patchq.model.commands import Command
+
 # Terminal controls, the marks that reorder text, and bytes that weren't UTF-8.
 _UNSAFE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -60,11 +62,11 @@ class Page:
         if self.lines and self.lines[-1].parts:
             self.add()
 
-    def command(self, text: str, remark: str = "") -> None:
+    def command(self, text: Command | str, remark: str = "") -> None:
         """Adds a line to be copied, which is therefore never broken."""
         if remark:
             self.add(remark, indent=2)
-        self.add((text, "bold"), indent=4 if remark else 2, wraps=False)
+        self.add((str(text), "bold"), indent=4 if remark else 2, wraps=False)
 
     def diff(self, text: str, indent: int = 0) -> None:
         for line in text.split("\n") if text else ():

@@ -1,7 +1,9 @@
 """Results as terminal text."""
 
 import shlex
+from functools import partial
 
+from patchq.model.commands import Command
 from patchq.model.project import BASE_STAGE
 from patchq.model.results import Done, Listing, RebaseResult, ShowResult
 from patchq.model.series import PatchEntry
@@ -93,13 +95,13 @@ def rebase_text(result: RebaseResult) -> Page:
 
 
 def _add_next_steps(page: Page, result: RebaseResult, stop: Judgement) -> None:
-    command = f"patchq rebase {result.project}"
+    command = partial(Command, "rebase", result.project)
     kinds = {conflict.kind for conflict in stop.conflicts}
     page.gap()
     page.add("Stopped at ", (stop.name, "bold"), ".")
     if stop.verdict is Verdict.LIKELY_UPSTREAMED:
-        page.command(f"{command} --drop {stop.name}", "If that commit does the patch's job:")
-        page.command(f"{command} --keep {stop.name}", "If the patch is still needed:")
+        page.command(command("--drop", stop.name), "If that commit does the patch's job:")
+        page.command(command("--keep", stop.name), "If the patch is still needed:")
     else:
         if kinds - {ConflictKind.SUBMODULE_GONE}:
             page.add("Edit the files in", indent=2)
@@ -109,14 +111,14 @@ def _add_next_steps(page: Page, result: RebaseResult, stop: Judgement) -> None:
             for conflict in stop.conflicts:
                 if conflict.elsewhere and conflict.kind is ConflictKind.DELETED_UPSTREAM:
                     page.command(
-                        f"{command} --open {shlex.quote(conflict.elsewhere)}",
+                        command("--open", conflict.elsewhere),
                         "To make the change in that file instead:",
                     )
-            page.command(f"{command} --continue", "Then:")
+            page.command(command("--continue"), "Then:")
         if any(conflict.suggestion for conflict in stop.conflicts):
-            page.command(f"{command} --accept-suggestions", "To take the resolutions on offer:")
-        page.command(f"{command} --drop {stop.name}", "If the patch is no longer needed:")
-    page.command(f"{command} --abort", "To give up:")
+            page.command(command("--accept-suggestions"), "To take the resolutions on offer:")
+        page.command(command("--drop", stop.name), "If the patch is no longer needed:")
+    page.command(command("--abort"), "To give up:")
 
 
 def demo_text(workspace: str, result: RebaseResult) -> Page:

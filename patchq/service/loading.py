@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from patchq.merge.blobs import BlobCache
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.series import Base, PatchEntry, Series
@@ -65,7 +66,8 @@ class Loaded:
             series = self.series
             raise BadInput(
                 f"{broken[0]} doesn't apply to the base of {series.label}: {self.failures[broken[0]].why}",
-                "Run `patchq check` to see every fault, then repair the file or drop the patch.",
+                "Run `$COMMAND` to see every fault, then repair the file or drop the patch.",
+                Command("check"),
             )
         return self
 

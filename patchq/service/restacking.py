@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from patchq.merge.change import paths_of
 from patchq.merge.trees import Merge
+from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded
 from patchq.model.series import PatchEntry, Series
 from patchq.patch.writer import stored_patch
@@ -58,8 +59,8 @@ def _cannot_restack(
         cause = f"would conflict in {failed.conflicts[0].file.path}{shared}"
     return ActionNeeded(
         f"can't {doing}: {applied.name} {cause}",
-        f"Nothing was changed. Name the patches together, or use `git rebase -i` in "
-        f"`patchq checkout {old.base_tree.project.name} DIR`.",
+        "Nothing was changed. Name the patches together, or use `git rebase -i` in `$COMMAND`.",
+        Command("checkout", old.base_tree.project.name, "DIR"),
     )
 
 

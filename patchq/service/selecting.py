@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from patchq.merge.trees import Merge
+from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.selection import Selection, arches_overlap, doubtful_names
 from patchq.model.series import PatchEntry, Series
@@ -20,8 +21,9 @@ def select(context: Context, loaded: Loaded, selection: Selection) -> Stack:
         series = loaded.series
         raise ActionNeeded(
             "\n  ".join([f"{series.label} can't be built with {selection}:", *(text for _, text in faults)]),
-            "Choose patches that fit together with --arch and --os, or change a patch's keys with "
-            f"`patchq set {series.project} PATCH --version {series.version} --arch A --os O`.",
+            "Choose patches that fit together with --arch and --os, or change a "
+            "patch's keys with `$COMMAND`.",
+            Command("set", series.project, "PATCH", "--version", series.version, "--arch", "A", "--os", "O"),
         )
     return loaded.stack.view(selection)
 

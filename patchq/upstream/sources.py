@@ -6,6 +6,7 @@ from datetime import datetime, timedelta, timezone
 
 from patchq.git.content import diff_trees
 from patchq.git.trees import changes, file_at
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.mail import Message, PatchText
 from patchq.model.objects import EMPTY_TREE, Commit, PathChange
@@ -76,5 +77,9 @@ def _read(upstream: Upstream, source: Source) -> PatchText:
 def only_patch(raw: bytes, origin: str) -> PatchText:
     found = read_patches(raw, origin)
     if len(found) != 1:
-        raise BadInput(f"{origin} holds {len(found)} patches, not one", "`patchq import` splits such a file.")
+        raise BadInput(
+            f"{origin} holds {len(found)} patches, not one",
+            "`$COMMAND` splits such a file.",
+            Command("import"),
+        )
     return found[0]

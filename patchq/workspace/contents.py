@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.events import Events
 from patchq.model.project import Project, UpstreamMap
@@ -122,7 +123,8 @@ class Contents:
         if wanted is None or not versions:
             raise BadInput(
                 f"{found.name} has no series yet",
-                f"Start one with `patchq import {found.name} PATCHES --base REF`.",
+                "Start one with `$COMMAND`.",
+                Command("import", found.name, "PATCHES", "--base", "REF"),
             )
         version = _matching_version(wanted, versions)
         if version is None:
@@ -147,7 +149,8 @@ class Contents:
         if data is None:
             raise BadInput(
                 f"{found.name} has no version {version!r}: {path} is missing",
-                f"Run `patchq list {found.name}` to see the versions.",
+                "Run `$COMMAND` to see the versions.",
+                Command("list", found.name),
             )
         return read_series(self.parse(path, data), found.name, version_name(version), found.stage_order)
 

@@ -17,6 +17,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput, PatchqError
 from patchq.workspace.atomic import disk_errors, remove, replace, sync_folder, write_durably
 from patchq.workspace.contents import DiskFiles
@@ -201,5 +202,7 @@ class Journal:
 
 def _damaged(folder: Path) -> ActionNeeded:
     return ActionNeeded(
-        f"patchq's record of a change is damaged: {folder}", "Delete that folder, and run `patchq check`."
+        f"patchq's record of a change is damaged: {folder}",
+        "Delete that folder, and run `$COMMAND`.",
+        Command("check"),
     )

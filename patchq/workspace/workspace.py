@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput, ExternalFailure
 from patchq.workspace.atomic import disk_errors, write_atomically
 from patchq.workspace.contents import Contents, DiskFiles
@@ -37,12 +38,15 @@ class Workspace(Contents):
         start = Path(os.path.realpath(start))
         with disk_errors(f"look for a workspace in {start}"):
             if not start.is_dir():
-                raise BadInput(f"{start} is no folder", "Name a workspace, or make one with `patchq init`.")
+                raise BadInput(
+                    f"{start} is no folder", "Name a workspace, or make one with `$COMMAND`.", Command("init")
+                )
             root = next((folder for folder in (start, *start.parents) if (folder / MAP_FILE).is_file()), None)
             if root is None:
                 raise BadInput(
                     f"there is no {MAP_FILE} in {start} or above it",
-                    "Run `patchq init` to start a workspace here, or name one with `-C DIR`.",
+                    "Run `$COMMAND` to start a workspace here, or name one with `-C DIR`.",
+                    Command("init"),
                 )
             workspace = cls(root)
             if workspace._journal.is_open:

@@ -1,6 +1,7 @@
 import dataclasses
 import inspect
 import keyword
+import shlex
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ import patchq as package
 from patchq import Error, Events, OpenWorkspace, open_workspace
 from patchq.cli.main import app
 from patchq.git.process import kill_all
+from patchq.model.commands import Command
 from tests.support.cli import environment
 from tests.support.direct import carry
 from tests.support.repo import numbered
@@ -108,6 +110,20 @@ def test_failures_are_errors_with_an_exit_code(space, tmp_path):
         with pytest.raises(Error) as failure:
             call()
         assert (failure.value.exit_code, bool(failure.value.hint)) == (code, True)
+
+
+def test_a_hint_has_its_commands_as_arguments_and_as_quoted_text(space):
+    with pytest.raises(Error) as failure:
+        space.drop("lib", "nothing")
+    assert failure.value.commands == (("list", "lib"),)
+    assert failure.value.hint == "Run `patchq list lib` to see the names."
+    assert shlex.split(str(Command("drop", "lib", "it's $(here)", ""))) == [
+        "patchq",
+        "drop",
+        "lib",
+        "it's $(here)",
+        "",
+    ]
 
 
 def test_each_workspace_keeps_its_own_settings(space, upstream, tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from patchq.git.publishing import Destination, Parcel, list_objects
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.events import Events
 from patchq.model.exports import Export, ExportRequest
@@ -52,7 +53,8 @@ def _require_one_repository(events: Events, export: Export, stack: Stack) -> Non
             raise BadInput(
                 f"{applied.name} changes the submodule {applied.entry.submodule}, "
                 f"which a branch of {export.project} can't hold",
-                f"Use --format staged, or `patchq checkout {export.project} DIR` for a tree to build.",
+                "Use --format staged, or `$COMMAND` for a tree to build.",
+                Command("checkout", export.project, "DIR"),
             )
     if changed := [path for path, pin in stack.pins.items() if path and stack.trees[path] != pin.tree]:
         events.warn(f"the branch lacks what the generators write in the submodules {', '.join(changed)}")

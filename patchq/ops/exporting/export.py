@@ -6,6 +6,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.exports import Export, ExportRequest, ExportResult, Format
 from patchq.model.project import BASE_STAGE, Project
@@ -60,7 +61,9 @@ def _asked_series(context: Context, request: ExportRequest) -> list[tuple[Projec
     names = [name for name in workspace.map.projects if workspace.versions(name)]
     if not names:
         raise BadInput(
-            "no project has a series yet", "Start one with `patchq import PROJECT PATCHES --base REF`."
+            "no project has a series yet",
+            "Start one with `$COMMAND`.",
+            Command("import", "PROJECT", "PATCHES", "--base", "REF"),
         )
     if version is None:
         return [context.series(name, None) for name in names]
@@ -69,7 +72,9 @@ def _asked_series(context: Context, request: ExportRequest) -> list[tuple[Projec
         with suppress(BadInput):
             found[name] = workspace.resolve_version(name, version, context.events)
     if not found:
-        raise BadInput(f"no project has a version '{version}'", "Run `patchq list` to see the versions.")
+        raise BadInput(
+            f"no project has a version '{version}'", "Run `$COMMAND` to see the versions.", Command("list")
+        )
     if lacking := [name for name in names if name not in found]:
         context.events.warn(f"not exporting {', '.join(lacking)}: no version {version}")
     return [context.series(name, chosen) for name, chosen in found.items()]

@@ -8,6 +8,7 @@ from patchq.git.commit_search import fork_points, mainline, only_in
 from patchq.git.content import diff_trees
 from patchq.git.trees import changes
 from patchq.merge.change import change_between
+from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput, ExternalFailure
 from patchq.model.mail import PatchText
 from patchq.model.project import Project
@@ -200,6 +201,7 @@ def _refuse_stops(replay: Replay, series: Series, line: BranchLine, existing: Se
     if stop := replay.first_stop or next(lost, None):
         raise ActionNeeded(
             f'"{stop.judgement.subject}" can\'t go into {series.label}: {stop.judgement.reason}',
-            f"Nothing was imported. Import it where the branch stands, with --base {line.start[:12]} and a "
-            f"new --version, then run `patchq rebase {series.project} --onto {series.base.ref}`.",
+            "Nothing was imported. Import it where the branch stands, with --base "
+            f"{line.start[:12]} and a new --version, then run `$COMMAND`.",
+            Command("rebase", series.project, "--onto", series.base.ref),
         )

@@ -8,6 +8,7 @@ from patchq.git.trees import changes, file_at, graft
 from patchq.merge.blobs import BlobCache
 from patchq.merge.change import change_between
 from patchq.merge.trees import Merge, merge_change
+from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.objects import Commit, Entry
 from patchq.upstream.base import Upstream
@@ -120,7 +121,8 @@ class Straightener:
             raise ActionNeeded(
                 f"the branch merged upstream at {later[:12]}, which the base lacks, and its changes to "
                 f"{merged.conflicts[0].file.path} can't be told from upstream's",
-                f"Nothing was imported. Pass --base {later[:12]}, and go back with `patchq rebase`.",
+                f"Nothing was imported. Pass --base {later[:12]}, and go back with `$COMMAND`.",
+                Command("rebase"),
             )
         return merged.tree
 

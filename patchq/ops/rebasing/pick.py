@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.project import Project
 from patchq.model.rebasing import Answers
@@ -62,7 +63,7 @@ def _name(context: Context, series: Series, origin: PickedChange) -> str:
         if origin.end.startswith(plan.commit or "-") or (plan.pr and plan.pr == origin.plan.pr):
             raise BadInput(
                 f"{series.label} already has that change, as {entry.name}",
-                f"To replace it, first run `patchq drop {series.project} {entry.name} --version "
-                f"{series.version}`. To pick another part of it, pass --name.",
+                "To replace it, first run `$COMMAND`. To pick another part of it, pass --name.",
+                Command("drop", series.project, entry.name, "--version", series.version),
             )
     return patch_name(origin.message.subject, context.workspace.taken_names(series))

@@ -8,6 +8,7 @@ from patchq.forge.locate import GITHUB, ForgeLocation, PullAddress, locate, pars
 from patchq.git.commit_search import fork_points, mainline, mentioning, only_in
 from patchq.git.history import is_ancestor
 from patchq.git.trees import folder_at
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.mail import Message
 from patchq.model.objects import Commit
@@ -71,7 +72,8 @@ def _homes_of(address: PullAddress, homes: Sequence[Home]) -> list[Home]:
         return found
     raise BadInput(
         f"that pull request belongs to {address.repo}, not to {homes[0].url}",
-        "For a submodule's, pass --submodule. For a fork's, use `patchq import --range A..B --from URL`.",
+        "For a submodule's, pass --submodule. For a fork's, use `$COMMAND`.",
+        Command("import", "--range", "A..B", "--from", "URL"),
     )
 
 
@@ -152,5 +154,6 @@ def _merge_of(upstream: Upstream, head: str, tip: str, number: int) -> Commit:
             return commit
     raise BadInput(
         f"PR #{number} was fast-forwarded to {head[:12]}, so git can't tell where it began",
-        "Pick its commits by id, or use `patchq import --range A..B`.",
+        "Pick its commits by id, or use `$COMMAND`.",
+        Command("import", "--range", "A..B"),
     )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from patchq.forge.failures import Refused
 from patchq.forge.locate import ForgeLocation, locate, locate_project, parse_pull_url, same_pull
 from patchq.forge.values import Pull
+from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded
 from patchq.model.mail import Message
 from patchq.model.project import ForgeConfig, Project
@@ -80,8 +81,8 @@ def refuse_mismatch(pull: Pull, plan: Plan, series: Series, landed: Collection[s
     if others := " ".join(name for name in linked if name not in accounted):
         raise ActionNeeded(
             f"{pull.url} also carries {others}, which this push would take out of it",
-            f'Name that too, unlink it with `patchq set {series.project} {others} --pr ""`, '
-            "or open another PR with --new --branch NAME.",
+            "Name that too, unlink it with `$COMMAND`, or open another PR with --new --branch NAME.",
+            Command("set", series.project, others, "--pr", ""),
         )
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from patchq.git.folders import remove_folder
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.replay.decisions import Decisions
 from patchq.service import codec
@@ -37,7 +38,8 @@ class PendingStore:
         if pending is None:
             raise BadInput(
                 f"the pending rebase in {self.home} can't be read",
-                f"Copy out any edits, then run `patchq rebase {self.project} --abort`.",
+                "Copy out any edits, then run `$COMMAND`.",
+                Command("rebase", self.project, "--abort"),
             )
         now = self.workspace.fingerprint(self.project, pending.job.version)
         # A run that was killed just after its final write left this behind.
