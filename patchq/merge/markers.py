@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from patchq.git.content import line_edits
 from patchq.git.store import MARKER_SIZE
@@ -41,6 +42,11 @@ def parse_marked(merged: bytes) -> Marked:
         parts += [merged[position : found.start()], Region(found[2], found[4], found[6], found[1])]
         position = found.end()
     return (*parts, merged[position:])
+
+
+def side_of(marked: Marked, side: Literal["ours", "base", "theirs"]) -> bytes:
+    """Gives the text with one side of each region."""
+    return b"".join(part if isinstance(part, bytes) else getattr(part, side) for part in marked)
 
 
 def render_marked(marked: Marked, our_label: str, their_label: str) -> bytes:

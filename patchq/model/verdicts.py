@@ -43,14 +43,42 @@ class CommitInfo:
 
 
 @dataclass(frozen=True)
+class Suggestion:
+    id: str  # for `rebase --accept`
+    reason: str
+    diff: str  # what the patch would then do to upstream's files
+
+
+@dataclass(frozen=True)
+class Location:
+    path: str
+    lines: tuple[int, int]  # first and last, from 1
+
+    @classmethod
+    def of(cls, path: str, start: int, end: int) -> "Location":
+        return cls(path, (start + 1, max(end, start + 1)))
+
+    def __str__(self) -> str:
+        first, last = self.lines
+        return f"{self.path}:{first}" + (f"-{last}" if last > first else "")
+
+
+@dataclass(frozen=True)
 class Conflict:
     path: str
     kind: ConflictKind
     lines: tuple[tuple[int, int], ...] = ()  # first and last line, from 1, in the new upstream's file
     changed_by: tuple[CommitInfo, ...] = ()  # those that changed these lines, newest first
-    suggestion: str | None = None  # why a resolution is on offer, such as "adjacent lines"
-    suggested_diff: str = ""
+    suggestion: str | None = None  # why all of the file has a resolution on offer, such as "adjacent lines"
+    suggestions: tuple[Suggestion, ...] = ()  # each one, also when they cover only a part
     elsewhere: str | None = None  # where upstream has, or may have, the file now
+    moved_to: tuple[Location, ...] = ()  # where upstream has the code of some hunks now
+    candidates: tuple[Location, ...] = ()  # places that fit a hunk equally well
+    landed_as: CommitInfo | None = None  # it added what the patch adds here, in other words
+
+    @property
+    def likely_landing(self) -> str | None:
+        return self.landed_as.id if self.landed_as else None
 
     @property
     def commits(self) -> tuple[str, ...]:

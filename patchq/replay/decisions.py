@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from patchq.git.store import Store
 from patchq.merge.change import Change, FileChange
-from patchq.merge.trees import FileConflict
 from patchq.model.objects import GITLINK, Entry
 from patchq.stack.stack import Patch
 
@@ -37,15 +36,19 @@ class ResolvedFile(NamedTuple):
     before: Content | None
     after: Content | None
 
-    @classmethod
-    def settling(cls, store: Store, conflict: FileConflict, after: Content | None) -> "ResolvedFile":
-        return cls(conflict.ours_path, Content.of(store, conflict.ours), after)
+
+class Move(NamedTuple):
+    """Hunks of the file `source` are settled in `target`, where upstream has their code now."""
+
+    source: str
+    target: str
 
 
 @dataclass(frozen=True)
 class Resolution:
     patch_id: str  # a resolution is void once the patch has been edited
     files: Mapping[str, ResolvedFile]
+    moves: tuple[Move, ...] = ()  # as the person saw them
 
     def change(self, store: Store) -> Change:
         return tuple(
@@ -66,7 +69,8 @@ class Decisions:
     dropped: set[str] = field(default_factory=set)
     kept: set[str] = field(default_factory=set)
     resolutions: dict[str, Resolution] = field(default_factory=dict)
-    suggestions_accepted: set[str] = field(default_factory=set)
+    suggestions_accepted: set[str] = field(default_factory=set)  # all of these patches'
+    proposals_accepted: set[str] = field(default_factory=set)  # single ones, by id
 
     def resolution_of(self, patch: Patch) -> Resolution | None:
         resolution = self.resolutions.get(patch.entry.name)

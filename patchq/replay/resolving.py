@@ -1,18 +1,19 @@
 """One patch's conflicts: what a person's answers make of them, and what is offered for the rest."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NamedTuple
 
-from patchq.landing.blame import blame, line_ranges
 from patchq.merge.blobs import BlobCache
 from patchq.merge.change import Change
-from patchq.merge.suggestions import Suggestion, suggest, suggested_diff
-from patchq.merge.trees import FileConflict, Merge, merge_change
-from patchq.model.verdicts import Conflict, ConflictKind
+from patchq.merge.trees import Merge
+from patchq.model.verdicts import Conflict
 from patchq.replay.comparison import Comparison
-from patchq.replay.decisions import Content, Decisions, Resolution, ResolvedFile
+from patchq.replay.decisions import Decisions
 from patchq.stack.stack import Patch
+
+if TYPE_CHECKING:
+    from patchq.replay.answering import Answered
 
 
 class Stop(NamedTuple):
@@ -22,6 +23,8 @@ class Stop(NamedTuple):
 
 @dataclass(frozen=True)
 class Resolving:
+    """The resolvers are imported only here, so that a rebase with no conflict never loads them."""
+
     blobs: BlobCache
     comparison: Comparison
     patch: Patch
@@ -29,47 +32,27 @@ class Resolving:
     onto: str
     decisions: Decisions
     remembered: Mapping[str, bytes]
+    _answered: dict[tuple[int, bool], "Answered"] = field(default_factory=dict, init=False)
 
     def resolve(self, failed: Merge) -> Merge:
-        """Merges again with a person's files, and with the suggestions that they accepted."""
-        store, merge = self.blobs.store, failed
-        resolution = self.decisions.resolution_of(self.patch)
-        files = dict(resolution.files) if resolution else {}
-        if resolution:
-            merge = self._merge_with(files)
-        if self.patch.entry.name in self.decisions.suggestions_accepted and (offers := self._offers(merge)):
-            for conflict in merge.conflicts:
-                if offer := offers.get(conflict.file.path):
-                    content = Content(conflict.mode, offer.content)
-                    files[conflict.file.path] = ResolvedFile.settling(store, conflict, content)
-            merge = self._merge_with(files)
-        return merge
+        """Merges with a person's files and accepted suggestions. Gives `failed` if a conflict is left."""
+        merge = self._answer(failed, True).merge
+        return failed if merge.conflicts else Merge(merge.tree, ())
 
     def stop(self, failed: Merge, *, with_suggestions: bool) -> Stop:
         """Describes the conflicts that are left."""
-        offers = self._offers(failed) if with_suggestions else {}
-        return Stop(failed, tuple(self._describe(one, offers.get(one.file.path)) for one in failed.conflicts))
+        from patchq.replay.conflict_report import describe_conflicts
 
-    def _merge_with(self, files: Mapping[str, ResolvedFile]) -> Merge:
-        rest = tuple(file for file in self.change if file.path not in files)
-        return merge_change(self.blobs, rest + Resolution("", files).change(self.blobs.store), self.onto)
+        answered = self._answer(failed, with_suggestions)
+        if failed.conflicts and not answered.merge.conflicts:
+            # The patch waits for an earlier one, and its answers wait with it.
+            answered = replace(self, decisions=Decisions())._answer(failed, with_suggestions)
+        return Stop(answered.merge, describe_conflicts(answered))
 
-    def _offers(self, merge: Merge) -> dict[str, Suggestion]:
-        offers = {one.file.path: suggest(self.blobs, one, self.remembered) for one in merge.conflicts}
-        return {path: offer for path, offer in offers.items() if offer}
+    def _answer(self, failed: Merge, with_suggestions: bool) -> "Answered":
+        from patchq.replay.answering import Answered
 
-    def _describe(self, conflict: FileConflict, offer: Suggestion | None) -> Conflict:
-        return Conflict(
-            conflict.file.path,
-            conflict.kind,
-            line_ranges(self.blobs, conflict),
-            blame(self.blobs, self.comparison.both_histories, conflict),
-            offer.why if offer else None,
-            suggested_diff(self.blobs, conflict, offer) if offer else "",
-            self._elsewhere(conflict),
-        )
-
-    def _elsewhere(self, conflict: FileConflict) -> str | None:
-        if conflict.kind is ConflictKind.DELETED_UPSTREAM:
-            return self.comparison.renames.namesake(conflict.file.path)
-        return conflict.ours_path if conflict.ours_path != conflict.file.path else None
+        key = id(failed), with_suggestions  # an Answered holds its merge, so the id stays unique
+        if key not in self._answered:
+            self._answered[key] = Answered(self, failed, with_suggestions=with_suggestions)
+        return self._answered[key]

@@ -83,6 +83,10 @@ def _judgement(judgement: Judgement) -> Data:
                 "kind": conflict.kind,
                 "lines": conflict.lines,
                 "suggestion": conflict.suggestion,
+                "suggestions": [asdict(offer) for offer in conflict.suggestions],
+                "moved_to": [asdict(place) for place in conflict.moved_to],
+                "candidates": [asdict(place) for place in conflict.candidates],
+                "likely_landing": conflict.likely_landing,
             }
             for conflict in judgement.conflicts
         ],

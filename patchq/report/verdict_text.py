@@ -65,7 +65,9 @@ def line_list(conflict: Conflict) -> str:
 def _add_conflict(page: Page, conflict: Conflict, brief: bool) -> None:
     place = conflict.path + (f":{line_list(conflict)}" if conflict.lines else "")
     page.add((place, "bold"), f" ({KINDS[conflict.kind]})" if KINDS[conflict.kind] else "", indent=_DETAIL)
-    if conflict.elsewhere:
+    if conflict.moved_to:
+        page.add("upstream moved the code to ", ", ".join(map(str, conflict.moved_to)), indent=_DETAIL + 2)
+    elif conflict.elsewhere:
         deleted = conflict.kind is ConflictKind.DELETED_UPSTREAM
         page.add(
             f"upstream {'added a file of that name at' if deleted else 'has it at'} {conflict.elsewhere}",
@@ -76,9 +78,22 @@ def _add_conflict(page: Page, conflict: Conflict, brief: bool) -> None:
         page.add("changed by ", (commit.id[:12], "yellow"), f" {commit.subject}", indent=_DETAIL + 2)
     if len(conflict.changed_by) > shown:
         page.add(f"and by {len(conflict.changed_by) - shown} more", indent=_DETAIL + 2)
-    if conflict.suggestion:
+    _add_offers(page, conflict, brief)
+
+
+def _add_offers(page: Page, conflict: Conflict, brief: bool) -> None:
+    if conflict.candidates:
+        places = " and ".join(map(str, conflict.candidates))
+        page.add(f"the code may have moved: it fits at {places}", indent=_DETAIL + 2)
+    if commit := conflict.landed_as:
+        page.add("likely landed as ", (commit.id[:12], "yellow"), f" {commit.subject}", indent=_DETAIL + 2)
+    if brief and conflict.suggestion:
         page.add(f"a resolution is on offer: {conflict.suggestion}", indent=_DETAIL + 2)
-        page.diff("" if brief else conflict.suggested_diff, _DETAIL + 4)
+    for offer in () if brief else conflict.suggestions:
+        page.add(f"a resolution is on offer: {offer.reason} ", (f"[{offer.id}]", "cyan"), indent=_DETAIL + 2)
+        page.diff(offer.diff, _DETAIL + 4)
+    if conflict.suggestions and not conflict.suggestion and not brief:
+        page.add("the rest of this file's conflicts have no suggestion", indent=_DETAIL + 2)
 
 
 def resurfaced_warning(patch: Resurfaced) -> str:

@@ -1,0 +1,135 @@
+"""Notices a merge that would say twice what upstream has just added, or use a name that it removed."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+
+from patchq.merge.alignment import squeeze
+from patchq.merge.blobs import Lines, indentation, is_significant, words
+from patchq.merge.resolvers.seam import Clash, Sides
+
+# What a file can have only one of.
+_DEFINITION = re.compile(
+    rb"""^[ \t]*(?:
+        \#[ \t]*define[ \t]+(\w+)
+      | (?:async[ ])?def[ ](?!__)(\w+)
+      | (?:class|struct|enum(?:[ ]class)?)[ ](\w+)[ \t]*(?:[:({]|\r?$)
+      | (?:option|function|macro)[ ]?\([ ]*(\w+)[\s)]
+      | \#[ \t]*include[ \t]*[<"]([^>"\n]+)
+    )
+    | ^(?:[A-Za-z_][\w:<>]*[ *&]+)+(\w+)\([^;\n]*$""",
+    re.MULTILINE | re.VERBOSE,
+)
+# What one block can have only one of: a value for a variable, a key or a case.
+_SETTING = re.compile(
+    rb"""[ \t]*(?:
+        \#[ \t]*define[ \t]+(\w+)
+      | set[ ]?\([ ]*(\w+)
+      | case[ ]([\w:]+):
+      | ["']?([\w.-]+)["']?:[ \t]+\S
+      | (?:[\w:<>]+[ *&]+)*([\w.>\[\]"'-]*[\w\]])[ \t]*[:?]?=(?!=)
+    )""",
+    re.VERBOSE,
+)
+_BRANCH = re.compile(rb"\s*(?:#\s*(?:if|el)|\}?\s*(?:if|else|elif|elseif|case)\b)")
+_MOSTLY = 0.75
+_MUCH = 0.5
+
+
+def defined_names(lines: Lines) -> set[bytes]:
+    return {b"".join(groups) for groups in _DEFINITION.findall(b"".join(lines))}
+
+
+@lru_cache(maxsize=4)
+def new_definitions(file: Sides) -> set[bytes]:
+    """Gives the names that the patch defines, and that the file didn't define before."""
+    names = defined_names(file.they_added)
+    return names and names - defined_names(file.base)
+
+
+def uses_a_removed_name(file: Sides, merged: bytes) -> bool:
+    """Says whether the patch's lines need a name that upstream no longer declares or uses."""
+    removed = [line for edit in file.our_edits for line in file.base[edit.start : edit.end]]
+    used = words(file.they_added).keys() & words(removed).keys()
+    needed = used and (used & _declared(removed)) - _declared(file.they_added)
+    if not needed:
+        return False
+    ours = b"".join(file.ours)
+    patterns = (re.compile(rb"\b%s\b" % re.escape(name)) for name in needed)
+    return any(pattern.search(merged) and not pattern.search(ours) for pattern in patterns)
+
+
+def _declared(lines: Lines) -> set[bytes]:
+    found = (_SETTING.match(line) for line in lines if b"=" in line and not line.rstrip().endswith(b","))
+    code = [line for line in lines if b"include" not in line]
+    return defined_names(code) | {one[5] for one in found if one and one[5]}
+
+
+def defined_twice(file: Sides, ours: bytes, merged: bytes) -> bytes | None:
+    """Gives a name that `merged` defines once more, though upstream's text has come to define it."""
+    names = {name for name in new_definitions(file) if name in ours}
+    if not names:
+        return None
+    had, has = (Counter(map(b"".join, _DEFINITION.findall(text))) for text in (ours, merged))
+    return min((name for name in names if has[name] > had[name] > 0), default=None)
+
+
+def added_by_both(clash: Clash, merged: Lines) -> bytes | None:
+    """Gives a line or a name that `merged` brings to upstream's text, though upstream has just added it.
+
+    The answer is empty if something would be there twice, but too little to call the change landed.
+    """
+    had = {squeeze(line) for line in clash.base}
+    ours = [line for line in clash.ours if squeeze(line) not in had]
+    had |= {squeeze(line) for line in clash.ours}
+    theirs = [line for line in merged if squeeze(line) not in had]
+    if shared := set(_settings(theirs)) & set(_settings(ours)):
+        kept = [line for line in merged if line in ours]
+        if shared := (shared & set(_settings(kept))) - set(_settings(clash.base)):
+            return min(shared)
+    return _same_words(clash, merged, ours) or repeated_line(clash, merged)
+
+
+def _settings(lines: Lines) -> Iterator[bytes]:
+    """Lists what some lines set outright: not in a branch of their own, nor by adding to the old value."""
+    said = [line for line in lines if is_significant(line)]
+    for line in said:
+        found = _SETTING.match(line) if indentation(line) <= indentation(said[0]) else None
+        if found and line.count(name := b"".join(filter(None, found.groups()))) == 1:
+            yield name
+        if _BRANCH.match(line):
+            return
+
+
+def _surplus(lines: Lines, others: Lines) -> list[bytes]:
+    """Gives the lines that say something, less those of `others`."""
+    mine, theirs = (Counter(map(squeeze, filter(is_significant, side))) for side in (lines, others))
+    return list((mine - theirs).elements())
+
+
+def repeated_line(clash: Clash, merged: Lines) -> bytes | None:
+    brought = _surplus(merged, clash.ours)
+    upstream = set(_surplus(clash.ours, clash.base) if clash.is_moved else map(squeeze, clash.file.we_added))
+    repeated = [line for line in brought if line in upstream]
+    if not repeated:
+        return None
+    # A line that the file had before, such as `return false;`, is bound to come up on both sides.
+    known = set(map(squeeze, clash.file.base))
+    size = sum(map(len, brought))
+    if novel := [line for line in repeated if line not in known]:
+        return max(novel, key=len) if sum(map(len, repeated)) >= _MUCH * size else b""
+    nearby = set(_surplus(clash.ours, clash.base))
+    return b"" if sum(len(line) for line in repeated if line in nearby) >= _MOSTLY * size else None
+
+
+def _same_words(clash: Clash, merged: Lines, ours: Lines) -> bytes | None:
+    """Upstream's new lines have every word that is new to the file, and most of the others."""
+    brought = words(merged) - words(clash.ours)
+    shared = brought.keys() & words(ours).keys()
+    if not shared or len(merged) <= len(clash.ours):
+        return None
+    known = words(clash.file.base)
+    novel = {word for word in brought if word not in known}
+    is_most = sum(map(len, shared)) >= _MOSTLY * sum(map(len, brought))
+    return max(sorted(novel), key=len) if novel and novel <= shared and is_most else None

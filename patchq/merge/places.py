@@ -1,0 +1,214 @@
+"""Finds where the lines around a hunk stand now, among the lines that a file has gained."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from patchq.merge.alignment import WORD, Pairs, edits_between, equal_pairs, pair_lines, squeeze
+from patchq.merge.blobs import Lines, is_significant
+
+_CONTEXT = 6  # lines that say something, on each side of a hunk
+_SLACK = 12  # lines that the code may have gained there
+_LEAST_BYTES = 24  # less than this matches by chance
+_EDITED = 0.7  # what an edited line counts for, beside an equal one
+_MOST_PLACES = 12
+_WIDEST_GAP = 60
+_LEAST_SHARED_LINES = 3  # what a rewritten file has kept of the old one
+_LEAST_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Needle:
+    """A hunk's lines `start:end` in the text that it was written for."""
+
+    lines: Lines
+    start: int
+    end: int
+    is_gone: Callable[[int], bool]  # whether upstream took a line away from there
+
+    @cached_property
+    def above(self) -> list[int]:
+        return self._context(range(self.start - 1, -1, -1))
+
+    @cached_property
+    def below(self) -> list[int]:
+        return self._context(range(self.end, len(self.lines)))
+
+    def _context(self, outwards: range) -> list[int]:
+        return list(islice((line for line in outwards if is_significant(self.lines[line])), _CONTEXT))
+
+    @cached_property
+    def weights(self) -> dict[int, float]:
+        """Says what each line that went counts for: more if it is long, and near the hunk."""
+        distances = dict.fromkeys(range(self.start, self.end), 1)
+        distances |= {line: far for side in (self.above, self.below) for far, line in enumerate(side, 2)}
+        return {
+            line: min(len(squeeze(self.lines[line])), 60) / far
+            for line, far in distances.items()
+            if self.is_gone(line) and is_significant(self.lines[line])
+        }
+
+    @cached_property
+    def telling(self) -> list[int]:
+        return sorted(self.weights, key=lambda line: -self.weights[line])[: 2 * _CONTEXT]
+
+    @property
+    def window(self) -> range:
+        first, last = min([self.start, *self.above]), max([self.end - 1, *self.below])
+        return range(max(first - 2, 0), min(last + 3, len(self.lines)))
+
+
+@dataclass(frozen=True)
+class Place:
+    path: str
+    start: int
+    end: int
+    share: float  # of the needle's weight
+    is_rough: bool  # the hunk's own lines or neighbours aren't all there
+    above: Sequence[tuple[bytes, bytes]] = ()
+    below: Sequence[tuple[bytes, bytes]] = ()
+
+
+class Haystack:
+    def __init__(self, path: str, lines: Lines, earlier: Callable[[], Lines]) -> None:
+        self.path, self._lines, self._earlier = path, lines, earlier
+
+    @property
+    def is_new(self) -> bool:
+        return not self._earlier()
+
+    def descends_from(self, lines: Lines) -> bool:
+        telling = {key for key in map(squeeze, lines) if len(key) >= _LEAST_BYTES // 2}
+        shared = len(telling & self._gained.keys())
+        return shared >= max(_LEAST_SHARED_LINES, _LEAST_SHARE * len(telling))
+
+    @cached_property
+    def _squeezed(self) -> bytes:
+        return b"".join(self._lines).translate(None, b" \t\r")
+
+    @cached_property
+    def _gained(self) -> dict[bytes, list[int]]:
+        """Code that was here before is a look-alike, and not what moved."""
+        gained = defaultdict(list)
+        for edit in edits_between(self._earlier(), self._lines):
+            for line in range(edit.new_start, edit.new_end):
+                gained[squeeze(self._lines[line])].append(line)
+        return gained
+
+    def places(self, needle: Needle, *, loosely: bool) -> list[Place]:
+        found: dict[tuple[int, int], Place] = {}
+        explained: set[tuple[int, int]] = set()
+        seeds = (seed for seed in self._seeds(needle, loosely) if seed not in explained)
+        for line, at in islice(seeds, _MOST_PLACES):
+            pairs = self._pairs_around(needle, line, at)
+            explained.update(pairs.items())
+            if place := self._place(needle, pairs):
+                rival = next((key for key in found if key[0] <= place.end and place.start <= key[1]), None)
+                if rival is None or found[rival].share < place.share:
+                    found[rival or (place.start, place.end)] = place
+        return list(found.values())
+
+    def _seeds(self, needle: Needle, loosely: bool) -> Iterator[tuple[int, int]]:
+        """Gives lines of the needle with where they may stand, the rarest first."""
+        keys = {line: squeeze(needle.lines[line]) for line in needle.telling}
+        seeds = [(line, self._gained.get(key, [])) for line, key in keys.items() if key in self._squeezed]
+        if loosely:
+            seeds += [(line, self._resembling(needle.lines[line])) for line in keys]
+        for line, places in sorted(seeds, key=lambda seed: len(seed[1])):
+            yield from ((line, at) for at in places)
+
+    @cached_property
+    def _words(self) -> list[set[bytes]]:
+        return [set(WORD.findall(line)) for line in self._lines]
+
+    def _resembling(self, line: bytes) -> list[int]:
+        wanted = set(WORD.findall(line))
+        return [at for at, has in enumerate(self._words) if 3 * len(wanted & has) >= 2 * len(wanted | has)]
+
+    def _pairs_around(self, needle: Needle, line: int, at: int) -> Pairs:
+        """Lines the rest up on each side of one pair, so that a second copy nearby can't take its place."""
+        window, pairs = needle.window, {line: at}
+        reach = max(at - (line - window.start) - _SLACK, 0)
+        upwards = pair_lines(needle.lines[window.start : line][::-1], self._lines[reach:at][::-1])
+        pairs |= {line - 1 - i: at - 1 - j for i, j in upwards.items()}
+        reach = at + window.stop - line + _SLACK
+        downwards = pair_lines(needle.lines[line + 1 : window.stop], self._lines[at + 1 : reach])
+        pairs |= {line + 1 + i: at + 1 + j for i, j in downwards.items()}
+        return dict(sorted(pairs.items()))
+
+    def _place(self, needle: Needle, pairs: Pairs) -> Place | None:
+        matched = {
+            line: 1 if squeeze(needle.lines[line]) == squeeze(self._lines[pairs[line]]) else _EDITED
+            for line in needle.weights.keys() & pairs.keys()
+        }
+        if sum(len(squeeze(needle.lines[line])) for line in matched) < _LEAST_BYTES:
+            return None
+        share = sum(needle.weights[line] * worth for line, worth in matched.items())
+        # What stayed at the old place can't be the same code here.
+        anchors = {i: j for i, j in pairs.items() if needle.lines[i].strip() and _went(needle, i)}
+        exact = self._exact_span(needle, anchors)
+        above, below = (
+            [(needle.lines[i], self._lines[j]) for i, j in anchors.items() if i in side]
+            for side in (range(needle.start), range(needle.end, len(needle.lines)))
+        )
+        start, end = exact or _rough_span(needle, anchors)
+        return Place(self.path, start, end, share / sum(needle.weights.values()), not exact, above, below)
+
+    def _exact_span(self, needle: Needle, anchors: Pairs) -> tuple[int, int] | None:
+        old, new = needle.lines, self._lines
+        if own := [line for line in range(needle.start, needle.end) if old[line].strip()]:
+            if own[0] not in anchors or own[-1] not in anchors:
+                return None
+            start = _past_blanks(new, anchors[own[0]] - 1, needle.start - own[0]) + 1
+            return start, _past_blanks(new, anchors[own[-1]] + 1, needle.end - own[-1] - 1)
+        above = next((line for line in range(needle.start - 1, -1, -1) if old[line].strip()), -1)
+        below = next((line for line in range(needle.end, len(old)) if old[line].strip()), -1)
+        if any(line >= 0 and line not in anchors and _went(needle, line) for line in (above, below)):
+            return None
+        blanks = needle.end - needle.start
+        if above in anchors:
+            start = _past_blanks(new, anchors[above] + 1, needle.start - above - 1)
+            if below not in anchors:
+                return start, _past_blanks(new, start, blanks)
+            return start, max(start, _past_blanks(new, anchors[below] - 1, needle.end - below) + 1)
+        if below not in anchors:
+            return None
+        end = _past_blanks(new, anchors[below] - 1, needle.end - below) + 1
+        return _past_blanks(new, end - 1, -blanks) + 1, end
+
+    def rough_place(self, needle: Needle) -> Place | None:
+        """Places a hunk in a rewritten file by the lines that the two files share, however far away."""
+        pairs = equal_pairs(needle.lines, self._lines)
+        anchors = {i: j for i, j in pairs.items() if len(squeeze(needle.lines[i])) >= _LEAST_BYTES // 2}
+        if len(anchors) < _LEAST_SHARED_LINES:
+            return None
+        return Place(self.path, *_rough_span(needle, anchors), 0, is_rough=True)
+
+
+def _went(needle: Needle, line: int) -> bool:
+    """A diff takes any bracket for any other, so a bracket goes with the nearest line that says something."""
+    if is_significant(needle.lines[line]) or needle.start <= line < needle.end:
+        return needle.is_gone(line) or needle.start <= line < needle.end
+    return needle.is_gone(line) or any(map(needle.is_gone, [*needle.above[:1], *needle.below[:1]]))
+
+
+def _past_blanks(lines: Lines, at: int, most: int) -> int:
+    """Steps over up to `most` blank lines, upwards if that is negative."""
+    step = 1 if most > 0 else -1
+    for _ in range(abs(most)):
+        if not 0 <= at < len(lines) or lines[at].strip():
+            break
+        at += step
+    return at
+
+
+def _rough_span(needle: Needle, anchors: Pairs) -> tuple[int, int]:
+    """Gives what stands between the nearest lines that are known on each side."""
+    starts = [j + 1 for i, j in anchors.items() if i < needle.start][-1:]
+    ends = [j for i, j in anchors.items() if i >= needle.end][:1]
+    if starts and ends and ends[0] - starts[0] <= _WIDEST_GAP:
+        return starts[0], ends[0]
+    own = [j for i, j in anchors.items() if needle.start <= i < needle.end]
+    return (own[0], own[-1] + 1) if own else ([*starts, *ends][0],) * 2

@@ -1,0 +1,101 @@
+"""What upstream's history says about a conflict: who caused it, and what else they wrote."""
+
+from collections.abc import Iterator, Mapping
+from posixpath import basename, splitext
+
+from patchq.git.trees import changes, file_at
+from patchq.landing.blame import blame
+from patchq.merge.alignment import squeeze
+from patchq.merge.blobs import BlobCache
+from patchq.merge.trees import FileConflict
+from patchq.model.objects import EMPTY_BLOB, EMPTY_TREE, Entry
+from patchq.model.verdicts import CommitInfo, ConflictKind
+from patchq.replay.comparison import Comparison
+
+_MOST_COMMITS = 6
+_MOST_FILES = 60
+_FAMILIES = (".c .h .hh .hpp .hxx .cc .cpp .cxx .cu .cuh .hip .inl .cl .inc", ".txt .cmake", ".md .rst")
+_FAMILY = {suffix: family for family in _FAMILIES for suffix in family.split()}
+
+
+class Origins:
+    def __init__(self, blobs: BlobCache, comparison: Comparison, onto: str) -> None:
+        self._blobs, self._comparison, self._onto = blobs, comparison, onto
+        self._commits: dict[str, tuple[CommitInfo, ...]] = {}
+        self._written: dict[str, dict[str, str]] = {}
+
+    def commits(self, conflict: FileConflict) -> tuple[CommitInfo, ...]:
+        path = conflict.file.path
+        if path not in self._commits:
+            self._commits[path] = blame(self._blobs, self._comparison.both_histories, conflict)
+        return self._commits[path]
+
+    def written_with(self, conflict: FileConflict) -> Mapping[str, str]:
+        """Gives the files that code may have moved to, each with its blob from before. They are fetched."""
+        path = conflict.file.path
+        if path not in self._written:
+            self._written[path] = self._fetched(conflict, dict(self._candidates(conflict)))
+        return self._written[path]
+
+    def _candidates(self, conflict: FileConflict) -> Iterator[tuple[str, Entry | None]]:
+        """Of two answers for one path, the later has the older blob."""
+        store, commits = self._blobs.store, self.commits(conflict)
+        gone = set()
+        steps = {step.commit for step in self._comparison.history.steps(conflict.file)}
+        for info in commits[:_MOST_COMMITS]:
+            commit = store.commit(info.id)
+            trees = [store.commit(commit.parents[0]).tree if commit.parents else commit.tree, commit.tree]
+            # A rebase to an older base takes the commit away, and so moves its code back.
+            for path, old, new in changes(store, *(trees if info.id in steps else reversed(trees))):
+                if new and _is_like(path, conflict.file.path):
+                    if file_at(store, self._onto, path):
+                        yield path, old
+                    else:
+                        gone.add(basename(path))
+        if not commits or gone:
+            added = (path for path in self._added_files() if _is_like(path, conflict.file.path))
+            yield from ((path, None) for path in added if not commits or basename(path) in gone)
+        if conflict.kind is ConflictKind.DELETED_UPSTREAM:
+            yield from ((path, None) for path in filter(None, [self.namesake(conflict)]))
+
+    def namesake(self, conflict: FileConflict) -> str | None:
+        return self._comparison.renames.namesake(conflict.file.path)
+
+    def _added_files(self) -> list[str]:
+        origin, target = self._comparison.origin, self._comparison.target
+        old = origin.tree if origin.subdir == target.subdir else EMPTY_TREE
+        changed = changes(self._blobs.store, old, target.tree) if old != EMPTY_TREE else ()
+        return [change.path for change in changed if change.new and not change.old]
+
+    def _fetched(self, conflict: FileConflict, before: Mapping[str, Entry | None]) -> dict[str, str]:
+        def likeness(path: str) -> tuple[bool, bool, int]:
+            shared = {*path.split("/")} & {*conflict.file.path.split("/")}
+            return basename(path) == basename(conflict.file.path), before[path] is None, len(shared)
+
+        others = sorted(before.keys() - {conflict.ours_path, conflict.file.path})
+        versions = {}
+        for path in sorted(others, key=likeness, reverse=True)[:_MOST_FILES]:
+            now, old = file_at(self._blobs.store, self._onto, path), before[path]
+            if now and now.is_regular:
+                versions[path] = now.id, old.id if old and old.is_regular else EMPTY_BLOB
+        missing = self._comparison.target.upstream.want_blobs(b for pair in versions.values() for b in pair)
+        return {path: pair[1] for path, pair in versions.items() if missing.isdisjoint(pair)}
+
+    def commit_that_added(self, conflict: FileConflict, text: bytes) -> CommitInfo | None:
+        """Finds the newest commit that brought `text` to the file, or else that caused the conflict."""
+        history = self._comparison.history
+        for step in reversed(history.steps(conflict.file)):
+            if step.new and step.new.is_regular and history.is_readable(step.old, step.new):
+                sides = (step.old.id if step.old and step.old.is_regular else EMPTY_BLOB, step.new.id)
+                was, now = (squeeze(self._blobs.store.read(blob)).count(text) for blob in sides)
+                commit = history.commit(step.commit)
+                if now > was and len(commit.parents) < 2:
+                    return CommitInfo(commit.id, commit.subject)
+        steps = {step.commit for step in history.steps(conflict.file)}
+        return next((commit for commit in self.commits(conflict) if commit.id in steps), None)
+
+
+def _is_like(path: str, other: str) -> bool:
+    """Code moves between files of one language."""
+    suffixes = (splitext(one)[1].lower() for one in (path, other))
+    return len({_FAMILY.get(suffix, suffix) for suffix in suffixes}) == 1
