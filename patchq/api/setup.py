@@ -40,12 +40,23 @@ class SetupCommands(Commands):
 
             return init_with_workflows(self.folder, install_from)
 
-    def add(self, project: str, *, url: AnyPath, branch: str | None = None, stage: Several = None) -> "Done":
+    def add(
+        self,
+        project: str,
+        *,
+        url: AnyPath | None = None,
+        archive: AnyPath | None = None,
+        branch: str | None = None,
+        stage: Several = None,
+    ) -> "Done":
         """Adds an upstream project to the map."""
         from patchq.ops.setup import add_project
 
         with self._context() as context:
-            return add_project(context.workspace, self._input, project, str(url), branch, several(stage))
+            place, template = (None if given is None else str(given) for given in (url, archive))
+            return add_project(
+                context.workspace, self._input, project, place, branch, several(stage), template
+            )
 
     def list(self, project: str | None = None, *, arch: Several = None, os: Several = None) -> "Listing":
         """Gives the projects, versions and patches."""

@@ -37,7 +37,11 @@ def init(
 def add(
     ctx: typer.Context,
     project: Annotated[str, typer.Argument(metavar="PROJECT", help="A name for the upstream.")],
-    url: Annotated[str, typer.Option(metavar="U", help="Its git URL, or the path of a clone.")],
+    url: Annotated[str | None, typer.Option(metavar="U", help="Its git URL, or the path of a clone.")] = None,
+    archive: Annotated[
+        str | None,
+        typer.Option(metavar="TEMPLATE", help="Its release archives: a URL or path with {version}."),
+    ] = None,
     branch: Annotated[
         str | None, typer.Option(metavar="B", help="Where its work lands; HEAD by default.")
     ] = None,
@@ -45,7 +49,7 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Add an upstream project to the map."""
-    emit_done(workspace(ctx).add(project, url=url, branch=branch, stage=stage), as_json)
+    emit_done(workspace(ctx).add(project, url=url, archive=archive, branch=branch, stage=stage), as_json)
 
 
 @app.command("list")

@@ -27,9 +27,18 @@ class MovedTo:
 
 
 @dataclass(frozen=True)
+class ExportConfig:
+    """Where a bare `export` writes a project."""
+
+    out: str  # from the workspace's folder; it may hold `{version}`
+    format: str | None = None
+    index: bool = False
+
+
+@dataclass(frozen=True)
 class Project:
     name: str
-    url: str
+    url: str  # empty for a project that has only an `archive`
     branch: str | None = None  # None: the branch that upstream's HEAD names
     default: str | None = None
     stages: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -38,6 +47,12 @@ class Project:
     pin: str | None = None  # gitlink:REPO:PATH
     forge: ForgeConfig = ForgeConfig()
     moved_to: MovedTo | None = None
+    archive: str | None = None  # a URL or a path, with `{version}`
+    export: ExportConfig | None = None
+
+    @property
+    def address(self) -> str:
+        return self.url or self.archive or ""
 
     @property
     def stage_order(self) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ class Base:
     ref: str
     commit: str
     moved: bool = False  # the commit is in the project's `moved_to` repository
+    sha256: str | None = None  # of the release archive; `ref` is its version, and `commit` what it unpacks to
 
 
 @dataclass(frozen=True)

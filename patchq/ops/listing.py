@@ -20,5 +20,5 @@ def list_workspace(workspace: Workspace, project_name: str | None, selection: Se
                 )
             )
         pending = workspace.rebase_home(project.name).is_dir()
-        listed.append(ListedProject(project.name, project.url, project.branch, tuple(found), pending))
+        listed.append(ListedProject(project.name, project.address, project.branch, tuple(found), pending))
     return Listing(tuple(listed))

@@ -9,6 +9,7 @@ from patchq.model.errors import BadInput
 from patchq.model.project import Project
 from patchq.model.results import Done
 from patchq.workspace.layout import MAP_FILE
+from patchq.workspace.map_file import check_archive
 from patchq.workspace.names import check_project_name, check_ref, check_stage_name, check_url, is_path
 from patchq.workspace.workspace import Workspace
 
@@ -24,22 +25,27 @@ def add_project(
     workspace: Workspace,
     locate: Callable[[Path], Path],
     name: str,
-    url: str,
+    url: str | None,
     branch: str | None = None,
     stages: Sequence[str] = (),
+    archive: str | None = None,
 ) -> Done:
     """`locate` says where a relative path that the user typed leads."""
+    if url is None and archive is None:
+        raise BadInput(f"{name} needs an upstream", "Pass --url URL, or --archive TEMPLATE, or both.")
     project = Project(
         check_project_name(name),
-        _anchored(workspace, locate, check_url(url)),
+        "" if url is None else _anchored(workspace, locate, check_url(url)),
         branch and check_ref(branch),
         stages=dict(map(_stage, stages)),
+        archive=None if archive is None else _anchored_archive(workspace, locate, check_archive(archive)),
     )
     with workspace.transaction(f"add {name}") as transaction:
         if taken := [known for known in workspace.map.projects if known.casefold() == name.casefold()]:
             raise BadInput(f"the project {taken[0]} exists already", f"Edit it in {MAP_FILE}.")
         transaction.add_project(project)
-    return Done(f"Added {name}.", next_step=f"patchq import {name} PATCHES --base REF")
+    base = "VERSION" if archive else "REF"
+    return Done(f"Added {name}.", next_step=f"patchq import {name} PATCHES --base {base}")
 
 
 def _anchored(workspace: Workspace, locate: Callable[[Path], Path], url: str) -> str:
@@ -54,6 +60,14 @@ def _anchored(workspace: Workspace, locate: Callable[[Path], Path], url: str) ->
     if Path(url).expanduser().is_absolute():
         return url
     return Path(os.path.relpath(place.resolve(), workspace.root)).as_posix()
+
+
+def _anchored_archive(workspace: Workspace, locate: Callable[[Path], Path], template: str) -> str:
+    if not is_path(template) or Path(template).expanduser().is_absolute():
+        return template
+    folder = Path(template.partition("{version}")[0] + "x").parent  # the part that all versions share
+    place = locate(folder).resolve() / Path(template).relative_to(folder)
+    return Path(os.path.relpath(place, workspace.root)).as_posix()
 
 
 def _stage(text: str) -> tuple[str, tuple[str, ...]]:

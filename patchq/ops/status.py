@@ -15,7 +15,7 @@ from patchq.model.series import Series
 from patchq.service import codec
 from patchq.service.context import Context
 from patchq.service.pull_states import with_pull_states
-from patchq.upstream.base_tree import branch_tip, upstream_of
+from patchq.upstream.base_tree import branch_tip, upstream_with
 from patchq.upstream.cache import digest
 from patchq.upstream.session import Session
 from patchq.workspace.atomic import write_atomically
@@ -67,8 +67,8 @@ def _guarded(context: Context, project: Project, version: str) -> SeriesStatus:
 
 
 def series_status(context: Context, session: Session, project: Project, series: Series) -> SeriesStatus:
-    tip = branch_tip(session, project)
-    upstream = upstream_of(session, project, moved=tip.moved)
+    tip = branch_tip(session, project, series.base)
+    upstream = upstream_with(session, project, tip)
     if context.offline and (age := upstream.age()) is not None:
         context.events.note(f"offline: {project.name} was last fetched {_ago(age)}")
     staged = any(entry.stage != BASE_STAGE for entry in series.patches)
@@ -90,7 +90,7 @@ def series_status(context: Context, session: Session, project: Project, series: 
     saved = context.settings.cache_dir / "status" / f"{digest(inputs)[:32]}.json"
     with contextlib.suppress(OSError):
         if known := codec.load(SeriesStatus, saved.read_bytes()):
-            upstream_of(session, project, moved=series.base.moved).warn_if_tag_moved(series)
+            upstream_with(session, project, series.base).warn_if_tag_moved(series)
             return known
     from patchq.service.patch_texts import start_history_walk
 

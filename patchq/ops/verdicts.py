@@ -73,7 +73,7 @@ def show(
         target = (
             resolve_base(session, project, onto, moved=series.base.moved)
             if onto
-            else branch_tip(session, project)
+            else branch_tip(session, project, series.base)
         )
         loaded, judged = judge_series(context, session, project, series, target)
         place = series.patches.index(entry)

@@ -8,7 +8,7 @@ from patchq.landing.history import History
 from patchq.merge.change import Change, paths_of
 from patchq.merge.renames import Renames
 from patchq.stack.stack import AppliedPatch
-from patchq.upstream.base_tree import Pin
+from patchq.upstream.base_tree import Pin, with_history
 
 
 class Comparison:
@@ -23,6 +23,7 @@ class Comparison:
         self.origin, self.target, self.floor = applied_patches[0].pin, target, floor
         old_paths = {path for applied in applied_patches for path in paths_of(applied.change)}
         self.renames = Renames(self.origin, applied_patches[0].floor, target, floor, old_paths)
+        self.origin, self.target = _, target = with_history(self.origin, target)
         self.paths = {path for applied in applied_patches for path in paths_of(self.relocate(applied.change))}
         tips = [before_move, target] if before_move and self.origin.subdir != target.subdir else [target]
         walked = set() if self.is_same_commit else self.paths

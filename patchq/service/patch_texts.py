@@ -36,7 +36,7 @@ def start_history_walk(
     contents: Contents, session: Session, project: Project, series: Series, onto: Base
 ) -> None:
     """Starts the walk that a replay will ask for, so that it runs while the series is stacked."""
-    if onto.commit == series.base.commit or onto.moved:
+    if onto.commit == series.base.commit or onto.moved or onto.sha256 or series.base.sha256:
         return
     upstream_of(session, project, moved=False).need_commit(series.base.commit)
     first = [entry for entry in series.patches if (entry.stage, entry.submodule) == (BASE_STAGE, "")]

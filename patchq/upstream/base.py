@@ -65,6 +65,10 @@ class Upstream(ABC):
         """Gives the repository that has a commit's history, which for a stale clone is the cache."""
         return self
 
+    def in_history(self, commit: str) -> "tuple[Upstream, str] | None":
+        """Gives the commit whose history led to this one, which for an archive is its version's tag."""
+        return self, commit
+
     def look_again(self) -> None:  # noqa: B027 (a local clone is always current)
         """Asks the remote where its tags are now, if it can be reached."""
 

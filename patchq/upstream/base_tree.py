@@ -1,16 +1,18 @@
 """A project at one commit, with its submodules: what a series stands on."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from patchq.git.trees import entry_at
 from patchq.model.errors import BadInput
 from patchq.model.objects import FOLDER, GITLINK
 from patchq.model.project import Project
 from patchq.model.series import Base
-from patchq.upstream.base import Upstream
+from patchq.upstream.base import FULL_ID, Upstream
 from patchq.upstream.session import Session
 from patchq.upstream.submodules import open_submodule
+from patchq.workspace.versions import version_key
 
 # A tree for each repository in play: "" is the project's own, and any other key a submodule's path.
 Trees = Mapping[str, str]
@@ -30,6 +32,16 @@ class Pin:
         return cls(upstream.holder_of(commit), commit, upstream.store.commit(commit).tree, subdir)
 
 
+def with_history(origin: Pin, target: Pin) -> tuple[Pin, Pin]:
+    """Gives the pins between which to read history. With none to read, both have the same commit."""
+    if origin.commit == target.commit:
+        return origin, target
+    old, new = (pin.upstream.in_history(pin.commit) for pin in (origin, target))
+    if old is None or new is None:
+        return origin, replace(target, commit=origin.commit)
+    return Pin.at(*old, origin.subdir), Pin.at(*new, target.subdir)
+
+
 class SubmoduleGone(BadInput):
     def __init__(self, path: str, commit: str, vendored_in: str | None) -> None:
         state = "is an ordinary folder, not a submodule," if vendored_in is not None else "is no submodule"
@@ -43,8 +55,7 @@ class BaseTree:
         self.store = session.store
         self.project = project
         self.base = base
-        upstream = upstream_of(session, project, moved=base.moved)
-        upstream.need_commit(base.commit)
+        upstream = upstream_with(session, project, base)
         self.subdir = project.moved_to.subdir if base.moved and project.moved_to else ""
         self.root = Pin.at(upstream, base.commit, self.subdir)
         self._submodules: dict[tuple[str, str], Pin] = {}
@@ -79,8 +90,37 @@ def upstream_of(session: Session, project: Project, *, moved: bool) -> Upstream:
     return session.open(project.moved_to.url)
 
 
-def branch_tip(session: Session, project: Project) -> Base:
-    """Gives the tip of the branch where the project's work lands now."""
+def upstream_with(session: Session, project: Project, base: Base) -> Upstream:
+    """Gives the upstream that has a base, with its commit readable."""
+    if base.sha256:
+        archives = session.open_archives(project)
+        archives.need_release(base)
+        return archives
+    upstream = upstream_of(session, project, moved=base.moved)
+    upstream.need_commit(base.commit)
+    return upstream
+
+
+def names_release(project: Project, ref: str) -> bool:
+    """With both `archive` and `url`, only what can't be a version is left to git."""
+    is_for_git = ref in (project.branch, "HEAD") or FULL_ID.fullmatch(ref) or not re.search(r"\d", ref)
+    return bool(project.archive) and not (project.url and (is_for_git or re.search("[/:]", ref)))
+
+
+def branch_tip(session: Session, project: Project, base: Base) -> Base:
+    """Gives the tip of the branch where the project's work lands now.
+
+    With archives alone that is the latest release on this machine, or else a series' own `base`.
+    """
+    if not project.url and not project.moved_to:
+        archives = session.open_archives(project)
+        if (latest := archives.latest()) and version_key(latest) > version_key(base.ref):
+            return archives.release(latest)
+        session.events.note(
+            f"{project.name} has no `url` to find newer work in, so it is judged against {base.ref}. "
+            f"To try a release, run `patchq rebase {project.name} --onto VERSION --dry-run`"
+        )
+        return base
     moved = project.moved_to is not None
     branch = project.moved_to.branch if project.moved_to else project.branch
     return Base(branch or "HEAD", upstream_of(session, project, moved=moved).tip(branch), moved)

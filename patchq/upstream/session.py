@@ -1,9 +1,11 @@
 """The upstream repositories that one job has open."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from patchq.git.process import GitFailed
 from patchq.git.store import Store
@@ -12,12 +14,16 @@ from patchq.model.errors import BadInput
 from patchq.model.events import Events
 from patchq.model.mail import PatchText
 from patchq.model.objects import GITLINK
+from patchq.model.project import Project
 from patchq.model.series import Source
 from patchq.model.settings import Settings
 from patchq.upstream.base import Upstream
 from patchq.upstream.local import LocalUpstream
 from patchq.upstream.remote import RemoteUpstream
 from patchq.workspace.names import check_ref, check_url, is_path
+
+if TYPE_CHECKING:
+    from patchq.upstream.archives.upstream import ArchiveUpstream
 
 Result = TypeVar("Result")
 
@@ -43,19 +49,49 @@ class Session:
         self.settings = access.settings
         self.store = Store()
         self.opened: dict[str, Upstream] = {}
+        self._archives: dict[str, ArchiveUpstream] = {}
         self.patch_files: dict[object, tuple[PatchText, bytes]] = {}  # each is read and parsed once
         self.source_texts: dict[Source, PatchText] = {}
 
     def open(self, url: str) -> Upstream:
+        if not url:
+            raise BadInput(
+                "this needs upstream's git history, and the project has only release archives",
+                "Give the project a `url` as well, in upstream-map.yaml.",
+            )
         if url not in self.opened:
-            clones = {_same_repository(key): path for key, path in self.access.clones.items()}
-            place = clones.get(_same_repository(check_url(url)), url)
+            place = self._place(url)
             if is_path(place):
                 path = self.access.root / Path(place).expanduser()
                 self.opened[url] = LocalUpstream(url, path, self.store, self.events, self.settings)
             else:
                 self.opened[url] = RemoteUpstream(place, self.store, self.events, self.settings)
         return self.opened[url]
+
+    def open_archives(self, project: Project) -> "ArchiveUpstream":
+        from urllib.parse import unquote
+
+        from patchq.upstream.archives.upstream import ArchiveUpstream
+
+        if project.archive is None:
+            raise BadInput(
+                f"a series of {project.name} is based on a release archive, but the project has no `archive`",
+                "Add that key in upstream-map.yaml.",
+            )
+        if project.archive not in self._archives:
+            place = self._place(project.archive)
+            place = re.sub(r"(?i)^file://(?:/(?=[a-z]:))?(.*)", lambda url: unquote(url[1]), place)
+            template = str(self.access.root / Path(place).expanduser()) if is_path(place) else place
+            history = partial(self.open, project.url) if project.url else None
+            self._archives[project.archive] = ArchiveUpstream(
+                project.address, template, history, self.store, self.events, self.settings
+            )
+        return self._archives[project.archive]
+
+    def _place(self, url: str) -> str:
+        """Gives the copy on this machine that stands in for a URL, or else the URL."""
+        clones = {_same_repository(key): path for key, path in self.access.clones.items()}
+        return clones.get(_same_repository(check_url(url)), url)
 
     def resolve(self, upstream: Upstream, ref: str) -> str:
         """Resolves a ref, which may also be `gitlink:REPO:PATH`, the pin that a superproject holds."""

@@ -4,7 +4,8 @@ import re
 from dataclasses import asdict, replace
 
 from patchq.model.errors import BadInput
-from patchq.model.project import ForgeConfig, MovedTo, Project, UpstreamMap
+from patchq.model.exports import Format
+from patchq.model.project import ExportConfig, ForgeConfig, MovedTo, Project, UpstreamMap
 from patchq.workspace import names
 from patchq.workspace.document import Document
 from patchq.workspace.fields import Check, Fields
@@ -13,9 +14,22 @@ from patchq.workspace.render import Data, Inline, present
 from patchq.workspace.splice import rewrite
 
 MAP_KEYS = ("format", "families", "projects")
-PROJECT_KEYS = ("url", "branch", "default", "stages", "submodules", "watch", "pin", "forge", "moved_to")
+PROJECT_KEYS = (
+    "url",
+    "branch",
+    "default",
+    "stages",
+    "submodules",
+    "watch",
+    "pin",
+    "forge",
+    "moved_to",
+    "archive",
+    "export",
+)
 FORGE_KEYS = ("kind", "api", "repo", "fork", "branch_template")
 MOVED_TO_KEYS = ("url", "branch", "subdir")
+EXPORT_KEYS = ("out", "format", "index")
 LOCAL_KEYS = ("format", "clones")
 
 NEW_MAP = f"""\
@@ -83,7 +97,7 @@ def _read_project(name: str, fields: Fields) -> Project:
     stages, forge = fields.mapping("stages"), fields.mapping("forge").only(FORGE_KEYS)
     return Project(
         name=name,
-        url=fields.required("url", names.check_url),
+        url=fields.required("url", names.check_url) if fields.has("url") or not fields.has("archive") else "",
         branch=fields.text("branch", names.check_ref),
         default=fields.text("default", names.version_name),
         stages={
@@ -100,6 +114,8 @@ def _read_project(name: str, fields: Fields) -> Project:
             branch_template=forge.text("branch_template"),
         ),
         moved_to=_read_moved_to(fields.mapping("moved_to")) if fields.has("moved_to") else None,
+        archive=fields.text("archive", check_archive),
+        export=_read_export(fields) if fields.has("export") else None,
     )
 
 
@@ -125,6 +141,37 @@ def _read_moved_to(fields: Fields) -> MovedTo:
     )
 
 
+def _read_export(project: Fields) -> ExportConfig:
+    fields = project.mapping("export").only(EXPORT_KEYS)
+    return ExportConfig(
+        fields.required("out", _check_out), fields.text("format", _check_format), fields.flag("index")
+    )
+
+
+def _check_out(out: str) -> str:
+    if not out.isprintable() or re.search(r"[{}]", out.replace("{version}", "")):
+        raise BadInput(f"{out!r} is no folder to export to", "Give a path. Only `{version}` is filled in.")
+    return out
+
+
+def _check_format(name: str) -> str:
+    if name not in (known := [one.value for one in Format]):
+        raise BadInput(f"{name!r} is no export format", f"Give one of: {', '.join(known)}.")
+    return name
+
+
+def check_archive(template: str) -> str:
+    names.check_url(template)
+    if "{version}" not in template:
+        raise BadInput(
+            f"the archive {template} has no `{{version}}` in it",
+            "Write it like `https://HOST/lib-{version}.tar.gz`.",
+        )
+    if not names.is_path(template) and not template.lower().startswith(("http://", "https://", "file://")):
+        raise BadInput(f"can't download from {template}", "Give an http, https or file URL, or a path.")
+    return template
+
+
 def _check_pin(pin: str) -> str:
     if not re.fullmatch(r"gitlink:.+:[^:]+", pin):
         raise BadInput(f"{pin!r} is no pin", "Write it as `gitlink:REPO:PATH`.")
@@ -141,7 +188,8 @@ def _map_data(upstream_map: UpstreamMap) -> Data:
 
 def _project_data(project: Project) -> Data:
     return present(
-        url=names.check_url(project.url),
+        url=project.url and names.check_url(project.url),
+        archive=project.archive,
         branch=project.branch,
         default=project.default and names.version_name(project.default),
         stages={stage: list(command) for stage, command in project.stages.items()},
@@ -150,4 +198,5 @@ def _project_data(project: Project) -> Data:
         pin=project.pin,
         forge=Inline(present(**asdict(project.forge))),
         moved_to=project.moved_to and Inline(present(**asdict(project.moved_to))),
+        export=project.export and Inline(present(**asdict(project.export))),
     )

@@ -17,7 +17,7 @@ from patchq.workspace.render import Data, Inline, present
 from patchq.workspace.splice import rewrite
 
 SERIES_KEYS = ("format", "base", "rebased_from", "patches", "dropped")
-BASE_KEYS = ("ref", "commit", "moved")
+BASE_KEYS = ("ref", "commit", "moved", "sha256")
 PATCH_KEYS = ("file", "name", "source", "arch", "os", "stage", "submodule", "upstream", "not_upstream")
 SOURCE_KEYS = ("url", "commit", "path")
 UPSTREAM_KEYS = ("pr", "commit", "local_only")
@@ -76,7 +76,14 @@ def _any_id(text: str) -> str:
 
 def _read_base(fields: Fields) -> Base:
     commit = fields.only(BASE_KEYS).required("commit", _full_id)
-    return Base(fields.text("ref", names.check_ref) or commit, commit, fields.flag("moved"))
+    ref = fields.text("ref", names.check_ref) or commit
+    return Base(ref, commit, fields.flag("moved"), fields.text("sha256", _sha256))
+
+
+def _sha256(text: str) -> str:
+    if not re.fullmatch(r"[0-9a-fA-F]{64}", text):
+        raise BadInput(f"{text[:80]!r} is no SHA-256 digest", "`sha256sum ARCHIVE` prints it.")
+    return text.lower()
 
 
 def _read_entry(fields: Fields) -> PatchEntry:

@@ -11,12 +11,14 @@ from patchq.service.context import Context
 from patchq.service.jobs.job import Job
 from patchq.service.patch_texts import start_history_walk
 from patchq.service.writing import changing
-from patchq.upstream.base_tree import upstream_of
+from patchq.upstream.base_tree import names_release, upstream_of
 from patchq.upstream.session import Session
 from patchq.workspace.names import version_name
 
 
 def resolve_base(session: Session, project: Project, ref: str, *, moved: bool = False) -> Base:
+    if not moved and names_release(project, ref):
+        return session.open_archives(project).release(ref)
     commit = session.resolve(upstream_of(session, project, moved=moved), ref)
     return Base(commit[:12] if ref.startswith("gitlink:") else ref, commit, moved)
 

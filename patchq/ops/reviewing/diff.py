@@ -120,8 +120,8 @@ def review_changes(
         map_changes, before = [uncompared], {}
     else:
         map_changes = list(_map_changes(old, new))
-    gone = {project.url: name for name, project in before.items() if name not in after}
-    formers = {name: name if name in before else gone.pop(one.url, None) for name, one in after.items()}
+    gone = {project.address: name for name, project in before.items() if name not in after}
+    formers = {name: name if name in before else gone.pop(one.address, None) for name, one in after.items()}
     couples: list[tuple[str | None, str | None]] = [(former, name) for name, former in formers.items()]
     couples += [(name, None) for name in before if name not in formers.values()]
     reviews = []
@@ -141,7 +141,7 @@ def _map_changes(old: Contents, new: Contents) -> Iterator[str]:
     yield from (f"The project {name} was removed." for name in before if name not in after)
     for name, project in after.items():
         if name not in before:
-            yield f"The project {name} was added, from {project.url}"
+            yield f"The project {name} was added, from {project.address}"
         was = _settings(before.get(name) or Project(name, project.url))
         yield from _setting_changes(f"{name}: ", was, _settings(project))
     was, now = (
@@ -154,7 +154,7 @@ def _settings(project: Project) -> dict[str, str]:
     found = {f"stage {name}": shlex.join(command) for name, command in project.stages.items()}
     for key, value in asdict(replace(project, stages={})).items():
         if isinstance(value, dict):
-            found |= {f"{key}.{inner}": text for inner, text in value.items() if text}
+            found |= {f"{key}.{inner}": str(text) for inner, text in value.items() if text}
         elif value:
             found[key] = value if isinstance(value, str) else ", ".join(value)
     return found

@@ -54,7 +54,10 @@ class SeriesComparison:
             return
         # The old patches are replayed in the repository that the new map names.
         bridge = old and replace(
-            old.project, url=new.project.url, moved_to=new.project.moved_to or old.project.moved_to
+            old.project,
+            url=new.project.url,
+            archive=new.project.archive or old.project.archive,
+            moved_to=new.project.moved_to or old.project.moved_to,
         )
         involved = [new.project, *([old.project, bridge] if old and bridge and old.is_staged else [])]
         generate = may_generate(context, involved)
@@ -79,6 +82,8 @@ class SeriesComparison:
         if not (self.old and self.new and self._rebased):
             return None
         before, after, project = self.old.series.base, self.new.series.base, self.new.project
+        if before.sha256 or after.sha256:
+            return None  # no forge knows the commits that archives unpack to
         url = project.moved_to.url if after.moved and project.moved_to else project.url
         return compare_url(url, before.commit, after.commit) if before.moved == after.moved else None
 

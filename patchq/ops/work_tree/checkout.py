@@ -27,6 +27,7 @@ from patchq.ops.work_tree.checkout_plan import Planned, load_with_stages, plan_c
 from patchq.ops.work_tree.record import Record, RepositoryRecord, read_record, require_committed, some
 from patchq.service.context import Context
 from patchq.service.selecting import select
+from patchq.upstream.archives.upstream import ArchiveUpstream
 from patchq.upstream.base import Upstream
 from patchq.upstream.cache import repository_dir
 from patchq.upstream.local import LocalUpstream
@@ -220,7 +221,9 @@ def _connect(tree: WorkTree, upstream: Upstream) -> None:
     settings = {"remote.origin.url": _address(upstream)}
     if upstream.is_local:
         borrow_history(tree, upstream.repository)
-    if source := upstream.repository.promisor_url():
+    if isinstance(upstream, ArchiveUpstream):
+        take_packs(tree, upstream.snapshots.path / "objects/pack")
+    elif source := upstream.repository.promisor_url():
         take_packs(tree, repository_dir(upstream.settings.cache_dir, source) / "objects/pack")
         remote = "remote.origin" if source == upstream.url else "remote.files"
         settings |= {

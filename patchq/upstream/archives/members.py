@@ -1,0 +1,207 @@
+"""Reads a tar or zip file as the tree that unpacking gives. Nothing is written under a member's name."""
+
+import lzma
+import posixpath
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from io import BytesIO
+from pathlib import Path
+from typing import IO
+
+from patchq.git.process import decode, encode
+from patchq.git.snapshots import Blob, pack_snapshot
+from patchq.model.errors import BadInput
+from patchq.patch.paths import why_unsafe
+
+MOST_BYTES = 4 << 30
+MOST_MEMBERS = 250_000
+_LONGEST_LINK = 4096
+_MOST_LINKS_FOLLOWED = 40
+_FILE, _PROGRAM, _LINK = 0o100644, 0o100755, 0o120000
+# RuntimeError is an encrypted zip, or one with an unknown compression.
+_DAMAGE = (
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    lzma.LZMAError,
+    zlib.error,
+    EOFError,
+    RuntimeError,
+    ValueError,
+)
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    mode: int  # as in git; 0 for a folder
+    size: int = 0
+    open: Callable[[], IO[bytes] | None] = BytesIO
+    link: str = ""  # where a symbolic link points
+    same_as: str = ""  # the member that a hard link repeats
+
+
+class Refused(Exception):
+    pass
+
+
+def unpack(file: Path, shown: str, git_dir: Path, message: str, progress: Callable[[str], None]) -> str:
+    """Gives the commit that it makes in a new repository. Names are checked before any content is read."""
+    try:
+        with _members(file) as found:
+            members = _within_limits(found)
+            files = _without_top_folder(members, _layout(members))
+            _check_links({path: members[n - 1].link for path, (mode, n) in files.items() if mode == _LINK})
+            return pack_snapshot(git_dir, _blobs(members, files, progress), files, message)
+    except Refused as refusal:
+        raise BadInput(
+            f"the archive {shown} is refused: {refusal}", "Check that it is the right file."
+        ) from None
+    except (*_DAMAGE, OSError) as error:
+        if isinstance(error, OSError) and error.errno:  # gzip and bz2 report damage with no number
+            raise
+        cause = "it is no tar or zip file" if "\n" in str(error) else error
+        raise BadInput(
+            f"the archive {shown} can't be read: {cause}",
+            "Check that it is whole, and a tar (plain, gz, xz or bz2) or zip file.",
+        ) from None
+
+
+@contextmanager
+def _members(file: Path) -> Iterator[Iterable[Member]]:
+    with file.open("rb") as stream:
+        if stream.peek(2).startswith(b"PK") and zipfile.is_zipfile(file):
+            with zipfile.ZipFile(stream) as archive:
+                yield (_zip_member(archive, info) for info in archive.infolist())
+        else:
+            with tarfile.open(fileobj=stream, encoding="utf8") as tar:
+                yield _tar_members(tar)
+
+
+def _tar_members(tar: tarfile.TarFile) -> Iterator[Member]:
+    for info in tar:
+        if info.issym():
+            yield _link(info.name, info.linkname)
+        elif info.islnk():
+            yield Member(info.name, _FILE, same_as=info.linkname)
+        elif info.isreg():
+            yield Member(info.name, _mode(info.mode), info.size, partial(tar.extractfile, info))
+        else:
+            yield Member(info.name, 0)  # like an empty folder, a device or a pipe has no place in a tree
+    # tarfile takes a cut or a damaged header for the end. Only the rest of the stream tells them apart.
+    assert tar.fileobj
+    tar.fileobj.seek(tar.offset)
+    rest = tar.fileobj.read(16 << 20)
+    if not rest or rest[: tarfile.BLOCKSIZE].strip(b"\0"):
+        raise tarfile.ReadError("it is truncated or damaged")
+
+
+def _zip_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Member:
+    mode = info.external_attr >> 16
+    name = info.filename.replace("\\", "/")  # as some Windows programs write it
+    if stat.S_ISLNK(mode):
+        with archive.open(info) as content:
+            return _link(name, decode(content.read(_LONGEST_LINK)))
+    return Member(name, 0 if name.endswith("/") else _mode(mode), info.file_size, partial(archive.open, info))
+
+
+def _link(name: str, target: str) -> Member:
+    return Member(name, _LINK, len(encode(target)), partial(BytesIO, encode(target)), target)
+
+
+def _mode(bits: int) -> int:
+    return _PROGRAM if bits & stat.S_IXUSR else _FILE
+
+
+def _within_limits(found: Iterable[Member]) -> list[Member]:
+    members, size = [], 0
+    for member in found:
+        members.append(member)
+        size += member.size
+        if size > MOST_BYTES:
+            raise Refused(f"it unpacks to more than the limit of {MOST_BYTES / 2**30:g} GiB")
+        if len(members) > MOST_MEMBERS:
+            raise Refused(f"it has more than the limit of {MOST_MEMBERS:,} members")
+        _path(member.name)
+    return members
+
+
+def _path(name: str) -> str:
+    """Gives a member's path, which is empty for the top and for a repository that was packed by mistake."""
+    parts = [part for part in name.split("/") if part not in ("", ".")]
+    in_repository = ".git" in parts and ".." not in parts and not name.startswith("/")
+    if not in_repository and (reason := why_unsafe(name)):
+        raise Refused(f"its member {name!r} {reason}")
+    return "" if in_repository else "/".join(parts)
+
+
+def _layout(members: list[Member]) -> dict[str, tuple[int, int]]:
+    """Gives each path's mode, and the number of the member with its content. A later member wins."""
+    files: dict[str, tuple[int, int]] = {}
+    for number, member in enumerate(members, 1):
+        if not member.mode or not (path := _path(member.name)):
+            continue
+        if member.same_as and _path(member.same_as) not in files:
+            raise Refused(f"its member {member.name!r} is a hard link to {member.same_as!r}, which it lacks")
+        files[path] = files[_path(member.same_as)] if member.same_as else (member.mode, number)
+    for folder in {posixpath.dirname(path) for path in files}:
+        while folder and folder not in files:
+            folder = posixpath.dirname(folder)
+        if folder:
+            raise Refused(f"it has members below {folder!r}, which is a link or a file")
+    if not files:
+        raise Refused("it holds no files")
+    return files
+
+
+def _without_top_folder(
+    members: list[Member], files: dict[str, tuple[int, int]]
+) -> dict[str, tuple[int, int]]:
+    tops = {path.partition("/")[0] for member in members if (path := _path(member.name))}
+    if len(tops) > 1 or tops & files.keys():
+        return files
+    return {path.partition("/")[2]: entry for path, entry in files.items()}
+
+
+def _check_links(links: dict[str, str]) -> None:
+    for path, target in links.items():
+        if _leaves_tree(path, links):
+            raise Refused(f"its link {path!r} leads outside the tree, to {target!r}")
+
+
+def _leaves_tree(path: str, links: dict[str, str]) -> bool:
+    """Follows a path as the system would, since one link can lend another a way out."""
+    reached: list[str] = []
+    ahead, followed = path.split("/"), 0
+    while ahead and followed <= _MOST_LINKS_FOLLOWED:
+        part = ahead.pop(0)
+        if part == "..":
+            if not reached:
+                return True
+            reached.pop()
+        elif (target := links.get("/".join([*reached, part]))) is not None:
+            if why_unsafe(target) == "is absolute":
+                return True
+            ahead, followed = target.split("/") + ahead, followed + 1
+        elif part not in ("", "."):
+            reached.append(part)
+    return False
+
+
+def _blobs(
+    members: list[Member], files: dict[str, tuple[int, int]], progress: Callable[[str], None]
+) -> Iterator[Blob]:
+    numbers = sorted({number for _, number in files.values()})  # in order, since a stream can't go back
+    for done, number in enumerate(numbers):
+        if not done % 500:
+            progress(f"{done:,} of {len(numbers):,} files")
+        member = members[number - 1]
+        with member.open() or BytesIO() as content:
+            yield Blob(number, member.size, content)
+            if content.tell() != member.size:
+                raise EOFError(f"{member.name} is truncated")

@@ -1,0 +1,142 @@
+"""A project's release archives, with its git repository behind them if it has one."""
+
+import glob
+import re
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from patchq.git.repository import Repository
+from patchq.git.store import Store
+from patchq.model.errors import BadInput, ExternalFailure
+from patchq.model.events import Events
+from patchq.model.series import Base
+from patchq.model.settings import Settings
+from patchq.upstream.archives.snapshots import Snapshots
+from patchq.upstream.base import Upstream
+from patchq.workspace.versions import is_prerelease, version_key
+
+_VERSION = re.compile(r"[A-Za-z0-9][\w.+~-]*", re.ASCII)
+
+
+class ArchiveUpstream(Upstream):
+    """Each version is a commit without parents. Any other commit is the history's to answer for."""
+
+    is_local = False
+
+    def __init__(
+        self,
+        url: str,
+        template: str,
+        history: Callable[[], Upstream] | None,
+        store: Store,
+        events: Events,
+        settings: Settings,
+    ) -> None:
+        super().__init__(url, store, events, settings)
+        self.snapshots = Snapshots(template, store, events, settings)
+        self.repository = Repository(self.snapshots.path, self.snapshots.path)
+        self._open_history = history
+        self._versions: dict[str, str] = {}  # by commit
+        self._verified: set[Base] = set()
+        self._tags: dict[str, str | None] = {}
+
+    def release(self, version: str) -> Base:
+        if not _VERSION.fullmatch(version) or ".." in version:
+            raise BadInput(
+                f"'{version}' is no version of {self.snapshots.template}", "Give one such as 1.2.3."
+            )
+        snapshot = self.snapshots.get(version)
+        self._versions[snapshot.commit] = version
+        return Base(version, snapshot.commit, sha256=snapshot.sha256)
+
+    def need_release(self, base: Base) -> None:
+        """Makes a series' base readable, if its archive is still the one that was recorded."""
+        if base in self._verified:
+            return
+        found, place = self.snapshots.get(base.ref, base.sha256), self.snapshots.place_of(base.ref)
+        if found.sha256 != base.sha256:
+            files = "holds the same files" if found.commit == base.commit else "holds other files"
+            raise BadInput(
+                f"the archive {place} has changed, and {files}: its sha256 is {found.sha256}, "
+                f"but the series recorded {base.sha256}",
+                "Put the original back. If you trust the new one, give the series' `base` that sha256"
+                + f" and `commit: {found.commit}`" * (found.commit != base.commit)
+                + ", and run `patchq check`.",
+            )
+        if found.commit != base.commit:
+            raise BadInput(
+                f"the series' base commit {base.commit[:12]} is not what {place} unpacks to",
+                f"Give its `base` `commit: {found.commit}`.",
+            )
+        self._verified.add(base)
+        self._versions[base.commit] = base.ref
+
+    def versions(self) -> list[str]:
+        """Lists the versions that the history's tags or the files on this machine tell of, lowest first."""
+        found = set(self.release_tags())
+        if not self.snapshots.is_remote:
+            first, *rest = self.snapshots.template.split("{version}")
+            shape = re.escape(first) + f"({_VERSION.pattern})" + r"\1".join(map(re.escape, rest))
+            files = glob.glob("*".join(map(glob.escape, [first, *rest])))  # noqa: PTH207 - it is absolute
+            found = {match[1] for file in files if (match := re.fullmatch(shape, file))}
+        return sorted(found, key=version_key)
+
+    def latest(self) -> str | None:
+        return next((one for one in reversed(self.versions()) if not is_prerelease(one)), None)
+
+    def release_tags(self) -> dict[str, str]:
+        """Maps each version to its tag's commit. `v1.2` and `lib-1.2` both stand for 1.2."""
+        tags = self._history.release_tags() if self._open_history else {}
+        plainest_last = sorted(tags, key=len, reverse=True)
+        return {re.sub(r"^.*?(?=\d+(\.\d|$))", "", tag, count=1): tags[tag] for tag in plainest_last}
+
+    def in_history(self, commit: str) -> tuple[Upstream, str] | None:
+        version = self._versions[commit]
+        if version not in self._tags:
+            self._tags[version] = self._find_tag(version) if self._open_history else None
+        tagged = self._tags[version]
+        return (self._history, tagged) if tagged else None
+
+    def _find_tag(self, version: str) -> str | None:
+        why = f"{self.url} has no tag for it"
+        try:
+            found = self._history.tagged(f"v{version}") or self._history.tagged(version)
+            if found := found or self.release_tags().get(version):
+                self._history.need_commit(found)
+                return found
+        except (BadInput, ExternalFailure) as error:
+            why = error.message
+        self.events.warn(f"version {version} is judged by its archive alone, without history: {why}")
+        return None
+
+    @cached_property
+    def _history(self) -> Upstream:
+        if self._open_history is None:
+            raise BadInput(f"{self.url} has releases, and no commits", "Give the project a `url` as well.")
+        return self._open_history()
+
+    def resolve(self, ref: str) -> str:
+        return self._history.resolve(ref)
+
+    def tip(self, branch: str | None) -> str:
+        return self._history.tip(branch)
+
+    def need_commit(self, commit: str) -> None:
+        if commit not in self._versions:
+            self._history.need_commit(commit)
+
+    def holder_of(self, commit: str) -> Upstream:
+        return self if commit in self._versions else self._history.holder_of(commit)
+
+    def tagged(self, name: str) -> str | None:
+        return None  # a digest holds a version in place, where a tag could move
+
+    def first_release_with(self, commit: str) -> str | None:
+        return self._history.first_release_with(commit) if self._open_history else None
+
+    def want_blobs(self, blobs: Iterable[str]) -> set[str]:
+        missing = {blob for blob in set(blobs) if not self.store.has(blob)}
+        return self._history.want_blobs(missing) if missing and self._open_history else missing
+
+    def _missing_blob_hint(self) -> str:
+        return "Run `patchq cache clear`, and try again."
