@@ -16,6 +16,7 @@ class ExportCommands(Commands):
         format: str | None = None,
         out: AnyPath | None = None,
         branch: str | None = None,
+        index: bool = False,
         force: bool = False,
         check: bool = False,
         offline: bool = False,
@@ -28,5 +29,5 @@ class ExportCommands(Commands):
         folder = None if out is None else as_path(out)
         with self._context(offline, run_stages) as context:
             chosen = selection(context, arch, os)
-            request = ExportRequest(project, version, chosen, layout, folder, branch, force, check)
+            request = ExportRequest(project, version, chosen, layout, folder, branch, force, check, index)
             return export_series(context, request)

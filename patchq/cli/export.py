@@ -31,18 +31,19 @@ def export(
         Format | None, typer.Option("--format", help="Default: am, or staged with stages or submodules.")
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where to write; build/patches by default.")
+        Path | None, typer.Option(metavar="DIR", help="Default: the `export` key, or build/patches.")
     ] = None,
     branch: Annotated[
         str | None, typer.Option(metavar="NAME", help="The branch; patchq/PROJECT/VERSION by default.")
     ] = None,
+    index: Annotated[bool, typer.Option("--index", help="Write `index` lines, for git am -3.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace what patchq didn't write.")] = False,
     check: Annotated[bool, typer.Option("--check", help="Write nothing; exit 1 if out of date.")] = False,
     offline: Offline = False,
     run_stages: RunStages = False,
     as_json: Json = False,
 ) -> None:
-    """Write the patches for a build: files for git am or quilt, or a branch."""
+    """Write the patches for a build: files for git am, patch or quilt, or a branch."""
     from patchq.report.export import export_data, export_text
 
     result = workspace(ctx).export(
@@ -53,6 +54,7 @@ def export(
         format=export_format,
         out=out,
         branch=branch,
+        index=index,
         force=force,
         check=check,
         offline=offline,

@@ -9,6 +9,7 @@ from patchq.model.selection import Selection
 
 class Format(StrEnum):
     AM = "am"
+    PLAIN = "plain"
     STAGED = "staged"
     QUILT = "quilt"
     BRANCH = "branch"
@@ -26,6 +27,7 @@ class ExportRequest:
     branch: str | None
     force: bool
     check: bool
+    index: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Export:
     project: str
     version: str
     format: Format
-    path: Path  # the folder with the manifest, or the repository
+    path: Path  # the folder with the patches, or the repository
     tree: str
     patches: tuple[str, ...]
     skipped: tuple[str, ...]
@@ -45,6 +47,7 @@ class Export:
     branch: str | None = None
     commit: str | None = None
     previous_commit: str | None = None
+    is_configured: bool = False  # `path` is where the project's `export` key points
 
     @property
     def layout(self) -> Format:
@@ -55,6 +58,11 @@ class Export:
     def changed(self) -> bool:
         return bool(self.written or self.removed)
 
+    @property
+    def is_current(self) -> bool:
+        """The folder that the `export` key names is the build's, so a stray patch in it counts too."""
+        return not self.changed and not (self.is_configured and self.foreign)
+
 
 @dataclass(frozen=True)
 class ExportResult:
@@ -63,7 +71,7 @@ class ExportResult:
 
     @property
     def out_of_date(self) -> bool:
-        return self.checked and any(export.changed for export in self.exports)
+        return self.checked and not all(export.is_current for export in self.exports)
 
     @property
     def up_to_date(self) -> bool:

@@ -12,6 +12,7 @@ from patchq.patch.description import DEP3_FIELDS
 from patchq.patch.diff import FileDiff, split_files, touched_paths
 from patchq.patch.paths import encode, quote
 from patchq.patch.quoting import QUOTED_FIELD, quote_for_git, quote_for_gnu_patch
+from patchq.patch.upstream_status import with_allowed_status
 
 _DEP3_FIELD = re.compile(rf"^({DEP3_FIELDS}):[ \t]*(.*(?:\n[ \t]+\S.*)*)\n?", re.MULTILINE | re.I)
 _URL = re.compile(r"https?://[^\s\]>),]+")
@@ -32,23 +33,35 @@ def stored_patch(message: Message, diff: bytes) -> bytes:
 
 def mail_patch(message: Message, diff: bytes) -> bytes:
     """Writes a mail that `git am` takes with no options."""
-    author = fields.write_author(
-        message.author_name or fields.NO_NAME, message.author_email or fields.NO_EMAIL
-    )
     body = _body(message) + diff
     # Git strips the CRs from a mail's lines before it decodes them.
     is_fragile = b"\r" in body or b"\0" in body
+    if is_fragile:
+        return _mail_head(message, body, "quoted-printable") + _quoted_printable(body)
+    return _mail_head(message, body, "8bit") + body
+
+
+def plain_patch(message: Message, diff: bytes) -> bytes:
+    """Writes a mail with the diff's own bytes, for `patch -p1` and `git am --keep-cr`."""
+    prose = quote_for_gnu_patch(quote_for_git(message.body.replace("\0", "")))
+    body = encode(f"{prose}\n---\n\n" if prose else "---\n\n") + _for_gnu_patch(diff)
+    return _mail_head(message, body, "8bit") + body
+
+
+def _mail_head(message: Message, body: bytes, encoding: str) -> bytes:
+    author = fields.write_author(
+        message.author_name or fields.NO_NAME, message.author_email or fields.NO_EMAIL
+    )
     mime = [
         "MIME-Version: 1.0",
         "Content-Type: text/plain; charset=UTF-8",
-        f"Content-Transfer-Encoding: {'quoted-printable' if is_fragile else '8bit'}",
+        f"Content-Transfer-Encoding: {encoding}",
     ]
     subject = f"[PATCH] {fields.encode_words(message.subject)}"
-    needs_mime = is_fragile or not (body.isascii() and (author + subject).isascii())
+    needs_mime = encoding != "8bit" or not (body.isascii() and (author + subject).isascii())
     date = fields.read_date(message.date) or fields.NO_DATE
-    head = _head(message, author, date, subject, mime if needs_mime else [])
-    return (
-        b"From patchq Mon Sep 17 00:00:00 2001\n" + head + (_quoted_printable(body) if is_fragile else body)
+    return b"From patchq Mon Sep 17 00:00:00 2001\n" + _head(
+        message, author, date, subject, mime * needs_mime
     )
 
 
@@ -73,7 +86,11 @@ def _quoted_printable(data: bytes) -> bytes:
 
 def quilt_patch(message: Message, diff: bytes, plan: UpstreamPlan) -> bytes:
     """Writes DEP-3 fields and Yocto's `Upstream-Status` above a diff that GNU patch applies."""
-    diff = _for_gnu_patch(message.subject, diff)
+    if obstacle := obstacle_to_gnu_patch(diff):
+        raise BadInput(
+            f"'{message.subject}' {obstacle}, which quilt can't apply",
+            "Export with `--format am` or `--format branch`.",
+        )
     given = [(name, value) for name, value in _DEP3_FIELD.findall(message.body)]
     planned = _plan_fields(plan)
     if plan and plan != plan_from_body(message.body):
@@ -92,19 +109,12 @@ def quilt_patch(message: Message, diff: bytes, plan: UpstreamPlan) -> bytes:
     lines += [f"{name}: {' '.join(value.split())}" for name, value in tail]
     if day := re.search(r"(\d+) (\w{3}) (\d{4})", fields.read_date(message.date)):
         lines.append(f"Last-Update: {day[3]}-{fields.MONTHS.index(day[2]) + 1:02}-{int(day[1]):02}")
-    return encode("\n".join(lines) + "\n---\n") + diff
+    return encode(with_allowed_status("\n".join(lines)) + "\n---\n") + _for_gnu_patch(diff)
 
 
-def _for_gnu_patch(subject: str, diff: bytes) -> bytes:
-    files = split_files(diff)
-    paths = set(touched_paths(diff))
+def _for_gnu_patch(diff: bytes) -> bytes:
     texts = []
-    for file in files:
-        if obstacle := _obstacle_to_gnu_patch(file, paths):
-            raise BadInput(
-                f"'{subject}' {obstacle}, which quilt can't apply",
-                "Export with `--format am` or `--format branch`.",
-            )
+    for file in split_files(diff):
         old = file.old_path or file.path
         if " " in old + file.path and file.header_size == len(file.text):
             # With no `---` line to go by, GNU patch ends a name at its first space unless it is quoted.
@@ -115,7 +125,12 @@ def _for_gnu_patch(subject: str, diff: bytes) -> bytes:
     return b"".join(texts)
 
 
-def _obstacle_to_gnu_patch(file: FileDiff, paths: set[str]) -> str | None:
+def obstacle_to_gnu_patch(diff: bytes) -> str | None:
+    paths = set(touched_paths(diff))
+    return next(filter(None, (_obstacle(file, paths) for file in split_files(diff))), None)
+
+
+def _obstacle(file: FileDiff, paths: set[str]) -> str | None:
     if file.is_binary:
         return f"changes the binary file {file.path}"
     if file.is_submodule:

@@ -32,13 +32,13 @@ def export_text(result: ExportResult) -> Page:
     page = Page()
     for export in result.exports:
         _describe(page, export, result.checked)
-    if result.out_of_date:
+    if result.checked and any(export.changed for export in result.exports):
         page.add("Next: run the same command without ", ("--check", "bold"), ".")
     return page
 
 
 def _describe(page: Page, export: Export, checked: bool) -> None:
-    if not export.changed:
+    if export.is_current if checked else not export.changed:
         state = ("up to date", "green")
     else:
         state = ("out of date", "red") if checked else ("exported", "green")
@@ -50,6 +50,8 @@ def _describe(page: Page, export: Export, checked: bool) -> None:
         f": {count(len(export.patches), 'patch')}{skipped} {place} {export.path}",
         wraps=False,
     )
+    if export.skipped:
+        page.add(f"skipped: {', '.join(export.skipped)}", indent=2)
     if export.commit:
         moved = export.changed and export.previous_commit
         verb = "would be" if checked and export.changed else "is"

@@ -49,7 +49,7 @@ def test_alternatives_export_one_at_a_time(patchq, upstream):
 def test_a_patch_that_only_undoes_a_skipped_one_is_left_out(patchq, upstream):
     stack(patchq, upstream, numbered())
     assert "Leaving out upper" in patchq("export", "--arch", "gfx1151").stderr
-    assert names(patchq.root / "build/patches/lib") == ["manifest.json"]
+    assert names(patchq.root / "build/patches/lib") == []
 
 
 def test_an_arch_whose_patches_are_in_another_version_is_warned_of(patchq, upstream):
@@ -61,7 +61,7 @@ def test_an_arch_whose_patches_are_in_another_version_is_warned_of(patchq, upstr
     assert "lib@v2 has no patches for gfx1151, but there are some in v1" in done.stderr
     assert "gfx942" not in done.stderr
     folder = patchq.root / "build/patches/lib"
-    assert names(folder) == ["manifest.json"]
+    assert names(folder) == []
     assert manifest(folder)["tree"] == upstream.tree("v1")
 
 

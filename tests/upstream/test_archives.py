@@ -41,7 +41,9 @@ def link(name, target, kind=tarfile.SYMTYPE):
 def edit(folder, name, path, line, word):
     file = folder / f"{name}.patch"
     context = [f" {word} number {number}\n" for number in (line - 1, line + 1)]
-    hunk = f"@@ -{line - 1},3 +{line - 1},3 @@\n{context[0]}-{word} number {line}\n+{name} fixed\n{context[1]}"
+    hunk = (
+        f"@@ -{line - 1},3 +{line - 1},3 @@\n{context[0]}-{word} number {line}\n+{name} fixed\n{context[1]}"
+    )
     file.write_text(f"--- a/{path}\n+++ b/{path}\n{hunk}")
     return file
 
@@ -216,7 +218,9 @@ class Handler(http.server.SimpleHTTPRequestHandler):
 @pytest.fixture
 def server(tmp_path):
     pack(tmp_path / "dl/lib-1.0.tar.gz", {**FILES, **GENERATED})
-    with http.server.HTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=tmp_path / "dl")) as one:
+    with http.server.HTTPServer(
+        ("127.0.0.1", 0), functools.partial(Handler, directory=tmp_path / "dl")
+    ) as one:
         one.asked, one.most = 0, -1
         one.template = f"http://127.0.0.1:{one.server_port}/lib-{{version}}.tar.gz"
         threading.Thread(target=one.serve_forever, args=[0.01], daemon=True).start()

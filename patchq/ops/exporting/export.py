@@ -1,9 +1,10 @@
 """`patchq export`: plans every asked series, and writes only when all of them can be exported."""
 
 import os
+import shlex
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
-from dataclasses import replace
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from patchq.model.commands import Command
@@ -14,6 +15,7 @@ from patchq.model.series import Series
 from patchq.ops.exporting.branch import plan_branch
 from patchq.ops.exporting.files import export_files
 from patchq.ops.exporting.folder import FolderPlan, holds_export
+from patchq.ops.exporting.originals import originals
 from patchq.service.context import Context
 from patchq.service.loading import load_series
 from patchq.service.selecting import select
@@ -25,32 +27,52 @@ from patchq.workspace.names import version_name
 
 DEFAULT_FOLDER = "build/patches"
 
+# What a build that reads each format would apply.
+_APPLIED_BY_BUILD = {Format.AM: "*.patch", Format.PLAIN: "*", Format.STAGED: "*/*/**/*.patch"}
+
 Planned = tuple[Export, Callable[[], None]]  # what will change, and the step that changes it
+
+
+@dataclass(frozen=True)
+class _Target:
+    """Where and how one series goes."""
+
+    project: Project
+    series: Series
+    out: Path
+    format: Format
+    index: bool
+    is_configured: bool  # by the project's `export` key
 
 
 def export_series(context: Context, request: ExportRequest) -> ExportResult:
     if request.branch and not request.format:
         request = replace(request, format=Format.BRANCH)
     asked = _asked_series(context, request)
-    out = _destination(context, request, len(asked))
-    formats = [_format_for(project, series, request.format) for project, series in asked]
+    if request.branch and request.format is not Format.BRANCH:
+        raise BadInput(f"--branch has no use with --format {request.format}", "Leave out one of the two.")
+    if request.branch and len(asked) > 1:
+        raise BadInput(
+            f"one --branch can't hold {len(asked)} projects", "Name a project, or leave out --branch."
+        )
+    targets = [_target(context, request, project, series) for project, series in asked]
 
     def run(session: Session) -> ExportResult:
         stacks = [_selected_stack(context, session, request, project, series) for project, series in asked]
-        # Parallel build steps may export to one place. The lock is kept out of it, as it isn't ours.
-        lock = context.settings.cache_dir / "locks" / digest(str(out))[:32]
-        with nullcontext() if request.check else exclusive(lock, context.events):
-            plans = [
-                _plan(context, request, out, series, stack, chosen)
-                for (_, series), stack, chosen in zip(asked, stacks, formats, strict=True)
-            ]
+        with ExitStack() as locks:
+            # Parallel build steps may export to one place. The lock is kept out of it, as it isn't ours.
+            for out in () if request.check else sorted({target.out for target in targets}):
+                lock = context.settings.cache_dir / "locks" / digest(str(out))[:32]
+                locks.enter_context(exclusive(lock, context.events))
+            plans = [_plan(context, request, *pair) for pair in zip(targets, stacks, strict=True)]
             for _, write in () if request.check else plans:
                 write()
         return ExportResult(tuple(export for export, _ in plans), request.check)
 
     result = context.run(run)
-    if not (request.project or request.version) and request.format is not Format.BRANCH:
-        _warn_of_leftovers(context, out, result.exports)
+    if not (request.project or request.version):
+        for out in {target.out for target in targets if target.format is not Format.BRANCH}:
+            _warn_of_leftovers(context, out, result.exports)
     return result
 
 
@@ -80,17 +102,26 @@ def _asked_series(context: Context, request: ExportRequest) -> list[tuple[Projec
     return [context.series(name, chosen) for name, chosen in found.items()]
 
 
-def _destination(context: Context, request: ExportRequest, number: int) -> Path:
-    if request.branch and request.format is not Format.BRANCH:
-        raise BadInput(f"--branch has no use with --format {request.format}", "Leave out one of the two.")
-    if request.branch and number > 1:
-        raise BadInput(f"one --branch can't hold {number} projects", "Name a project, or leave out --branch.")
-    if request.format is Format.BRANCH and request.out is None:
+def _target(context: Context, request: ExportRequest, project: Project, series: Series) -> _Target:
+    """Flags come before the `export` key. Another format must not land in the build's folder."""
+    key, root = project.export, context.workspace.root
+    usual = Format(key.format) if key and key.format else None
+    chosen = _format_for(project, series, request.format or usual)
+    configured = None
+    if key and (request.format is None or chosen is _format_for(project, series, usual)):
+        configured = Path(os.path.realpath(root / key.out.replace("{version}", series.version)))
+    if chosen is Format.BRANCH and not (request.out or configured):
         raise BadInput(
             "a branch needs a repository", "Pass --out DIR: a clone of your fork, or a new folder."
         )
-    root = context.workspace.root
-    out = Path(os.path.realpath(request.out or root / DEFAULT_FOLDER))
+    if chosen is Format.BRANCH and request.index:
+        raise BadInput("--index has no use with --format branch", "Leave out one of the two.")
+    out = _destination(root, request.out or configured or root / DEFAULT_FOLDER)
+    return _Target(project, series, out, chosen, request.index or bool(key and key.index), out == configured)
+
+
+def _destination(root: Path, wanted: Path) -> Path:
+    out = Path(os.path.realpath(wanted))
     if out.is_relative_to(root / SERIES_FOLDER):
         raise BadInput(f"{out} is where the series themselves are kept", "Pass another --out.")
     if out.exists() and not out.is_dir():
@@ -101,7 +132,7 @@ def _destination(context: Context, request: ExportRequest, number: int) -> Path:
 def _format_for(project: Project, series: Series, asked: Format | None) -> Format:
     """Goes by the whole series, so that every selection has the same layout."""
     placed = [entry for entry in series.patches if entry.submodule or entry.stage != BASE_STAGE]
-    if placed and asked in (Format.AM, Format.QUILT):
+    if placed and asked in (Format.AM, Format.PLAIN, Format.QUILT):
         first = placed[0]
         where = f"in the submodule {first.submodule}" if first.submodule else f"after stage {first.stage}"
         raise BadInput(
@@ -125,9 +156,8 @@ def _selected_stack(
     return stack
 
 
-def _plan(
-    context: Context, request: ExportRequest, out: Path, series: Series, stack: Stack, chosen: Format
-) -> Planned:
+def _plan(context: Context, request: ExportRequest, target: _Target, stack: Stack) -> Planned:
+    series, out, chosen = target.series, target.out, target.format
     patches = tuple(applied.name for applied in stack.applied_patches if applied.change)
     skipped = tuple(entry.name for entry in series.patches if entry.name not in patches)
     export = Export(series.project, series.version, chosen, out, stack.trees[""], patches, skipped)
@@ -135,17 +165,22 @@ def _plan(
         return plan_branch(context.events, request, export, stack)
     flat, staged = out / series.project, out / series.project / series.version
     folder, other = (staged, flat) if chosen is Format.STAGED else (flat, staged)
-    plan = FolderPlan(folder, export_files(series, request.selection, stack, chosen))
+    files = export_files(series, request.selection, stack, chosen, index=target.index)
+    plan = FolderPlan(
+        folder, files, originals(context.workspace.root, series.project) if target.is_configured else ()
+    )
     # After a change of layout, a build must not find the old one beside the new.
     retired = [FolderPlan(other, {})] if holds_export(other) else []
     plans = [*retired, plan]
     for each in () if request.check else plans:
         each.require_writable(force=request.force)
-    foreign = plan.foreign_patches(nested=chosen is Format.STAGED) if chosen is not Format.QUILT else []
+    foreign = plan.foreign_patches(_APPLIED_BY_BUILD[chosen]) if chosen in _APPLIED_BY_BUILD else []
+    foreign = [path for path in foreign if not (retired and path == other.name)]
     if foreign:
+        command = ["patchq", "import", series.project, *(str(folder / path) for path in foreign)]
         context.events.warn(
             f"{folder} also holds {', '.join(foreign)}, which patchq didn't write but the build would apply. "
-            "Delete them, or add them with `patchq import`"
+            f"Delete them, or first add them with `{shlex.join([*command, '--version', series.version])}`"
         )
 
     def write() -> None:
@@ -156,7 +191,7 @@ def _plan(
         Path(os.path.relpath(one.folder / path, folder)).as_posix() for one in plans for path in one.stale
     ]
     changes = replace(export, written=tuple(plan.outdated), removed=tuple(removed), foreign=tuple(foreign))
-    return replace(changes, path=folder), write
+    return replace(changes, path=folder, is_configured=target.is_configured), write
 
 
 def _warn_of_leftovers(context: Context, out: Path, exports: Sequence[Export]) -> None:

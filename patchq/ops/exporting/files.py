@@ -1,37 +1,64 @@
-"""The files of the `am`, `staged` and `quilt` formats, as bytes by path."""
+"""The files of the `am`, `plain`, `staged` and `quilt` formats, as bytes by path."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
+from patchq.git.content import diff_trees
 from patchq.model.errors import BadInput
 from patchq.model.exports import Format
 from patchq.model.project import BASE_STAGE
 from patchq.model.selection import Selection, normal_arch, normal_os
 from patchq.model.series import Series
-from patchq.ops.exporting.manifest import MANIFEST, QUILT_SERIES, file_record, manifest_bytes
-from patchq.patch.writer import mail_patch, quilt_patch
-from patchq.stack.rewriting import current_diff, fresh_diff
+from patchq.ops.exporting.manifest import MANIFEST, QUILT_SERIES, file_record, manifest_bytes, outer_manifest
+from patchq.patch.diff import split_files, strip_noise
+from patchq.patch.upstream_status import with_allowed_status
+from patchq.patch.writer import mail_patch, obstacle_to_gnu_patch, plain_patch, quilt_patch
+from patchq.stack.rewriting import current_diff
 from patchq.stack.stack import AppliedPatch, Stack
 from patchq.workspace.names import patch_name
 
 
-def export_files(series: Series, selection: Selection, stack: Stack, layout: Format) -> dict[str, bytes]:
-    applied_patches = [
-        applied for applied in stack.applied_patches if applied.change
-    ]  # `git am` stops at an empty patch
-    files = {}
+def export_files(
+    series: Series, selection: Selection, stack: Stack, layout: Format, *, index: bool
+) -> dict[str, bytes]:
+    # `git am` stops at an empty patch.
+    applied_patches = [applied for applied in stack.applied_patches if applied.change]
     if layout is Format.QUILT:
         placed = _quilt_paths(applied_patches)
-        for path, applied in placed.items():
-            # GNU patch needs true line numbers to be sure of the place, and reads only git's own form.
-            diff = fresh_diff(stack.store, applied)
-            files[path] = quilt_patch(applied.patch.text.message, diff, applied.entry.upstream)
-        files[QUILT_SERIES] = "".join(f"{path}\n" for path in placed).encode()
     else:
         placed = _numbered_paths(series, applied_patches, layout)
-        for path, applied in placed.items():
-            files[path] = mail_patch(applied.patch.text.message, current_diff(stack.store, applied))
-    return {**files, MANIFEST: _manifest(series, selection, stack, layout, placed, files)}
+    files = {path: _patch_file(stack, applied, layout, index) for path, applied in placed.items()}
+    if layout is Format.QUILT:
+        files[QUILT_SERIES] = "".join(f"{path}\n" for path in placed).encode()
+    # Builds hand every file to `patch`, or run `git am *.patch` in any folder that isn't empty.
+    is_outside = layout is Format.PLAIN or (layout is Format.AM and not files)
+    manifest = outer_manifest(series.project) if is_outside else MANIFEST
+    return {**files, manifest: _manifest(series, selection, stack, layout, placed, files)}
+
+
+def _patch_file(stack: Stack, applied: AppliedPatch, layout: Format, index: bool) -> bytes:
+    store, message = stack.store, applied.patch.text.message
+    if index or layout in (Format.PLAIN, Format.QUILT):
+        # GNU patch needs true line numbers to be sure of the place, and reads only git's own form.
+        diff = diff_trees(store, applied.before, applied.after)
+    else:
+        diff = current_diff(store, applied)
+    if layout is Format.QUILT:
+        return quilt_patch(message, diff if index else strip_noise(diff), applied.entry.upstream)
+    message = replace(message, body=with_allowed_status(message.body))
+    if layout is not Format.PLAIN:
+        return mail_patch(message, diff)
+    if obstacle := obstacle_to_gnu_patch(diff):
+        stack.base_tree.session.events.warn(
+            f"{applied.name} {obstacle}, which `git am` can apply and `patch` can't"
+        )
+    # Only its `index` line tells GNU patch that a file without hunks is empty.
+    texts = (
+        file.text if index or file.header_size == len(file.text) else strip_noise(file.text)
+        for file in split_files(diff)
+    )
+    return plain_patch(message, b"".join(texts))
 
 
 def _quilt_paths(applied_patches: Sequence[AppliedPatch]) -> dict[str, AppliedPatch]:
@@ -70,6 +97,7 @@ def _manifest(
     files: Mapping[str, bytes],
 ) -> bytes:
     base_tree = stack.base_tree
+    digest = {"sha256": series.base.sha256} if series.base.sha256 else {}
     return manifest_bytes(
         {
             "project": series.project,
@@ -77,7 +105,8 @@ def _manifest(
             "layout": layout,
             "url": base_tree.root.upstream.url,
             "subdir": base_tree.subdir or None,
-            "base": {"ref": series.base.ref, "commit": series.base.commit},
+            "base": {"ref": series.base.ref, "commit": series.base.commit, **digest},
+            **({"archive": base_tree.project.archive} if digest else {}),
             "selection": {
                 "arch": sorted({*map(normal_arch, selection.arch)}),
                 "os": sorted({*map(normal_os, selection.os)}),

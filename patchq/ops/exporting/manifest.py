@@ -26,6 +26,11 @@ class Claim(NamedTuple):
         return cls(path, hashlib.sha256(data).hexdigest())
 
 
+def outer_manifest(folder_name: str) -> str:
+    """Gives the path, from a folder that must hold patches alone, of the manifest beside it."""
+    return f"../{folder_name}.{MANIFEST}"
+
+
 def file_record(path: str, data: bytes) -> dict[str, str]:
     return Claim.of(path, data)._asdict()
 
@@ -59,5 +64,5 @@ def _is_plausible(claim: Claim) -> bool:
     return (
         check_repo_path(path) == path
         and ":" not in path
-        and (path == QUILT_SERIES or path.endswith(".patch"))
+        and (path == QUILT_SERIES or path.endswith((".patch", ".diff")))
     )
