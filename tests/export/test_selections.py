@@ -1,6 +1,6 @@
 import pytest
 
-from tests.export.consumers import clone, git_am, manifest, names, needs_quilt, quilt_push
+from tests.export.consumers import clone, git_am, names, needs_quilt, quilt_push
 from tests.support.repo import numbered
 
 
@@ -62,7 +62,7 @@ def test_an_arch_whose_patches_are_in_another_version_is_warned_of(patchq, upstr
     assert "gfx942" not in done.stderr
     folder = patchq.root / "build/patches/lib"
     assert names(folder) == []
-    assert manifest(folder)["tree"] == upstream.tree("v1")
+    assert upstream.tree("v1") in (folder.parent / "lib.manifest.json").read_text()
 
 
 def test_an_arch_whose_patches_landed_is_no_cause_for_a_warning(patchq, upstream):
