@@ -72,8 +72,9 @@ class Place:
 
 
 class Haystack:
-    def __init__(self, path: str, lines: Lines, earlier: Callable[[], Lines]) -> None:
-        self.path, self._lines, self._earlier = path, lines, earlier
+    def __init__(self, path: str, lines: Lines, earlier: Callable[[], Lines], patched: Lines) -> None:
+        """`patched` are the lines that the patch itself has put there."""
+        self.path, self._lines, self._earlier, self._patched = path, lines, earlier, set(patched)
 
     @property
     def is_new(self) -> bool:
@@ -94,7 +95,8 @@ class Haystack:
         gained = defaultdict(list)
         for edit in edits_between(self._earlier(), self._lines):
             for line in range(edit.new_start, edit.new_end):
-                gained[squeeze(self._lines[line])].append(line)
+                if self._lines[line] not in self._patched:
+                    gained[squeeze(self._lines[line])].append(line)
         return gained
 
     def places(self, needle: Needle, *, loosely: bool) -> list[Place]:

@@ -28,8 +28,10 @@ from patchq.merge.resolvers import (
     one_sided,
     reformatted,
     remembered,
+    removed,
     renamed,
     superset,
+    version,
     words,
 )
 from patchq.merge.resolvers.moved import MoveSearch
@@ -39,10 +41,19 @@ from patchq.merge.trees import FileConflict
 from patchq.model.verdicts import ConflictKind
 
 # The first proposal wins. `renamed` and `indented` restate a clash for the resolvers after them.
-CHAIN: Sequence[Resolver] = [
-    resolver.propose
-    for resolver in (remembered, renamed, indented, one_sided, superset, adjacent, reformatted, words)
-]
+_RESOLVERS = (
+    remembered,
+    renamed,
+    indented,
+    one_sided,
+    superset,
+    adjacent,
+    reformatted,
+    words,
+    version,
+    removed,
+)
+CHAIN: Sequence[Resolver] = [resolver.propose for resolver in _RESOLVERS]
 _MERGED_BY_LINE = (ConflictKind.CONTENT, ConflictKind.BOTH_ADDED)
 _INCLUDED = re.compile(rb'^\s*#\s*include\s*[<"]([^>"\n]+)', re.MULTILINE)
 
@@ -162,7 +173,7 @@ class _Search:
                 spot.origins[0], twice
             )
             return None
-        if list(proposal.replacements[0].lines) == list(clash.ours):
+        if list(proposal.replacements[0].lines) == list(clash.ours) and proposal.reason == adjacent.REASON:
             proposal = replace(proposal, reason=one_sided.IS_THERE)
         if clash.is_moved:
             where = "within the file" if (clash.path,) == spot.origins else f"to {clash.path}"
@@ -228,7 +239,7 @@ class _Search:
             return None
         proposal = None
         if not spots:  # git lined the texts up in another way, and the draft has every hunk
-            proposal = whole.settled_as(whole.ours, "adjacent lines")
+            proposal = whole.settled_as(whole.ours, adjacent.REASON)
         elif not all(spot.proposal for spot in spots) and (users := self._sources.driver()):
             proposal = driver.propose(whole, users)
         if proposal is None or runs_lines_together([], (merged := proposal.replacements[0])):

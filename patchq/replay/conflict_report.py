@@ -70,7 +70,7 @@ def _suggestion(answered: Answered, spot: Spot) -> Suggestion:
         text = answered.suggestions.trees.text(path)
         before = spot.clash.file.ours if spot.is_whole_file else text
         shown += _diff(path, before, [*text[:start], *lines, *text[end:]])
-    return Suggestion(spot.id, spot.proposal.reason or "adjacent lines", readable(shown, _MOST_LINES))
+    return Suggestion(spot.id, spot.proposal.reason, readable(shown, _MOST_LINES))
 
 
 def _recalled_diff(recalled: Recalled) -> str:

@@ -10,12 +10,13 @@ from patchq.merge.lines import Cluster, loses_its_block, sides_of
 from patchq.merge.resolvers.indented import is_indented_anew
 from patchq.merge.resolvers.seam import Clash, Proposal, Trees
 
+REASON = "adjacent lines"
 MergeLines = Callable[[Lines, Lines, Lines], Lines | None]
 
 
 def propose(clash: Clash, trees: Trees) -> Proposal | None:
     merged = interleave(clash, lambda *_: None)
-    return None if merged is None else clash.settled_as(merged, "adjacent lines")
+    return None if merged is None else clash.settled_as(merged, REASON)
 
 
 def interleave(clash: Clash, merge_shared: MergeLines) -> Lines | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from posixpath import basename
 
 from patchq.git.content import Edit
@@ -42,13 +42,20 @@ class MoveSearch:
 
     @cached_property
     def _here(self) -> Haystack:
-        return Haystack(self._path, self._trees.text(self._path), lambda: self._file.base)
+        return Haystack(
+            self._path, self._trees.text(self._path), lambda: self._file.base, self._file.they_added
+        )
 
     @cached_property
     def _elsewhere(self) -> list[Haystack]:
         blobs = self._trees.blobs
+        patched = {
+            file.path: blobs.changed_lines(file.old_blob, file.new_blob)[1]
+            for file in self._trees.change
+            if file.path in self._other_files() and file.new and blobs.is_text(file.new)
+        }
         return [
-            Haystack(path, self._trees.text(path), lambda blob=blob: blobs.lines(blob))  # type: ignore[misc]
+            Haystack(path, self._trees.text(path), partial(blobs.lines, blob), patched.get(path, ()))
             for path, blob in self._other_files().items()
         ]
 
