@@ -17,12 +17,12 @@ class Revision(NamedTuple):
     changes: list[PathChange]
 
 
+Walk = Future[list[Revision]]
+
 _RECORD = re.compile(rb":(\d{6}) (\d{6}) (\w{40}) (\w{40}) \w\0([^\0]*)\0|(\w{40})\0")
 
 
-def start_walk(
-    store: Store, include: str, exclude: Sequence[str], paths: Collection[str]
-) -> Future[list[Revision]]:
+def start_walk(store: Store, include: str, exclude: Sequence[str], paths: Collection[str]) -> Walk:
     """Walks beside the caller's work. Asking again gives the walk that is already under way."""
     key = (include, *exclude, frozenset(paths))
     if key not in store.walks:

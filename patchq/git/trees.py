@@ -26,13 +26,12 @@ def _entry(raw: _RawEntry) -> Entry:
 
 def entry_at(store: Store, tree: str, path: str) -> Entry | None:
     """Finds a file, link or folder. The empty path is the tree itself."""
-    found = Entry(FOLDER, tree)
+    found: _RawEntry | None = _FOLDER, bytes.fromhex(tree)
     for name in encode(path).split(b"/") if path else ():
-        raw = _children(store, found.id).get(name) if found.mode == FOLDER else None
-        if raw is None:
+        if not found or found[0] != _FOLDER:
             return None
-        found = _entry(raw)
-    return found
+        found = _children(store, found[1].hex()).get(name)
+    return _entry(found) if found else None
 
 
 def file_at(store: Store, tree: str, path: str) -> Entry | None:

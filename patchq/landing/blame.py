@@ -1,10 +1,10 @@
 """Says where a conflict is, and which upstream commits changed those lines."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from patchq.landing.history import History, Step
-from patchq.merge.blobs import BlobCache, Span, edits_touching, follow_span, overlaps, touches
+from patchq.merge.blobs import BlobCache, Span, edits_touching, follow_span, overlaps
 from patchq.merge.lines import clusters, sides_of
 from patchq.merge.trees import FileConflict
 from patchq.model.verdicts import CommitInfo, ConflictKind
@@ -55,11 +55,7 @@ def blame(blobs: BlobCache, histories: Iterable[History], conflict: FileConflict
         spans = [edit[:2] for edit in blobs.edits(conflict.file.old_blob, conflict.file.new_blob)]
     found = []
     for history in histories:
-        steps = [
-            step
-            for step in _lasting(history.steps(conflict.file))
-            if _is_behind(blobs, history, conflict, step, spans)
-        ]
+        steps = list(_behind(history, conflict, spans))
         commits = [history.commit(step.commit) for step in reversed(steps)]
         found += [commit for commit in commits if len(commit.parents) < 2] or commits
     return tuple(CommitInfo(commit.id, commit.subject) for commit in found)
@@ -76,24 +72,29 @@ def _lasting(steps: list[Step]) -> list[Step]:
     return kept
 
 
-def _is_behind(
-    blobs: BlobCache, history: History, conflict: FileConflict, step: Step, spans: list[Span]
-) -> bool:
-    if conflict.kind is ConflictKind.DELETED_UPSTREAM:
-        return step.new is None or step.old is None
-    if not spans or not history.is_readable(step.old, step.new) or not (step.old and step.new):
-        return True
-    if not (blobs.is_text(step.old) and blobs.is_text(step.new)):
-        return True
-    drift = blobs.edits(conflict.file.old_blob, step.old.id)
-    made = blobs.edits(step.old.id, step.new.id)
-    for span in spans:
-        # The patch's lines in this commit's parent, with what upstream had already changed next to them.
-        start, end = follow_span(drift, span)
-        nearby = [edit[2:] for edit in edits_touching(drift, span)]
-        if any(
-            touches(edit[:2], (start, end)) or any(overlaps(edit[:2], changed) for changed in nearby)
-            for edit in made
-        ):
-            return True
-    return False
+def _behind(history: History, conflict: FileConflict, spans: list[Span]) -> Iterator[Step]:
+    """Follows the patch's lines through the file's versions, and gives the steps that changed them."""
+    blobs = history.blobs
+    # In each version: the patch's own lines, and what upstream had already changed next to them.
+    places = {conflict.file.old_blob: (spans, list[Span]())}
+
+    def carry(old: str, new: str) -> None:
+        edits, (own, nearby) = blobs.edits(old, new), places[old]
+        beside = {edit[2:] for span in own for edit in edits_touching(edits, span)}
+        beside.update(follow_span(edits, span) for span in nearby)
+        places.setdefault(new, ([follow_span(edits, span) for span in own], list(beside)))
+
+    for step in _lasting(history.steps(conflict.file)):
+        if conflict.kind is ConflictKind.DELETED_UPSTREAM:
+            yield from [step] * (step.new is None or step.old is None)
+        elif not (spans and history.is_readable(step.old, step.new)):
+            yield step
+        elif (old := blobs.text_of(step.old)) and (new := blobs.text_of(step.new)):
+            if old not in places:
+                carry(conflict.file.old_blob, old)
+            carry(old, new)
+            made, (own, nearby) = blobs.edits(old, new), places[old]
+            cuts_in = (overlaps(edit[:2], span) for span in nearby for edit in edits_touching(made, span))
+            yield from [step] * (any(edits_touching(made, span) for span in own) or any(cuts_in))
+        else:
+            yield step

@@ -6,7 +6,8 @@ from patchq.git.history import is_ancestor
 from patchq.git.trees import changes
 from patchq.landing.history import History
 from patchq.landing.hunks import Hunk
-from patchq.landing.timeline import PatchHistory, trace
+from patchq.landing.proof import PatchHistory, Tracer
+from patchq.landing.thresholds import LACKING_SHARE
 from patchq.merge.blobs import BlobCache, is_significant, split_lines
 from patchq.merge.change import Change, FileChange, paths_of
 from patchq.merge.renames import Renames
@@ -38,16 +39,16 @@ class LandingCheck:
         change = landed_change(landing, files)
         self._change = Renames(landing, landing.tree, target, target.tree, paths_of(change)).relocate(change)
         since = blobs.store.commit(landing.commit).parents[:1]
-        self._history = History([target], since, paths_of(self._change), target.subdir)
+        self._tracer = Tracer(History(blobs, [target], since, paths_of(self._change)))
 
     def _trace(self) -> PatchHistory:
         tree = self._target.tree
         self._target.upstream.need_files(tree, paths_of(self._change))
-        fates = trace(self._texts, self._history, self._change, tree).fates
-        return PatchHistory([fate for fate in fates if self._is_the_patchs(fate.piece)] or fates)
+        own = self._tracer.trace(self._change, tree, self._is_the_patchs)
+        return own if own.hunks else self._tracer.trace(self._change, tree)
 
-    def _is_the_patchs(self, piece: Hunk) -> bool:
-        signed = [*(b"+" + line for line in piece.added), *(b"-" + line for line in piece.removed)]
+    def _is_the_patchs(self, hunk: Hunk) -> bool:
+        signed = [*(b"+" + line for line in hunk.added), *(b"-" + line for line in hunk.removed)]
         return not signed or any(is_significant(line) and line in self._patch_lines for line in signed)
 
     def result(self) -> tuple[bool, str | None]:
@@ -55,5 +56,7 @@ class LandingCheck:
         found = self._trace()
         if found.reverted_by:
             return True, found.reverted_by
-        absent = found.share(HunkState.NEEDED) > 0.5 and self._landing.subdir == self._target.subdir
-        return absent and not is_ancestor(self._texts.store, self._landing.commit, self._target.commit), None
+        absent = found.share(HunkState.NEEDED) > LACKING_SHARE and self._landing.subdir == self._target.subdir
+        return absent and not is_ancestor(
+            self._tracer.blobs.store, self._landing.commit, self._target.commit
+        ), None

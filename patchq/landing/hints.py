@@ -27,9 +27,6 @@ class Hints:
     issues: frozenset[str]
     subject: str
 
-    def __bool__(self) -> bool:
-        return bool(self.commits or self.pulls or self.issues)
-
     @classmethod
     def of(cls, patch: Patch) -> "Hints":
         message, plan, source = patch.text.message, patch.entry.upstream, patch.entry.source
@@ -52,10 +49,11 @@ class Hints:
 
     def point_at(self, commit: Commit) -> str | None:
         """Says how the hints lead to a commit, if they do."""
-        for named in (commit.id, *_COMMIT.findall(commit.message)):
+        for named in (commit.id, *_COMMIT.findall(commit.message)) if self.commits else ():
             if any(named.startswith(ours) or ours.startswith(named) for ours in self.commits):
                 return f"the patch names commit {named[:12]}"
-        if shared := self.pulls & _pull_numbers(commit.subject, commit.body):
+        if shared := self.pulls and self.pulls & _pull_numbers(commit.subject, commit.body):
             return f"both name PR #{min(shared)}"
-        shared = self.issues.intersection(_ISSUE.findall(commit.message))
-        return f"both cite issue #{min(shared)}" if shared else None
+        if shared := self.issues and self.issues.intersection(_ISSUE.findall(commit.message)):
+            return f"both cite issue #{min(shared)}"
+        return "both have the same subject" if commit.subject == self.subject else None

@@ -1,136 +1,188 @@
-"""What upstream did to the patched files between two commits."""
+"""What upstream did to the patched files between two commits. Each file's is read once for all patches."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
+from posixpath import splitext
+from typing import NamedTuple
 
-from patchq.git.history import start_walk
+from patchq.git.history import Walk, start_walk
 from patchq.git.trees import changes, file_at, folder_at
+from patchq.landing.thresholds import MOST_FILES_SEARCHED
+from patchq.merge.blobs import BlobCache
 from patchq.merge.change import FileChange
 from patchq.model.objects import Commit, Entry, PathChange
 from patchq.upstream.base_tree import Pin
 from patchq.upstream.sources import blobs_of
 
-_MOST_OTHER_FILES = 300
+Version = tuple[str, Entry | None]  # a file's path, and what is there
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     """What one commit did to one file, under whichever of the file's names."""
 
-    order: int  # a later commit has a higher one
+    order: int  # a later step has a higher one
     commit: str
     old: Entry | None
     new: Entry | None
     old_path: str
     path: str
 
+    @property
+    def parent(self) -> Version:
+        return self.old_path, self.old
+
+    @property
+    def version(self) -> Version:
+        return self.path, self.new
+
 
 class History:
-    """The commits that `tip` has and `since` lacks. The walk starts at once, beside the caller's work.
+    """The commits that `tips` have and `since` lacks. The walk starts at once, beside the caller's work.
 
-    Paths are the monorepo's when `subdir` is given. Commits from before the move have them without it.
+    Paths are the monorepo's when the last tip is in one. Commits from before the move have them without
+    its folder.
     """
 
     def __init__(
-        self, tips: Sequence[Pin], since: Sequence[str], paths: Collection[str], subdir: str = ""
+        self, blobs: BlobCache, tips: Sequence[Pin], since: Sequence[str], paths: Collection[str]
     ) -> None:
-        self.store = tips[0].upstream.store
-        self.paths = set(paths)
+        self.blobs, self.store = blobs, blobs.store
         self.missing: set[str] = set()  # blobs that can't be had
-        self._tips = tips
-        self._prefix = f"{subdir}/" if subdir else ""
+        self._since = since
+        self._tips = [tip for tip in tips if tip.commit not in since]
+        self._upstream = tips[-1].upstream
+        self._prefix = f"{tips[-1].subdir}/" if tips[-1].subdir else ""
         self._commits: dict[str, Commit] = {}
-        self._other_files: dict[str, list[PathChange]] = {}
-        self._moved_steps: dict[tuple[str, ...], list[Step]] = {}
-        asked = self.paths | {path.removeprefix(self._prefix) for path in self.paths}
-        self._walks = [
-            start_walk(self.store, tip.commit, [*since, *(earlier.commit for earlier in tips[:index])], asked)
-            for index, tip in enumerate(tips)
-        ]
+        self._written: dict[tuple[str, str], list[PathChange]] = {}
+        self._later: dict[tuple[str, str], list[Step]] = {}
+        self._by_names: dict[tuple[str, ...], list[Step]] = {}
+        self._versions: dict[tuple[str, str, str], Version] = {}
+        self._counter = count(1)
+        self._paths, self._walks = paths, self._start_walks(paths)
 
     def commit(self, commit_id: str) -> Commit:
         if commit_id not in self._commits:
             self._commits[commit_id] = self.store.commit(commit_id)
         return self._commits[commit_id]
 
-    def _predates_move(self, commit_id: str) -> bool:
-        return bool(self._prefix) and not folder_at(
-            self.store, self.commit(commit_id).tree, self._prefix[:-1]
-        )
+    def _start_walks(self, paths: Collection[str], since: Sequence[str] = ()) -> list[Walk]:
+        asked = {*paths, *(path.removeprefix(self._prefix) for path in paths)}
+        excluded = [*self._since, *since]
+        return [
+            start_walk(self.store, tip.commit, [*excluded, *(one.commit for one in self._tips[:at])], asked)
+            for at, tip in enumerate(self._tips)
+        ]
 
-    @cached_property
-    def _by_path(self) -> dict[str, list[tuple[int, str, PathChange]]]:
-        found = defaultdict(list)
-        order = 0
-        for tip, walk in zip(self._tips, self._walks, strict=True):
-            relevant = []
+    def _prefix_for(self, commit_id: str) -> str:
+        """Gives the folder that a commit's paths lack, which is none once the project has moved."""
+        if not self._prefix or folder_at(self.store, self.commit(commit_id).tree, self._prefix[:-1]):
+            return ""
+        return self._prefix
+
+    def _read(self, paths: Collection[str], walks: Sequence[Walk]) -> dict[str, list[Step]]:
+        found: dict[str, list[Step]] = {path: [] for path in paths}
+        for tip, walk in zip(self._tips, walks, strict=True):
+            earlier = {path: steps[-1].new for path, steps in found.items() if steps}
+            wanted = []
             for commit, changed in walk.result():
-                order += 1
-                prefix = self._prefix if self._predates_move(commit) else ""
+                prefix, order = self._prefix_for(commit), next(self._counter)
                 for change in changed:
-                    if (path := prefix + change.path) in self.paths:
-                        relevant.append(change)
-                        found[path].append((order, commit, change))
-            self.missing |= tip.upstream.want_blobs(blobs_of(relevant))
+                    if (path := prefix + change.path) in found:
+                        # The monorepo's first version of a file continues the old repository's last.
+                        old = change.old or earlier.pop(path, None)
+                        found[path].append(Step(order, commit, old, change.new, path, path))
+                        wanted.append(change)
+            self.missing |= tip.upstream.want_blobs(blobs_of(wanted))
         return found
 
+    @cached_property
+    def _by_path(self) -> dict[str, list[Step]]:
+        return self._read(self._paths, self._walks)
+
     def steps(self, file: FileChange) -> list[Step]:
-        """Lists a file's changes, oldest first.
+        """Lists a patched file's changes, oldest first.
 
         A moved file goes by its former name for as long as that exists, since a copy may come long before.
         """
-        if len(file.names) == 1:
-            changed = self._by_path.get(file.path, ())
-            return [
-                Step(order, commit, one.old, one.new, file.path, file.path) for order, commit, one in changed
+        if len(names := file.names) == 1:
+            return self._by_path.get(file.path, [])
+        if names not in self._by_names:
+            self._by_names[names] = self._steps_across(names)
+        return self._by_names[names]
+
+    def steps_after(self, step: Step, path: str) -> list[Step]:
+        """Lists the later changes to any file, which for one that isn't patched takes another walk."""
+        known = self._by_path.get(path, [])
+        if (own := next((one for one in known if one.commit == step.commit), None)) is not None:
+            return known[known.index(own) + 1 :]
+        if (step.commit, path) not in self._later:
+            self._later[step.commit, path] = self._read([path], self._start_walks([path], [step.commit]))[
+                path
             ]
-        if file.names not in self._moved_steps:
-            self._moved_steps[file.names] = self._steps_across(file.names)
-        return self._moved_steps[file.names]
+        return self._later[step.commit, path]
 
     def _steps_across(self, names: Sequence[str]) -> list[Step]:
-        commits = sorted(
-            {(order, commit) for name in names for order, commit, _ in self._by_path.get(name, ())}
-        )
         steps = []
-        for order, commit in commits:
+        for order, commit in sorted({step[:2] for name in names for step in self._by_path.get(name, ())}):
             parents = self.commit(commit).parents
-            old_path, old = self.lookup(parents[0], names) if parents else ("", None)
+            old_path, old = self.lookup(parents[0], names) if parents else (names[-1], None)
             path, new = self.lookup(commit, names)
             if (old_path, old) != (path, new):
-                steps.append(Step(order, commit, old, new, old_path or path, path or old_path))
-        unlisted = (side.id for step in steps for side in (step.old, step.new) if side and side.is_blob)
-        self.missing |= self._tips[-1].upstream.want_blobs(
-            blob for blob in unlisted if blob not in self.missing
-        )
+                steps.append(Step(order, commit, old, new, old_path, path))
+        self._fetch(PathChange(step.path, step.old, step.new) for step in steps)
         return steps
 
-    def other_files(self, step: Step) -> list[PathChange]:
-        """Lists what else a step's commit wrote, unless that is too much to fetch."""
-        if step.commit not in self._other_files:
-            commit = self.commit(step.commit)
-            old = self.commit(commit.parents[0]).tree if commit.parents else commit.tree
-            written = [change for change in changes(self.store, old, commit.tree) if change.new]
-            written = written if len(written) <= _MOST_OTHER_FILES else []
-            self.missing |= self._tips[-1].upstream.want_blobs(blobs_of(written))
-            self._other_files[step.commit] = [one for one in written if self.is_readable(one.old, one.new)]
-        return [change for change in self._other_files[step.commit] if change.path != step.path]
+    def _fetch(self, changed: Iterable[PathChange]) -> None:
+        self.missing |= self._upstream.want_blobs(set(blobs_of(changed)) - self.missing)
 
-    def text_in(self, tree: str, path: str) -> Entry | None:
-        """Finds a file outside the patched ones, and fetches it."""
-        found = file_at(self.store, tree, path)
-        usable = found and found.is_regular and not self._tips[-1].upstream.want_blobs([found.id])
-        return found if usable else None
+    def change_of(self, commit_id: str) -> list[PathChange]:
+        """Lists all that a commit changed, reading no blob."""
+        parents = self.commit(commit_id).parents
+        return self._changes(parents[0], commit_id) if parents else []
+
+    def written_by(self, commit_id: str) -> list[PathChange]:
+        return [change for change in self.change_of(commit_id) if change.new]
+
+    def written_up_to(self, commit_id: str) -> list[PathChange]:
+        """Lists the files that a commit has in another form than the old base."""
+        changed = self._changes(self._since[0], commit_id) if self._since else []
+        return [change for change in changed if change.new]
+
+    def _changes(self, old: str, new: str) -> list[PathChange]:
+        if (old, new) not in self._written:
+            trees = (self.commit(commit).tree for commit in (old, new))
+            self._written[old, new] = list(
+                changes(self.store, next(trees), next(trees), self._prefix_for(new))
+            )
+        return self._written[old, new]
+
+    def readable(self, changed: Sequence[PathChange], near: str) -> list[PathChange]:
+        """Fetches changed files. Of too many, it takes those most like the path `near`."""
+        if len(changed) > MOST_FILES_SEARCHED:
+            suffix, folders = splitext(near)[1], set(near.split("/"))
+            alike = (one for one in changed if splitext(one.path)[1] == suffix)
+            changed = sorted(alike, key=lambda one: -len(folders.intersection(one.path.split("/"))))[
+                :MOST_FILES_SEARCHED
+            ]
+        self._fetch(changed)
+        return [one for one in changed if self.is_readable(one.old, one.new)]
 
     def is_readable(self, *entries: Entry | None) -> bool:
-        return not any(entry and entry.id in self.missing for entry in entries)
+        return not self.missing or not any(entry and entry.id in self.missing for entry in entries)
 
-    def lookup(self, commit_id: str, names: Iterable[str]) -> tuple[str, Entry | None]:
+    def version_in(self, tree: str, file: FileChange) -> Version:
+        """Finds a file in a tree that has upstream's last names."""
+        if (key := (tree, file.old_path, file.path)) not in self._versions:
+            path, entry = self._first_in(tree, key[1:], "")
+            self._fetch([PathChange(path, None, entry)])
+            self._versions[key] = path, entry if self.is_readable(entry) else None
+        return self._versions[key]
+
+    def lookup(self, commit_id: str, names: Sequence[str]) -> Version:
         """Finds a file in a commit, under the first of its names that exists there."""
-        prefix = self._prefix if self._predates_move(commit_id) else ""
-        for name in names:
-            if found := file_at(self.store, self.commit(commit_id).tree, name.removeprefix(prefix)):
-                return name, found
-        return "", None
+        return self._first_in(self.commit(commit_id).tree, names, self._prefix_for(commit_id))
+
+    def _first_in(self, tree: str, names: Sequence[str], prefix: str) -> Version:
+        found = ((name, file_at(self.store, tree, name.removeprefix(prefix))) for name in names)
+        return next((version for version in found if version[1]), (names[-1], None))

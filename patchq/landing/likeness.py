@@ -1,18 +1,19 @@
-"""Finds the upstream commit that looks most like a patch, as one edited in review would."""
+"""Scores how much upstream's commits look like a patch, as one edited in review would."""
 
 import difflib
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from patchq.landing import thresholds
 from patchq.landing.hints import Hints
 from patchq.landing.history import History, Step
-from patchq.landing.hunks import GPU_TARGET, Aspect, Hunk, hunks_of
-from patchq.merge.blobs import BlobCache, is_significant, words
+from patchq.landing.hunks import Aspect, Hunk, hunks_of, variant_stem
+from patchq.landing.proof import HunkHistory
+from patchq.merge.blobs import BlobCache, Lines, is_significant, words
 from patchq.merge.change import Change, FileChange
 
 _DIFFERENCE_LINES = 120
-_WORDS_WITHOUT_A_LINE = 4
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,7 @@ class Likeness:
     @property
     def score(self) -> float:
         score = (max(self.lines, self.words) + self.words + self.names) / 3
-        # A large commit has most common words by chance, so it must share some line or name as well.
-        return score if self.names or max(self.lines, self.focus) >= 0.5 else score / 2
+        return score if self.names or max(self.lines, self.focus) >= thresholds.FOCUS else score / 2
 
 
 @dataclass
@@ -40,119 +40,132 @@ class _Sample:
     words: Counter[bytes] = field(default_factory=Counter)
     said: Counter[bytes] = field(default_factory=Counter)  # every word of the added lines, new or not
 
-    def add(self, removed: Sequence[bytes], added: Sequence[bytes]) -> None:
-        self.lines.update(_squeezed(added) - _squeezed(removed))
-        self.words.update(words(added) - words(removed))
-        self.said.update(words(added))
+    @classmethod
+    def of(cls, edits: Iterable[tuple[Lines, Lines]]) -> "_Sample":
+        sample = cls()
+        for removed, added in edits:
+            lines, said = _squeezed(added), words(added)
+            sample.lines.update(lines - _squeezed(removed) if removed else lines)
+            sample.words.update(said - words(removed) if removed else said)
+            sample.said.update(said)
+        return sample
 
-    @property
-    def targets(self) -> set[bytes]:
-        return {target.lower() for word in self.words for target in GPU_TARGET.findall(word)}
 
-
-def _squeezed(lines: Sequence[bytes]) -> Counter[bytes]:
+def _squeezed(lines: Lines) -> Counter[bytes]:
     return Counter(b"".join(line.split()) for line in lines if is_significant(line))
 
 
 def _share(part: Counter[bytes], whole: Counter[bytes]) -> float:
     total = sum(len(item) * count for item, count in whole.items())
-    return sum(len(item) * count for item, count in (part & whole).items()) / total if total else 0.0
+    shared = sum(len(item) * min(part[item], whole[item]) for item in part.keys() & whole.keys())
+    return shared / total if total else 0.0
 
 
-def look_alikes(
-    blobs: BlobCache,
-    history: History,
-    pieces: Sequence[Hunk],
-    hints: Hints,
-    dismissed: Collection[str],
-    since: int,
-) -> list[Likeness]:
-    """Scores the commits that touch the pieces' files and come after the step `since`, best first.
+class Scorer:
+    """Scores the commits of one history. Each commit's change to some files is summed up once."""
 
-    Removed lines count for nothing: any rewrite removes the same lines as the patch.
-    """
-    wanted = _Sample()
-    for piece in pieces:
-        wanted.add(piece.removed, piece.added)
-    if not wanted.words and not wanted.lines:
-        return []
-    files = list(dict.fromkeys(piece.file for piece in pieces if piece.aspect is Aspect.LINES))
-    steps: dict[tuple[int, str], list[Step]] = defaultdict(list)
-    for file in files:
-        for step in history.steps(file):
-            usable = step.order > since and step.new and history.is_readable(step.old, step.new)
-            if usable and all(blobs.is_text(side) for side in (step.old, step.new) if side):
-                steps[step.order, step.commit].append(step)
-    novel: Counter[bytes] | None = None
-    found = []
-    for (_, commit_id), changed in sorted(steps.items()):
-        if commit_id.startswith(tuple(dismissed)):
-            continue
-        change = tuple(FileChange(step.old_path, step.path, step.old, step.new) for step in changed)
-        sample = _sample(blobs, change)
+    def __init__(self, history: History) -> None:
+        self._history, self._blobs = history, history.blobs
+        self._samples: dict[Change, _Sample] = {}
+
+    def rank(
+        self, hunks: Sequence[HunkHistory], hints: Hints, dismissed: Collection[str], since: int
+    ) -> list[Likeness]:
+        """Scores the commits that touch the hunks' files and come after the step `since`, best first.
+
+        Removed lines count for nothing: any rewrite removes the same lines as the patch.
+        """
+        hunks = [one for one in hunks if one.hunk.aspect is Aspect.LINES]
+        changes = self._changes(hunks, dismissed, since)
+        wanted = _Sample.of((one.hunk.removed, one.hunk.added) for one in hunks if changes)
+        if not wanted.words and not wanted.lines:
+            return []
+        known = words(map(self._blobs.data, {one.hunk.file.old_blob for one in hunks}))
+        novel = Counter(word for word in wanted.words if word not in known)
+        scored = (self._score(commit, change, wanted, novel, hints) for commit, change in changes.items())
+        return sorted(filter(None, scored), key=self._rank_of, reverse=True)
+
+    def _rank_of(self, likeness: Likeness) -> float:
+        is_merge = len(self._history.commit(likeness.commit).parents) > 1
+        return (
+            likeness.score + thresholds.HINT_BONUS * bool(likeness.hint) - thresholds.MERGE_PENALTY * is_merge
+        )
+
+    def _changes(
+        self, hunks: Sequence[HunkHistory], dismissed: Collection[str], since: int
+    ) -> dict[str, Change]:
+        files = {one.hunk.file: self._history.steps(one.hunk.file) for one in hunks}
+        homes = {one.steps[0]: one.steps for one in hunks if one.steps}
+        changes: dict[str, Change] = {}
+        for step in sorted(
+            {step for steps in (*files.values(), *homes.values()) for step in steps}, key=_order
+        ):
+            if step.order > since and not step.commit.startswith(tuple(dismissed)) and self._is_text(step):
+                file = FileChange(step.old_path, step.path, step.old, step.new)
+                changes[step.commit] = (*changes.get(step.commit, ()), file)
+        return changes
+
+    def _is_text(self, step: Step) -> bool:
+        is_usable = step.new and self._history.is_readable(step.old, step.new)
+        return bool(is_usable) and all(self._blobs.is_text(side) for side in (step.old, step.new) if side)
+
+    def _score(
+        self, commit_id: str, change: Change, wanted: _Sample, novel: Counter[bytes], hints: Hints
+    ) -> Likeness | None:
+        if change not in self._samples:
+            self._samples[change] = _Sample.of(
+                (one.removed, one.added) for one in hunks_of(self._blobs, change)
+            )
+        sample = self._samples[change]
         shared = _share(sample.words, wanted.words) if wanted.words else _share(sample.lines, wanted.lines)
         # A word such as OFF counts only as far as the lines around it match too.
-        shared = min(shared, _share(sample.said, wanted.said))
-        if not shared or (wanted.targets and wanted.targets.isdisjoint(sample.targets)):
-            continue  # nothing in common, or the same boilerplate for another GPU
-        if novel is None:
-            known = words(line for file in files for line in blobs.lines(file.old_blob))
-            novel = Counter(word for word in wanted.words if word not in known)
-        commit = history.commit(commit_id)
-        if len(commit.parents) > 1 and any(
-            _has_same_files(history, side, change) for side in commit.parents[1:]
-        ):
-            continue
+        shared = shared and min(shared, _share(sample.said, wanted.said))
+        variants = {word for word in novel if variant_stem(word)} if shared else set()
+        if not shared or _is_for_other_variants(variants, sample.words):
+            return None
+        commit = self._history.commit(commit_id)
+        if any(self._has_same_files(side, change) for side in commit.parents[1:]):
+            return None
+        lines, hint = _share(sample.lines, wanted.lines), hints.point_at(commit)
+        in_common = wanted.words.keys() & sample.words.keys()
+        if not (lines or hint or variants & in_common or len(in_common) >= thresholds.WORDS_WITHOUT_A_LINE):
+            return None
         names = _share(sample.words, novel) if novel else shared
-        lines, focus = _share(sample.lines, wanted.lines), _share(wanted.words, sample.words)
-        hint = hints.point_at(commit)
-        # Two different edits of one line share a word or two, and that makes neither the other.
-        if lines or hint or wanted.targets or len(wanted.words & sample.words) >= _WORDS_WITHOUT_A_LINE:
-            found.append(Likeness(commit_id, change, lines, shared, names, focus, hint))
-    # A merge repeats the commits that it brings in, so it comes after them when it does no better.
-    return sorted(found, key=lambda one: -one.score - 0.2 * bool(one.hint) + 0.1 * _is_merge(history, one))
+        return Likeness(commit_id, change, lines, shared, names, _share(wanted.words, sample.words), hint)
+
+    def _has_same_files(self, commit: str, change: Change) -> bool:
+        return all(self._history.lookup(commit, file.names)[1] == file.new for file in change)
 
 
-def _is_merge(history: History, likeness: Likeness) -> bool:
-    return len(history.commit(likeness.commit).parents) > 1
+def _order(step: Step) -> tuple[int, str]:
+    return step.order, step.path
 
 
-def _has_same_files(history: History, commit: str, change: Change) -> bool:
-    return all(history.lookup(commit, file.names)[1] == file.new for file in change)
+def _is_for_other_variants(ours: set[bytes], theirs: Collection[bytes]) -> bool:
+    """Spots the same boilerplate for a sibling, such as `gfx1201` where the patch brings `gfx1151`."""
+    shared = {word.lower() for word in ours}.intersection(map(bytes.lower, theirs) if ours else ())
+    unmatched = {*map(variant_stem, ours)}.difference(map(variant_stem, shared))
+    return bool(unmatched) and not unmatched.isdisjoint(map(variant_stem, theirs))
 
 
-def _sample(blobs: BlobCache, change: Change) -> _Sample:
-    sample = _Sample()
-    for file in change:
-        before, after = blobs.lines(file.old_blob), blobs.lines(file.new_blob)
-        for edit in blobs.edits(file.old_blob, file.new_blob):
-            sample.add(before[edit.start : edit.end], after[edit.new_start : edit.new_end])
-    return sample
-
-
-def difference(blobs: BlobCache, pieces: Sequence[Hunk], likeness: Likeness) -> str:
+def difference(blobs: BlobCache, hunks: Sequence[Hunk], likeness: Likeness) -> str:
     """Compares the lines that the patch adds with those that the commit adds in related hunks."""
-    ours = words(line for piece in pieces for line in piece.added)
-    related = [piece for piece in hunks_of(blobs, likeness.change) if _is_related(ours, words(piece.added))]
+    ours = words(line for hunk in hunks for line in hunk.added)
+    related = [hunk for hunk in hunks_of(blobs, likeness.change) if _is_related(ours, words(hunk.added))]
     sides = []
-    for side in (pieces, related):
+    for side in (hunks, related):
         by_path: dict[str, list[str]] = defaultdict(list)
-        for piece in side:
-            by_path[piece.file.path] += [
-                line.decode("utf8", "replace").rstrip("\r\n") for line in piece.added
-            ]
+        for hunk in side:
+            by_path[hunk.file.path] += [line.decode("utf8", "replace").rstrip("\r\n") for line in hunk.added]
         sides.append(by_path)
-    lines = []
-    for path in sorted(sides[0]):
+    lines: list[str] = []
+    for path in sorted(sides[0].keys() | sides[1].keys()):
         labels = (f"{path} (the patch adds)", f"{path} ({likeness.commit[:12]} adds)")
-        compared = difflib.unified_diff(
-            sides[0][path][:2000], sides[1][path][:2000], *labels, lineterm="", n=2
-        )
-        lines += list(compared)
+        lines += difflib.unified_diff(sides[0][path][:2000], sides[1][path][:2000], *labels, lineterm="", n=2)
     if len(lines) > _DIFFERENCE_LINES:
         lines[_DIFFERENCE_LINES:] = [f"... and {len(lines) - _DIFFERENCE_LINES} more lines"]
     return "\n".join(lines)
 
 
 def _is_related(ours: Counter[bytes], theirs: Counter[bytes]) -> bool:
-    return max(_share(ours, theirs), _share(theirs, ours)) >= 0.3
+    return max(_share(ours, theirs), _share(theirs, ours)) >= thresholds.RELATED_SHARE

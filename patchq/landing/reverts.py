@@ -1,120 +1,98 @@
-"""Judges what a later commit did to a piece that had landed."""
+"""Judges what a later commit did to a hunk that had landed."""
 
 import re
 from collections import Counter
-from enum import Enum, auto
 
-from patchq.git.content import Edit
+from patchq.landing.events import Happening
 from patchq.landing.history import History, Step
-from patchq.landing.hunks import Aspect, Hunk, is_comment, window
-from patchq.merge.blobs import BlobCache, Lines, edits_touching, is_significant, occurrences, resembles, words
-from patchq.model.objects import Entry
+from patchq.landing.hunks import Aspect, Hunk, is_comment, tokens
+from patchq.landing.places import Place, State, replacements
+from patchq.landing.thresholds import FEW_NEIGHBOURS
+from patchq.merge.blobs import BlobCache, Lines, is_significant, occurrences, resembles, words
 
-_TOKEN = re.compile(rb"[\w\x80-\xff]+|\S")
 _SAYS_REVERT = re.compile(r"\brevert|\bback(s|ed|ing)? out\b|\broll(s|ed|ing)? ?back\b", re.IGNORECASE)
-# When more of the old code than this goes with a piece, its reason to exist has gone too.
-_FEW_NEIGHBOURS = 3
 
 
-class Effect(Enum):
-    EDITED = auto()  # or didn't touch it
-    SUSPECT = auto()  # what it added is gone, and nothing plainly took its place
-    UNDONE = auto()
+def later_change(
+    history: History, hunk: Hunk, landing: Step, step: Step, before: Place, after: Place
+) -> Happening:
+    """Names what a commit did that left a landed hunk out, or changed."""
+    blobs, commit = history.blobs, history.commit(step.commit)
+    names_landing = f"reverts commit {landing.commit[:7]}" in commit.message
+    called_revert = names_landing or bool(_SAYS_REVERT.search(commit.subject))
+    old, new = (blobs.text_of(side) if hunk.aspect is Aspect.LINES else None for side in (step.old, step.new))
+    if new and _stands_elsewhere(blobs, hunk, new):
+        return Happening.DISPLACED if after.state is State.ORIGINAL else Happening.EDITED
+    restores_content = hunk.aspect is Aspect.CONTENT and step.new and step.new == landing.old
+    if after.state is State.ORIGINAL or restores_content or (names_landing and before.state.is_in):
+        happening = Happening.REVERTED
+    else:
+        happening = (
+            _effect_on_words(blobs, hunk, step, before, called_revert) if old and new else Happening.EDITED
+        )
+    if happening is Happening.REVERTED and old and new and not called_revert:
+        return _manner_of_revert(blobs, hunk, landing, step, before)
+    return happening
 
 
-def _tokens(lines: Lines) -> Counter[bytes]:
-    return Counter(_TOKEN.findall(b"".join(line for line in lines if not is_comment(line))))
-
-
-def says_revert(history: History, step: Step, landing: Step) -> bool:
-    commit = history.commit(step.commit)
-    return (
-        bool(_SAYS_REVERT.search(commit.subject)) or f"reverts commit {landing.commit[:7]}" in commit.message
+def _stands_elsewhere(blobs: BlobCache, hunk: Hunk, blob: str) -> bool:
+    if hunk.removed or not hunk.is_distinctive:
+        return False
+    return occurrences(blobs.lines(blob), hunk.added) > occurrences(
+        blobs.lines(hunk.file.old_blob), hunk.added
     )
 
 
-def _edits_at(blobs: BlobCache, piece: Hunk, old: str, new: str) -> list[Edit]:
-    start, end = window(blobs, piece, old)[2]
-    return [
-        edit
-        for edit in edits_touching(blobs.edits(old, new), (start, end))
-        if edit.end > start and edit.start < end
-    ]
+def _code_tokens(lines: Lines) -> Counter[bytes]:
+    return Counter(tokens(b"".join(line for line in lines if not is_comment(line))))
 
 
-def effect_on_lines(blobs: BlobCache, piece: Hunk, old: str, new: str, *, called_revert: bool) -> Effect:
-    """Spots a back-out amid other changes, such as one target leaving a list that has grown since."""
-    before, after = blobs.lines(old), blobs.lines(new)
-    original = set(blobs.lines(piece.file.old_blob))
-    brought, took = (
-        _tokens(piece.added) - _tokens(piece.removed),
-        _tokens(piece.removed) - _tokens(piece.added),
-    )
+def _effect_on_words(
+    blobs: BlobCache, hunk: Hunk, step: Step, place: Place, called_revert: bool
+) -> Happening:
+    """Spots a revert amid other changes, such as one target leaving a list that has grown since."""
+    ours, former = _code_tokens(hunk.added), _code_tokens(hunk.removed)
+    brought, took = ours - former, former - ours
     # Its punctuation may stay to serve other words, as a comma in a list does.
     essence = Counter({token: count for token, count in brought.items() if is_significant(token)}) or brought
-    effect = Effect.EDITED
-    for edit in _edits_at(blobs, piece, old, new) if brought or took else ():
-        removed, added = before[edit.start : edit.end], after[edit.new_start : edit.new_end]
-        gained, lost = _tokens(added) - _tokens(removed), _tokens(removed) - _tokens(added)
-        if not (essence <= lost and took <= gained):
+    happening = Happening.EDITED
+    for removed, added in replacements(blobs, step, place) if brought or took else ():
+        was, now = _code_tokens(removed), _code_tokens(added)
+        if not (essence <= was - now and took <= now - was):
             continue
+        original = set(blobs.lines(hunk.file.old_blob))
         neighbours = [line for line in removed if line in original and is_significant(line)]
-        if called_revert or (gained == took and not (neighbours and not added)):
-            return Effect.UNDONE
-        if piece.removed:
-            leaves_a_list = any(delimiter in brought for delimiter in (b",", b";", b"|"))
-            is_suspect = bool(took) or leaves_a_list
+        if called_revert or (now - was == took and not (neighbours and not added)):
+            return Happening.REVERTED
+        if hunk.removed:
+            is_erased = bool(took) or any(delimiter in brought for delimiter in (b",", b";", b"|"))
         else:
-            others = [line for line in removed if line not in piece.added]
-            in_its_place = (line for line in added if is_significant(line) and not is_comment(line))
-            is_replaced = any(not any(resembles(line, other) for other in others) for line in in_its_place)
-            is_suspect = len(neighbours) <= _FEW_NEIGHBOURS and not is_replaced
-        effect = Effect.SUSPECT if is_suspect else effect
-    return effect
+            is_erased = len(neighbours) <= FEW_NEIGHBOURS and not _is_replaced(hunk, removed, added)
+        happening = Happening.ERASED if is_erased else happening
+    return happening
 
 
-def manner_of_backout(blobs: BlobCache, piece: Hunk, landing: Step, step: Step) -> tuple[bool, bool]:
-    """Says whether it left the piece's neighbours alone, and whether it left the whole file alone."""
-    sides = (landing.old, landing.new, step.old, step.new)
-    if piece.aspect is not Aspect.LINES or not all(side and blobs.is_text(side) for side in sides):
-        return True, True
-    assert landing.old and landing.new and step.old and step.new
-    landed_out, landed_in = map(set, blobs.changed_lines(landing.old.id, landing.new.id))
-    before, after = blobs.lines(step.old.id), blobs.lines(step.new.id)
+def _is_replaced(hunk: Hunk, removed: Lines, added: Lines) -> bool:
+    """Says whether some new line is neither a comment nor a new form of one of the hunk's neighbours."""
+    others = [line for line in removed if line not in hunk.added]
+    in_its_place = (line for line in added if is_significant(line) and not is_comment(line))
+    return any(not any(resembles(line, other) for other in others) for line in in_its_place)
 
-    def undoes(edit: Edit) -> bool:
-        removed, added = before[edit.start : edit.end], after[edit.new_start : edit.new_end]
+
+def _manner_of_revert(blobs: BlobCache, hunk: Hunk, landing: Step, step: Step, place: Place) -> Happening:
+    """Tells a commit that set out to undo the landing from one that did so on the way."""
+    old, new = blobs.text_of(landing.old), blobs.text_of(landing.new)
+    if not (old and new):
+        return Happening.REVERTED
+    landed_out, landed_in = map(set, blobs.changed_lines(old, new))
+
+    def undoes(removed: Lines, added: Lines) -> bool:
         if landed_in.issuperset(removed) and landed_out.issuperset(added):
             return True
-        return words(removed) - words(added) == piece.gained and words(added) - words(removed) == piece.lost
+        return words(removed) - words(added) == hunk.gained and words(added) - words(removed) == hunk.lost
 
-    here = _edits_at(blobs, piece, step.old.id, step.new.id)
-    return any(map(undoes, here)), all(map(undoes, blobs.edits(step.old.id, step.new.id)))
-
-
-def stands_elsewhere(blobs: BlobCache, piece: Hunk, blob: str) -> bool:
-    was = occurrences(blobs.lines(piece.file.old_blob), piece.added)
-    return occurrences(blobs.lines(blob), piece.added) > was
-
-
-def is_back(blobs: BlobCache, piece: Hunk, lines: Lines, expected: int = 0) -> bool:
-    """Says whether a text has the lines that a piece replaces, and not the ones that it puts there."""
-    return (
-        any(map(is_significant, piece.removed))
-        and occurrences(lines, piece.removed) > expected
-        and not (piece.added and occurrences(lines, piece.added))
-    )
-
-
-def new_home(blobs: BlobCache, history: History, piece: Hunk, step: Step) -> str | None:
-    """Finds the file to which a commit moved a piece's lines."""
-    if not any(map(is_significant, piece.added)):
-        return None
-
-    def copies(entry: Entry | None) -> int:
-        return occurrences(blobs.lines(entry.id), piece.added) if entry and blobs.is_text(entry) else 0
-
-    for path, old, new in history.other_files(step):
-        if copies(new) > copies(old):
-            return path
-    return None
+    if all(undoes(*edit) for edit in replacements(blobs, step, None)):
+        return Happening.REVERTED
+    if any(undoes(*edit) for edit in replacements(blobs, step, place)):
+        return Happening.REVERTED_IN_PASSING
+    return Happening.REVERTED_BY_REWRITE

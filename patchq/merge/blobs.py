@@ -120,6 +120,7 @@ class BlobCache:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.merges: dict[tuple[str, str, str], tuple[str, bool]] = {}  # the blob, and whether it is clean
+        self.blocks: dict[tuple[str, bytes], Span | None] = {}  # by blob and first line
         self._data = _Recent[bytes]()
         self._lines = _Recent[list[bytes]]()
         self._edits: dict[tuple[str, str], list[Edit]] = {}
@@ -130,6 +131,9 @@ class BlobCache:
 
     def lines(self, blob: str) -> list[bytes]:
         return self._lines.fetch(blob, lambda: (split_lines(data := self.data(blob)), len(data)))
+
+    def stripped_lines(self, blob: str) -> set[bytes]:
+        return set(map(bytes.strip, self.data(blob).split(b"\n")))
 
     def write(self, lines: Lines) -> Entry:
         return Entry(FILE, self.store.write("blob", b"".join(lines)))
@@ -153,6 +157,10 @@ class BlobCache:
         if (old, new) not in self._edits:
             self._edits[old, new] = line_edits(self.data(old), self.data(new))
         return self._edits[old, new]
+
+    def set_edits(self, old: str, new: str, edits: list[Edit]) -> None:
+        """Fixes how two blobs line up, for a caller that made one from the other."""
+        self._edits[old, new] = edits
 
     def changed_lines(self, old: str, new: str) -> tuple[list[bytes], list[bytes]]:
         """Gives the removed lines and the added lines."""

@@ -11,6 +11,7 @@ class Verdict(StrEnum):
     LIKELY_UPSTREAMED = "likely-upstreamed"
     CONFLICT = "conflict"
     BLOCKED = "blocked"
+    CANCELLED = "cancelled"  # a patch and its own later revert
 
     @property
     def stops(self) -> bool:
@@ -86,12 +87,20 @@ class Conflict:
 
 
 @dataclass(frozen=True)
+class HunkEvent:
+    event: str  # such as landed, moved, edited or reverted
+    commit: str
+
+
+@dataclass(frozen=True)
 class HunkEvidence:
     path: str
     line: int  # from 1, in the file that the patch was written for; 0 for a whole-file change
     state: HunkState
     commit: str | None = None  # the commit that landed it, or that backed it out
     text: str = ""  # its `-` and `+` lines
+    timeline: tuple[HunkEvent, ...] = ()  # oldest first
+    doubts: tuple[str, ...] = ()  # what speaks against its landing
 
 
 @dataclass(frozen=True)

@@ -1,44 +1,65 @@
-"""How one repository differs between where some patches were made and where they go."""
+"""Where patches go, and how each repository there differs from the one that they were made on."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from patchq.git.history import is_ancestor
 from patchq.landing.history import History
+from patchq.landing.likeness import Scorer
+from patchq.landing.proof import Tracer
 from patchq.merge.change import Change, paths_of
 from patchq.merge.renames import Renames
-from patchq.stack.stack import AppliedPatch
+from patchq.stack.stack import AppliedPatch, Stack
 from patchq.upstream.base_tree import Pin, with_history
 
 
+@dataclass(frozen=True)
 class Comparison:
-    """Serves patches that share a repository, a stage and a base.
+    """Serves the patches that share a repository, a stage and a base."""
 
-    `before_move` is the last state of the repository that the project left for a monorepo.
-    """
-
-    def __init__(
-        self, applied_patches: Sequence[AppliedPatch], target: Pin, floor: str, before_move: Pin | None
-    ) -> None:
-        self.origin, self.target, self.floor = applied_patches[0].pin, target, floor
-        old_paths = {path for applied in applied_patches for path in paths_of(applied.change)}
-        self.renames = Renames(self.origin, applied_patches[0].floor, target, floor, old_paths)
-        self.origin, self.target = _, target = with_history(self.origin, target)
-        self.paths = {path for applied in applied_patches for path in paths_of(self.relocate(applied.change))}
-        tips = [before_move, target] if before_move and self.origin.subdir != target.subdir else [target]
-        walked = set() if self.is_same_commit else self.paths
-        self.history = History(tips, [self.origin.commit], walked, target.subdir)
-
-    @property
-    def is_same_commit(self) -> bool:
-        return self.origin.commit == self.target.commit
+    origin: Pin
+    target: Pin
+    floor: str  # the target's tree before any of these patches
+    renames: Renames
+    paths: frozenset[str]
+    history: History
 
     def relocate(self, change: Change) -> Change:
         return self.renames.relocate(change)
+
+    @cached_property
+    def tracer(self) -> Tracer:
+        return Tracer(self.history)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.history)
 
     @cached_property
     def both_histories(self) -> list[History]:
         """Adds the commits that a move backwards, or to another branch, takes away."""
         if is_ancestor(self.history.store, self.origin.commit, self.target.commit):
             return [self.history]
-        return [self.history, History([self.origin], [self.target.commit], self.paths, self.target.subdir)]
+        return [self.history, History(self.history.blobs, [self.origin], [self.target.commit], self.paths)]
+
+
+@dataclass(frozen=True)
+class Target:
+    """The new base. A replay reaches upstreams and generators through this alone."""
+
+    stack: Stack  # empty at first
+    is_new_base: bool
+    before_move: Pin | None = None  # the last state of the repository that the project left for a monorepo
+
+    def compare(self, patches: Sequence[AppliedPatch]) -> Comparison:
+        stack, repository, origin = self.stack, patches[0].entry.submodule, patches[0].pin
+        target, floor = stack.pins[repository], stack.floor(repository)
+        old_paths = {path for applied in patches for path in paths_of(applied.change)}
+        renames = Renames(origin, patches[0].floor, target, floor, old_paths)
+        paths = frozenset(path for applied in patches for path in paths_of(renames.relocate(applied.change)))
+        origin, target = with_history(origin, target)
+        tips = [self.before_move, target] if self.before_move and origin.subdir != target.subdir else [target]
+        history = History(stack.blobs, tips, [origin.commit], paths)
+        stack.fetch(repository, paths)
+        return Comparison(origin, target, floor, renames, paths, history)

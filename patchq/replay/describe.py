@@ -1,43 +1,51 @@
-"""Turns a case's findings into what a person reads."""
+"""Turns the histories of a patch's hunks into what a person reads."""
 
 from collections.abc import Sequence
 
 from patchq.landing.blame import collisions
 from patchq.landing.hunks import Aspect, Hunk
-from patchq.landing.timeline import HunkHistory
+from patchq.landing.proof import PatchHistory
 from patchq.merge.blobs import BlobCache, readable
 from patchq.merge.trees import FileConflict
-from patchq.model.verdicts import HunkEvidence, HunkState
-from patchq.stack.needs import meet
+from patchq.model.verdicts import HunkEvent, HunkEvidence, HunkState
 
 _MOST_HUNKS = 500
 
 
 def describe_hunks(
-    blobs: BlobCache, fates: Sequence[HunkHistory], conflicts: Sequence[FileConflict]
+    blobs: BlobCache, found: PatchHistory, conflicts: Sequence[FileConflict]
 ) -> tuple[HunkEvidence, ...]:
-    troubled = {
-        conflict.file: [span for one in collisions(blobs, conflict) for span in one.patch] or None
-        for conflict in conflicts
+    colliding = {
+        one.file: {span for place in collisions(blobs, one) for span in place.patch} for one in conflicts
     }
-    hunks = []
-    for fate in fates[:_MOST_HUNKS]:
-        piece, state = fate.piece, fate.state
-        if state is HunkState.NEEDED and meet(troubled.get(piece.file, []), [piece.edit[:2]]):
+    described = []
+    for one in found.hunks[:_MOST_HUNKS]:
+        hunk, state = one.hunk, one.state
+        spans = colliding.get(hunk.file)
+        if state is HunkState.NEEDED and spans is not None and (not spans or hunk.edit[:2] in spans):
             state = HunkState.CONFLICT
-        step = fate.backout if state is HunkState.REVERTED else fate.landing
-        line = piece.edit.start + 1 if piece.aspect is Aspect.LINES else 0
-        hunks.append(HunkEvidence(piece.file.path, line, state, step.commit if step else None, _text(piece)))
-    return tuple(hunks)
+        step = (one.revert and one.revert.step) if state is HunkState.REVERTED else one.landing
+        described.append(
+            HunkEvidence(
+                hunk.file.path,
+                hunk.edit.start + 1 if hunk.aspect is Aspect.LINES else 0,
+                state,
+                step.commit if step else None,
+                _text(hunk),
+                tuple(HunkEvent(event.happening.value, event.step.commit) for event in one.timeline),
+                tuple(doubt.value for doubt in one.doubts),
+            )
+        )
+    return tuple(described)
 
 
-def _text(piece: Hunk) -> str:
-    if piece.aspect is Aspect.LINES:
-        sides = (("-", piece.removed), ("+", piece.added))
+def _text(hunk: Hunk) -> str:
+    if hunk.aspect is Aspect.LINES:
+        sides = (("-", hunk.removed), ("+", hunk.added))
         return "\n".join(readable(lines, 30, sign) for sign, lines in sides if lines)
     return {
         Aspect.CONTENT: "sets the whole content",
         Aspect.DELETION: "deletes the file",
-        Aspect.NAME: f"renames it from {piece.file.old_path}",
+        Aspect.NAME: f"renames it from {hunk.file.old_path}",
         Aspect.MODE: "changes the file's mode",
-    }[piece.aspect]
+    }[hunk.aspect]

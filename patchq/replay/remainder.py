@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from patchq.landing.hunks import Aspect
-from patchq.landing.timeline import HunkHistory
+from patchq.landing.hunks import Aspect, Hunk
 from patchq.merge.blobs import BlobCache
 from patchq.merge.change import Change, FileChange
 from patchq.merge.lines import merge_superset, splice
@@ -14,24 +13,24 @@ from patchq.model.verdicts import ConflictKind
 
 
 def without_landed(
-    blobs: BlobCache, change: Change, failed: Merge, landed: Sequence[HunkHistory], onto: str
+    blobs: BlobCache, change: Change, failed: Merge, landed: Sequence[Hunk], onto: str
 ) -> Merge | None:
     """Merges without the hunks that landed and then came to conflict, if that leaves no conflict."""
-    if not any(fate.piece.weight for fate in landed):
+    if not failed.conflicts or not any(hunk.weight for hunk in landed):
         return None
     troubled = {conflict.file for conflict in failed.conflicts}
     rest = tuple(_starting_with(blobs, file, landed) if file in troubled else file for file in change)
     return _if_clean(merge_change(blobs, rest, onto), onto)
 
 
-def _starting_with(blobs: BlobCache, file: FileChange, landed: Sequence[HunkHistory]) -> FileChange:
+def _starting_with(blobs: BlobCache, file: FileChange, landed: Sequence[Hunk]) -> FileChange:
     """Moves the landed hunks into the file's starting point."""
-    pieces = [fate.piece for fate in landed if fate.piece.file == file]
-    edits = [piece.edit for piece in pieces if piece.aspect is Aspect.LINES]
+    hunks = [hunk for hunk in landed if hunk.file == file]
+    edits = [hunk.edit for hunk in hunks if hunk.aspect is Aspect.LINES]
     if file.new is None:
         return file
     mode = (file.old or file.new).mode
-    if any(piece.aspect is Aspect.CONTENT for piece in pieces):
+    if any(hunk.aspect is Aspect.CONTENT for hunk in hunks):
         return replace(file, old=Entry(mode, file.new.id))
     if not edits:
         return file

@@ -1,131 +1,130 @@
 """Finds a patch and its fixups that landed as one."""
 
-from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from enum import Enum, auto
+from typing import NamedTuple
 
-from patchq.landing.timeline import trace
-from patchq.merge.blobs import BlobCache
-from patchq.merge.change import Change, change_between, paths_of
-from patchq.merge.trees import Merge, merge_change
-from patchq.model.verdicts import Verdict
+from patchq.landing.thresholds import MOST_FIXUPS, MOST_SQUASH_TRIES
+from patchq.merge.change import Change, change_between
+from patchq.merge.trees import merge_change
 from patchq.replay.comparison import Comparison
-from patchq.replay.verdict import Evidence, Ruling
-from patchq.stack.needs import builds_on
+from patchq.stack.needs import Needs
 from patchq.stack.stack import AppliedPatch
 
-# Keeps the search linear in a long series whose patches all touch one file.
-_MOST_CONSIDERED = 40
+
+class Standing(Enum):
+    PROVEN = auto()
+    REWORKED = auto()  # it landed whole, but is in doubt since
+    REVERTED = auto()
+    EMPTY = auto()  # together the patches change nothing, and the one before them landed
+
+
+class Squash(NamedTuple):
+    standing: Standing
+    members: tuple[str, ...]
+    commit: str
+    reverted_by: str | None = None
+
+    def others(self, name: str) -> str:
+        return ", ".join(member for member in self.members if member != name)
 
 
 class Squashes:
     """Remembers, for the later members of a group, what was found when its first was judged."""
 
-    def __init__(self, blobs: BlobCache, applied_patches: Sequence[AppliedPatch]) -> None:
-        self.last_landing: str | None = None  # the commit of the patch just judged, if that landed
-        self._texts, self._layers = blobs, applied_patches
-        self._proofs: dict[str, Ruling] = {}
-        self._likely: dict[str, tuple[str, str]] = {}
-        self._backed_out: dict[str, str] = {}
-        self._by_path: dict[tuple[str, str], list[int]] = defaultdict(list)
-        for index, applied in enumerate(applied_patches):
-            for path in paths_of(applied.change):
-                self._by_path[applied.entry.submodule, path].append(index)
+    def __init__(self, needs: Needs, patches: Sequence[AppliedPatch]) -> None:
+        self._needs, self._patches = needs, patches
+        self._places = {applied.name: place for place, applied in enumerate(patches)}
+        self._known: dict[str, Squash] = {}
+        self._unseen: dict[str, set[str]] = {}
 
-    def proof(self, applied: AppliedPatch) -> Ruling | None:
-        return self._proofs.get(applied.name)
+    def known(self, applied: AppliedPatch) -> Squash | None:
+        return self._known.get(applied.name)
 
-    def search(self, index: int, case: Evidence, comparison: Comparison) -> None:
-        """Tries the patch together with those that build on it."""
-        if not self.last_landing and not any(comparison.history.steps(file) for file in case.change):
-            return
-        for members, change in _groups_from(self._texts, case.applied, self._later_in_same_files(index)):
-            found = trace(self._texts, comparison.history, comparison.relocate(change), case.onto)
-            commit = found.commit if change else self.last_landing
-            if (
-                not commit
-                or commit.startswith(case.applied.entry.not_upstream)
-                or (change and not found.once_whole)
-            ):
-                continue
-            for member in members:
-                others = ", ".join(other.name for other in members if other is not member)
-                landed = f"landed in {case.cite(commit)}, together with {others}"
-                if not change:
-                    reason = f"it and {others} cancel out, so {case.cite(commit)} may have squashed them away"
-                    self._likely.setdefault(member.name, (commit, reason))
-                elif found.is_proven:
-                    self._proofs[member.name] = Ruling(
-                        Verdict.UPSTREAMED, landed, Merge(case.onto, ()), commit
-                    )
-                elif found.reverted_by and not found.is_worn(conflicts=True):
-                    self._backed_out[member.name] = found.reverted_by
+    def search(
+        self, first: AppliedPatch, comparison: Comparison, onto: str, last_landing: str | None
+    ) -> Squash | None:
+        """Tries a patch together with those that build on it."""
+        if last_landing or any(map(comparison.history.steps, comparison.relocate(first.change))):
+            for members, change in self._groups(first, comparison):
+                names = tuple(member.name for member in members)
+                squash = _weigh(comparison, names, change, onto, last_landing)
+                if squash is None or squash.commit.startswith(first.entry.not_upstream):
+                    continue
+                if squash.standing is Standing.EMPTY:
+                    self._known = dict.fromkeys(names, squash) | self._known
                 else:
-                    self._likely[member.name] = (
-                        commit,
-                        f"{landed}, but upstream has reworked those lines since",
-                    )
-            if found.is_proven:
-                return
+                    self._known |= dict.fromkeys(names, squash)
+                if squash.standing is Standing.PROVEN:
+                    break
+        return self.known(first)
 
-    def amend(self, case: Evidence, finding: Ruling) -> Ruling:
-        """Adds to a patch's own finding what is known of its group."""
-        name = case.applied.name
-        if (undone := self._backed_out.get(name)) and not finding.reverted_by:
-            reason = f"{finding.reason}; it landed in a squash, which {case.cite(undone)} backed out"
-            return replace(finding, reason=reason, reverted_by=undone)
-        if name in self._likely and not undone:
-            commit, reason = self._likely[name]
-            if not commit.startswith(case.applied.entry.not_upstream):
-                return Ruling(Verdict.LIKELY_UPSTREAMED, reason, finding.merge, commit, finding.reverted_by)
-        return finding
+    def _groups(
+        self, first: AppliedPatch, comparison: Comparison
+    ) -> Iterator[tuple[list[AppliedPatch], Change]]:
+        """Gives runs of patches that build on `first`, shortest first, each with its combined change."""
+        blobs, seen = comparison.history.blobs, set()
+        for strictly in (True, False):
+            members = self._connected(first, strictly)
+            ends, tree = self._likely_ends(members, comparison), first.after
+            for place in range(1, max(ends, default=0) + 1):
+                merged = merge_change(blobs, members[place].change, tree, join_adjacent=True)
+                if merged.conflicts:
+                    break
+                tree = merged.tree
+                if place in ends and tree not in seen:
+                    seen.add(tree)
+                    yield members[: place + 1], change_between(blobs.store, first.before, tree)
 
-    def _later_in_same_files(self, first: int) -> list[AppliedPatch]:
-        found, waiting = {first}, [first]
-        while waiting and len(found) < _MOST_CONSIDERED:
-            applied = self._layers[waiting.pop(0)]
-            for path in paths_of(applied.change):
-                indexes = self._by_path[applied.entry.submodule, path]
-                start = bisect_right(indexes, first)
-                later = [index for index in indexes[start : start + _MOST_CONSIDERED] if index not in found]
-                waiting += later
-                found.update(later)
-        applied_patches = (self._layers[index] for index in sorted(found)[1:_MOST_CONSIDERED])
-        return [applied for applied in applied_patches if applied.name not in self._proofs]
+    def _connected(self, first: AppliedPatch, strictly: bool) -> list[AppliedPatch]:
+        start, found, waiting = self._places[first.name], {first.name}, [first]
+        while waiting and len(found) <= MOST_FIXUPS:
+            known = waiting.pop(0)
+            above = (self._needs.above(known, file.path, strictly=strictly) for file in known.change)
+            near = self._needs.below(known, strictly=strictly).union(*above)
+            for place in sorted(self._places[name] for name in near - found):
+                other = self._patches[place]
+                is_proven = (squash := self.known(other)) and squash.standing is Standing.PROVEN
+                # With other keys, some selection would still need a patch without its fixup.
+                if place > start and other.builds == first.builds and not is_proven:
+                    found.add(other.name)
+                    waiting.append(other)
+        later = sorted(self._places[name] for name in found)[1 : MOST_FIXUPS + 1]
+        return [first, *(self._patches[place] for place in later)]
 
-
-def _groups_from(
-    blobs: BlobCache, first: AppliedPatch, later: Sequence[AppliedPatch]
-) -> Iterator[tuple[list[AppliedPatch], Change]]:
-    """Gives the runs of patches that build on `first`, shortest first, each with its combined change."""
-    keys = (first.entry.arch, first.entry.os, first.entry.stage, first.pin)
-    # With other keys, some selection would still need a patch without its fixup.
-    pool = [one for one in later if (one.entry.arch, one.entry.os, one.entry.stage, one.pin) == keys]
-    seen = set()
-    for strictly in (True, False):
-        members = _connected(blobs, first, pool, strictly)
-        tree = first.after
-        for count, member in enumerate(members[1:], 2):
-            merged = merge_change(blobs, member.change, tree, join_adjacent=True)
-            if merged.conflicts:
+    def _likely_ends(self, members: Sequence[AppliedPatch], comparison: Comparison) -> set[int]:
+        """A hunk that upstream never had is in a squash only if a later patch of that squash overwrote it."""
+        ends: list[int] = []
+        overwriters: list[frozenset[str]] = []
+        for place, member in enumerate(members if members[1:] else ()):
+            overwriters = [names for names in overwriters if member.name not in names]
+            overwriters += [self._needs.above(member, path) for path in self._unseen_in(member, comparison)]
+            if not all(overwriters):
                 break
-            tree = merged.tree
-            if tree not in seen:
-                seen.add(tree)
-                yield members[:count], change_between(blobs.store, first.before, tree)
+            ends += [place] * (place > 0 and not overwriters)
+        return {*ends[:1], *ends[1 - MOST_SQUASH_TRIES :]}
+
+    def _unseen_in(self, applied: AppliedPatch, comparison: Comparison) -> set[str]:
+        """Names the files in which a patch has a hunk that upstream never had."""
+        if applied.name not in self._unseen:
+            paths = dict(zip(comparison.relocate(applied.change), applied.change, strict=True))
+            hunks = comparison.tracer.trace(tuple(paths), comparison.floor).hunks
+            self._unseen[applied.name] = {
+                paths[one.hunk.file].path for one in hunks if not (one.landing or one.now.is_in)
+            }
+        return self._unseen[applied.name]
 
 
-def _connected(
-    blobs: BlobCache, first: AppliedPatch, pool: Sequence[AppliedPatch], strictly: bool
-) -> list[AppliedPatch]:
-    ordered = [first, *pool]
-    members, waiting = {0}, [0]
-    while waiting:
-        known = waiting.pop()
-        for index in range(1, len(ordered)):
-            earlier, later = sorted((known, index))
-            if index not in members and builds_on(blobs, ordered[later], ordered[earlier], strictly=strictly):
-                members.add(index)
-                waiting.append(index)
-    return [ordered[index] for index in sorted(members)]
+def _weigh(
+    comparison: Comparison, names: tuple[str, ...], change: Change, onto: str, last_landing: str | None
+) -> Squash | None:
+    if not change:
+        return Squash(Standing.EMPTY, names, last_landing) if last_landing else None
+    found = comparison.tracer.trace(comparison.relocate(change), onto)
+    if not (found.commit and found.landed_whole):
+        return None
+    if found.is_proven:
+        return Squash(Standing.PROVEN, names, found.commit)
+    if found.reverted_by and not found.is_worn(conflicts=True):
+        return Squash(Standing.REVERTED, names, found.commit, found.reverted_by)
+    return Squash(Standing.REWORKED, names, found.commit)

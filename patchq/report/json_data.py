@@ -91,7 +91,14 @@ def _judgement(judgement: Judgement) -> Data:
             for conflict in judgement.conflicts
         ],
         "hunks": [
-            {"path": hunk.path, "line": hunk.line or None, "state": hunk.state, "commit": hunk.commit}
+            {
+                "path": hunk.path,
+                "line": hunk.line or None,
+                "state": hunk.state,
+                "commit": hunk.commit,
+                "timeline": [{"event": one.event, "commit": one.commit} for one in hunk.timeline],
+                "doubts": hunk.doubts,
+            }
             for hunk in judgement.hunks
         ],
         "difference": judgement.difference or None,

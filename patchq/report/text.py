@@ -168,5 +168,9 @@ def show_text(result: ShowResult) -> Page:
         )
         place = f"{hunk.path}:{hunk.line}" if hunk.line else hunk.path
         page.add((place, "bold"), "  ", (hunk.state + commit, _HUNK_STYLES.get(hunk.state, "blue")))
+        if hunk.timeline[1:]:
+            page.add(", ".join(f"{one.event} {one.commit[:12]}" for one in hunk.timeline), indent=2)
+        for doubt in hunk.doubts:
+            page.add(("in doubt: ", "yellow"), doubt, indent=2)
         page.diff(hunk.text, 2)
     return page

@@ -13,6 +13,7 @@ STYLES = {
     Verdict.LIKELY_UPSTREAMED: "yellow",
     Verdict.CONFLICT: "red",
     Verdict.BLOCKED: "magenta",
+    Verdict.CANCELLED: "blue",
     None: "dim",
 }
 KINDS = {

@@ -6,8 +6,9 @@ from dataclasses import replace
 from patchq.model.errors import BadInput, ExternalFailure
 from patchq.model.series import Base
 from patchq.model.verdicts import Judgement
+from patchq.replay.comparison import Target
 from patchq.replay.decisions import Decisions
-from patchq.replay.replay import Replay
+from patchq.replay.replay import Replay, replay
 from patchq.service.loading import Loaded
 from patchq.stack.stack import AppliedPatch, Stack
 from patchq.upstream.base_tree import BaseTree, Pin
@@ -31,7 +32,13 @@ def replay_on(
     known = {patch.entry.name for patch in loaded.patches}
     patches = [*loaded.patches, *(applied.patch for applied in applied_patches if applied.name not in known)]
     inputs = replace(loaded.stack.inputs, base_tree=base_tree, patches=patches)
-    return Replay(applied_patches, Stack(inputs), decisions, remembered, _before_move(loaded, onto))
+    target = Target(Stack(inputs), onto.commit != loaded.series.base.commit, _before_move(loaded, onto))
+    return replay(
+        applied_patches,
+        target,
+        Decisions() if decisions is None else decisions,
+        {} if remembered is None else remembered,
+    )
 
 
 def _before_move(loaded: Loaded, onto: Base) -> Pin | None:
@@ -46,5 +53,5 @@ def _before_move(loaded: Loaded, onto: Base) -> Pin | None:
         return None
 
 
-def judgements(loaded: Loaded, replay: Replay) -> dict[str, Judgement]:
-    return {name: outcome.judgement for name, outcome in replay.outcomes.items()} | loaded.unjudged()
+def judgements(loaded: Loaded, replayed: Replay) -> dict[str, Judgement]:
+    return {name: outcome.judgement for name, outcome in replayed.outcomes.items()} | loaded.unjudged()

@@ -54,6 +54,16 @@ class AppliedPatch:
     def name(self) -> str:
         return self.patch.entry.name
 
+    @property
+    def place(self) -> tuple[object, ...]:
+        """Equal for patches that share a repository, a stage and a base."""
+        return self.entry.submodule, self.entry.stage, self.pin, self.floor
+
+    @property
+    def builds(self) -> tuple[object, ...]:
+        """Equal for two patches when every build that has one of them has the other too."""
+        return self.entry.arch, self.entry.os, self.place
+
     def with_entry(self, entry: PatchEntry) -> "AppliedPatch":
         return replace(self, patch=self.patch.with_entry(entry))
 

@@ -208,6 +208,7 @@ def test_a_patch_is_released_with_its_last_part(patchq, upstream, run):
 @pytest.mark.parametrize(
     ("upstream_has", "verdict"), [(PATCHED, "likely-upstreamed"), (text(n1="x"), "applies")]
 )
-def test_a_try_and_its_revert_inside_a_squash(run, upstream_has, verdict):
-    patches, _ = run(PLAIN, [PATCHED, text(n5="patched", n15="a try"), PATCHED], [upstream_has])
-    assert [patch.verdict for patch in patches[1:]] == [verdict] * 2
+def test_tries_that_come_to_nothing_inside_a_squash(run, upstream_has, verdict):
+    tries = [text(n5="patched", n15="a try"), text(n5="patched", n15="another go")]
+    patches, _ = run(PLAIN, [PATCHED, *tries, PATCHED], [upstream_has])
+    assert [patch.verdict for patch in patches[1:]] == [verdict] * 3

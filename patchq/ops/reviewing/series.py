@@ -16,7 +16,7 @@ from patchq.ops.reviewing.matching import likely_heir, match, out_of_order
 from patchq.ops.reviewing.notes import patch_notes, reach_notes
 from patchq.ops.reviewing.sides import Side, may_generate, mislabelled_base, stack_side
 from patchq.ops.reviewing.source import compare_source, heirs
-from patchq.replay.replay import Outcome
+from patchq.replay.outcome import Outcome
 from patchq.service.context import Context
 from patchq.service.judging import replay_on
 from patchq.service.loading import Loaded
@@ -74,7 +74,7 @@ class SeriesComparison:
             former = replace(stack_side(session, old, old.project, generate=generate), project=bridge)
         if self._rebased:
             replay = replay_on(former, new.series.base)
-            self._outcomes = replay.outcomes
+            self._outcomes = dict(replay.outcomes)
             self._urls = {repository: pin.upstream.url for repository, pin in replay.stack.pins.items()}
         self._old_layers = {applied.name: applied for applied in former.stack.applied_patches}
 

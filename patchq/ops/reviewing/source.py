@@ -19,7 +19,7 @@ from patchq.model.selection import normal_arch, normal_os
 from patchq.model.series import PatchEntry
 from patchq.model.verdicts import ConflictKind, Verdict
 from patchq.ops.reviewing.lines import essence, readable
-from patchq.replay.replay import Outcome
+from patchq.replay.outcome import Outcome
 from patchq.stack.stack import AppliedPatch, Stack
 
 _MOST_COMPARED = 10_000  # pairs of lines

@@ -11,7 +11,8 @@ from patchq.model.submission import Request
 from patchq.model.verdicts import Verdict
 from patchq.ops.submitting.needs import related, take_out
 from patchq.replay.decisions import Decisions
-from patchq.replay.replay import Outcome, Replay
+from patchq.replay.outcome import Outcome
+from patchq.replay.replay import Replay
 from patchq.service.context import Context
 from patchq.service.judging import replay_on
 from patchq.service.loading import Loaded, load_series

@@ -14,7 +14,7 @@ from patchq.model.submission import Plan, PlannedCommit
 from patchq.model.verdicts import Verdict
 from patchq.patch.diff import strip_noise
 from patchq.patch.signature import moment, person
-from patchq.replay.replay import Outcome
+from patchq.replay.outcome import Outcome
 from patchq.upstream.sources import message_of
 
 Identity = tuple[str, str]

@@ -14,7 +14,7 @@ from patchq.model.results import RebaseResult
 from patchq.model.series import DroppedPatch, PatchEntry
 from patchq.model.verdicts import Verdict
 from patchq.replay.decisions import Decisions
-from patchq.replay.replay import Outcome
+from patchq.replay.outcome import Outcome
 from patchq.service.context import Context
 from patchq.service.jobs.job import Copied, Job, Picked
 from patchq.service.jobs.pending import Remembered

@@ -10,7 +10,7 @@ from patchq.model.rebasing import Answers, Side
 from patchq.model.results import Done, RebaseResult
 from patchq.model.verdicts import ConflictKind
 from patchq.replay.decisions import Content, Resolution, ResolvedFile, patch_id
-from patchq.replay.replay import Outcome
+from patchq.replay.outcome import Outcome
 from patchq.service.context import Context
 from patchq.service.jobs import deciding
 from patchq.service.jobs.attempt import Attempt

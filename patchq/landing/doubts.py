@@ -1,0 +1,156 @@
+"""Reasons not to trust that a hunk has landed, although it seems to have."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from enum import Enum
+
+from patchq.git.trees import file_at
+from patchq.landing.events import Happening
+from patchq.landing.history import History
+from patchq.landing.hunks import Aspect, Hunk, characters, is_comment, tokens, variant_stem
+from patchq.landing.places import State
+from patchq.landing.thresholds import DISTINCTIVE_CHARACTERS, LIVES_ON_SHARE
+from patchq.landing.timeline import Followed
+from patchq.merge.blobs import BlobCache, Lines, is_significant, occurrences, words
+from patchq.merge.change import Change, paths_of
+from patchq.model.objects import EMPTY_BLOB
+
+_COMMIT_ID = re.compile(rb"[0-9a-f]{7,64}")
+
+
+class Doubt(Enum):
+    """Each value is what `show` says."""
+
+    OTHER_FUNCTION = "the file reads as if patched, but not in the code that the patch is for"
+    MISSING_HISTORY = "the clone lacks a later version of the file, which may be a revert"
+    DISPLACED = "its lines have left their place for another"
+    UNEXPLAINED = "its lines differ now, and no upstream commit changed them"
+    OLD_LINES_BACK = "the lines that it replaces are in the file again"
+    NUMBERED_NAME_GONE = "a numbered name that it brings, such as a target, is no longer there"
+    REMOVED_LINES_MOVED = "the lines that it removes were moved, not removed"
+    BUILDS_ON_REVERTED = "it builds on a patch that upstream reverted"
+    ADAPTED_ELSEWHERE = "a like edit to other text came apart from the rest of the patch"
+    ERASED = "its lines were deleted later, with nothing in their place"
+    WORD_REPLACED = "a name or value that it brings has given way to another"
+    REMOVED_BY_OTHER_WORK = "the lines that it removes went in another change, and may live on there"
+
+    @property
+    def is_weak(self) -> bool:
+        """A weak doubt counts only when it concerns much of the patch."""
+        return self in (Doubt.ERASED, Doubt.WORD_REPLACED, Doubt.REMOVED_BY_OTHER_WORK)
+
+
+def doubts_after_edits(blobs: BlobCache, found: Followed) -> Iterator[Doubt]:
+    """For a hunk that landed, and no longer reads as in the patch."""
+    timeline, hunk = found.timeline, found.hunk
+    if timeline.leaves(Happening.UNREADABLE):
+        yield Doubt.MISSING_HISTORY
+    elif timeline.leaves(Happening.DISPLACED):
+        yield Doubt.DISPLACED
+    elif timeline.leaves(Happening.ERASED):
+        yield Doubt.ERASED
+    elif not timeline.leaves(Happening.EDITED) and not timeline.leaves(Happening.ADAPTED):
+        yield Doubt.UNEXPLAINED
+    if found.place.window and found.entry:
+        if _is_back(blobs, hunk, found.entry.id):
+            yield Doubt.OLD_LINES_BACK
+        place = blobs.lines(found.entry.id)[slice(*found.place.span)]
+        yield from _replaced_words(blobs, hunk, found.entry.id, place)
+
+
+def doubts_of_a_removal(history: History, change: Change, found: Followed, tree: str) -> Iterator[Doubt]:
+    """A removal has landed only when its lines are gone from the code, wherever that lives now."""
+    hunk = found.hunk
+    if hunk.aspect is Aspect.DELETION and (blob := history.blobs.text_of(hunk.file.old)):
+        removed: Lines = history.blobs.lines(blob)
+    else:
+        removed = () if any(map(is_significant, hunk.added)) else hunk.removed
+    if any(map(is_significant, removed)) and (
+        _moved_within_file(history.blobs, found)
+        or _moved_to_other_files(history, change, found, removed, tree)
+    ):
+        yield Doubt.REMOVED_LINES_MOVED
+
+
+def _is_back(blobs: BlobCache, hunk: Hunk, blob: str) -> bool:
+    """Says whether a file has the lines that a hunk replaces, and not the ones that it puts there."""
+    lines = blobs.lines(blob)
+    return (
+        any(map(is_significant, hunk.removed))
+        and occurrences(lines, hunk.removed) > occurrences(blobs.lines(hunk.file.new_blob), hunk.removed)
+        and not (hunk.added and occurrences(lines, hunk.added))
+    )
+
+
+def _replaced_words(blobs: BlobCache, hunk: Hunk, blob: str, place: Lines) -> Iterator[Doubt]:
+    """Spots upstream putting another choice in place of the hunk's, as `sm_100` for `sm_120`."""
+    if hunk.is_prose:
+        return
+    code, here = [line for line in hunk.added if not is_comment(line)], words(place)
+    if not (lost := {word for word in words(code) if word in hunk.gained and word not in here}):
+        return
+    swaps = {(ours, theirs) for ours, theirs in _swaps(code, place) if ours in lost}
+    former, now = blobs.data(hunk.file.old_blob), blobs.data(blob)
+    if any(variant_stem(word) and word not in now and word not in former for word in lost) or any(
+        variant_stem(ours) and variant_stem(ours) == variant_stem(theirs) for ours, theirs in swaps
+    ):
+        yield Doubt.NUMBERED_NAME_GONE
+    elif any(not _is_progress(blobs, hunk, blob, *swap) for swap in swaps):
+        yield Doubt.WORD_REPLACED
+
+
+def _swaps(ours: Lines, theirs: Lines) -> Iterator[tuple[bytes, bytes]]:
+    """Pairs the words by which alone a line of ours differs from one of theirs."""
+    by_length = defaultdict(list)
+    for line in map(tokens, set(theirs).difference(ours)):
+        by_length[len(line)].append(line)
+    for line in map(tokens, set(ours).difference(theirs)):
+        for other in by_length[len(line)] if line[1:] else ():
+            if len(differing := {pair for pair in zip(line, other, strict=True) if pair[0] != pair[1]}) == 1:
+                yield differing.pop()
+
+
+def _is_progress(blobs: BlobCache, hunk: Hunk, blob: str, ours: bytes, theirs: bytes) -> bool:
+    """Numbers rise, pins move on, and a name that was used several times may be changed everywhere."""
+    if ours.isdigit() and theirs.isdigit():
+        return int(theirs[:18]) > int(ours[:18])
+    if _COMMIT_ID.fullmatch(ours) and _COMMIT_ID.fullmatch(theirs):
+        return True
+    was, now = (words([blobs.data(one)]) for one in (hunk.file.new_blob, blob))
+    return was[ours] > 1 and ours not in now
+
+
+def _moved_within_file(blobs: BlobCache, found: Followed) -> bool:
+    hunk, step = found.hunk, found.timeline.landing
+    if not (found.place.window and found.entry) or found.entry.id == hunk.file.new_blob:
+        return False
+    now, wanted = blobs.lines(found.entry.id), blobs.lines(hunk.file.new_blob)
+    if occurrences(now, hunk.removed) <= occurrences(wanted, hunk.removed):
+        return False
+    if not (step and step.old and step.new) or found.place.state is State.GONE:
+        return True
+    return occurrences(blobs.changed_lines(step.old.id, step.new.id)[1], hunk.removed) > 0
+
+
+def _moved_to_other_files(
+    history: History, change: Change, found: Followed, removed: Lines, tree: str
+) -> bool:
+    """Says whether the commit that removed the lines wrote them to files that still have them."""
+    blobs, step = history.blobs, found.timeline.landing
+    code = [line for line in removed if is_significant(line) and not is_comment(line)]
+    if step is None or characters(code) < DISTINCTIVE_CHARACTERS:
+        return False
+    own = paths_of(change) | {step.path}
+    others = [one for one in history.written_by(step.commit) if one.path not in own]
+    wanted, arrived = {line.strip() for line in code}, set[bytes]()
+    for path, old, new in history.readable(others, near=step.path):
+        blob = blobs.text_of(new)
+        if blob and not wanted.isdisjoint(blobs.stripped_lines(blob)) and file_at(blobs.store, tree, path):
+            was, now = blobs.changed_lines(blobs.text_of(old) or EMPTY_BLOB, blob)
+            arrived |= wanted.intersection(Counter(map(bytes.strip, now)) - Counter(map(bytes.strip, was)))
+    # Lines that the patch itself moves to another file are meant to live on.
+    for file in change if arrived else ():
+        if blobs.text_of(file.new):
+            arrived -= set(map(bytes.strip, blobs.changed_lines(file.old_blob, file.new_blob)[1]))
+    return len(arrived) >= LIVES_ON_SHARE * len(wanted)

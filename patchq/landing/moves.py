@@ -1,0 +1,116 @@
+"""Finds where a commit took the code around a hunk."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from patchq.landing.functions import Function, function_in
+from patchq.landing.history import History, Step
+from patchq.landing.hunks import Aspect, Hunk, characters
+from patchq.landing.places import Place, State, locate, locate_within, restated
+from patchq.landing.thresholds import (
+    DISTINCTIVE_CHARACTERS,
+    MOVED_LINES_AT_LEAST,
+    MOVED_SHARE,
+    SURROUNDING_LINES,
+)
+from patchq.merge.blobs import BlobCache, Span, edits_touching, is_significant
+from patchq.merge.change import FileChange
+from patchq.model.objects import EMPTY_BLOB, Entry, PathChange
+
+
+class Home(NamedTuple):
+    """Where the code is now."""
+
+    hunk: Hunk  # restated for that file
+    entry: Entry
+    place: Place
+
+
+def find_home(
+    history: History, hunk: Hunk, function: Function | None, step: Step, before: Place, after: Place
+) -> Home | None:
+    """Gives None if the code stayed, or was deleted. Of several copies, one that lacks the hunk counts."""
+    blobs = history.blobs
+    if step.old and not step.new and hunk.aspect is not Aspect.DELETION:
+        for path, _, new in history.written_by(step.commit):
+            if new and new.id == step.old.id != EMPTY_BLOB:
+                moved = replace(hunk, file=FileChange(path, path, hunk.file.old, hunk.file.new))
+                return Home(moved, new, before)
+    if not (before.window and step.old):
+        return None
+    new_blob = blobs.text_of(step.new) or EMPTY_BLOB
+    was_there = not function_in(blobs, function, new_blob) and function_in(blobs, function, step.old.id)
+    lost_function = function if was_there else None
+    landmarks = _landmarks(blobs, step.old.id, new_blob, before.span)
+    if not (lost_function or landmarks):
+        return None
+    files = history.readable(history.written_by(step.commit), near=step.path)
+    if after.state is State.GONE:
+        # The removal would pass for landed, so a copy that an earlier commit made is sought too.
+        files += history.readable(history.written_up_to(step.commit), near=step.path)
+    homes = list(_homes(blobs, hunk, lost_function, landmarks, files))
+    return min(homes, key=lambda home: home.place.state.is_in, default=None)
+
+
+def _landmarks(blobs: BlobCache, old: str, new: str, span: Span) -> set[bytes]:
+    """Gives the lines around a hunk that a commit took away, if it took the hunk's surroundings."""
+    edits, lines = blobs.edits(old, new), blobs.lines(old)
+    here = edits_touching(edits, span)
+    if not any(edit.start <= line < edit.end for edit in here for line in (span[0], span[1] - 1)):
+        return set()
+    start, end = span[0] - SURROUNDING_LINES, span[1] + SURROUNDING_LINES
+    gone = {line.strip() for edit in here for line in lines[max(edit.start, start) : min(edit.end, end)]}
+    stayed = {line.strip() for edit in here for line in blobs.lines(new)[edit.new_start : edit.new_end]}
+    rewritten = sum(edit.new_end - edit.new_start for edit in here) >= sum(e.end - e.start for e in here)
+    found = set(filter(is_significant, gone - stayed))
+    is_telling = len(found) >= MOVED_LINES_AT_LEAST and characters(list(found)) >= DISTINCTIVE_CHARACTERS
+    return found if is_telling and not rewritten else set()
+
+
+def _homes(
+    blobs: BlobCache,
+    hunk: Hunk,
+    function: Function | None,
+    landmarks: set[bytes],
+    files: Sequence[PathChange],
+) -> Iterator[Home]:
+    edit = hunk.edit
+    around = max(edit.new_start - SURROUNDING_LINES, 0), edit.new_end + SURROUNDING_LINES
+    for path, old, new in files:
+        if not (new and blobs.is_text(new)):
+            continue
+        was = blobs.text_of(old) or EMPTY_BLOB
+        if (
+            function
+            and (found := function_in(blobs, function, new.id))
+            and not function_in(blobs, function, was)
+        ):
+            own, theirs = function.span, found
+        elif found := _arrival(blobs, landmarks, was, new.id):
+            own, theirs = around, found
+        else:
+            continue
+        place = locate_within(blobs, hunk, own, new.id, theirs)
+        assert place.window
+        lines, (_, wanted, at) = blobs.lines(new.id), place.window
+        above = [*lines[: place.span[0]], *wanted[:at]]
+        moved = restated(blobs, hunk, path, above, [*wanted[at + len(hunk.added) :], *lines[place.span[1] :]])
+        yield Home(moved, new, place if place.state is State.OTHER else locate(blobs, moved, path, new))
+
+
+def _arrival(blobs: BlobCache, landmarks: set[bytes], old: str, new: str) -> Span | None:
+    """Finds the lines that a commit added to a file, in which most of the landmarks stand."""
+    least = max(MOVED_SHARE * len(landmarks), MOVED_LINES_AT_LEAST)
+    if not landmarks or len(landmarks & blobs.stripped_lines(new)) < least:
+        return None
+    lines = blobs.lines(new)
+    added = (at for edit in blobs.edits(old, new) for at in range(edit.new_start, edit.new_end))
+    found = [(at, line) for at in added if (line := lines[at].strip()) in landmarks]
+    counts = Counter(line for _, line in found)
+    if len(counts) < least:
+        return None
+    # A line that arrived several times says nothing of where.
+    places = [at for at, line in found if counts[line] == 1] or [at for at, _ in found]
+    return max(places[0] - SURROUNDING_LINES // 2, 0), places[-1] + 1 + SURROUNDING_LINES // 2

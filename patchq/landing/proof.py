@@ -1,0 +1,179 @@
+"""Says whether upstream's history proves that a patch has landed.
+
+A patch is proven when every hunk landed in its own place, none was reverted, and none is in doubt.
+`timeline.py` records what happened to each hunk, and `doubts.py` lists what can speak against one.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from patchq.landing.doubts import Doubt, doubts_after_edits, doubts_of_a_removal
+from patchq.landing.events import Event, Happening, Timeline
+from patchq.landing.history import History, Step
+from patchq.landing.hunks import Hunk, hunks_of
+from patchq.landing.places import State
+from patchq.landing.thresholds import WEAK_DOUBTS_SHARE, WORN_SHARE
+from patchq.landing.timeline import Followed, Follower
+from patchq.merge.blobs import is_significant
+from patchq.merge.change import Change, FileChange
+from patchq.model.verdicts import HunkState
+
+
+@dataclass(frozen=True)
+class HunkHistory:
+    """What became of one hunk."""
+
+    hunk: Hunk
+    timeline: Timeline
+    now: State  # in the tree where it would be applied
+    steps: Sequence[Step]  # the history of the file where its code is now
+    doubts: tuple[Doubt, ...] = ()
+
+    @cached_property
+    def landing(self) -> Step | None:
+        return self.timeline.landing
+
+    @cached_property
+    def revert(self) -> Event | None:
+        return self.timeline.revert
+
+    @cached_property
+    def state(self) -> HunkState:
+        if self.now.is_in:
+            return HunkState.LANDED
+        if self.landing is None:
+            return HunkState.NEEDED
+        if self.revert or self.now is State.ORIGINAL:
+            return HunkState.REVERTED
+        return HunkState.LANDED_THEN_EDITED
+
+    @property
+    def is_landed(self) -> bool:
+        return self.state in (HunkState.LANDED, HunkState.LANDED_THEN_EDITED)
+
+    @property
+    def is_exact(self) -> bool:
+        """Says whether upstream has had it just as the patch does, and didn't merely remove its lines."""
+        return self.now is State.PRESENT or self.timeline.has(Happening.LANDED, Happening.RESTORED)
+
+    @property
+    def is_reverted_comment(self) -> bool:
+        """Says whether other work happened to undo a hunk that changes no behaviour."""
+        return bool(self.revert and self.revert.happening is not Happening.REVERTED and self.hunk.is_tidying)
+
+    def doubting(self, doubt: Doubt) -> "HunkHistory":
+        return replace(self, doubts=(*self.doubts, doubt))
+
+
+@dataclass(frozen=True)
+class PatchHistory:
+    """What became of a whole change."""
+
+    hunks: tuple[HunkHistory, ...]
+
+    @cached_property
+    def is_proven(self) -> bool:
+        essential = [one for one in self.hunks if one.is_landed or not one.is_reverted_comment]
+        if len(essential) < len(self.hunks) and all(one.hunk.is_tidying for one in essential):
+            return False
+        return self.landed_whole and all(one.is_landed for one in essential) and not self.doubted
+
+    @cached_property
+    def landed_whole(self) -> bool:
+        """Says whether all of it landed, whatever came after."""
+        if not self.hunks or not all(one.landing or one.is_landed for one in self.hunks):
+            return False
+        # Upstream may remove the same lines, or change the same word, for reasons of its own. So that counts
+        # only beside lines that it added just as the patch has them.
+        return all(one.is_exact for one in self.hunks) or any(
+            one.is_exact and any(map(is_significant, one.hunk.added)) for one in self.hunks
+        )
+
+    @cached_property
+    def doubted(self) -> tuple[HunkHistory, ...]:
+        """Lists the hunks whose doubts count."""
+        weakly = sum(any(doubt.is_weak for doubt in one.doubts) for one in self.hunks)
+        all_count = weakly >= WEAK_DOUBTS_SHARE * len(self.hunks)
+        return tuple(one for one in self.hunks if any(all_count or not doubt.is_weak for doubt in one.doubts))
+
+    @cached_property
+    def commit(self) -> str | None:
+        """Names the commit that landed the most of it."""
+        landed = [(one.landing, one.hunk) for one in self.hunks if one.landing]
+        return _heaviest([pair for pair in landed if not pair[1].is_tidying] or landed)
+
+    @cached_property
+    def reverted(self) -> tuple[HunkHistory, ...]:
+        return tuple(one for one in self.hunks if one.state is HunkState.REVERTED)
+
+    @cached_property
+    def reverted_by(self) -> str | None:
+        if not any(one.hunk.is_distinctive for one in self.reverted) and not self.landed_whole:
+            return None  # a brace that came and went says nothing about this patch
+        return _heaviest([(one.revert.step, one.hunk) for one in self.reverted if one.revert])
+
+    def is_worn(self, *, conflicts: bool) -> bool:
+        """Says whether later work took some of it back, with no sign that this was the aim."""
+        manners = {one.revert.happening for one in self.reverted if one.revert and one.hunk.weight}
+        if conflicts and manners <= {Happening.REVERTED_BY_REWRITE}:
+            return True
+        return len(self.reverted) < WORN_SHARE * len(self.hunks) and Happening.REVERTED not in manners
+
+    def share(self, *states: HunkState) -> float:
+        total = sum(one.hunk.weight for one in self.hunks)
+        return sum(one.hunk.weight for one in self.hunks if one.state in states) / max(total, 1)
+
+
+def _heaviest(steps: Iterable[tuple[Step, Hunk]]) -> str | None:
+    by_commit: dict[tuple[int, str], list[Hunk]] = {}
+    for step, hunk in steps:
+        by_commit.setdefault(step[:2], []).append(hunk)
+    if len(by_commit) < 2:
+        return next((commit for _, commit in by_commit), None)
+    weights = Counter({key: sum(hunk.weight + 1 for hunk in hunks) for key, hunks in by_commit.items()})
+    return max(weights, key=lambda key: (weights[key], key))[1]
+
+
+class Tracer:
+    """Follows changes through one history. Each hunk is followed once, however often it is asked for."""
+
+    def __init__(self, history: History) -> None:
+        self.history, self.blobs = history, history.blobs
+        self._hunks: dict[FileChange, list[Hunk]] = {}
+        self._followers: dict[Hunk, Follower] = {}
+
+    def trace(self, change: Change, tree: str, wanted: Callable[[Hunk], bool] | None = None) -> PatchHistory:
+        """Follows a change's hunks, and looks for them in `tree`, where they would be applied."""
+        for file in change:
+            if file not in self._hunks:
+                self._hunks[file] = hunks_of(self.blobs, (file,))
+        hunks = [hunk for file in change for hunk in filter(wanted, self._hunks[file])]
+        found = [self._judged(hunk, change, tree) for hunk in hunks]
+        own_commits = {one.landing.commit for one in found if one.is_exact and one.landing}
+        for at, one in enumerate(found if own_commits else ()):
+            if one.landing and not one.is_exact and one.landing.commit not in own_commits:
+                is_adapted = one.timeline.has(Happening.ADAPTED)
+                found[at] = one.doubting(
+                    Doubt.ADAPTED_ELSEWHERE if is_adapted else Doubt.REMOVED_BY_OTHER_WORK
+                )
+        return PatchHistory(tuple(found))
+
+    def _judged(self, hunk: Hunk, change: Change, tree: str) -> HunkHistory:
+        if hunk not in self._followers:
+            self._followers[hunk] = Follower(self.history, hunk)
+        followed = self._followers[hunk].ending_in(tree)
+        plain = HunkHistory(hunk, followed.timeline, followed.place.state, followed.steps)
+        doubts = tuple(self._doubts(plain, followed, change, tree))
+        return replace(plain, doubts=doubts) if doubts else plain
+
+    def _doubts(self, one: HunkHistory, followed: Followed, change: Change, tree: str) -> Iterator[Doubt]:
+        if one.state is HunkState.LANDED_THEN_EDITED:
+            yield from doubts_after_edits(self.blobs, followed)
+        elif one.state is HunkState.LANDED:
+            yield from doubts_of_a_removal(self.history, change, followed, tree)
+        elif followed.seems_in:
+            yield Doubt.OTHER_FUNCTION
+        elif one.timeline.leaves(Happening.DISPLACED):
+            yield Doubt.DISPLACED

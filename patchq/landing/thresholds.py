@@ -1,0 +1,70 @@
+"""Every number that a verdict depends on, with its reason."""
+
+# Recognising a hunk
+
+# Lines whose words have this many characters don't turn up by chance, even away from their neighbours.
+DISTINCTIVE_CHARACTERS = 16
+# Shorter added lines count as in place when upstream has at most this many more lines around them.
+NEARBY_LINES = 4
+# When this share of the lines that a hunk removes is still there, the text counts as unpatched.
+UNPATCHED_SHARE = 0.5
+# A hunk is compared word by word up to this many lines. Longer ones are rewrites, not edits of a list.
+MOST_ADAPTED_LINES = 4
+
+# Following code that moves
+
+# So many lines on each side of a hunk identify its code: about half a screen, and less than most files.
+SURROUNDING_LINES = 12
+# Code has moved when this share of its lines turns up in one place. Moves often come with small edits.
+MOVED_SHARE = 0.5
+# One line in two places is a coincidence as often as a move.
+MOVED_LINES_AT_LEAST = 2
+# Removed lines live on in another file when this share of them arrived there.
+LIVES_ON_SHARE = 0.8
+# A search for moved code reads at most this many files, which a remote upstream must send.
+MOST_FILES_SEARCHED = 300
+
+# Weighing what came after a landing
+
+# When more of the old code than this goes with a hunk, the hunk's reason to exist has gone too.
+FEW_NEIGHBOURS = 3
+# In a patch of many hunks, a few that later work removes are ordinary wear. From this share on, they aren't.
+WEAK_DOUBTS_SHARE = 0.3
+# Other work that undoes less than this share of the hunks may not have meant to revert the patch.
+WORN_SHARE = 0.25
+# A target lacks a dropped patch when more than this share of it is missing.
+LACKING_SHARE = 0.5
+
+# Look-alikes. They only ever stop a rebase, so these numbers trade questions against missed landings.
+
+# The least score of a commit that is taken for the edited form of a patch that conflicts.
+ALIKE = 0.55
+# A PR number, commit id or subject that both share makes less resemblance enough.
+ALIKE_WITH_HINT = 0.3
+# A clean merge speaks for carrying the patch, so it takes more.
+ALIKE_DESPITE_CLEAN_MERGE = 0.8
+# A large commit has most common words by chance. Its score is halved unless it has this share of the
+# patch's lines, or the patch has this share of its words.
+FOCUS = 0.5
+# With no line in common it takes this many words, as two different edits of one line share a word or two.
+WORDS_WITHOUT_A_LINE = 4
+# In the ranking, a hint is worth this much, and a merge, which repeats what it brings in, this much less.
+HINT_BONUS = 0.2
+MERGE_PENALTY = 0.1
+# Each candidate is followed through history, and past the best few none has been the landing.
+MOST_CANDIDATES = 3
+# With this share of a patch in one commit, and this many hunks, a leftover that says nothing new was
+# probably cut in review.
+NEARLY_ALL = 0.9
+HUNKS_FOR_NEARLY_ALL = 6
+# Carrying a patch would double it when the file has gained more than this share of its lines.
+DOUBLED_SHARE = 0.5
+# A commit's hunk is shown beside the patch when they share this much of their words.
+RELATED_SHARE = 0.3
+
+# Squashes
+
+# A patch is tried together with at most this many fixups, which is more than a pull request usually has.
+MOST_FIXUPS = 40
+# Each try follows the combined change through history, so only the likeliest few are made.
+MOST_SQUASH_TRIES = 4

@@ -1,0 +1,73 @@
+"""Puts a person's decisions together with a patch's verdict."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from patchq.merge.trees import Merge
+from patchq.model.verdicts import Judgement, Verdict
+from patchq.replay.decisions import Decisions
+from patchq.replay.describe import describe_hunks
+from patchq.replay.evidence import Evidence
+from patchq.replay.resolving import Resolving
+from patchq.replay.verdict import Ruling, judge
+from patchq.stack.stack import AppliedPatch
+
+
+@dataclass(frozen=True)
+class Outcome:
+    applied: AppliedPatch  # as it was, with its keys as they are to be
+    judgement: Judgement
+    carried: AppliedPatch | None = None
+    onto: str = ""  # the tree that it was merged into
+    merge: Merge | None = None  # what to carry, or the conflicts that stop it
+
+
+def judgement_of(applied: AppliedPatch, verdict: Verdict, reason: str) -> Judgement:
+    return Judgement(
+        applied.name, applied.patch.text.message.subject, verdict, reason, submodule=applied.entry.submodule
+    )
+
+
+def decide(facts: Evidence, decisions: Decisions, remembered: Mapping[str, bytes]) -> Outcome:
+    applied, ruling = facts.applied, judge(facts)
+    if applied.name in decisions.dropped:
+        return Outcome(applied, replace(_judgement(facts, ruling), settled="dropped"))
+    settled = None
+    is_kept = applied.name in decisions.kept or decisions.resolution_of(applied.patch)
+    if ruling.verdict is Verdict.LIKELY_UPSTREAMED and is_kept:
+        dismissed = (*applied.entry.not_upstream, *filter(None, [ruling.commit]))
+        applied = applied.with_entry(replace(applied.entry, not_upstream=dismissed))
+        ruling, settled = judge(facts, kept=True), "kept"
+    judgement, merge = replace(_judgement(facts, ruling), settled=settled), ruling.merge
+    if ruling.verdict in (Verdict.UPSTREAMED, Verdict.BLOCKED):
+        return Outcome(applied, judgement)
+    resolving = Resolving(
+        facts.blobs, facts.comparison, applied.patch, facts.change, facts.onto, decisions, remembered
+    )
+    if ruling.verdict is Verdict.CONFLICT and not ruling.blocked_by:
+        merge = resolving.resolve(merge)
+        judgement = judgement if merge.conflicts else _resolved(judgement, is_empty=merge.tree == facts.onto)
+    if judgement.stops:
+        stop = resolving.stop(merge, with_suggestions=ruling.verdict is Verdict.CONFLICT)
+        judgement, merge = replace(judgement, conflicts=stop.conflicts), stop.merge
+    return Outcome(applied, judgement, None, facts.onto, merge)
+
+
+def _judgement(facts: Evidence, ruling: Ruling) -> Judgement:
+    return replace(
+        judgement_of(facts.applied, ruling.verdict, ruling.reason),
+        upstream_commit=ruling.commit,
+        reverted_by=ruling.reverted_by,
+        hunks=describe_hunks(facts.blobs, facts.history, ruling.merge.conflicts),
+        difference=ruling.difference,
+        blocked_by=ruling.blocked_by,
+    )
+
+
+def _resolved(judgement: Judgement, *, is_empty: bool) -> Judgement:
+    if is_empty:
+        reason = "its conflicts were resolved in a way that left nothing of it"
+        return replace(judgement, reason=reason, settled="dropped")
+    return replace(
+        judgement, verdict=Verdict.APPLIES, reason="its conflicts were resolved", settled="resolved"
+    )
