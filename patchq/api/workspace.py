@@ -10,6 +10,7 @@ from patchq.api.edit import EditCommands
 from patchq.api.environment import read_settings
 from patchq.api.export import ExportCommands
 from patchq.api.judge import JudgeCommands
+from patchq.api.migrate import MigrateCommands
 from patchq.api.review import ReviewCommands
 from patchq.api.setup import SetupCommands
 from patchq.api.submit import SubmitCommands
@@ -19,6 +20,7 @@ from patchq.model.events import Events
 class OpenWorkspace(
     SetupCommands,
     BringInCommands,
+    MigrateCommands,
     JudgeCommands,
     EditCommands,
     ExportCommands,

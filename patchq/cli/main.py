@@ -17,7 +17,18 @@ from patchq.cli.terminal import Terminal, prepare_streams, write_document
 from patchq.model.errors import PatchqError, os_failure
 
 # Each module registers its commands, and this is their order in --help.
-for _commands in ("setup", "bring_in", "judge", "edit", "export", "checkout", "review", "submit", "cache"):
+for _commands in (
+    "setup",
+    "bring_in",
+    "migrate",
+    "judge",
+    "edit",
+    "export",
+    "checkout",
+    "review",
+    "submit",
+    "cache",
+):
     import_module(f"patchq.cli.{_commands}")
 
 

@@ -1,6 +1,7 @@
 """What bringing patch files in has to tell."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from patchq.model.results import Done
 
@@ -30,3 +31,33 @@ class FuzzedHunk:
 @dataclass(frozen=True)
 class Imported(Done):
     fuzzed: tuple[FuzzedHunk, ...] = ()
+
+
+class QueueState(StrEnum):
+    IMPORTED = "imported"
+    PLANNED = "planned"  # in a dry run
+    PRESENT = "present"  # the workspace had that version already
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class MigratedQueue:
+    project: str
+    state: QueueState
+    folder: str
+    patches: int = 0
+    version: str | None = None
+    upstream: str | None = None  # a git URL, or the template of its archives
+    base: str | None = None
+    out: str | None = None  # where a bare `export` writes
+    reason: str | None = None  # why it failed
+
+
+@dataclass(frozen=True)
+class Migration:
+    queues: tuple[MigratedQueue, ...]
+    dry_run: bool
+
+    @property
+    def failed(self) -> tuple[MigratedQueue, ...]:
+        return tuple(queue for queue in self.queues if queue.state is QueueState.FAILED)

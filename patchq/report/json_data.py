@@ -25,7 +25,7 @@ def done_data(done: Done) -> Data:
 
 
 def base_data(base: Base) -> Data:
-    return {"ref": base.ref, "commit": base.commit}
+    return {"ref": base.ref, "commit": base.commit} | ({"sha256": base.sha256} if base.sha256 else {})
 
 
 def _entry(entry: PatchEntry) -> Data:

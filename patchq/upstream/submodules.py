@@ -12,6 +12,16 @@ from patchq.upstream.session import Session
 from patchq.workspace.names import is_path
 
 
+def submodule_sections(listing: str) -> dict[str, dict[str, str]]:
+    """Groups the output of `git config -z --list` by section."""
+    sections: dict[str, dict[str, str]] = {}
+    for item in listing.split("\0"):
+        key, _, value = item.partition("\n")
+        section, _, name = key.rpartition(".")
+        sections.setdefault(section, {})[name] = value
+    return sections
+
+
 def _settings(parent: Upstream, tree: str, path: str) -> dict[str, str]:
     """Reads the submodule's section of .gitmodules."""
     listing = file_at(parent.store, tree, ".gitmodules")
@@ -19,15 +29,11 @@ def _settings(parent: Upstream, tree: str, path: str) -> dict[str, str]:
         return {}
     parent.need_blobs([listing.id])
     output = parent.store.try_git(["config", "-z", "--no-includes", "--blob", listing.id, "--list"]).stdout
-    sections: dict[str, dict[str, str]] = {}
-    for item in decode(output).split("\0"):
-        key, _, value = item.partition("\n")
-        section, _, name = key.rpartition(".")
-        sections.setdefault(section, {})[name] = value
+    sections = submodule_sections(decode(output))
     return next((found for found in sections.values() if found.get("path", "").strip("/") == path), {})
 
 
-def _join(parent_url: str, relative: str) -> str:
+def join_url(parent_url: str, relative: str) -> str:
     """Follows `../name` from a URL, an scp-style address or a path."""
     start = re.match(r"\w+://[^/]*|[^/\\]{2,}:|", parent_url)
     assert start
@@ -44,7 +50,7 @@ def submodule_url(parent: Upstream, tree: str, path: str) -> str:
         )
     if url.startswith(("./", "../")):
         origin = parent.repository.config("remote.origin.url") if is_path(parent.url) else ""
-        return _join(origin or parent.url, url)
+        return join_url(origin or parent.url, url)
     parent_is_local = is_path(parent.url) or parent.url.startswith("file:") or parent.is_local
     if (is_path(url) or url.lower().startswith("file:")) and not parent_is_local:
         raise BadInput(

@@ -63,11 +63,11 @@ def read_clones(document: Document) -> dict[str, str]:
     return {url: path for url in clones if (path := clones.text(url, names.check_url))}
 
 
-def with_project(data: bytes, project: Project) -> bytes:
-    """Returns the map file `data` with one more project."""
+def with_project(data: bytes, project: Project, *, updating: bool = False) -> bytes:
+    """Returns the map file `data` with one more project. When `updating`, it may replace its namesake."""
     upstream_map = read_map(Document(MAP_FILE, data))
     for name in upstream_map.projects:
-        if name.casefold() == project.name.casefold():
+        if name.casefold() == project.name.casefold() and not (updating and name == project.name):
             raise BadInput(
                 f"there is a project {name} already", f"Edit it in {MAP_FILE}, or use another name."
             )

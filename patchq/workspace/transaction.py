@@ -42,8 +42,8 @@ class Transaction:
         check_size(path, len(data or b""))
         self.writes[path] = data
 
-    def add_project(self, project: Project) -> None:
-        self.write(MAP_FILE, with_project(self.read(MAP_FILE) or NEW_MAP, project))
+    def add_project(self, project: Project, *, updating: bool = False) -> None:
+        self.write(MAP_FILE, with_project(self.read(MAP_FILE) or NEW_MAP, project, updating=updating))
 
     def write_series(self, series: Series, files: Mapping[str, bytes], like: Series | None = None) -> None:
         """Makes a version's folder hold `series`, with the patch files in `files` written anew.

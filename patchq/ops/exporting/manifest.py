@@ -50,13 +50,13 @@ def read_claims(manifest: Path) -> set[Claim] | None:
     try:
         data = json.loads(manifest.read_bytes())
         claims = {Claim(item["file"], item["sha256"]) for item in (*data["patches"], *data["other_files"])}
-        is_ours = (data["format"], data["generator"]) == (1, _GENERATOR) and all(map(_is_plausible, claims))
+        is_ours = (data["format"], data["generator"]) == (1, _GENERATOR) and all(map(is_plausible, claims))
     except (ValueError, KeyError, TypeError, RecursionError, BadInput):
         return None
     return claims if is_ours else None
 
 
-def _is_plausible(claim: Claim) -> bool:
+def is_plausible(claim: Claim) -> bool:
     """Anyone can edit a manifest, so it may only name the kinds of file that an export holds."""
     if not all(isinstance(field, str) for field in claim):
         return False

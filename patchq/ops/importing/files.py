@@ -67,7 +67,10 @@ def add_patches(
     project: Project,
     series: Series,
     found: Sequence[tuple[FoundPatch, Keys]],
+    *,
+    with_project: bool = False,
 ) -> Imported:
+    """`with_project` also puts the project in the map, in the same change."""
     taken = context.workspace.taken_names(series)
     patches, sources = [], {}
     for item, keys in found:
@@ -97,6 +100,8 @@ def add_patches(
     for patch in patches:
         order = add_in_stage(order, patch.entry, project.stage_order)
     with context.workspace.transaction(f"import {len(patches)} patch(es) into {series.label}") as transaction:
+        if with_project:
+            transaction.add_project(project, updating=True)
         transaction.write_series(with_entries(series, order, entries), files)
     for warning in warnings:
         context.events.warn(warning)

@@ -1,0 +1,1 @@
+"""`migrate`: every queue of a build system's checkout, in one go."""

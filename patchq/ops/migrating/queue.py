@@ -1,0 +1,57 @@
+"""What a checkout says about one folder of patches."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from patchq.model.project import Project
+from patchq.patch.importing.fitting import Options
+
+AS_GIT_AM = Options(strip=1, as_git=True)
+
+
+@dataclass(frozen=True)
+class Queue:
+    project: Project  # with its `export` key
+    version: str
+    base: str
+    folder: Path
+    files: tuple[Path, ...]  # those that the build applies, in its order
+    options: Options = AS_GIT_AM
+    sha256: str | None = None  # what the build expects of the archive
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """A folder of patches whose upstream the checkout doesn't tell."""
+
+    name: str
+    folder: Path
+    reason: str
+
+
+def folders_in(folder: Path) -> list[Path]:
+    """Lists the subfolders that hold anything."""
+    return sorted(path for path in folder.glob("*") if path.is_dir() and any(path.iterdir()))
+
+
+def files_in(folder: Path, pattern: str) -> tuple[Path, ...]:
+    """Lists files as a shell's pattern does."""
+    found = (path for path in folder.glob(pattern) if path.is_file() and not path.name.startswith("."))
+    return tuple(sorted(found, key=Path.as_posix))
+
+
+def text_of(file: Path) -> str:
+    return file.read_text("utf-8-sig", "replace") if file.is_file() else ""
+
+
+def from_root(root: Path, path: Path) -> str:
+    """Spells a path as the map does."""
+    return Path(os.path.relpath(path, root)).as_posix()
+
+
+def expanded(text: str, variables: Mapping[str, str]) -> str:
+    """Fills in `${NAME}` and `$NAME`. What is unknown stays, with its `$`."""
+    return re.sub(r"\$\{(\w+)\}|\$(\w+)", lambda found: variables.get(found[1] or found[2], found[0]), text)
