@@ -16,6 +16,7 @@ class BringInCommands(Commands):
         project: str,
         *paths: Several,
         range: str | None = None,
+        first_parent: bool = False,
         from_: AnyPath | None = None,
         base: str | None = None,
         version: str | None = None,
@@ -32,8 +33,9 @@ class BringInCommands(Commands):
         files = several(*paths)
         if range is not None and files:
             raise BadInput("import takes patch files or --range, not both", "Run it once for each.")
-        if range is None and (from_ or not files):
-            fault = "--from needs --range" if from_ else "import was given no patches"
+        if range is None and (from_ or first_parent or not files):
+            flag = "--from" if from_ else "--first-parent" * first_parent
+            fault = f"{flag} needs --range" if flag else "import was given no patches"
             raise BadInput(fault, "Name patch files or a folder, or pass --range A..B.")
         if range is not None and (strip is not None or fuzz):
             raise BadInput("-p and --fuzz are for patch files", "Leave them out with --range.")
@@ -50,11 +52,12 @@ class BringInCommands(Commands):
 
                 inputs = [*map(self._input, files)]
                 return import_patches(context, project, inputs, base, version, keys, Options(strip, fuzz))
-            from patchq.ops.importing.branch import import_range
+            from patchq.ops.importing.branch import CommitRange, import_range
 
             if from_ and (clone := self._input(from_)).is_dir():
                 from_ = clone.resolve()
-            return import_range(context, project, range, str(from_) if from_ else None, base, version, keys)
+            commits = CommitRange.parse(range, str(from_) if from_ else None, first_parent=first_parent)
+            return import_range(context, project, commits, base, version, keys)
 
     def pick(
         self,

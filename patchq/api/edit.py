@@ -21,13 +21,14 @@ class EditCommands(Commands):
         pr: str | None = None,
         commit: str | None = None,
         local_only: str | None = None,
+        release_only: str | None = None,
         offline: bool = False,
         run_stages: bool = False,
     ) -> "Done":
         """Sets the keys of patches. None leaves a key as it is, and an empty value removes it."""
         from patchq.ops.editing import NewKeys, set_keys
 
-        keys = NewKeys(_names(arch, "arch"), _names(os, "OS"), stage, pr, commit, local_only)
+        keys = NewKeys(_names(arch, "arch"), _names(os, "OS"), stage, pr, commit, local_only, release_only)
         with self._context(offline, run_stages) as context:
             return set_keys(context, project, patch_names("set", *patches), version, keys)
 

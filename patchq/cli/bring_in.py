@@ -34,8 +34,12 @@ def import_command(
         typer.Argument(metavar="[PATH]...", help="Patch files, folders, an mbox or a quilt series."),
     ] = None,
     commits: Annotated[
-        str | None, typer.Option("--range", metavar="A..B", help="Take a branch's commits instead of files.")
+        str | None,
+        typer.Option("--range", metavar="A..B", help="A branch's commits; A...B starts at the merge base."),
     ] = None,
+    first_parent: Annotated[
+        bool, typer.Option("--first-parent", help="Make one patch of each merge.")
+    ] = False,
     fork: Annotated[
         str | None, typer.Option("--from", metavar="URL", help="The fork that has the range.")
     ] = None,
@@ -63,6 +67,7 @@ def import_command(
         project,
         paths,
         range=commits,
+        first_parent=first_parent,
         from_=fork,
         base=base,
         version=version,

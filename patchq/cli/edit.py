@@ -37,6 +37,9 @@ def set_command(
     local_only: Annotated[
         str | None, typer.Option(metavar="REASON", help="Why it won't go upstream.")
     ] = None,
+    release_only: Annotated[
+        str | None, typer.Option(metavar="REASON", help="Why it stays with this version.")
+    ] = None,
     offline: Offline = False,
     run_stages: RunStages = False,
     as_json: Json = False,
@@ -52,6 +55,7 @@ def set_command(
         pr=pr,
         commit=commit,
         local_only=local_only,
+        release_only=release_only,
         offline=offline,
         run_stages=run_stages,
     )

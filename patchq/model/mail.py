@@ -14,6 +14,10 @@ class Message:
     date: str = ""  # RFC 2822
 
     @property
+    def author(self) -> str:
+        return f"{self.author_name} <{self.author_email}>" if self.author_email else self.author_name
+
+    @property
     def text(self) -> str:
         """The commit message."""
         return f"{self.subject}\n\n{self.body}\n" if self.body else f"{self.subject}\n"

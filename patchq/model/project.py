@@ -1,7 +1,8 @@
 """What upstream-map.yaml says."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 BASE_STAGE = "base"
 
@@ -63,3 +64,17 @@ class Project:
 class UpstreamMap:
     projects: Mapping[str, Project] = field(default_factory=dict)
     families: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+def is_watched(path: str, projects: Sequence[Project]) -> bool:
+    subdirs = {"", *(f"{project.moved_to.subdir}/" for project in projects if project.moved_to)}
+    patterns = {pattern for project in projects for pattern in project.watch}
+    return any(_fits(path.removeprefix(subdir), one) for subdir in subdirs for one in patterns)
+
+
+def _fits(path: str, pattern: str) -> bool:
+    """A pattern also takes all that is in a folder, and one with no `/` fits at any depth."""
+    anywhere = "/" not in pattern.rstrip("/")
+    pattern = pattern.removeprefix("./").strip("/")
+    forms = {pattern, pattern.replace("**/", ""), *([f"*/{pattern}"] if anywhere else [])}
+    return any(fnmatchcase(path, form) or fnmatchcase(path, f"{form}/*") for form in forms)

@@ -52,6 +52,8 @@ class PatchStatus(Judgement):
             return "to confirm as landed"
         if self.verdict in (Verdict.CONFLICT, Verdict.BLOCKED):
             return "to rework"
+        if self.verdict is Verdict.RELEASE_ONLY:
+            return "for this release only"
         if self.entry.upstream.local_only:
             return "local only"
         return "in review" if self.is_submitted else "to send upstream"
@@ -93,7 +95,9 @@ class StatusResult:
     @property
     def calls_for_action(self) -> bool:
         verdicts = {patch.verdict for series in self.series for patch in series.patches}
-        return bool(verdicts - {Verdict.APPLIES, None}) or any(series.resurfaced for series in self.series)
+        return bool(verdicts - {Verdict.APPLIES, Verdict.RELEASE_ONLY, None}) or any(
+            series.resurfaced for series in self.series
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,13 +105,13 @@ class ShowResult(PatchStatus):
     project: str
     version: str
     against: str  # the ref that the patch was judged on
-    author: str
     body: str
     file: str | None
     arch: tuple[str, ...]
     os: tuple[str, ...]
     stage: str
     upstream: UpstreamPlan
+    release_only: str | None
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,8 @@ class PatchEntry:
     submodule: str = ""  # empty for the project's own repository
     upstream: UpstreamPlan = UpstreamPlan()
     not_upstream: tuple[str, ...] = ()
+    origin: str | None = None  # the commit that it was imported from
+    release_only: str | None = None  # why it belongs to this version alone
 
     @property
     def is_restricted(self) -> bool:
@@ -61,6 +63,7 @@ class DroppedPatch:
     reason: str | None = None
     submodule: str = ""
     files: tuple[str, ...] = ()  # narrows the watch for a revert when the commit did much else
+    origin: str | None = None
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from patchq.model.triage import Decision
+
 
 class Verdict(StrEnum):
     APPLIES = "applies"
     PARTIAL = "partial"
     UPSTREAMED = "upstreamed"
     LIKELY_UPSTREAMED = "likely-upstreamed"
+    RELEASE_ONLY = "release-only"  # a person said that it stays with its version
     CONFLICT = "conflict"
     BLOCKED = "blocked"
     CANCELLED = "cancelled"  # a patch and its own later revert
@@ -103,6 +106,25 @@ class HunkEvidence:
     doubts: tuple[str, ...] = ()  # what speaks against its landing
 
 
+class Sequel(StrEnum):
+    REVERTS = "reverts"
+    RELANDS = "relands"
+    FIXES = "fixes"
+
+
+@dataclass(frozen=True)
+class LaterCommit:
+    """An upstream commit that bears on a backported one."""
+
+    id: str
+    subject: str
+    kind: Sequel
+
+    def __str__(self) -> str:
+        verb = {Sequel.REVERTS: "reverted it", Sequel.RELANDS: "landed it again"}.get(self.kind, "fixed it")
+        return f'upstream later {verb} in {self.id[:12]} "{self.subject}"'
+
+
 @dataclass(frozen=True)
 class Judgement:
     name: str
@@ -118,6 +140,17 @@ class Judgement:
     blocked_by: tuple[str, ...] = ()
     submodule: str = ""
     settled: str | None = None  # what a person decided in this rebase: resolved, dropped or kept
+    decision_reason: str | None = None  # in that person's words
+    origin: str | None = None
+    author: str = ""
+    looks_release_only: str | None = None  # why a person may want to leave it behind
+    later_commits: tuple[LaterCommit, ...] = ()
+
+    @property
+    def decision(self) -> Decision | None:
+        if self.verdict is Verdict.RELEASE_ONLY:
+            return Decision.RELEASE_ONLY
+        return {"dropped": Decision.DROP, "kept": Decision.KEEP}.get(self.settled or "")
 
     @property
     def stops(self) -> bool:

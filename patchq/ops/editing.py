@@ -35,6 +35,7 @@ def drop(
                     None,
                     reason or "dropped by hand",
                     e.submodule,
+                    origin=e.origin,
                 )
                 for e, p in readable.items()
             ]
@@ -101,6 +102,7 @@ class NewKeys:
     pr: str | None = None
     commit: str | None = None
     local_only: str | None = None
+    release_only: str | None = None
 
     def applied_to(self, entry: PatchEntry) -> PatchEntry:
         plan = entry.upstream
@@ -113,6 +115,9 @@ class NewKeys:
             arch=entry.arch if self.arch is None else self.arch,
             os=entry.os if self.os is None else self.os,
             stage=self.stage or entry.stage,
+            release_only=entry.release_only
+            if self.release_only is None
+            else self.release_only.strip() or None,
             upstream=replace(
                 plan,
                 pr=plan.pr if self.pr is None else self.pr or None,
@@ -123,7 +128,8 @@ class NewKeys:
     def check(self, project: Project) -> None:
         if self == NewKeys():
             raise BadInput(
-                "set was given no key", "Pass --arch, --os, --stage, --pr, --commit or --local-only."
+                "set was given no key",
+                "Pass --arch, --os, --stage, --pr, --commit, --local-only or --release-only.",
             )
         if self.local_only and (self.pr or self.commit):
             raise BadInput("a --local-only patch has no --pr or --commit", "Give one or the other.")

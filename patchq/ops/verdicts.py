@@ -9,7 +9,9 @@ from patchq.model.results import PatchStatus, SeriesStatus, ShowResult, StatusRe
 from patchq.model.series import Base, PatchEntry, Series
 from patchq.model.verdicts import HunkState, Judgement, Verdict
 from patchq.ops.rebasing.rebase import resolve_base
+from patchq.replay.decisions import Decisions
 from patchq.replay.replay import Replay
+from patchq.service import triage
 from patchq.service.context import Context
 from patchq.service.jobs.pending import Remembered
 from patchq.service.judging import judgements, replay_on
@@ -25,8 +27,11 @@ def judge_series(
     context: Context, session: Session, project: Project, series: Series, target: Base
 ) -> tuple[Loaded, SeriesStatus]:
     loaded = load_series(context, session, project, series, writing=False).require_fit()
-    replay = replay_on(loaded, target, remembered=Remembered(context.workspace))
-    found = judgements(loaded, replay)
+    left = triage.left_behind(series, Decisions())
+    replay = replay_on(
+        loaded, target, decisions=triage.without(Decisions(), left), remembered=Remembered(context.workspace)
+    )
+    found = triage.annotated(judgements(loaded, replay), loaded.patches, left)
     releases: dict[str, str | None] = {}
     patches = tuple(
         _patch_status(loaded, replay, entry, found[entry.name], releases) for entry in series.patches
@@ -78,9 +83,6 @@ def show(
         loaded, judged = judge_series(context, session, project, series, target)
         place = series.patches.index(entry)
         message = loaded.patches[place].text.message
-        author = (
-            f"{message.author_name} <{message.author_email}>" if message.author_email else message.author_name
-        )
         alone = StatusResult((replace(judged, patches=(judged.patches[place],)),))
         status = with_pull_states(context, alone).series[0].patches[0]
         return ShowResult(
@@ -88,13 +90,13 @@ def show(
             project=project.name,
             version=series.version,
             against=target.ref,
-            author=author,
             body=message.body,
             file=entry.file,
             arch=entry.arch,
             os=entry.os,
             stage=entry.stage,
             upstream=entry.upstream,
+            release_only=entry.release_only,
         )
 
     return context.run(run)

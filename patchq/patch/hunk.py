@@ -82,3 +82,21 @@ def _join_last_lines(lines: list[bytes], marks: bytes) -> bool:
             return False
         lines[index - 1 : index + 1] = [lines[index - 1][:-1]]
     return True
+
+
+def body_lines(file: FileDiff) -> list[bytes]:
+    """Gives the lines below a file's header, without their ends."""
+    return [] if file.is_binary else file.text[file.header_size :].split(b"\n")
+
+
+def signed_lines(file: FileDiff) -> list[bytes]:
+    """Lists the lines that a file's hunks remove and add, each with its sign."""
+    lines: list[bytes] = []
+    previous = b""
+    for line in body_lines(file):
+        if line.startswith((b"+", b"-")):
+            lines.append(line)
+        elif line.startswith(b"\\") and previous.startswith((b"+", b"-")):
+            lines[-1] += b"\n" + line
+        previous = line
+    return lines

@@ -68,6 +68,8 @@ def patch_id(patch: Patch) -> str:
 class Decisions:
     dropped: set[str] = field(default_factory=set)
     kept: set[str] = field(default_factory=set)
+    release_only: dict[str, str] = field(default_factory=dict)  # by name, the reason
+    reasons: dict[str, str] = field(default_factory=dict)  # for the dropped ones
     resolutions: dict[str, Resolution] = field(default_factory=dict)
     suggestions_accepted: set[str] = field(default_factory=set)  # all of these patches'
     proposals_accepted: set[str] = field(default_factory=set)  # single ones, by id
@@ -77,4 +79,4 @@ class Decisions:
         return resolution if resolution and resolution.patch_id == patch_id(patch) else None
 
     def __bool__(self) -> bool:
-        return bool(self.dropped or self.kept or self.resolutions)
+        return bool(self.dropped or self.kept or self.release_only or self.resolutions)

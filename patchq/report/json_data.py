@@ -38,6 +38,8 @@ def _entry(entry: PatchEntry) -> Data:
         "stage": entry.stage,
         "submodule": entry.submodule or None,
         "upstream": {"pr": plan.pr, "commit": plan.commit, "local_only": plan.local_only} if plan else None,
+        "origin": entry.origin,
+        "release_only": entry.release_only,
     }
 
 
@@ -105,6 +107,11 @@ def _judgement(judgement: Judgement) -> Data:
         "blocked_by": judgement.blocked_by,
         "submodule": judgement.submodule or None,
         "settled": judgement.settled,
+        "decision_reason": judgement.decision_reason,
+        "origin": judgement.origin,
+        "author": judgement.author or None,
+        "looks_release_only": judgement.looks_release_only,
+        "later_commits": [vars(commit) for commit in judgement.later_commits],
     }
 
 

@@ -42,6 +42,7 @@ def keys_of(entry: PatchEntry) -> str:
         "pr": plan.pr,
         "commit": plan.commit and plan.commit[:12],
         "local-only": plan.local_only,
+        "release-only": entry.release_only,
     }
     return " ".join(f"{key}={value}" for key, value in keys.items() if value)
 

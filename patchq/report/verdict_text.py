@@ -10,6 +10,7 @@ STYLES = {
     Verdict.APPLIES: "green",
     Verdict.PARTIAL: "cyan",
     Verdict.UPSTREAMED: "blue",
+    Verdict.RELEASE_ONLY: "blue",
     Verdict.LIKELY_UPSTREAMED: "yellow",
     Verdict.CONFLICT: "red",
     Verdict.BLOCKED: "magenta",

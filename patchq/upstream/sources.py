@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 
 from patchq.git.content import diff_trees
@@ -25,6 +26,15 @@ def message_of(commit: Commit) -> Message:
         date = format_datetime(datetime.fromtimestamp(int(stamp[1]), timezone(offset)))
     subject = commit.subject or f"Commit {commit.id[:12]}"
     return Message(subject, commit.body.replace("\r\n", "\n"), commit.author_name, commit.author_email, date)
+
+
+def landing_message(commit: Commit) -> Message:
+    """A forge's merge has the pull request's title in its body, and that makes the better subject."""
+    message = message_of(commit)
+    if not (message.subject.startswith("Merge pull request #") and message.body):
+        return message
+    title, _, rest = message.body.partition("\n")
+    return replace(message, subject=title, body=f"{rest.strip()}\n\n{message.subject}".strip())
 
 
 def blobs_of(changed: Iterable[PathChange]) -> list[str]:

@@ -82,7 +82,7 @@ class Document:
     def __init__(self, path: str, data: bytes) -> None:
         check_size(path, len(data))
         self.path = path
-        self._mark, self._encoding = _encoding_of(data)
+        self._mark, self._encoding = encoding_of(data)
         text = self._decode(data[len(self._mark) :])
         self._newline = "\r\n" if 0 < text.count("\n") == text.count("\r\n") else "\n"
         self.text = text.replace(self._newline, "\n")
@@ -149,7 +149,7 @@ class Document:
         return FileProblem(self.path, line, problem, hint)
 
 
-def _encoding_of(data: bytes) -> tuple[bytes, str]:
+def encoding_of(data: bytes) -> tuple[bytes, str]:
     for mark, encoding in _BYTE_ORDER_MARKS:
         if data.startswith(mark):
             return mark, encoding

@@ -18,10 +18,22 @@ from patchq.workspace.splice import rewrite
 
 SERIES_KEYS = ("format", "base", "rebased_from", "patches", "dropped")
 BASE_KEYS = ("ref", "commit", "moved", "sha256")
-PATCH_KEYS = ("file", "name", "source", "arch", "os", "stage", "submodule", "upstream", "not_upstream")
+PATCH_KEYS = (
+    "file",
+    "name",
+    "source",
+    "arch",
+    "os",
+    "stage",
+    "submodule",
+    "upstream",
+    "not_upstream",
+    "origin",
+    "release_only",
+)
 SOURCE_KEYS = ("url", "commit", "path")
 UPSTREAM_KEYS = ("pr", "commit", "local_only")
-DROPPED_KEYS = ("name", "subject", "upstream_commit", "reason", "submodule", "files")
+DROPPED_KEYS = ("name", "subject", "upstream_commit", "reason", "submodule", "files", "origin")
 
 
 def read_series(
@@ -112,6 +124,8 @@ def _read_entry(fields: Fields) -> PatchEntry:
             upstream.text("local_only"),
         ),
         not_upstream=fields.texts("not_upstream", _any_id),
+        origin=fields.text("origin", _full_id),
+        release_only=fields.text("release_only"),
     )
 
 
@@ -133,6 +147,7 @@ def _read_dropped(fields: Fields) -> DroppedPatch:
         reason=fields.text("reason"),
         submodule=fields.text("submodule", names.check_optional_folder) or "",
         files=fields.texts("files"),
+        origin=fields.text("origin", _full_id),
     )
 
 
@@ -165,6 +180,8 @@ def _entry_data(entry: PatchEntry) -> Data:
             )
         ),
         not_upstream=[_any_id(commit) for commit in entry.not_upstream],
+        origin=entry.origin,
+        release_only=entry.release_only,
     )
 
 

@@ -1,6 +1,8 @@
+import shlex
+
 import pytest
 
-from tests.editing.conftest import entries
+from tests.editing.conftest import STAGES, entries
 from tests.support.repo import Repo, numbered
 
 
@@ -81,7 +83,7 @@ def test_a_start_that_only_the_fork_names(patchq, upstream, fork, work):
     fork.commit("second", {"d.txt": "d\n"})
     assert "fork alone" in bring(patchq, fork, "own..port", code=2).stderr
     bring(patchq, fork, "own..port", "--base", "began", "--os", "linux")
-    assert entries(patchq, "began") == {"second": {"os": ["linux"]}}
+    assert entries(patchq, "began") == {"second": {"os": ["linux"], "origin": fork.rev("port")}}
 
 
 def test_a_conflict_or_a_bad_range_imports_nothing(patchq, upstream, fork):
@@ -92,3 +94,66 @@ def test_a_conflict_or_a_bad_range_imports_nothing(patchq, upstream, fork):
     assert "no range" in bring(patchq, fork, "port", code=2).stderr
     assert "holds no commit" in bring(patchq, fork, "v1..v1", code=2).stderr
     assert patchq.files() == {}
+
+
+def test_three_dots_start_at_the_merge_base_and_origins_last(patchq, upstream, fork, base):
+    first = fork.commit("first", {"a.txt": numbered(n5="fork")})
+    second = fork.commit("second", {"c.txt": "c\n"})
+    upstream.commit("Theirs", {"a.txt": numbered(n5="upstream")}, tag="v2")
+    hint = bring(patchq, fork, "main..port", code=1).stderr
+    patchq(*shlex.split(hint.split("`")[1])[1:])
+    (series,) = patchq.json("list")["series"]
+    assert (series["version"], series["base"]["commit"]) == ("port", base)
+    report = patchq.json("rebase", "lib", "--onto", "v2", "--drop", "first")
+    assert [patch["origin"] for patch in report["patches"]] == [first, second]
+    assert entries(patchq, "v2") == {"second": {"origin": second}}
+
+    fork.commit("third", {"c.txt": "c\nd\n"})
+    bring(patchq, fork, "main...port")
+    assert list(entries(patchq, "port")) == ["first", "second", "third"]
+    bring(patchq, fork, "main...port", "--version", "v2")
+    assert list(entries(patchq, "v2")) == ["second", "third"]
+    assert "--range v1...v2" in patchq("import", "lib", "--range", "v2...v1", code=2).stderr
+
+
+@pytest.mark.parametrize("commits", ["main...port", "v1..port"])
+def test_first_parent_makes_one_patch_of_each_pull_request(patchq, upstream, fork, work, commits):
+    origins = []
+    for number in (1, 2):
+        fork.git("switch", "-qc", f"pr{number}")
+        fork.commit("Begin", {f"{number}.txt": "begun\n"})
+        fork.commit("End", {f"{number}.txt": "ended\n"})
+        fork.git("switch", "-q", "port")
+        fork.git(
+            "merge", "--no-ff", f"pr{number}", "-m", f"Merge pull request #{number} from x\n\npr{number}"
+        )
+        origins.append(fork.rev("HEAD"))
+        if number == 1:
+            upstream.commit("Theirs", {"a.txt": numbered(n5="upstream")})
+            fork.git("fetch", "-q")
+            merge(fork, "origin/main")
+    bring(patchq, fork, commits, "--first-parent", "--version", "x")
+    assert entries(patchq, "x") == {"pr1": {"origin": origins[0]}, "pr2": {"origin": origins[1]}}
+    if commits == "v1..port":
+        fork.commit("Without upstream's", {"a.txt": numbered()})
+    assert tree_of(patchq, work) == fork.tree()
+
+
+@pytest.mark.parametrize("generated", [{}, {"stray.txt": "not the generator's\n"}])
+def test_commits_above_a_generators_output(patchq, upstream, fork, generated):
+    patchq.start(upstream.url, extra=STAGES)
+    fork.commit("plain", {"c.txt": "c\n"}, tag="plain")
+    fork.commit("Generate", {"a.hip": numbered(word="hip"), **generated}, tag="generated")
+    fork.commit("staged", {"a.hip": numbered(word="hip", n5="fixed")})
+    bring(patchq, fork, "v1..plain")
+    bring(patchq, fork, "generated..port", "--stage", "hip")
+    assert entries(patchq)["staged"] == {"stage": "hip", "origin": fork.rev("port")}
+    assert patchq.json("check")["ok"]
+
+
+@pytest.mark.parametrize("commits", ["d1..port", "main...port"])
+def test_a_submodules_branch(patchq, upstream, dep, commits):
+    dep.git("switch", "-qc", "port")
+    commit = dep.commit("inner", {"d.txt": numbered(n2="inner")})
+    patchq.start(upstream.url)("import", "lib", "--range", commits, "--submodule", "dep", "--base", "v2")
+    assert entries(patchq, "v2") == {"inner": {"submodule": "dep", "origin": commit}}

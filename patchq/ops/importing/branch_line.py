@@ -1,9 +1,11 @@
 """Lays a branch's commits out in a straight line that is proven to give the branch's changes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from patchq.git.commit_search import fork_points, only_in
+from patchq.git.commit_search import fork_points, mainline, only_in
+from patchq.git.history import is_ancestor
+from patchq.git.store import Store
 from patchq.git.trees import changes, file_at, graft
 from patchq.merge.blobs import BlobCache
 from patchq.merge.change import change_between
@@ -46,14 +48,34 @@ def single_fork_point(fork: Upstream, tip: str, others: Sequence[str]) -> str:
     return points[0]
 
 
+def first_parent_line(store: Store, tip: str, start: str, own: Sequence[str]) -> list[Commit]:
+    """Gives a branch's commits, with each merge of its `own` work as one commit with one parent.
+
+    A merge that brings in other commits stays a merge, since its change isn't all the branch's.
+    """
+    line, known = [], set(own)
+    for commit in map(store.commit, filter(known.__contains__, mainline(store, tip, start))):
+        first, *others = commit.parents or ("",)
+        if others and known.issuperset(only_in(store, commit.id, [first])):
+            commit = replace(commit, parents=(first,))
+        elif others and is_ancestor(store, start, commit.id):
+            commit = replace(commit, parents=(first, start))
+        line.append(commit)
+    return line
+
+
 class Straightener:
-    def __init__(self, fork: Upstream, tip: str, start: str, later_upstream: str | None) -> None:
+    def __init__(
+        self, fork: Upstream, tip: str, start: str, later_upstream: str | None, *, first_parent: bool
+    ) -> None:
         """`later_upstream` is upstream work that the branch merged and the base lacks."""
         self._fork, self._store, self._texts = fork, fork.store, BlobCache(fork.store)
         self._tip, self._later = tip, later_upstream
         own = only_in(self._store, tip, [start, *filter(None, [later_upstream])])
         self._commits = [self._store.commit(one) for one in own]
         self._line = BranchLine(start)
+        if first_parent:
+            self._commits = first_parent_line(self._store, tip, start, own)
         self._tree = self._store.commit(start).tree
 
     def straighten(self) -> BranchLine:

@@ -16,7 +16,7 @@ from patchq.model.project import ForgeConfig
 from patchq.model.series import UpstreamPlan
 from patchq.upstream.base import Upstream
 from patchq.upstream.session import Session
-from patchq.upstream.sources import message_of, parent_tree
+from patchq.upstream.sources import landing_message, message_of, parent_tree
 
 
 @dataclass(frozen=True)
@@ -83,10 +83,7 @@ def _commit(upstream: Upstream, home: Home, commit: Commit, pull: str | None) ->
         raise BadInput(f"{commit.id[:12]} is the first commit of {home.url}", "Pick a later one.")
     if not _touches(upstream, home, commit.parents[0], commit.id):
         raise BadInput(f"{commit.id[:12]} changes nothing in {home.subdir}", "Check the commit.")
-    message = message_of(commit)
-    if len(commit.parents) > 1 and message.subject.startswith("Merge pull request #") and message.body:
-        title, _, rest = message.body.partition("\n")
-        message = replace(message, subject=title, body=f"{rest.strip()}\n\n{message.subject}".strip())
+    message = landing_message(commit)
     return PickedChange(home, commit.parents[0], commit.id, message, UpstreamPlan(pull, commit.id))
 
 

@@ -18,6 +18,8 @@ def key_changes(old: PatchEntry, new: PatchEntry) -> Iterator[str]:
             "upstream.pr": entry.upstream.pr,
             "upstream.commit": entry.upstream.commit,
             "upstream.local_only": entry.upstream.local_only,
+            "release_only": entry.release_only,
+            "origin": entry.origin,
             "not_upstream": ", ".join(sorted(entry.not_upstream)),
         }
 

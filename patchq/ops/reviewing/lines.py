@@ -7,6 +7,7 @@ from itertools import pairwise
 from posixpath import basename
 
 from patchq.patch.diff import FileDiff, split_files, strip_noise
+from patchq.patch.hunk import body_lines, signed_lines
 from patchq.patch.paths import decode
 
 _WORD = re.compile(rb"\w")
@@ -16,19 +17,6 @@ _HEADER_FACT = re.compile(rb"^(?:new|deleted|rename|copy) .*", re.MULTILINE)
 _BINARY_DATA = re.compile(rb"^GIT binary patch\n(?:(?!diff --git ).*\n)*", re.MULTILINE)
 
 Essence = tuple[tuple[bytes, ...], ...]
-
-
-def signed_lines(file: FileDiff) -> list[bytes]:
-    """Lists the lines that a file's hunks remove and add, each with its sign."""
-    lines: list[bytes] = []
-    previous = b""
-    for line in () if file.is_binary else file.text[file.header_size :].split(b"\n"):
-        if line.startswith((b"+", b"-")):
-            lines.append(line)
-        elif line.startswith(b"\\") and previous.startswith((b"+", b"-")):
-            lines[-1] += b"\n" + line
-        previous = line
-    return lines
 
 
 def essence(removed: Iterable[bytes], added: Iterable[bytes]) -> Essence:
@@ -69,8 +57,7 @@ def _places(diff: bytes) -> set[tuple[str, bytes]]:
     """Gives the line above and the line below each edit, passing over those that could be anywhere."""
     found = set()
     for file in split_files(diff):
-        body = [] if file.is_binary else file.text[file.header_size :].split(b"\n")
-        lines = [line for line in body if line[:1] != b" " or not _BOILERPLATE.fullmatch(line)]
+        lines = [line for line in body_lines(file) if line[:1] != b" " or not _BOILERPLATE.fullmatch(line)]
         for above, below in pairwise(lines):
             if above.startswith(b" ") and below.startswith((b"+", b"-")):
                 found.add((basename(file.path), b"after" + above))

@@ -6,8 +6,9 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Sequence
 from difflib import get_close_matches
 
-from patchq.ops.reviewing.lines import diff_essence, share_lines, signed_lines
+from patchq.ops.reviewing.lines import diff_essence, share_lines
 from patchq.patch.diff import split_files
+from patchq.patch.hunk import signed_lines
 from patchq.stack.stack import Patch
 
 _LEAST_SHARED = 0.5

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from fnmatch import fnmatchcase
 
-from patchq.model.project import Project
+from patchq.model.project import Project, is_watched
 from patchq.model.review import Note
-from patchq.ops.reviewing.lines import signed_lines
 from patchq.patch.diff import FileDiff, split_files
+from patchq.patch.hunk import signed_lines
 from patchq.stack.stack import Patch
 
 _PATHS_NAMED = 20
@@ -39,24 +38,12 @@ def patch_notes(patch: Patch, projects: Sequence[Project], former: Patch | None 
 def reach_notes(patches: Sequence[Patch], projects: Sequence[Project]) -> list[Note]:
     """Names the submodule pointers and watched paths that any of the patches touches."""
     pointers, watched = [], []
-    patterns = {pattern for project in projects for pattern in project.watch}
-    subdirs = {"", *(f"{project.moved_to.subdir}/" for project in projects if project.moved_to)}
     for patch in patches:
         prefix = f"{patch.entry.submodule}/".lstrip("/")
         pointers += [prefix + file.path for file in split_files(patch.text.diff) if file.is_submodule]
-        for path in (prefix + path for path in patch.paths):
-            if any(_fits(path.removeprefix(subdir), one) for subdir in subdirs for one in patterns):
-                watched.append(path)
+        watched += [prefix + path for path in patch.paths if is_watched(prefix + path, projects)]
     notes = [Note("submodule", f"It changes the submodule pointer {_listed(pointers)}.")] if pointers else []
     return notes + ([Note("watch", f"It touches the watched path {_listed(watched)}.")] if watched else [])
-
-
-def _fits(path: str, pattern: str) -> bool:
-    """A pattern also takes all that is in a folder, and one with no `/` fits at any depth."""
-    anywhere = "/" not in pattern.rstrip("/")
-    pattern = pattern.removeprefix("./").strip("/")
-    forms = {pattern, pattern.replace("**/", ""), *([f"*/{pattern}"] if anywhere else [])}
-    return any(fnmatchcase(path, form) or fnmatchcase(path, f"{form}/*") for form in forms)
 
 
 def _listed(paths: Iterable[str]) -> str:

@@ -78,11 +78,11 @@ def refuse_mismatch(pull: Pull, plan: Plan, series: Series, landed: Collection[s
         )
     accounted = {*landed, *(commit.name for commit in plan.patches)}
     linked = (entry.name for entry in series.patches if same_pull(entry.upstream.pr or "", pull.url))
-    if others := " ".join(name for name in linked if name not in accounted):
+    if others := [name for name in linked if name not in accounted]:
         raise ActionNeeded(
-            f"{pull.url} also carries {others}, which this push would take out of it",
+            f"{pull.url} also carries {' '.join(others)}, which this push would take out of it",
             "Name that too, unlink it with `$COMMAND`, or open another PR with --new --branch NAME.",
-            Command("set", series.project, others, "--pr", ""),
+            Command("set", series.project, *others, "--pr", ""),
         )
 
 

@@ -15,6 +15,7 @@ from patchq.model.series import DroppedPatch, PatchEntry
 from patchq.model.verdicts import Verdict
 from patchq.replay.decisions import Decisions
 from patchq.replay.outcome import Outcome
+from patchq.service import triage
 from patchq.service.context import Context
 from patchq.service.jobs.job import Copied, Job, Picked
 from patchq.service.jobs.pending import Remembered
@@ -57,8 +58,12 @@ class Attempt:
         )
 
     def replay_with(self, decisions: Decisions) -> None:
-        self.replay = replay_on(self.loaded, self.job.onto, self.applied_patches, decisions, self.remembered)
-        self.judgements = judgements(self.loaded, self.replay)
+        job, loaded = self.job, self.loaded
+        left = triage.left_behind(self.series, decisions) if job.version != job.from_version else {}
+        self.decisions = triage.without(decisions, left)
+        self.replay = replay_on(loaded, job.onto, self.applied_patches, self.decisions, self.remembered)
+        patches = [*loaded.patches, *(applied.patch for applied in filter(None, [self.incoming]))]
+        self.judgements = triage.annotated(judgements(loaded, self.replay), patches, left)
 
     def _with_incoming(self) -> list[PatchEntry]:
         entries = list(self.series.patches)
@@ -157,8 +162,10 @@ class Attempt:
         return Rewrite(series, files, self.series)
 
     def _record(self, outcome: Outcome) -> DroppedPatch:
-        judgement, store = outcome.judgement, self.session.store
-        record = DroppedPatch(judgement.name, judgement.subject, submodule=judgement.submodule)
+        judgement, store = self.judgements[outcome.judgement.name], self.session.store
+        record = DroppedPatch(
+            judgement.name, judgement.subject, submodule=judgement.submodule, origin=judgement.origin
+        )
         landed = judgement.verdict in (Verdict.UPSTREAMED, Verdict.LIKELY_UPSTREAMED)
         if not (landed and judgement.upstream_commit):
             why = "dropped by hand" if judgement.settled == "dropped" else judgement.reason

@@ -1,0 +1,22 @@
+"""A person's word on whole patches, as the triage table holds it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Decision(StrEnum):
+    DROP = "drop"
+    KEEP = "keep"
+    RELEASE_ONLY = "release-only"
+
+
+@dataclass(frozen=True)
+class DecisionRow:
+    """One row of a triage table."""
+
+    place: str  # the file and the row's number
+    name: str
+    decision: Decision | None
+    reason: str
+    origin: str
+    series: str  # as PROJECT@VERSION, if the table says
