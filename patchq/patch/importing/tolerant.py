@@ -62,6 +62,7 @@ class TolerantReader(Reader):
         if boundary is None or re.search(rb"(?m)^(?:Index: |Property changes on: )", document.data):
             document = repair(document, body, self._warn)
             boundary = find_boundary(document, body, is_mail)
+        boundary = boundary and _at_separator(document.data, body, boundary)
         if boundary and boundary.shortfall:
             self._warn(f"{boundary.shortfall.message}. If it wasn't shortened on purpose, get it again")
         if boundary and (quoted := _QUOTED_DIFF.search(document.data, body, boundary.description_end)):
@@ -81,6 +82,14 @@ class TolerantReader(Reader):
             f"{document.origin}, line {document.first_line}: '{subject}' holds no diff, and was left out; "
             "it is an empty commit, or is truncated"
         )
+
+
+def _at_separator(data: bytes, body: int, boundary: Boundary) -> Boundary:
+    """Ends the message at its `---` line when notes stand between that and the diff."""
+    if not boundary.sections:
+        return boundary
+    line = data.rfind(b"\n---\n", max(body - 1, 0), boundary.sections[0].start) + 1
+    return replace(boundary, description_end=line) if 0 < line < boundary.description_end else boundary
 
 
 def _as_mail(changeset: PatchFile) -> PatchFile:
