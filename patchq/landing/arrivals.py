@@ -7,7 +7,7 @@ from patchq.landing.history import Step
 from patchq.landing.hunks import Hunk, tokens
 from patchq.landing.places import Place, State, replacements
 from patchq.landing.thresholds import MOST_ADAPTED_LINES
-from patchq.merge.blobs import BlobCache, resembles
+from patchq.merge.blobs import BlobCache, Lines, resembles
 
 
 def arrival(blobs: BlobCache, hunk: Hunk, step: Step, before: Place, after: Place) -> Happening | None:
@@ -19,6 +19,11 @@ def arrival(blobs: BlobCache, hunk: Hunk, step: Step, before: Place, after: Plac
     made = replacements(blobs, step, before) if is_text else []
     if after.state is State.GONE:
         return Happening.LANDED if (hunk.removed, hunk.added) in made else Happening.SWEPT_AWAY
+    if any(
+        _code(removed) == _code(hunk.removed) and _code(added) == _code(hunk.added) != []
+        for removed, added in made
+    ):
+        return Happening.ADAPTED
     if not 0 < len(hunk.removed) == len(hunk.added) <= MOST_ADAPTED_LINES:
         return None
     theirs = [
@@ -32,6 +37,10 @@ def arrival(blobs: BlobCache, hunk: Hunk, step: Step, before: Place, after: Plac
         for old, new in zip(hunk.removed, hunk.added, strict=True)
     )
     return Happening.ADAPTED if is_adapted and hunk.gained else None
+
+
+def _code(lines: Lines) -> list[bytes]:
+    return [line for line in lines if line.strip()]
 
 
 def _word_edits(old: bytes, new: bytes) -> list[tuple[list[bytes], list[bytes]]]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from enum import Enum
 
 from patchq.git.trees import file_at
@@ -10,7 +11,7 @@ from patchq.landing.events import Happening
 from patchq.landing.history import History
 from patchq.landing.hunks import Aspect, Hunk, characters, is_comment, tokens, variant_stem
 from patchq.landing.places import State
-from patchq.landing.thresholds import DISTINCTIVE_CHARACTERS, LIVES_ON_SHARE
+from patchq.landing.thresholds import DISTINCTIVE_CHARACTERS, LIVES_ON_SHARE, SAME_WORD_RATIO
 from patchq.landing.timeline import Followed
 from patchq.merge.blobs import BlobCache, Lines, is_significant, occurrences, words
 from patchq.merge.change import Change, paths_of
@@ -30,7 +31,7 @@ class Doubt(Enum):
     NUMBERED_NAME_GONE = "a numbered name that it brings, such as a target, is no longer there"
     REMOVED_LINES_MOVED = "the lines that it removes were moved, not removed"
     BUILDS_ON_REVERTED = "it builds on a patch that upstream reverted"
-    ADAPTED_ELSEWHERE = "a like edit to other text came apart from the rest of the patch"
+    ONLY_ADAPTED = "upstream made a like edit amid other lines, in a commit that has no hunk exactly"
     ERASED = "its lines were deleted later, with nothing in their place"
     WORD_REPLACED = "a name or value that it brings has given way to another"
     REMOVED_BY_OTHER_WORK = "the lines that it removes went in another change, and may live on there"
@@ -44,6 +45,8 @@ class Doubt(Enum):
 def doubts_after_edits(blobs: BlobCache, found: Followed) -> Iterator[Doubt]:
     """For a hunk that landed, and no longer reads as in the patch."""
     timeline, hunk = found.timeline, found.hunk
+    if timeline.leaves(Happening.SUPERSEDED):
+        return
     if timeline.leaves(Happening.UNREADABLE):
         yield Doubt.MISSING_HISTORY
     elif timeline.leaves(Happening.DISPLACED):
@@ -112,10 +115,12 @@ def _swaps(ours: Lines, theirs: Lines) -> Iterator[tuple[bytes, bytes]]:
 
 
 def _is_progress(blobs: BlobCache, hunk: Hunk, blob: str, ours: bytes, theirs: bytes) -> bool:
-    """Numbers rise, pins move on, and a name that was used several times may be changed everywhere."""
+    """Numbers rise, pins move on, spelling improves, and a name may be changed wherever it is used."""
     if ours.isdigit() and theirs.isdigit():
         return int(theirs[:18]) > int(ours[:18])
     if _COMMIT_ID.fullmatch(ours) and _COMMIT_ID.fullmatch(theirs):
+        return True
+    if (ours + theirs).isalpha() and SequenceMatcher(None, ours, theirs).ratio() >= SAME_WORD_RATIO:
         return True
     was, now = (words([blobs.data(one)]) for one in (hunk.file.new_blob, blob))
     return was[ours] > 1 and ours not in now

@@ -9,10 +9,11 @@ from patchq.landing.history import Step
 class Happening(Enum):
     LANDED = "landed"  # a commit made the very same edit
     SWEPT_AWAY = "swept-away"  # the lines that it removes went as part of a larger change
-    ADAPTED = "adapted"  # a commit made the same change of words to lines that differ from the patch's
+    ADAPTED = "adapted"  # a commit made the same edit, or the same change of words, amid other lines
     RESTORED = "restored"  # it had been changed, and reads as in the patch again
     MOVED = "moved"  # the code around it went to another place or file
     EDITED = "edited"
+    SUPERSEDED = "superseded"  # it raised part of a version number, which a higher version has reset
     ERASED = "erased"  # what it added is gone, and nothing plainly took its place
     DISPLACED = "displaced"  # its place is unpatched again, and its lines are elsewhere in the file
     REVERTED = "reverted"  # by a commit that says so, or that does nothing else to the file

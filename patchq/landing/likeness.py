@@ -39,6 +39,7 @@ class _Sample:
     lines: Counter[bytes] = field(default_factory=Counter)
     words: Counter[bytes] = field(default_factory=Counter)
     said: Counter[bytes] = field(default_factory=Counter)  # every word of the added lines, new or not
+    replaced: set[bytes] = field(default_factory=set)
 
     @classmethod
     def of(cls, edits: Iterable[tuple[Lines, Lines]]) -> "_Sample":
@@ -48,6 +49,7 @@ class _Sample:
             sample.lines.update(lines - _squeezed(removed) if removed else lines)
             sample.words.update(said - words(removed) if removed else said)
             sample.said.update(said)
+            sample.replaced.update(filter(is_significant, removed) if added else ())
         return sample
 
 
@@ -128,7 +130,9 @@ class Scorer:
             return None
         lines, hint = _share(sample.lines, wanted.lines), hints.point_at(commit)
         in_common = wanted.words.keys() & sample.words.keys()
-        if not (lines or hint or variants & in_common or len(in_common) >= thresholds.WORDS_WITHOUT_A_LINE):
+        says_it_all = in_common == wanted.words.keys() and not wanted.replaced.isdisjoint(sample.replaced)
+        is_telling = variants & in_common or len(in_common) >= thresholds.WORDS_WITHOUT_A_LINE or says_it_all
+        if not (lines or hint or is_telling):
             return None
         names = _share(sample.words, novel) if novel else shared
         return Likeness(commit_id, change, lines, shared, names, _share(wanted.words, sample.words), hint)

@@ -1,7 +1,7 @@
 """Finds where a commit took the code around a hunk."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -28,6 +28,11 @@ class Home(NamedTuple):
     place: Place
 
 
+class _Landmarks(NamedTuple):
+    around: set[bytes]
+    own: set[bytes]  # those of them that make up the hunk's place
+
+
 def find_home(
     history: History, hunk: Hunk, function: Function | None, step: Step, before: Place, after: Place
 ) -> Home | None:
@@ -43,7 +48,9 @@ def find_home(
     new_blob = blobs.text_of(step.new) or EMPTY_BLOB
     was_there = not function_in(blobs, function, new_blob) and function_in(blobs, function, step.old.id)
     lost_function = function if was_there else None
-    landmarks = _landmarks(blobs, step.old.id, new_blob, before.span)
+    landmarks = (
+        None if after.state is State.PRESENT else _landmarks(blobs, step.old.id, new_blob, before.span)
+    )
     if not (lost_function or landmarks):
         return None
     files = history.readable(history.written_by(step.commit), near=step.path)
@@ -54,26 +61,29 @@ def find_home(
     return min(homes, key=lambda home: home.place.state.is_in, default=None)
 
 
-def _landmarks(blobs: BlobCache, old: str, new: str, span: Span) -> set[bytes]:
-    """Gives the lines around a hunk that a commit took away, if it took the hunk's surroundings."""
-    edits, lines = blobs.edits(old, new), blobs.lines(old)
-    here = edits_touching(edits, span)
-    if not any(edit.start <= line < edit.end for edit in here for line in (span[0], span[1] - 1)):
-        return set()
+def _landmarks(blobs: BlobCache, old: str, new: str, span: Span) -> _Landmarks | None:
+    """Gives the lines that a commit took away, if it took those of the hunk's place and put fewer there."""
+    here, lines = edits_touching(blobs.edits(old, new), span), blobs.lines(old)
+    if sum(edit.new_end - edit.new_start for edit in here) >= sum(edit.end - edit.start for edit in here):
+        return None
     start, end = span[0] - SURROUNDING_LINES, span[1] + SURROUNDING_LINES
-    gone = {line.strip() for edit in here for line in lines[max(edit.start, start) : min(edit.end, end)]}
-    stayed = {line.strip() for edit in here for line in blobs.lines(new)[edit.new_start : edit.new_end]}
-    rewritten = sum(edit.new_end - edit.new_start for edit in here) >= sum(e.end - e.start for e in here)
-    found = set(filter(is_significant, gone - stayed))
-    is_telling = len(found) >= MOVED_LINES_AT_LEAST and characters(list(found)) >= DISTINCTIVE_CHARACTERS
-    return found if is_telling and not rewritten else set()
+    gone = _said(line for edit in here for line in lines[max(edit.start, start) : min(edit.end, end)])
+    gone -= _said(line for edit in here for line in blobs.lines(new)[edit.new_start : edit.new_end])
+    # Where lines have yet to be added, the place is the two neighbours.
+    own = _said(lines[span[0] + 1 : span[1] - 1]) or _said(lines[slice(*span)])
+    is_telling = len(gone) >= MOVED_LINES_AT_LEAST and characters(list(gone)) >= DISTINCTIVE_CHARACTERS
+    return _Landmarks(gone, own & gone) if is_telling and len(own & gone) > MOVED_SHARE * len(own) else None
+
+
+def _said(lines: Iterable[bytes]) -> set[bytes]:
+    return {line.strip() for line in lines if is_significant(line)}
 
 
 def _homes(
     blobs: BlobCache,
     hunk: Hunk,
     function: Function | None,
-    landmarks: set[bytes],
+    landmarks: _Landmarks | None,
     files: Sequence[PathChange],
 ) -> Iterator[Home]:
     edit = hunk.edit
@@ -88,7 +98,7 @@ def _homes(
             and not function_in(blobs, function, was)
         ):
             own, theirs = function.span, found
-        elif found := _arrival(blobs, landmarks, was, new.id):
+        elif landmarks and (found := _arrival(blobs, landmarks, was, new.id)):
             own, theirs = around, found
         else:
             continue
@@ -100,16 +110,16 @@ def _homes(
         yield Home(moved, new, place if place.state is State.OTHER else locate(blobs, moved, path, new))
 
 
-def _arrival(blobs: BlobCache, landmarks: set[bytes], old: str, new: str) -> Span | None:
+def _arrival(blobs: BlobCache, landmarks: _Landmarks, old: str, new: str) -> Span | None:
     """Finds the lines that a commit added to a file, in which most of the landmarks stand."""
-    least = max(MOVED_SHARE * len(landmarks), MOVED_LINES_AT_LEAST)
-    if not landmarks or len(landmarks & blobs.stripped_lines(new)) < least:
+    least = max(MOVED_SHARE * len(landmarks.around), MOVED_LINES_AT_LEAST)
+    if len(landmarks.around & blobs.stripped_lines(new)) < least:
         return None
     lines = blobs.lines(new)
     added = (at for edit in blobs.edits(old, new) for at in range(edit.new_start, edit.new_end))
-    found = [(at, line) for at in added if (line := lines[at].strip()) in landmarks]
+    found = [(at, line) for at in added if (line := lines[at].strip()) in landmarks.around]
     counts = Counter(line for _, line in found)
-    if len(counts) < least:
+    if len(counts) < least or landmarks.own.isdisjoint(counts):
         return None
     # A line that arrived several times says nothing of where.
     places = [at for at, line in found if counts[line] == 1] or [at for at, _ in found]

@@ -217,6 +217,10 @@ def _means_the_same(found: Lines, wanted: Lines, added: Lines, above: Lines, bel
             and below[0] in following[1:]
             and below[0] != following[0]
         )
+        # A condition that the patch's lines were under anyway may have been reworded.
+        is_reworded = above and above[0] not in found and _GUARD.match(above[0])
+        if is_reworded and interposed and resembles(above[0], interposed[0]):
+            return True
         is_guarded = interposed and _GUARD.match(interposed[0])
         if not (is_guarded or leads_elsewhere or (opens_block and above and above[0] in found[:start])):
             return True

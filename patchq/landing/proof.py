@@ -45,7 +45,7 @@ class HunkHistory:
             return HunkState.LANDED
         if self.landing is None:
             return HunkState.NEEDED
-        if self.revert or self.now is State.ORIGINAL:
+        if self.revert or (self.now is State.ORIGINAL and not self.timeline.leaves(Happening.SUPERSEDED)):
             return HunkState.REVERTED
         return HunkState.LANDED_THEN_EDITED
 
@@ -85,10 +85,10 @@ class PatchHistory:
         """Says whether all of it landed, whatever came after."""
         if not self.hunks or not all(one.landing or one.is_landed for one in self.hunks):
             return False
-        # Upstream may remove the same lines, or change the same word, for reasons of its own. So that counts
-        # only beside lines that it added just as the patch has them.
+        # Upstream may remove the same lines for reasons of its own, so removals alone must match exactly.
         return all(one.is_exact for one in self.hunks) or any(
-            one.is_exact and any(map(is_significant, one.hunk.added)) for one in self.hunks
+            (one.is_exact or one.timeline.has(Happening.ADAPTED)) and any(map(is_significant, one.hunk.added))
+            for one in self.hunks
         )
 
     @cached_property
@@ -117,9 +117,12 @@ class PatchHistory:
     def is_worn(self, *, conflicts: bool) -> bool:
         """Says whether later work took some of it back, with no sign that this was the aim."""
         manners = {one.revert.happening for one in self.reverted if one.revert and one.hunk.weight}
-        if conflicts and manners <= {Happening.REVERTED_BY_REWRITE}:
-            return True
-        return len(self.reverted) < WORN_SHARE * len(self.hunks) and Happening.REVERTED not in manners
+        if Happening.REVERTED in manners:
+            return False
+        is_slight = (
+            Happening.REVERTED_IN_PASSING not in manners or self.share(HunkState.REVERTED) < WORN_SHARE
+        )
+        return (conflicts and is_slight) or len(self.reverted) < WORN_SHARE * len(self.hunks)
 
     def share(self, *states: HunkState) -> float:
         total = sum(one.hunk.weight for one in self.hunks)
@@ -152,12 +155,13 @@ class Tracer:
         hunks = [hunk for file in change for hunk in filter(wanted, self._hunks[file])]
         found = [self._judged(hunk, change, tree) for hunk in hunks]
         own_commits = {one.landing.commit for one in found if one.is_exact and one.landing}
-        for at, one in enumerate(found if own_commits else ()):
-            if one.landing and not one.is_exact and one.landing.commit not in own_commits:
-                is_adapted = one.timeline.has(Happening.ADAPTED)
-                found[at] = one.doubting(
-                    Doubt.ADAPTED_ELSEWHERE if is_adapted else Doubt.REMOVED_BY_OTHER_WORK
-                )
+        for at, one in enumerate(found):
+            if not one.landing or one.is_exact or one.landing.commit in own_commits:
+                continue
+            if one.timeline.has(Happening.ADAPTED):
+                found[at] = one.doubting(Doubt.ONLY_ADAPTED)
+            elif own_commits:
+                found[at] = one.doubting(Doubt.REMOVED_BY_OTHER_WORK)
         return PatchHistory(tuple(found))
 
     def _judged(self, hunk: Hunk, change: Change, tree: str) -> HunkHistory:

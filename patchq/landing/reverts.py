@@ -10,6 +10,7 @@ from patchq.landing.places import Place, State, replacements
 from patchq.landing.thresholds import FEW_NEIGHBOURS
 from patchq.merge.blobs import BlobCache, Lines, is_significant, occurrences, resembles, words
 
+_NUMBER = re.compile(rb"\d{1,9}")
 _SAYS_REVERT = re.compile(r"\brevert|\bback(s|ed|ing)? out\b|\broll(s|ed|ing)? ?back\b", re.IGNORECASE)
 
 
@@ -31,8 +32,19 @@ def later_change(
             _effect_on_words(blobs, hunk, step, before, called_revert) if old and new else Happening.EDITED
         )
     if happening is Happening.REVERTED and old and new and not called_revert:
-        return _manner_of_revert(blobs, hunk, landing, step, before)
+        is_newer = any(_raises_version(hunk, *edit) for edit in replacements(blobs, step, before))
+        return Happening.SUPERSEDED if is_newer else _manner_of_revert(blobs, hunk, landing, step, before)
     return happening
+
+
+def _raises_version(hunk: Hunk, removed: Lines, added: Lines) -> bool:
+    """Spots 0.9.2 becoming 0.10.0 in a file that gives each part a line."""
+    sides = (hunk.removed, hunk.added, removed, added)
+    if not all(side and all(b"version" in line.lower() for line in side) for side in sides):
+        return False
+    forms = [_NUMBER.sub(b"", b"".join(side)) for side in sides]
+    old, new, was, now = ([int(number) for number in _NUMBER.findall(b"".join(side))] for side in sides)
+    return forms[0] == forms[1] and forms[2] == forms[3] and new > old and now > was
 
 
 def _stands_elsewhere(blobs: BlobCache, hunk: Hunk, blob: str) -> bool:

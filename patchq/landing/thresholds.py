@@ -30,8 +30,10 @@ MOST_FILES_SEARCHED = 300
 FEW_NEIGHBOURS = 3
 # In a patch of many hunks, a few that later work removes are ordinary wear. From this share on, they aren't.
 WEAK_DOUBTS_SHARE = 0.3
-# Other work that undoes less than this share of the hunks may not have meant to revert the patch.
+# Other work that undoes less than this share of a patch may not have meant to revert the patch.
 WORN_SHARE = 0.25
+# Two plain words this much alike are one word, spelled better.
+SAME_WORD_RATIO = 0.9
 # A target lacks a dropped patch when more than this share of it is missing.
 LACKING_SHARE = 0.5
 

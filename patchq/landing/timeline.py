@@ -138,7 +138,7 @@ class Follower:
             happening = arrival(self._blobs, self._hunk, step, before, after)
         elif after.state.is_in:
             happening = Happening.RESTORED if after.state is State.PRESENT is not before.state else None
-        elif home and after.state is State.OTHER:
+        elif (home and after.state is State.OTHER) or timeline.leaves(Happening.SUPERSEDED):
             happening = Happening.EDITED
         else:
             happening = later_change(self._history, self._hunk, landing, step, before, after)

@@ -1,0 +1,182 @@
+"""A hunk lands only in its own code, wherever that lives, and only with its own names."""
+
+import pytest
+
+from tests.support.direct import carry, dry_run, judged, verdicts_of
+from tests.support.repo import numbered
+
+
+def function(name, *extra, body="work"):
+    lines = [
+        f"prepare_{body}(h);",
+        f"configure_{body}(h);",
+        *extra,
+        f"submit_{body}(h);",
+        f"finish_{body}(h);",
+    ]
+    return f"void {name}(handle h) {{\n" + "".join(f"    {line}\n" for line in lines) + "}\n\n"
+
+
+ABORT, SYNC = "abort_on_unknown(h);", "synchronize_stream(h);"
+TOP, BOTTOM = numbered(12, "top"), numbered(30, "bottom")
+FIXED = numbered(60, n10="first fixed line here", n20="second fixed line", n30="third fixed line")
+
+
+@pytest.fixture
+def history(patchq, upstream):
+    def run(base, patch, *later):
+        upstream.commit("Start", base, tag="v1")
+        carry(patchq, upstream, {"fix": patch})
+        return [upstream.commit("Work", files) for files in later]
+
+    return run
+
+
+PROBING = {"a.c": numbered(60), "b.c": TOP + function("probe", ABORT) + BOTTOM}
+NO_ABORT = {"a.c": FIXED, "b.c": TOP + function("probe") + BOTTOM}
+MOVED = {"b.c": TOP + BOTTOM, "probe.c": function("probe", ABORT)}
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        pytest.param([{"a.c": FIXED}, MOVED], id="moved afterwards"),
+        pytest.param([MOVED | {"a.c": FIXED}], id="moved in the same commit"),
+        pytest.param([{"probe.c": MOVED["probe.c"]}, MOVED | {"a.c": FIXED}], id="copied first"),
+        pytest.param([{"a.c": FIXED}, MOVED, {"probe.c": None, "x/p.c": MOVED["probe.c"]}], id="moved twice"),
+        pytest.param([NO_ABORT | {"c.c": function("start", ABORT, body="boot")}], id="the line alone moved"),
+        pytest.param([{"a.c": FIXED, "b.c": TOP + BOTTOM + function("probe", ABORT)}], id="within the file"),
+    ],
+)
+def test_a_removal_has_not_landed_while_the_lines_live_on(patchq, history, later):
+    history(PROBING, NO_ABORT, *later)
+    assert judged(patchq).stops
+
+
+def test_a_removal_lands_where_its_code_has_moved(patchq, history):
+    history(PROBING, NO_ABORT, {"a.c": FIXED}, MOVED, {"probe.c": function("probe")})
+    assert judged(patchq).verdict == "upstreamed"
+
+
+def test_a_deleted_file_that_upstream_split_has_not_gone(patchq, history):
+    halves = {f"part{n}.c": numbered(60, f"part{n}") + numbered(15, f"old{n}") for n in range(2)}
+    whole = numbered(15, "old0") + numbered(15, "old1")
+    history({"a.c": numbered(), "old.c": whole}, {"old.c": None}, {"old.c": None} | halves)
+    assert judged(patchq).verdict == "likely-upstreamed"
+    patchq("rebase", "lib", "--onto", "main", "--keep", "fix", code=1)
+
+
+CONV, SYNCED, POOL = function("launch_conv"), function("launch_conv", SYNC), function("launch_pool", SYNC)
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        pytest.param(
+            [{"a.c": TOP + BOTTOM + CONV}, {"a.c": TOP + POOL + BOTTOM + CONV}], id="in two commits"
+        ),
+        pytest.param([{"a.c": TOP + POOL + BOTTOM + CONV}], id="in one commit"),
+        pytest.param([{"a.c": TOP + POOL + BOTTOM, "conv.c": CONV}], id="to another file"),
+        pytest.param(
+            [{"a.c": TOP + SYNCED + BOTTOM}, {"a.c": TOP + POOL + BOTTOM + CONV}], id="after landing"
+        ),
+    ],
+)
+@pytest.mark.parametrize("rest", [{}, {"b.c": FIXED}], ids=["alone", "with more to carry"])
+def test_a_copy_of_the_function_is_no_landing(patchq, history, later, rest):
+    history({"a.c": TOP + CONV + BOTTOM, "b.c": numbered(60)}, {"a.c": TOP + SYNCED + BOTTOM} | rest, *later)
+    assert judged(patchq).stops
+    assert "in doubt: the file reads as if patched" in patchq("show", "lib", "fix").stdout
+
+
+@pytest.mark.parametrize("home", ["a.c", "conv.c"])
+def test_a_landing_in_a_function_that_moved_first(patchq, history, home):
+    def moved(text):
+        return {"a.c": TOP + BOTTOM + text} if home == "a.c" else {"a.c": TOP + BOTTOM, home: text}
+
+    commits = history(
+        {"a.c": TOP + CONV + BOTTOM}, {"a.c": TOP + SYNCED + BOTTOM}, moved(CONV), moved(SYNCED)
+    )
+    assert (judged(patchq).verdict, judged(patchq).upstream_commit) == ("upstreamed", commits[1])
+
+
+def test_a_revert_in_the_new_home_is_named(patchq, history):
+    synced = {"a.c": TOP + SYNCED + BOTTOM}
+    later = [synced, {"a.c": TOP + BOTTOM, "conv.c": SYNCED}, {"conv.c": CONV}]
+    commits = history({"a.c": TOP + CONV + BOTTOM}, synced, *later)
+    (hunk,) = patchq.json("show", "lib", "fix")["hunks"]
+    events = [(one["event"], one["commit"]) for one in hunk["timeline"]]
+    assert events == list(zip(("landed", "moved", "reverted"), commits, strict=True))
+    assert (judged(patchq).stops, judged(patchq).reverted_by) == (True, commits[2])
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "verdict"),
+    [
+        ("register_target(sm_120, wave);", "register_target(sm_100, wave);", "likely-upstreamed"),
+        ("register_target(gfx1151, wave);", "add(gfx1150);", "likely-upstreamed"),
+        ("register_target(riscv64, wave);", "register_target(aarch64, wave);", "likely-upstreamed"),
+        ("register_target(hopper, wave);", "register_target(ampere, wave);", "likely-upstreamed"),
+        ("set(MAX_ARCH 120)", "set(MAX_ARCH 100)", "likely-upstreamed"),
+        ("set(MAX_ARCH 120)", "set(MAX_ARCH 130)", "upstreamed"),
+        ("pin(library, a3593f6cd50b)", "pin(library, f1c495fe1b00)", "upstreamed"),
+        ('log("out of time, exitting")', 'log("out of time, exiting")', "upstreamed"),
+        ("register_target(sm_120, wave);", "register_target(sm_120, wave, fast);", "upstreamed"),
+    ],
+)
+def test_what_upstream_makes_of_a_landed_line(patchq, history, ours, theirs, verdict):
+    history(
+        *(
+            {"a.c": numbered(60, n10=f"line number 10{line}")}
+            for line in ("", *[f"\n{ours}"] * 2, f"\n{theirs}")
+        )
+    )
+    assert judged(patchq).verdict == verdict
+
+
+@pytest.mark.parametrize(("minor", "verdict"), [(10, "upstreamed"), (9, "applies")])
+def test_a_higher_version_is_no_revert(patchq, history, minor, verdict):
+    def version(minor, patch):
+        return {"v.cmake": f"{TOP}set(VERSION_MINOR {minor})\nset(VERSION_PATCH {patch})\n"}
+
+    history(version(9, 0), version(9, 2), version(9, 2), version(minor, 0))
+    assert judged(patchq).verdict == verdict
+
+
+@pytest.mark.parametrize(("rest", "verdict"), [(FIXED, "upstreamed"), (numbered(60), "likely-upstreamed")])
+def test_an_item_added_to_a_list_that_had_grown_counts_beside_an_exact_hunk(patchq, history, rest, verdict):
+    def files(items, text):
+        return {"list.py": f"{TOP}KINDS = [{items}]\n", "a.c": text}
+
+    grown = files("first, other, last", numbered(60))
+    history(
+        files("first, last", numbered(60)),
+        files("first, last, bytecode", rest),
+        grown,
+        files("first, other, last, bytecode", rest),
+    )
+    assert judged(patchq).verdict == verdict
+
+
+def test_a_side_branch_from_before_the_landing_is_no_revert(patchq, upstream, history):
+    history({"a.c": numbered(60)}, {"a.c": FIXED}, {"a.c": FIXED})
+    upstream.git("checkout", "-qb", "side", "v1")
+    upstream.commit("Try", {"a.c": numbered(60, n10="an experiment")})
+    upstream.commit('Revert "Try"', {"a.c": numbered(60, n50="other work")})
+    upstream.git("checkout", "-q", "main")
+    upstream.git("merge", "-q", "--no-edit", "side")
+    upstream.commit("Reword", {"a.c": FIXED.replace("first fixed line here", "quite another thing")})
+    assert judged(patchq).verdict == "upstreamed"
+
+
+def test_a_patch_and_its_fixup_each_name_their_own_commit(patchq, upstream):
+    upstream.commit("Start", {"a.c": numbered()}, tag="v1")
+    steps = [
+        {"a.c": numbered(n10="the first change", n20="a wrong turn")},
+        {"a.c": numbered(n10="the first change")},
+    ]
+    carry(patchq, upstream, dict(zip(("fix", "fixup"), steps, strict=True)))
+    commits = [upstream.commit("Work", files) for files in steps]
+    result = dry_run(patchq)
+    assert verdicts_of(result) == ["upstreamed"] * 2
+    assert [patch.upstream_commit for patch in result.patches] == commits
