@@ -32,6 +32,8 @@ class JudgeCommands(Commands):
         drop: Several = None,
         keep: Several = None,
         accept_suggestions: bool = False,
+        accept: Several = None,
+        mergetool: bool = False,
         take: str | None = None,
         open: Several = None,
         offline: bool = False,
@@ -54,6 +56,8 @@ class JudgeCommands(Commands):
         drop: Several = None,
         keep: Several = None,
         accept_suggestions: bool = False,
+        accept: Several = None,
+        mergetool: bool = False,
         take: str | None = None,
         open: Several = None,
         offline: bool = False,
@@ -65,6 +69,8 @@ class JudgeCommands(Commands):
             drop=several(drop),
             keep=several(keep),
             accept_suggestions=accept_suggestions,
+            accept=several(accept),
+            mergetool=mergetool,
             take=choice(Side, take, "--take") if take else None,
             open_paths=several(open),
         )
@@ -75,7 +81,9 @@ class JudgeCommands(Commands):
                 Command("rebase", project, "--abort"),
             )
         if onto is not None and answers.are_about_the_work_folder:
-            raise BadInput("--continue, --take and --open settle a pending rebase", "Leave out --onto.")
+            raise BadInput(
+                "--continue, --take, --open and --mergetool settle a pending rebase", "Leave out --onto."
+            )
         if onto is None and not abort:
             _check_settling(answers, has_start_options=bool(dry_run or as_ or in_place or moved))
         from patchq.ops.rebasing import rebase as operation

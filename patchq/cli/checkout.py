@@ -30,6 +30,9 @@ def checkout_command(
     needed_submodules: Annotated[
         bool, typer.Option("--needed-submodules", help="Take only submodules that patches or stages need.")
     ] = False,
+    pending: Annotated[
+        bool, typer.Option("--pending", help="Show the stopped patch, with its conflicts in git's index.")
+    ] = False,
     force: Annotated[
         bool, typer.Option("--force", help="Move unsaved commits to a branch, and refresh.")
     ] = False,
@@ -45,6 +48,7 @@ def checkout_command(
         arch=arch,
         os=systems,
         needed_submodules=needed_submodules,
+        pending=pending,
         force=force,
         offline=offline,
         run_stages=run_stages,

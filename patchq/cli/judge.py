@@ -45,7 +45,9 @@ def rebase(
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Overwrite another existing version.")] = False,
     dry_run: DryRun = False,
-    resolved: Annotated[bool, typer.Option("--continue", help="Go on with the work folder's files.")] = False,
+    resolved: Annotated[
+        bool, typer.Option("--continue", help="Go on with the conflicts as you settled them.")
+    ] = False,
     abort: Annotated[bool, typer.Option("--abort", help="Give up the pending rebase.")] = False,
     drop: Annotated[
         list[str] | None,
@@ -59,6 +61,13 @@ def rebase(
     ] = None,
     accept: Annotated[
         bool, typer.Option("--accept-suggestions", help="Take the resolutions on offer.")
+    ] = False,
+    accept_each: Annotated[
+        list[str] | None,
+        typer.Option("--accept", metavar="ID", help="Take one resolution on offer, or those of one patch."),
+    ] = None,
+    mergetool: Annotated[
+        bool, typer.Option("--mergetool", help="Settle the stopped patch with git mergetool, and go on.")
     ] = False,
     take: Annotated[Side | None, typer.Option(help="The side that wins in the files not yet edited.")] = None,
     open_paths: Annotated[
@@ -85,6 +94,8 @@ def rebase(
         drop=drop,
         keep=keep,
         accept_suggestions=accept,
+        accept=accept_each,
+        mergetool=mergetool,
         take=take,
         open=open_paths,
         offline=offline,

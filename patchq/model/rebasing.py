@@ -42,6 +42,8 @@ class Answers:
     drop: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     accept_suggestions: bool = False
+    accept: tuple[str, ...] = ()  # single suggestions by id, or all of a patch's by its name
+    mergetool: bool = False
     take: Side | None = None  # the side that wins in each file not yet edited
     open_paths: tuple[str, ...] = ()  # other files to bring into the work folder
 
@@ -50,4 +52,4 @@ class Answers:
 
     @property
     def are_about_the_work_folder(self) -> bool:
-        return bool(self.resolved or self.take or self.open_paths)
+        return bool(self.resolved or self.take or self.open_paths or self.mergetool)

@@ -166,6 +166,12 @@ class Answered:
     def _merge_with(self, files: Mapping[str, ResolvedFile]) -> Merge:
         """Merges some settled files, and the rest of the patch that doesn't conflict."""
         rest = tuple(file for file in self._of.change if file.path not in {*files, *self._conflicts})
+        # A file that the patch renames must still leave its old path, though a person has edited it since.
+        taken = {*self._conflicts, *files, *(file.old_path for file in files.values())}
+        for file in self._of.change:
+            if file.path in files and file.old_path not in taken and file.path not in self._conflicts:
+                old = file_at(self._store, self.onto, file.old_path)
+                rest += (FileChange(file.old_path, file.old_path, old, None),) * bool(old)
         return merge_change(self.blobs, rest + Resolution("", files).change(self._store), self.onto)
 
     def _upstream_file(self, path: str) -> tuple[str, Entry | None]:

@@ -78,5 +78,16 @@ class Decisions:
         resolution = self.resolutions.get(patch.entry.name)
         return resolution if resolution and resolution.patch_id == patch_id(patch) else None
 
+    @property
+    def names(self) -> set[str]:
+        """Lists the patches that are decided on by name. A resolution knows its own patch."""
+        return {*self.dropped, *self.kept, *self.release_only, *self.suggestions_accepted}
+
+    def forget(self, name: str) -> None:
+        for names in (self.dropped, self.kept, self.suggestions_accepted):
+            names.discard(name)
+        for reasons in (self.release_only, self.reasons):
+            reasons.pop(name, None)
+
     def __bool__(self) -> bool:
         return bool(self.dropped or self.kept or self.release_only or self.resolutions)

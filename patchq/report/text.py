@@ -97,7 +97,7 @@ def rebase_text(result: RebaseResult) -> Page:
 
 def _add_next_steps(page: Page, result: RebaseResult, stop: Judgement) -> None:
     command = partial(Command, "rebase", result.project)
-    kinds = {conflict.kind for conflict in stop.conflicts}
+    kinds = {ConflictKind.CONTENT if conflict.moved_to else conflict.kind for conflict in stop.conflicts}
     page.gap()
     page.add("Stopped at ", (stop.name, "bold"), ".")
     if stop.verdict is Verdict.LIKELY_UPSTREAMED:
@@ -110,14 +110,23 @@ def _add_next_steps(page: Page, result: RebaseResult, stop: Judgement) -> None:
             for advice in dict.fromkeys(_ADVICE[kind] for kind in _ADVICE if kind in kinds):
                 page.add(advice, indent=2)
             for conflict in stop.conflicts:
-                if conflict.elsewhere and conflict.kind is ConflictKind.DELETED_UPSTREAM:
+                if (
+                    conflict.elsewhere
+                    and conflict.kind is ConflictKind.DELETED_UPSTREAM
+                    and not conflict.moved_to
+                ):
                     page.command(
                         command("--open", conflict.elsewhere),
                         "To make the change in that file instead:",
                     )
             page.command(command("--continue"), "Then:")
-        if any(conflict.suggestion for conflict in stop.conflicts):
-            page.command(command("--accept-suggestions"), "To take the resolutions on offer:")
+            page.command(command("--mergetool"), "To use your merge tool instead:")
+            page.command(
+                Command("checkout", result.project, "DIR", "--pending"), "To work in the whole tree:"
+            )
+        if offers := [offer for conflict in stop.conflicts for offer in conflict.suggestions]:
+            page.command(command("--accept", offers[0].id), "To take one resolution on offer:")
+            page.command(command("--accept-suggestions"), "To take all of them, in every patch:")
         page.command(command("--drop", stop.name), "If the patch is no longer needed:")
     page.command(command("--abort"), "To give up:")
 

@@ -68,7 +68,13 @@ def rebase(
 def resume(context: Context, project_name: str, answers: Answers) -> RebaseResult:
     from patchq.service.jobs import settling
 
-    return settling.resume(context, project_name, answers)
+    place = settling.checkout_of(context, project_name)
+    result = settling.resume(context, project_name, answers)
+    if place and not result.stopped:
+        from patchq.ops.work_tree.pending import finish_checkout
+
+        finish_checkout(context, place, result)
+    return result
 
 
 def abort(context: Context, project_name: str) -> Done:

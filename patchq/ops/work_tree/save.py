@@ -7,20 +7,12 @@ from pathlib import Path
 
 from patchq.git.work_tree import WorkTree
 from patchq.git.work_tree_objects import label_commits
+from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.mail import PatchText
 from patchq.model.results import Done
 from patchq.model.selection import Selection
 from patchq.model.series import DroppedPatch, PatchEntry
-from patchq.ops.work_tree.checkout_plan import load_with_stages
-from patchq.ops.work_tree.record import (
-    Record,
-    RecordedCommit,
-    RepositoryRecord,
-    find_checkout,
-    require_committed,
-    some,
-)
 from patchq.ops.work_tree.save_matching import edited_message, identify, share
 from patchq.ops.work_tree.save_reading import CheckoutHistory, CommitEdit, Reader
 from patchq.ops.work_tree.save_stacking import (
@@ -31,6 +23,15 @@ from patchq.ops.work_tree.save_stacking import (
     with_the_rest,
 )
 from patchq.patch.writer import plan_from_body
+from patchq.service.checkouts.plan import load_with_stages
+from patchq.service.checkouts.record import (
+    Record,
+    RecordedCommit,
+    RepositoryRecord,
+    find_checkout,
+    require_committed,
+    some,
+)
 from patchq.service.context import Context
 from patchq.service.loading import Loaded
 from patchq.service.restacking import files_for, with_entries
@@ -80,6 +81,12 @@ def _again(folder: Path, record: Record) -> str:
 def _check_ready(
     context: Context, folder: Path, record: Record, present: Mapping[str, RepositoryRecord]
 ) -> None:
+    if record.is_stopped:
+        raise BadInput(
+            f"{folder} was made for a stopped patch, and holds only a part of the series",
+            "While the rebase is pending, go on with `$COMMAND`. After it, check out again.",
+            Command("rebase", record.project, "--continue"),
+        )
     for path, one in record.repositories.items():
         if one.steps and path not in present:
             raise ActionNeeded(

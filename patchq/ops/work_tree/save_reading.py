@@ -15,8 +15,8 @@ from patchq.merge.summary import summarise
 from patchq.model.errors import ActionNeeded, BadInput, ExternalFailure
 from patchq.model.objects import GITLINK, Commit, Entry
 from patchq.model.project import BASE_STAGE
-from patchq.ops.work_tree.checkout_plan import stage_subject
-from patchq.ops.work_tree.record import RepositoryRecord
+from patchq.service.checkouts.plan import stage_subject
+from patchq.service.checkouts.record import RepositoryRecord
 from patchq.stack.stack import Stack
 from patchq.upstream.base import Upstream
 

@@ -1,11 +1,14 @@
 """The state of a stopped rebase, which lasts until it is finished or aborted."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 
 from patchq.git.folders import remove_folder
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput
-from patchq.replay.decisions import Decisions
+from patchq.replay.decisions import Decisions, Move, ResolvedFile
 from patchq.service import codec
 from patchq.service.jobs.job import Job
 from patchq.service.jobs.workfolder import OpenFile, WorkFolder
@@ -13,6 +16,14 @@ from patchq.workspace.atomic import write_atomically
 from patchq.workspace.workspace import Workspace
 
 STATE_FILE = "state.json"
+
+
+@dataclass(frozen=True)
+class CheckoutPlace:
+    """A checkout that shows each stop in place of the work folder."""
+
+    folder: str
+    all_submodules: bool
 
 
 @dataclass
@@ -23,6 +34,14 @@ class Pending:
     patch_id: str = ""
     files: dict[str, OpenFile] = field(default_factory=dict)
     finishing_over: str | None = None  # the target's fingerprint just before the final write
+    settled: dict[str, ResolvedFile] = field(default_factory=dict)  # the patch's files that need no more work
+    moves: tuple[Move, ...] = ()
+    memory_key: str = ""
+    opened: dict[str, ResolvedFile] = field(default_factory=dict)  # by --open, with what was shown
+    checkout: CheckoutPlace | None = None
+    submodule: str = ""  # where the patch belongs
+    judged: dict[str, str] = field(default_factory=dict)  # by name, the patch that a decision was about
+    tree: str = ""  # with the files of the patch that merged
 
 
 class PendingStore:
@@ -54,18 +73,44 @@ class PendingStore:
         remove_folder(self.home)
 
     def folder(self, pending: Pending) -> WorkFolder:
-        return WorkFolder(self.home, pending.files)
+        return WorkFolder(self.home, pending.files, pending.opened)
 
 
-class Remembered(dict[str, bytes]):
-    """People's resolutions by conflict, kept across versions and aborts."""
+class Remembered(Mapping[str, bytes]):
+    """People's resolutions, kept across versions and aborts. A file is read when it is asked for.
+
+    `KEY.patch` resolves a whole patch, and `KEY.txt` one region. They are written to the workspace's
+    `resolutions/` if it has one, where they can be committed, and else to its private state.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
-        self._folder = workspace.state_path / "resolutions"
-        files = self._folder.glob("*.txt") if self._folder.is_dir() else ()
-        super().__init__({file.stem: file.read_bytes() for file in files})
+        self._workspace = workspace
+        self._folders = [workspace.state_path / "resolutions", workspace.root / "resolutions"]
 
-    def learn(self, resolutions: dict[str, bytes]) -> None:
-        for key, text in resolutions.items():
-            write_atomically(self._folder / f"{key}.txt", text)
-        self.update(resolutions)
+    @cached_property
+    def _files(self) -> dict[str, Path]:
+        found = (file for folder in self._folders if folder.is_dir() for file in folder.iterdir())
+        return {
+            file.stem: file
+            for file in found
+            if file.suffix in (".patch", ".txt") and file.is_file() and not file.is_symlink()
+        }
+
+    def __getitem__(self, key: str) -> bytes:
+        return self._files[key].read_bytes()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._files)
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    def learn(self, lessons: Mapping[str, bytes]) -> None:
+        """Saves resolutions by file name."""
+        private, shared = self._folders
+        folder = shared if shared.is_dir() and not shared.is_symlink() else private
+        if lessons and not (folder / ".gitattributes").exists():
+            write_atomically(folder / ".gitattributes", b"* -text\n")  # line ends are part of a resolution
+        for name, text in lessons.items():
+            write_atomically(folder / name, text)
+            self._files[Path(name).stem] = folder / name

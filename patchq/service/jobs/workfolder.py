@@ -11,7 +11,7 @@ from pathlib import Path
 
 from patchq.git.folders import remove_folder
 from patchq.git.store import Store
-from patchq.merge.markers import Marked, leftover_marker, render_marked
+from patchq.merge.markers import Marked, leftover_marker, render_marked, side_of
 from patchq.merge.trees import FileConflict
 from patchq.model.objects import EXECUTABLE, FILE, GITLINK
 from patchq.model.verdicts import ConflictKind
@@ -36,9 +36,14 @@ class OpenFile:
     theirs: Content | None
     marked: Marked
     shown: bytes
+    # A stop that an older patchq saved lacks these two, and is still the same stop.
+    base: Content | None = field(default=None, compare=False)
+    is_restated: bool = field(default=False, compare=False)  # the markers aren't those of git's own merge
 
     @classmethod
-    def of(cls, store: Store, conflict: FileConflict, our_label: str, their_label: str) -> "OpenFile":
+    def of(
+        cls, store: Store, conflict: FileConflict, our_label: str, their_label: str, *, is_restated: bool
+    ) -> "OpenFile":
         ours, theirs = Content.of(store, conflict.ours), Content.of(store, conflict.file.new)
         if conflict.marked:
             labels = ((our_label, ours), (their_label, theirs))
@@ -48,7 +53,35 @@ class OpenFile:
         else:
             side = (ours or theirs) if conflict.kind is ConflictKind.CONTENT else (theirs or ours)
             shown = side.data if side else b""
-        return cls(conflict.kind, conflict.mode, conflict.ours_path, ours, theirs, conflict.marked, shown)
+        base = Content.of(store, conflict.file.old)
+        return cls(
+            conflict.kind,
+            conflict.mode,
+            conflict.ours_path,
+            ours,
+            theirs,
+            conflict.marked,
+            shown,
+            base,
+            is_restated,
+        )
+
+    @property
+    def stages(self) -> tuple[Content | None, Content | None, Content | None]:
+        """Gives the three sides for git's index. What is settled already is the same in all of them."""
+        if self.is_restated and self.ours:
+            return self.base, self.ours._replace(data=side_of(self.marked, "ours")), self.theirs
+        if self.base is None and self.marked and self.kind is not ConflictKind.BOTH_ADDED:
+            return Content(self.mode, side_of(self.marked, "base")), self.ours, self.theirs
+        return self.base, self.ours, self.theirs
+
+    @property
+    def as_git_leaves_it(self) -> bytes:
+        """Git's index tells of a conflict that markers can't show, so its file is just one side's."""
+        if self.marked and self.ours and self.theirs:
+            return self.shown
+        side = self.theirs if self.kind is ConflictKind.RENAMED_TWICE else self.ours or self.theirs
+        return side.data if side else b""
 
     def taking(self, side: str) -> Content | None:
         """Lets `upstream` or `patch` win where the two collide, and keeps the rest of the merge."""
@@ -59,10 +92,7 @@ class OpenFile:
             return self.theirs  # merged already
         if not (self.marked and self.ours and self.theirs):
             return winner
-        parts = (
-            p if isinstance(p, bytes) else p.ours if side == "upstream" else p.theirs for p in self.marked
-        )
-        text = b"".join(parts)
+        text = side_of(self.marked, "ours" if side == "upstream" else "theirs")
         if winner and not self.marked[-1] and not winner.data.endswith(b"\n"):
             text = text.removesuffix(b"\n").removesuffix(b"\r")  # git ends each side of a region with one
         return Content(self.mode, text)
@@ -80,7 +110,10 @@ class Reading:
     resolved: dict[str, ResolvedFile] = field(default_factory=dict)
     untouched: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
-    extra: dict[str, Content] = field(default_factory=dict)  # other files that they added or opened
+    extra: dict[str, Content | None] = field(default_factory=dict)  # other files that they changed
+    upstream: dict[str, Content | None] = field(default_factory=dict)  # upstream's side of those, if known
+    has_modes: bool = False  # a file's mode is meant, and no accident of the folder
+    left_out: list[str] = field(default_factory=list)  # taken for an editor's own files
 
     @property
     def has_edits(self) -> bool:
@@ -88,10 +121,11 @@ class Reading:
 
 
 class WorkFolder:
-    def __init__(self, home: Path, files: Mapping[str, OpenFile]) -> None:
+    def __init__(self, home: Path, files: Mapping[str, OpenFile], opened: Mapping[str, ResolvedFile]) -> None:
         self.path = home / "work"
         self.upstream_copies = home / "upstream"
         self.files = files
+        self._opened = opened
 
     def create(self) -> None:
         remove_folder(self.path)
@@ -125,7 +159,7 @@ class WorkFolder:
                 else:
                     reading.untouched.append(path)
                 continue
-            data = _as_shown(place.read_bytes(), file.shown) if file.marked else place.read_bytes()
+            data = as_shown(place.read_bytes(), file.shown) if file.marked else place.read_bytes()
             if data == file.shown and (file.marked or place.stat().st_mtime == _UNSAVED_TIME):
                 reading.untouched.append(path)
             elif file.marked and (line := leftover_marker(data, file.marked)):
@@ -135,24 +169,37 @@ class WorkFolder:
             else:
                 emptied = not data and file.marked and file.kind in _MAY_BE_DELETED
                 reading.resolved[path] = file.settled_as(None if emptied else Content(file.mode, data))
+        self._read_other_files(reading)
+        return reading
+
+    def _read_other_files(self, reading: Reading) -> None:
         for place in sorted(self.path.rglob("*")):
             path = place.relative_to(self.path).as_posix()
-            if place.is_file() and path not in self.files and not _EDITOR_LITTER.search(path):
-                is_program = sys.platform != "win32" and place.stat().st_mode & stat.S_IXUSR
-                reading.extra[check_repo_path(path)] = Content(
-                    EXECUTABLE if is_program else FILE, place.read_bytes()
-                )
-        return reading
+            if not place.is_file() or path in self.files:
+                continue
+            opened, data = self._opened.get(path), place.read_bytes()
+            if opened and opened.after and opened.after.data == data:
+                continue
+            if opened is None and _EDITOR_LITTER.search(path):
+                reading.left_out.append(path)
+                continue
+            is_program = sys.platform != "win32" and place.stat().st_mode & stat.S_IXUSR
+            reading.extra[check_repo_path(path)] = Content(EXECUTABLE if is_program else FILE, data)
+            reading.upstream[path] = opened.before if opened else None
 
     def set_aside(self, shelf: Path) -> Path:
         """Moves the folder out of the way, for edits that no resolution took up."""
-        shelf.mkdir(parents=True, exist_ok=True)
-        stamp = os.urandom(4).hex()
-        replace(self.path, shelf / stamp)
-        return shelf / stamp
+        place = new_shelf(shelf)
+        replace(self.path, place)
+        return place
 
 
-def _as_shown(saved: bytes, shown: bytes) -> bytes:
+def new_shelf(folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / os.urandom(4).hex()
+
+
+def as_shown(saved: bytes, shown: bytes) -> bytes:
     """Undoes an editor's byte order mark, and its change of every line end, which nobody means to patch."""
     if not shown.startswith(BOM_UTF8):
         saved = saved.removeprefix(BOM_UTF8)

@@ -8,8 +8,8 @@ from patchq.model.errors import BadInput, ExternalFailure
 from patchq.model.objects import GITLINK, Entry
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.series import Series
-from patchq.ops.work_tree.record import RecordedCommit, RepositoryRecord
 from patchq.patch.signature import author_line
+from patchq.service.checkouts.record import RecordedCommit, RepositoryRecord
 from patchq.service.context import Context
 from patchq.service.loading import Loaded, read_patches_of, stack_inputs
 from patchq.stack.stack import Stack, build_stack
@@ -44,7 +44,6 @@ def load_with_stages(context: Context, session: Session, project: Project, serie
 def plan_checkout(stack: Stack, wanted: Callable[[str], bool]) -> dict[str, Planned]:
     """Plans each repository, parents first. `wanted` is asked about submodules that nothing needs."""
     base_tree = stack.base_tree
-    stack.enter(base_tree.project.stage_order[-1])
     needed = {
         *stack.pins,
         *(f"{base_tree.subdir}/{path}".lstrip("/") for path in base_tree.project.submodules),
@@ -106,7 +105,7 @@ def _commit_steps(stack: Stack, path: str, pin: Pin) -> list[RecordedCommit]:
             RecordedCommit(stack.store.write_commit(tree, [parent], text, author, committer), stage, name)
         )
 
-    for stage in stack.base_tree.project.stage_order:
+    for stage in stack.floors:
         if stage != BASE_STAGE:
             command = " ".join(stack.base_tree.project.stages[stage])
             add(stack.floors[stage][path], f"{stage_subject(stage)}\n\n{command}\n", committer, stage)

@@ -42,6 +42,7 @@ class Record:
     os: tuple[str, ...]
     fingerprint: str
     repositories: dict[str, RepositoryRecord]  # "" is the project's own, and any other key a submodule
+    is_stopped: bool = False  # it shows a stopped patch, and holds only a part of the series
 
     def write(self, folder: Path) -> None:
         write_atomically(folder / _FILE, codec.dump(self))

@@ -1,0 +1,58 @@
+"""`patchq checkout --pending`: the stopped patch in a whole tree."""
+
+from pathlib import Path
+
+from patchq.git.work_tree import WorkTree
+from patchq.model.commands import Command
+from patchq.model.errors import ActionNeeded, PatchqError
+from patchq.model.results import Done, RebaseResult
+from patchq.model.selection import Selection
+from patchq.ops.work_tree.checkout import checkout
+from patchq.service.checkouts.record import read_record, require_committed
+from patchq.service.checkouts.writing import earlier_checkout
+from patchq.service.context import Context
+from patchq.service.jobs import settling
+from patchq.service.jobs.pending import CheckoutPlace
+
+
+def checkout_pending(context: Context, project_name: str, folder: Path, *, all_submodules: bool) -> Done:
+    project, folder = context.workspace.project(project_name).name, folder.resolve()
+    current = settling.checkout_of(context, project)
+    if not (current and Path(current.folder) == folder and read_record(folder)):
+        _require_saved(folder, project)
+    name, path, files = settling.check_out(context, project, CheckoutPlace(str(folder), all_submodules))
+    return Done(
+        f"Checked out {project} in {folder}, stopped at {name}.",
+        tuple(f"conflict in {path / file}" for file in files),
+        f"settle the conflicts and `git add` them, then {Command('rebase', project, '--continue')}",
+    )
+
+
+def _require_saved(folder: Path, project: str) -> None:
+    """An earlier checkout is moved to the stop, which keeps its build output."""
+    earlier = earlier_checkout(folder, project)
+    for path, record in earlier.on_disk(folder).items() if earlier else ():
+        tree = WorkTree(folder / path)
+        require_committed(tree)
+        if tree.commit_of("HEAD") not in (record.head, record.base):
+            raise ActionNeeded(
+                f"{tree.path} has commits that aren't saved",
+                "Run `$COMMAND`, or name another folder.",
+                Command("save", str(folder)),
+            )
+
+
+def finish_checkout(context: Context, place: CheckoutPlace, result: RebaseResult) -> None:
+    """Moves the checkout on to the whole series. The rebase is written, so a failure here is only told."""
+    folder = Path(place.folder)
+    if read_record(folder) is None:
+        return
+    everything = Selection(families=context.workspace.map.families)
+    try:
+        checkout(
+            context, result.project, folder, result.version, everything, all_submodules=place.all_submodules
+        )
+    except PatchqError as error:
+        context.events.warn(f"{folder} stays at the last stop: {error.message}")
+    else:
+        context.events.note(f"{folder} now holds all of {result.project}@{result.version}")
