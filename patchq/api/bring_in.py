@@ -62,35 +62,30 @@ class BringInCommands(Commands):
     def pick(
         self,
         project: str,
-        commit: str | int,
-        *,
+        *commits: Several,
         exclude: Several = None,
         version: str | None = None,
         arch: Several = None,
         os: Several = None,
+        stage: str = "base",
         submodule: str = "",
         name: str | None = None,
+        with_deps: bool = False,
         dry_run: bool = False,
         offline: bool = False,
         run_stages: bool = False,
     ) -> "RebaseResult":
-        """Backports an upstream commit or pull request."""
+        """Backports upstream commits, ranges or pull requests, as one change."""
+        if not (wanted := several(*commits)):
+            raise BadInput("pick was given no commit", "Name a commit, a range or a pull request.")
         from patchq.ops.importing.target import Keys
-        from patchq.ops.rebasing.pick import pick
+        from patchq.ops.rebasing.pick import PickRequest, pick
 
         with self._context(offline, run_stages) as context:
             chosen = selection(context, arch, os)
-            keys = Keys(chosen.arch, chosen.os, submodule=submodule)
-            return pick(
-                context,
-                project,
-                str(commit),
-                version,
-                keys,
-                name=name,
-                exclude=several(exclude),
-                dry_run=dry_run,
-            )
+            keys = Keys(chosen.arch, chosen.os, stage, submodule)
+            request = PickRequest(wanted, keys, name, several(exclude), with_deps, dry_run)
+            return pick(context, project, version, request)
 
     def copy(
         self,

@@ -2,6 +2,7 @@
 
 from patchq.api.arguments import AnyPath, Several, as_path, choice, selection
 from patchq.api.commands import Commands
+from patchq.model.errors import BadInput
 from patchq.model.exports import ExportRequest, ExportResult, Format
 
 
@@ -17,6 +18,7 @@ class ExportCommands(Commands):
         out: AnyPath | None = None,
         branch: str | None = None,
         index: bool = False,
+        record_origin: bool = False,
         force: bool = False,
         check: bool = False,
         offline: bool = False,
@@ -26,8 +28,12 @@ class ExportCommands(Commands):
         from patchq.ops.exporting.export import export_series
 
         layout = choice(Format, format, "--format") if format else None
+        if record_origin and not (layout is Format.BRANCH or (branch and not layout)):
+            raise BadInput("--record-origin is for a branch", "Add --format branch.")
         folder = None if out is None else as_path(out)
         with self._context(offline, run_stages) as context:
             chosen = selection(context, arch, os)
-            request = ExportRequest(project, version, chosen, layout, folder, branch, force, check, index)
+            request = ExportRequest(
+                project, version, chosen, layout, folder, branch, force, check, index, record_origin
+            )
             return export_series(context, request)

@@ -22,6 +22,7 @@ from patchq.cli.shared import (
     workspace,
 )
 
+Stage = Annotated[str, typer.Option(metavar="S", help="The generator that they come after.")]
 Submodule = Annotated[str, typer.Option(metavar="P", help="The submodule that the patches are for.")]
 
 
@@ -47,7 +48,7 @@ def import_command(
     version: Version = None,
     arch: Arch = None,
     systems: Os = None,
-    stage: Annotated[str, typer.Option(metavar="S", help="The generator that they come after.")] = "base",
+    stage: Stage = "base",
     submodule: Submodule = "",
     strip: Annotated[
         int | None,
@@ -88,7 +89,8 @@ def pick_command(
     ctx: typer.Context,
     project: ProjectName,
     wanted: Annotated[
-        str, typer.Argument(metavar="COMMIT-OR-PR", help="A commit, a PR's number or its URL.")
+        list[str],
+        typer.Argument(metavar="COMMIT-OR-PR...", help="Commits, ranges A..B, or PRs by number or URL."),
     ],
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="PATH", help="Leave out a file, a folder or a glob.")
@@ -96,14 +98,18 @@ def pick_command(
     version: Version = None,
     arch: Arch = None,
     systems: Os = None,
+    stage: Stage = "base",
     submodule: Submodule = "",
+    with_deps: Annotated[
+        bool, typer.Option("--with-deps", help="Also pick the commits that make it apply.")
+    ] = False,
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="The new patch's name.")] = None,
     dry_run: DryRun = False,
     offline: Offline = False,
     run_stages: RunStages = False,
     as_json: Json = False,
 ) -> None:
-    """Backport an upstream commit or pull request."""
+    """Backport upstream commits or pull requests."""
     result = workspace(ctx).pick(
         project,
         wanted,
@@ -112,6 +118,8 @@ def pick_command(
         arch=arch,
         os=systems,
         submodule=submodule,
+        stage=stage,
+        with_deps=with_deps,
         name=name,
         dry_run=dry_run,
         offline=offline,

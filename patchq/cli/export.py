@@ -37,6 +37,9 @@ def export(
         str | None, typer.Option(metavar="NAME", help="The branch; patchq/PROJECT/VERSION by default.")
     ] = None,
     index: Annotated[bool, typer.Option("--index", help="Write `index` lines, for git am -3.")] = False,
+    record_origin: Annotated[
+        bool, typer.Option("--record-origin", "-x", help="Add `(cherry picked from commit ...)`.")
+    ] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace what patchq didn't write.")] = False,
     check: Annotated[bool, typer.Option("--check", help="Write nothing; exit 1 if out of date.")] = False,
     offline: Offline = False,
@@ -55,6 +58,7 @@ def export(
         out=out,
         branch=branch,
         index=index,
+        record_origin=record_origin,
         force=force,
         check=check,
         offline=offline,

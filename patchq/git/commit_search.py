@@ -9,9 +9,9 @@ def _list(store: Store, *args: str) -> list[str]:
     return store.git(["rev-list", *args]).decode().split()
 
 
-def mentioning(store: Store, tip: str, pattern: str) -> list[str]:
+def mentioning(store: Store, tip: str, pattern: str, since: str | None = None) -> list[str]:
     """Lists the commits with a line that fits an extended regular expression, newest first."""
-    return _list(store, "--extended-regexp", f"--grep={pattern}", tip)
+    return _list(store, "--extended-regexp", f"--grep={pattern}", tip, *([f"^{since}"] if since else []))
 
 
 def mainline(store: Store, tip: str, since: str) -> list[str]:

@@ -28,6 +28,7 @@ class ExportRequest:
     force: bool
     check: bool
     index: bool = False
+    record_origin: bool = False
 
 
 @dataclass(frozen=True)

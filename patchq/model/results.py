@@ -6,7 +6,17 @@ from dataclasses import dataclass
 from patchq.model.pulls import PullState, PullStatus
 from patchq.model.rebasing import Action
 from patchq.model.series import Base, PatchEntry, UpstreamPlan
-from patchq.model.verdicts import Judgement, Resurfaced, Verdict
+from patchq.model.verdicts import CommitInfo, Judgement, Resurfaced, Verdict
+
+
+@dataclass(frozen=True)
+class Prerequisites:
+    """The upstream commits that make a pick apply."""
+
+    commits: tuple[CommitInfo, ...] = ()  # oldest first
+    is_complete: bool = True  # False: the search stopped at its bound
+    are_taken: bool = False
+    are_in_vain: bool = False  # it conflicts, and no earlier commits help
 
 
 @dataclass(frozen=True)
@@ -25,7 +35,16 @@ class RebaseResult:
     rewritten: tuple[str, ...] = ()  # patches whose files had to change
     resurfaced: tuple[Resurfaced, ...] = ()
     action: Action = Action.REBASE
-    incoming: str | None = None  # the patch that a pick or a copy brings
+    incoming: tuple[str, ...] = ()  # the patches that a pick or a copy brings
+    prerequisites: Prerequisites = Prerequisites()
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return tuple(commit.id for commit in self.prerequisites.commits)
+
+    @property
+    def needs_complete(self) -> bool:
+        return self.prerequisites.is_complete
 
     @property
     def stopped(self) -> bool:

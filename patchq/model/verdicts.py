@@ -79,6 +79,7 @@ class Conflict:
     moved_to: tuple[Location, ...] = ()  # where upstream has the code of some hunks now
     candidates: tuple[Location, ...] = ()  # places that fit a hunk equally well
     landed_as: CommitInfo | None = None  # it added what the patch adds here, in other words
+    added_by: CommitInfo | None = None  # for a pick: it adds the file, which the base doesn't have yet
 
     @property
     def likely_landing(self) -> str | None:

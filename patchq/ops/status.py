@@ -1,6 +1,7 @@
 """`patchq status`: every series judged against its upstream branch."""
 
 import contextlib
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from patchq.git.repository import NoRepository
 from patchq.git.transport import Unreachable
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput, ExternalFailure, PatchqError
+from patchq.model.events import Events
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.results import SeriesStatus, StatusResult
 from patchq.model.series import Series
@@ -21,6 +23,26 @@ from patchq.upstream.session import Session
 from patchq.workspace.atomic import write_atomically
 
 _PROJECTS_AT_ONCE = 6
+
+
+class _Counting(Events):
+    """Passes everything on, and counts the notes and warnings."""
+
+    def __init__(self, events: Events) -> None:
+        self._events, self.remarks = events, 0
+
+    def note(self, text: str) -> None:
+        self.remarks += 1
+        self._events.note(text)
+
+    def warn(self, text: str) -> None:
+        self.remarks += 1
+        self._events.warn(text)
+
+    @contextlib.contextmanager
+    def task(self, title: str) -> Iterator[Callable[[str], None]]:
+        with self._events.task(title) as progress:
+            yield progress
 
 
 def status(context: Context, project_name: str | None, version: str | None) -> StatusResult:
@@ -58,7 +80,9 @@ def _guarded(context: Context, project: Project, version: str) -> SeriesStatus:
     """One series' failure becomes part of the report, so that it hides no other."""
     try:
         series = context.workspace.series(project.name, version)
-        return context.run(lambda session: series_status(context, session, project, series))
+        events = _Counting(context.events)
+        own = replace(context, events=events)
+        return own.run(lambda session: _series_status(own, events, session, project, series))
     except PatchqError as error:
         text = f"{error.message}. {error.hint}".strip()
         code = ExternalFailure.exit_code if isinstance(error, NoRepository) else error.exit_code
@@ -66,7 +90,9 @@ def _guarded(context: Context, project: Project, version: str) -> SeriesStatus:
         return SeriesStatus(project.name, version, error=text, exit_code=code, unreachable=dead)
 
 
-def series_status(context: Context, session: Session, project: Project, series: Series) -> SeriesStatus:
+def _series_status(
+    context: Context, events: _Counting, session: Session, project: Project, series: Series
+) -> SeriesStatus:
     tip = branch_tip(session, project, series.base)
     upstream = upstream_with(session, project, tip)
     if context.offline and (age := upstream.age()) is not None:
@@ -94,11 +120,14 @@ def series_status(context: Context, session: Session, project: Project, series: 
             return known
     from patchq.service.patch_texts import start_history_walk
 
+    remarks = events.remarks
     start_history_walk(context.workspace, session, project, series, tip)
     # The engine loads only now, which a repeated status is spared.
     from patchq.ops.verdicts import judge_series
 
     found = judge_series(context, session, project, series, tip)[1]
+    if events.remarks > remarks:
+        return found  # a saved answer would be silent, and the cause may be gone next time
     with contextlib.suppress(OSError, ExternalFailure):  # a full or read-only cache costs speed alone
         write_atomically(saved, codec.dump(found))
     return found

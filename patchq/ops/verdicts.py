@@ -7,7 +7,7 @@ from patchq.model.project import Project
 from patchq.model.pulls import PullStatus
 from patchq.model.results import PatchStatus, SeriesStatus, ShowResult, StatusResult
 from patchq.model.series import Base, PatchEntry, Series
-from patchq.model.verdicts import HunkState, Judgement, Verdict
+from patchq.model.verdicts import HunkState, Judgement, LaterCommit, Verdict
 from patchq.ops.rebasing.rebase import resolve_base
 from patchq.replay.decisions import Decisions
 from patchq.replay.replay import Replay
@@ -15,6 +15,7 @@ from patchq.service import triage
 from patchq.service.context import Context
 from patchq.service.jobs.pending import Remembered
 from patchq.service.judging import judgements, replay_on
+from patchq.service.later_commits import later_commits
 from patchq.service.loading import Loaded, load_series
 from patchq.service.pull_states import with_pull_states
 from patchq.service.resurfaced import find_resurfaced
@@ -32,6 +33,8 @@ def judge_series(
         loaded, target, decisions=triage.without(Decisions(), left), remembered=Remembered(context.workspace)
     )
     found = triage.annotated(judgements(loaded, replay), loaded.patches, left)
+    for name, commits in _later_commits(loaded, replay).items():
+        found[name] = replace(found[name], later_commits=commits)
     releases: dict[str, str | None] = {}
     patches = tuple(
         _patch_status(loaded, replay, entry, found[entry.name], releases) for entry in series.patches
@@ -41,6 +44,19 @@ def judge_series(
     return loaded, SeriesStatus(
         project.name, series.version, target.ref, target.commit, patches, resurfaced, landed_earlier
     )
+
+
+def _later_commits(loaded: Loaded, replay: Replay) -> dict[str, tuple[LaterCommit, ...]]:
+    backports = [entry for entry in loaded.series.patches if entry.upstream.commit]
+    known = [entry.upstream.commit or "" for entry in backports]
+    found: dict[str, tuple[LaterCommit, ...]] = {}
+    for repository, tip in replay.stack.pins.items():
+        own, base = (
+            [one for one in backports if one.submodule == repository],
+            loaded.stack.pins.get(repository),
+        )
+        found |= later_commits(replay.stack.store, own, tip.commit, base.commit if base else None, known)
+    return found
 
 
 def _patch_status(

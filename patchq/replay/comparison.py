@@ -56,7 +56,9 @@ class Target:
         stack, repository, origin = self.stack, patches[0].entry.submodule, patches[0].pin
         target, floor = stack.pins[repository], stack.floor(repository)
         old_paths = {path for applied in patches for path in paths_of(applied.change)}
-        renames = Renames(origin, patches[0].floor, target, floor, old_paths)
+        # A pick lands on what the series and the picks before it have made, their new and moved files too.
+        onto = floor if self.is_new_base else stack.trees[repository]
+        renames = Renames(origin, patches[0].floor, target, onto, old_paths)
         paths = frozenset(path for applied in patches for path in paths_of(renames.relocate(applied.change)))
         origin, target = with_history(origin, target)
         tips = [self.before_move, target] if self.before_move and origin.subdir != target.subdir else [target]

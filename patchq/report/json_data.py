@@ -83,6 +83,7 @@ def _judgement(judgement: Judgement) -> Data:
                 "path": conflict.path,
                 "commits": conflict.commits,
                 "kind": conflict.kind,
+                "added_by": conflict.added_by and vars(conflict.added_by),
                 "lines": conflict.lines,
                 "suggestion": conflict.suggestion,
                 "suggestions": [asdict(offer) for offer in conflict.suggestions],
@@ -135,6 +136,8 @@ def rebase_data(result: RebaseResult) -> Data:
         "from_version": result.from_version,
         "base": base_data(result.base),
         "rewritten": result.rewritten,
+        "needs": result.needs,
+        "needs_complete": result.needs_complete,
         "resurfaced": [_resurfaced(patch) for patch in result.resurfaced],
     }
 

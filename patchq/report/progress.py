@@ -32,6 +32,11 @@ def evidence(patch: PatchStatus) -> str:
     """Gives a verdict's reason, unless it is the usual one."""
     is_plain = patch.verdict is Verdict.APPLIES and not patch.reverted_by
     release = patch.released_in and f"first released in {patch.released_in}"
-    parts = [not is_plain and patch.reason, release, patch.provisional and "provisional"]
+    parts = [
+        not is_plain and patch.reason,
+        release,
+        *map(str, patch.later_commits),
+        patch.provisional and "provisional",
+    ]
     local = patch.entry.upstream.local_only
     return "; ".join(part for part in (*parts, local and f"local only: {local}") if isinstance(part, str))

@@ -4,7 +4,7 @@ from patchq.model.pulls import PullStatus
 from patchq.model.results import StatusResult
 from patchq.model.verdicts import Verdict
 from patchq.report.page import Page, count
-from patchq.report.verdict_text import add_verdict, label
+from patchq.report.verdict_text import LONG_SERIES, add_verdict, label
 
 
 def pull_summary(pull: PullStatus) -> str:
@@ -25,7 +25,11 @@ def status_text(result: StatusResult) -> Page:
             page.add(("not judged: ", "red"), series.error, indent=2)
             continue
         width = max((len(label(patch)) for patch in series.patches), default=0)
-        for patch in series.patches:
+        patches = series.patches
+        if len(patches) > LONG_SERIES:
+            page.add(series.summary or "", indent=2)
+            patches = tuple(sorted(patches, key=lambda patch: not patch.stops))
+        for patch in patches:
             add_verdict(page, patch, width, brief=True)
             if patch.released_in or patch.verdict is Verdict.UPSTREAMED:
                 page.add(

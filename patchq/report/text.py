@@ -1,6 +1,7 @@
 """Results as terminal text."""
 
 import shlex
+from collections.abc import Sequence
 from functools import partial
 
 from patchq.model.commands import Command
@@ -9,7 +10,8 @@ from patchq.model.results import Done, Listing, RebaseResult, ShowResult
 from patchq.model.series import PatchEntry
 from patchq.model.verdicts import ConflictKind, HunkState, Judgement, Verdict
 from patchq.report.page import Page, count
-from patchq.report.verdict_text import add_verdict, label, tally
+from patchq.report.pick_text import add_prerequisites
+from patchq.report.verdict_text import LONG_SERIES, add_verdict, label, tally
 
 _KEEP_OR_DELETE = "To keep a deleted file, remove its markers. To let it go, delete it."
 _ADVICE = {
@@ -67,21 +69,43 @@ def listing_text(listing: Listing) -> Page:
     return page
 
 
-def rebase_text(result: RebaseResult) -> Page:
-    page = Page()
+def rebase_title(result: RebaseResult) -> str:
+    if result.incoming:
+        return f"{result.action} into {result.project}@{result.version}"
     onto = result.base
     place = onto.commit[:12] if onto.commit.startswith(onto.ref) else f"{onto.ref} ({onto.commit[:12]})"
+    return f"{result.project}@{result.from_version} onto {place}"
+
+
+def _add_patches(page: Page, patches: Sequence[Judgement], summary: str) -> None:
+    """A long series leads with its counts, and with what needs a person."""
+    width = max((len(label(patch)) for patch in patches), default=0)
+    groups = {"": patches}
+    if len(patches) > LONG_SERIES:
+        page.add(summary)
+        stops = [patch for patch in patches if patch.stops]
+        groups = {
+            f"Needs a person ({len(stops)}):": stops,
+            "Needs nothing:": [p for p in patches if not p.stops],
+        }
+    for title, group in groups.items():
+        if title and group:
+            page.gap()
+            page.add((title, "bold"))
+        for patch in group:
+            add_verdict(page, patch, width)
+
+
+def rebase_text(result: RebaseResult) -> Page:
+    page = Page()
     shown = result.patches
     if result.incoming:
-        shown = tuple(p for p in shown if p.name == result.incoming or p.verdict is not Verdict.APPLIES)
-        page.add((f"{result.action} into {result.project}@{result.version}", "bold"))
-    else:
-        page.add((f"{result.project}@{result.from_version} onto {place}", "bold"))
-    width = max((len(label(patch)) for patch in shown), default=0)
-    for patch in shown:
-        add_verdict(page, patch, width)
-    page.gap()
+        shown = tuple(p for p in shown if p.name in result.incoming or p.verdict is not Verdict.APPLIES)
     summary = f"{count(len(shown), 'patch')}: {tally(shown)}." if shown else "The series is empty."
+    page.add((rebase_title(result), "bold"))
+    _add_patches(page, shown, summary)
+    add_prerequisites(page, result.prerequisites)
+    page.gap()
     if result.written:
         changed = count(len(result.rewritten), "patch file")
         page.add(summary, f" Wrote {result.project}@{result.version}, with {changed} new or changed.")
@@ -113,7 +137,7 @@ def _add_next_steps(page: Page, result: RebaseResult, stop: Judgement) -> None:
                 if (
                     conflict.elsewhere
                     and conflict.kind is ConflictKind.DELETED_UPSTREAM
-                    and not conflict.moved_to
+                    and not (conflict.moved_to or conflict.added_by)
                 ):
                     page.command(
                         command("--open", conflict.elsewhere),

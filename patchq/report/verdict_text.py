@@ -27,6 +27,7 @@ KINDS = {
     ConflictKind.RENAMED_TWICE: "both renamed this file",
     ConflictKind.SUBMODULE_GONE: "no longer a submodule",
 }
+LONG_SERIES = 15  # patches; the end of such a report is off the screen
 _COMMITS_SHOWN = 4
 _HUNKS_SHOWN = 6
 _DETAIL = 6
@@ -47,8 +48,15 @@ def add_verdict(page: Page, judgement: Judgement, width: int, *, brief: bool = F
     name = judgement.name + (f" ({', '.join(marks)})" if marks else "")
     page.add((label(judgement).ljust(width), STYLES[judgement.verdict]), "  ", name, indent=2)
     # The usual reasons say no more than the verdict, or than the conflicts listed below.
-    if judgement.reverted_by or not judgement.reason.startswith(("merges cleanly", "conflicts in")):
+    is_usual = judgement.reason.startswith(("merges cleanly", "conflicts in"))
+    if judgement.reverted_by or judgement.settled == "dropped" or not is_usual:
         page.add(judgement.reason, indent=_DETAIL)
+    if judgement.decision_reason and judgement.settled:
+        page.add(f"decided: {judgement.decision_reason}", indent=_DETAIL)
+    if judgement.looks_release_only:
+        page.add(("may be release-only: ", "yellow"), judgement.looks_release_only, indent=_DETAIL)
+    for commit in judgement.later_commits if brief else ():  # a pick warns of them
+        page.add((str(commit), "yellow"), indent=_DETAIL)
     if judgement.verdict is Verdict.PARTIAL:
         landed = [hunk for hunk in judgement.hunks if hunk.state.startswith(HunkState.LANDED)]
         places = [f"{hunk.path}:{hunk.line}" if hunk.line else hunk.path for hunk in landed[:_HUNKS_SHOWN]]
@@ -66,6 +74,10 @@ def line_list(conflict: Conflict) -> str:
 
 def _add_conflict(page: Page, conflict: Conflict, brief: bool) -> None:
     place = conflict.path + (f":{line_list(conflict)}" if conflict.lines else "")
+    if added := conflict.added_by:
+        page.add((place, "bold"), " (the base doesn't have this file yet)", indent=_DETAIL)
+        page.add("added by ", (added.id[:12], "yellow"), f" {added.subject}", indent=_DETAIL + 2)
+        return
     page.add((place, "bold"), f" ({KINDS[conflict.kind]})" if KINDS[conflict.kind] else "", indent=_DETAIL)
     if conflict.moved_to:
         page.add("upstream moved the code to ", ", ".join(map(str, conflict.moved_to)), indent=_DETAIL + 2)

@@ -49,7 +49,8 @@ def _typed(kind: Any, data: Any) -> Any:
     if origin in (dict, Mapping):
         return {key: _typed(args[1], item) for key, item in data.items()}
     if origin in (tuple, set):
-        return origin(_typed(args[0], item) for item in data)
+        items = data if isinstance(data, list) else filter(None, [data])  # a field that once held one or none
+        return origin(_typed(args[0], item) for item in items)
     if kind is bytes:
         return base64.b64decode(data)
     if issubclass(kind, Enum):

@@ -18,7 +18,11 @@ def test_a_commit_less_a_pin(patchq, upstream, series):
     assert verdicts(patchq.json("pick", "lib", commit[:10], "--dry-run"))["fix-it"] == "applies"
     assert patchq.files() == before
     patchq("pick", "lib", commit, "--exclude", "pins", "--arch", "gfx1151")
-    assert entries(patchq)["fix-it"] == {"arch": ["gfx1151"], "upstream": {"commit": commit}}
+    assert entries(patchq)["fix-it"] == {
+        "arch": ["gfx1151"],
+        "upstream": {"commit": commit},
+        "origin": commit,
+    }
     assert b"pins" not in patchq.files()["lib/v1/fix-it.patch"]
     assert "already has that change" in patchq("pick", "lib", commit, code=2).stderr
 
@@ -81,14 +85,18 @@ def test_a_pull_request_of_the_monorepo(patchq, upstream, base, tmp_path):
     patchq("pick", "lib", "8")
     text = patchq.files()["lib/v1/fix-7.patch"]
     assert b"+++ b/a.txt" in text and b"projects" not in text
-    assert entries(patchq)["old-8"] == {"upstream": {"commit": old}}
+    assert entries(patchq)["old-8"] == {"upstream": {"commit": old}, "origin": old}
 
 
 def test_a_submodules_commit(patchq, upstream, dep):
     patchq.carry(upstream, "v2", {"one": {"c.txt": "c\n"}})
     commit = dep.commit("inner", {"d.txt": numbered(n2="inner")})
     patchq("pick", "lib", commit, "--submodule", "dep")
-    assert entries(patchq, "v2")["inner"] == {"submodule": "dep", "upstream": {"commit": commit}}
+    assert entries(patchq, "v2")["inner"] == {
+        "submodule": "dep",
+        "upstream": {"commit": commit},
+        "origin": commit,
+    }
 
 
 def test_copy_forwards_and_back(patchq, upstream, base):

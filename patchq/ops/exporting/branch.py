@@ -1,5 +1,6 @@
 """The `branch` format: a selection as commits whose ids are the same on every machine."""
 
+import re
 import shlex
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,7 +12,7 @@ from patchq.model.events import Events
 from patchq.model.exports import Export, ExportRequest
 from patchq.model.mail import Message
 from patchq.patch.signature import author_line
-from patchq.stack.stack import Stack
+from patchq.stack.stack import Patch, Stack
 from patchq.workspace.names import check_branch
 
 _GENERATOR = Message("", author_name="patchq", author_email="patchq@patchq.invalid")
@@ -22,7 +23,7 @@ def plan_branch(
 ) -> tuple[Export, Callable[[], None]]:
     branch = check_branch(request.branch or f"patchq/{export.project}/{export.version}")
     _require_one_repository(events, export, stack)
-    tip = _commit_stack(stack)
+    tip = _commit_stack(stack, request.record_origin)
     destination = Destination(export.path)
     previous = destination.tip(branch)
     export = replace(export, branch=branch, commit=tip, previous_commit=previous)
@@ -77,11 +78,21 @@ def _require_movable(destination: Destination, branch: str, previous: str | None
         )
 
 
-def _commit_stack(stack: Stack) -> str:
+def _with_origin(patch: Patch) -> Message:
+    """Adds the line of `git cherry-pick -x`, which joins a last paragraph of trailers."""
+    message, line = patch.text.message, f"(cherry picked from commit {patch.entry.origin})"
+    if not patch.entry.origin or line in message.body:
+        return message
+    last = message.body.rpartition("\n\n")[2].split("\n")
+    gap = "\n" if all(re.match(r"[\w-]+: |\(cherry picked from ", one) for one in last) else "\n\n"
+    return replace(message, body=f"{message.body}{gap}{line}".lstrip("\n"))
+
+
+def _commit_stack(stack: Stack, record_origin: bool) -> str:
     store, tip, tree = stack.store, stack.base_tree.root.commit, stack.base_tree.root.tree
     for stage, floor in stack.floors.items():
         steps = [
-            (applied.patch.text.message, applied.after)
+            (_with_origin(applied.patch) if record_origin else applied.patch.text.message, applied.after)
             for applied in stack.applied_patches
             if applied.entry.stage == stage and applied.change
         ]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from patchq.forge.locate import GITHUB, ForgeLocation, PullAddress, locate, parse_pull_url
 from patchq.git.commit_search import fork_points, mainline, mentioning, only_in
@@ -14,6 +15,7 @@ from patchq.model.mail import Message
 from patchq.model.objects import Commit
 from patchq.model.project import ForgeConfig
 from patchq.model.series import UpstreamPlan
+from patchq.ops.importing.branch_line import first_parent_line
 from patchq.upstream.base import Upstream
 from patchq.upstream.session import Session
 from patchq.upstream.sources import landing_message, message_of, parent_tree
@@ -35,6 +37,13 @@ class Home:
         return locate(self.url, self.forge)
 
 
+class CommitPair(NamedTuple):
+    """Stands for the change from one commit to another, which is usually its child."""
+
+    start: str
+    end: str
+
+
 @dataclass(frozen=True)
 class PickedChange:
     home: Home
@@ -43,8 +52,12 @@ class PickedChange:
     message: Message
     plan: UpstreamPlan
 
+    @property
+    def pair(self) -> CommitPair:
+        return CommitPair(self.start, self.end)
 
-def find_origin(session: Session, homes: Sequence[Home], wanted: str) -> PickedChange:
+
+def find_changes(session: Session, homes: Sequence[Home], wanted: str) -> list[PickedChange]:
     """Asks each repository in turn, and fails as the first one did."""
     address = parse_pull_url(wanted)
     number = re.fullmatch(r"#(\d{1,10})|(\d{1,6})", wanted, re.ASCII)
@@ -55,14 +68,35 @@ def find_origin(session: Session, homes: Sequence[Home], wanted: str) -> PickedC
         try:
             if address and not named:
                 url = re.sub(rf"(/pulls?/{address.number}).*", r"\1", wanted.strip())
-                return _pull(upstream, home, address.number, url)
+                return [_pull(upstream, home, address.number, url)]
             if number:
-                return _pull(upstream, home, int(number[1] or number[2]), None)
+                return [_pull(upstream, home, int(number[1] or number[2]), None)]
+            if ".." in wanted and not named:
+                return _range(session, upstream, home, wanted)
             commit = session.resolve(upstream, named[1] if named else wanted)
-            return _commit(upstream, home, upstream.store.commit(commit), None)
+            return [commit_change(upstream, home, upstream.store.commit(commit))]
         except BadInput as error:
             failures.append(error)
     raise failures[0]
+
+
+def _range(session: Session, upstream: Upstream, home: Home, text: str) -> list[PickedChange]:
+    """A pull request that was merged within the range is one change, as when it is picked by number."""
+    ends = re.split(r"\.\.\.?", text)
+    if len(ends) != 2 or not all(ends):
+        raise BadInput(f"'{text}' is no range", "Write A..B, which is the commits after A and up to B.")
+    start, tip = (session.resolve(upstream, end) for end in ends)
+    found = []
+    for commit in first_parent_line(upstream.store, tip, start, only_in(upstream.store, tip, [start])):
+        if len(commit.parents) > 1:
+            upstream.events.warn(
+                f"left out the merge {commit.id[:12]}, which brings in commits from outside {text}"
+            )
+        elif commit.parents and _touches(upstream, home, commit.parents[0], commit.id):
+            found.append(commit_change(upstream, home, commit))
+    if not found:
+        raise BadInput(f"{text} holds no commit to pick", "Name the older end first.")
+    return found
 
 
 def _homes_of(address: PullAddress, homes: Sequence[Home]) -> list[Home]:
@@ -77,7 +111,7 @@ def _homes_of(address: PullAddress, homes: Sequence[Home]) -> list[Home]:
     )
 
 
-def _commit(upstream: Upstream, home: Home, commit: Commit, pull: str | None) -> PickedChange:
+def commit_change(upstream: Upstream, home: Home, commit: Commit, pull: str | None = None) -> PickedChange:
     parent_tree(upstream, commit)  # refuses the edge of a shallow clone
     if not commit.parents:
         raise BadInput(f"{commit.id[:12]} is the first commit of {home.url}", "Pick a later one.")
@@ -106,9 +140,7 @@ def _pull(upstream: Upstream, home: Home, number: int, url: str | None) -> Picke
             and _touches(upstream, home, commit.parents[0], commit.id)
         ):
             upstream.events.note(f"PR #{number} landed in {home.url} as {commit.id[:12]}")
-            for revert in mentioning(store, tip, f"This reverts commit {commit.id}")[:1]:
-                upstream.events.warn(f"upstream reverted PR #{number} in {revert[:12]}")
-            return _commit(upstream, home, commit, url)
+            return commit_change(upstream, home, commit, url)
     try:
         head = upstream.resolve(f"refs/pull/{number}/head")
     except BadInput:
@@ -118,7 +150,7 @@ def _pull(upstream: Upstream, home: Home, number: int, url: str | None) -> Picke
             f"`git fetch origin refs/pull/{number}/head:refs/pull/{number}/head`.",
         ) from None
     if is_ancestor(store, head, tip):
-        return _commit(upstream, home, _merge_of(upstream, head, tip, number), url)
+        return commit_change(upstream, home, _merge_of(upstream, head, tip, number), url)
     # A pull request for a release branch has that branch's commits too, and so does the series' base.
     bases = [base for base in (tip, home.base) if base and not is_ancestor(store, head, base)]
     starts = fork_points(store, head, bases)

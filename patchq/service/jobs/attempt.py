@@ -1,13 +1,10 @@
 """One run of a job through the engine, and the series that comes out of it."""
 
-import fnmatch
 from dataclasses import replace
 
-from patchq.git.content import diff_trees
-from patchq.git.trees import changes, graft
-from patchq.merge.change import change_between, paths_of
+from patchq.git.trees import changes
+from patchq.merge.change import paths_of
 from patchq.model.errors import BadInput
-from patchq.model.mail import PatchText
 from patchq.model.objects import EMPTY_TREE
 from patchq.model.rebasing import Action
 from patchq.model.results import RebaseResult
@@ -17,17 +14,16 @@ from patchq.replay.decisions import Decisions
 from patchq.replay.outcome import Outcome
 from patchq.service import triage
 from patchq.service.context import Context
-from patchq.service.jobs.job import Copied, Job, Picked
+from patchq.service.jobs.incoming import brings_back, picked_patch
+from patchq.service.jobs.job import Copied, Job
 from patchq.service.jobs.pending import Remembered
 from patchq.service.judging import judgements, replay_on
 from patchq.service.loading import load_series
 from patchq.service.restacking import add_in_stage, files_for
 from patchq.service.resurfaced import find_resurfaced
 from patchq.service.writing import Rewrite
-from patchq.stack.stack import AppliedPatch, Patch, in_stage_order
-from patchq.upstream.base_tree import Pin, upstream_of
+from patchq.stack.stack import AppliedPatch, in_stage_order
 from patchq.upstream.session import Session
-from patchq.upstream.sources import blobs_of
 
 _MOST_FILES_RECORDED = 30
 
@@ -46,15 +42,15 @@ class Attempt:
             )
         self.remembered = Remembered(context.workspace)
         copied = self._copied_patch(job.copied, writing) if job.copied else None
-        expected = [copied.patch] if copied else []
+        expected = [copied.patch] if copied else [picked.outline for picked in job.picked]
         self.loaded = load_series(context, session, self.project, self.series, writing=writing, also=expected)
         self.loaded.require_fit()
-        incoming = self._picked_patch(job.picked) if job.picked else copied
+        incoming = [copied] if copied else [picked_patch(self.loaded.stack, picked) for picked in job.picked]
         # A patch for some builds is judged among its own, and joins the top of the stack if it fits there.
-        self.incoming = incoming and replace(incoming, alternative=incoming.entry.is_restricted)
+        self.incoming = [replace(applied, alternative=applied.entry.is_restricted) for applied in incoming]
         self.entries = self._with_incoming()
         self.applied_patches = in_stage_order(
-            [*self.loaded.stack.applied_patches, *filter(None, [self.incoming])], self.project
+            [*self.loaded.stack.applied_patches, *self.incoming], self.project
         )
 
     def replay_with(self, decisions: Decisions) -> None:
@@ -62,19 +58,19 @@ class Attempt:
         left = triage.left_behind(self.series, decisions) if job.version != job.from_version else {}
         self.decisions = triage.without(decisions, left)
         self.replay = replay_on(loaded, job.onto, self.applied_patches, self.decisions, self.remembered)
-        patches = [*loaded.patches, *(applied.patch for applied in filter(None, [self.incoming]))]
+        patches = [*loaded.patches, *(applied.patch for applied in self.incoming)]
         self.judgements = triage.annotated(judgements(loaded, self.replay), patches, left)
 
     def _with_incoming(self) -> list[PatchEntry]:
         entries = list(self.series.patches)
-        if self.incoming:
-            if self.incoming.name.casefold() in {entry.name.casefold() for entry in entries}:
+        for incoming in self.incoming:
+            if incoming.name.casefold() in {entry.name.casefold() for entry in entries}:
                 raise BadInput(
-                    f"{self.series.label} already has a patch named {self.incoming.name}",
-                    f"To replace it, first run `patchq drop {self.job.project} {self.incoming.name} "
+                    f"{self.series.label} already has a patch named {incoming.name}",
+                    f"To replace it, first run `patchq drop {self.job.project} {incoming.name} "
                     f"--version {self.series.version}`.",
                 )
-            entries = add_in_stage(entries, self.incoming.entry, self.project.stage_order)
+            entries = add_in_stage(entries, incoming.entry, self.project.stage_order)
         return entries
 
     def _copied_patch(self, copied: Copied, writing: bool) -> AppliedPatch:
@@ -84,34 +80,6 @@ class Attempt:
         if name in loaded.failures:
             raise BadInput(f"{name} needs its stage's output", "Pass --run-stages.")
         return loaded.applied(name)
-
-    def _picked_patch(self, picked: Picked) -> AppliedPatch:
-        store, repository = self.session.store, picked.entry.submodule
-        upstream = upstream_of(self.session, self.project, moved=picked.moved)
-        subdir = self.project.moved_to.subdir if picked.moved and self.project.moved_to else ""
-        if repository:
-            upstream, subdir = self.loaded.stack.open(repository).upstream, ""
-        upstream.need_commit(picked.end)
-        pin = Pin.at(upstream, picked.start, subdir)
-        changed = list(changes(store, pin.tree, store.commit(picked.end).tree))
-        changed = [change for change in changed if not subdir or change.path.startswith(subdir + "/")]
-        for pattern in picked.exclude:
-            kept = [
-                c
-                for c in changed
-                if not _matches(c.path, pattern) and not _matches(c.path, f"{subdir}/{pattern}")
-            ]
-            if len(kept) == len(changed):
-                self.context.events.warn(f"--exclude {pattern} matches no file of the change")
-            changed = kept
-        if not changed:
-            raise BadInput(
-                f"nothing of {picked.end[:12]} is left to pick", "Check the commit, and --exclude."
-            )
-        upstream.need_blobs(blobs_of(changed))
-        after = graft(store, pin.tree, {change.path: change.new for change in changed})
-        patch = Patch(picked.entry, PatchText(picked.message, diff_trees(store, pin.tree, after)))
-        return AppliedPatch(patch, pin, pin.tree, pin.tree, after, change_between(store, pin.tree, after))
 
     def result(self, *, dry_run: bool = False) -> RebaseResult:
         job = self.job
@@ -132,25 +100,23 @@ class Attempt:
             tree=None if unknown else self.replay.stack.tree,
             resurfaced=resurfaced,
             action=job.action,
-            incoming=self.incoming.name if self.incoming else None,
+            incoming=tuple(applied.name for applied in self.incoming),
         )
 
     def rewrite(self) -> Rewrite:
-        job, incoming = self.job, self.incoming
+        job = self.job
         entries, files = files_for(self.replay.stack)
         dropped = list(self.series.dropped)
         for entry in self.series.patches:
             if entry.name not in entries:
                 dropped = [record for record in dropped if record.name != entry.name]
                 dropped.append(self._record(self.replay.outcomes[entry.name]))
-        if incoming and incoming.name in entries:
+        is_whole = not any(picked.exclude for picked in job.picked)
+        for incoming in (applied for applied in self.incoming if applied.name in entries):
             entry = entries[incoming.name]
             if entry.file and incoming.patch.stored:
                 files.setdefault(entry.file, incoming.patch.stored)
-            back = (entry.name, entry.upstream.commit or entry.name)
-            dropped = [
-                record for record in dropped if record.name not in back and record.upstream_commit not in back
-            ]
+            dropped = [record for record in dropped if not brings_back(incoming, record, is_whole=is_whole)]
         series = replace(
             self.series,
             version=job.version,
@@ -176,7 +142,3 @@ class Attempt:
         own = touched & {*paths_of(outcome.applied.change), *(hunk.path for hunk in judgement.hunks)}
         files = tuple(sorted(own)) if own != touched and len(own) <= _MOST_FILES_RECORDED else ()
         return replace(record, upstream_commit=commit.id, files=files)
-
-
-def _matches(path: str, pattern: str) -> bool:
-    return fnmatch.fnmatchcase(path, pattern) or path.startswith(pattern.rstrip("/") + "/")

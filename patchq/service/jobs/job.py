@@ -1,10 +1,14 @@
 """A replay that may have to wait for a person: a rebase, a pick or a copy."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from patchq.model.mail import Message
+from patchq.model.mail import Message, PatchText
 from patchq.model.rebasing import Action
 from patchq.model.series import Base, PatchEntry
+
+if TYPE_CHECKING:
+    from patchq.stack.stack import Patch
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,13 @@ class Picked:
     end: str
     moved: bool  # the commits are in the project's `moved_to` repository
     exclude: tuple[str, ...] = ()
+
+    @property
+    def outline(self) -> "Patch":
+        """The patch without its diff, which tells a stack what stages and submodules to get ready."""
+        from patchq.stack.stack import Patch
+
+        return Patch(self.entry, PatchText(self.message, b""))
 
 
 @dataclass(frozen=True)
@@ -33,7 +44,7 @@ class Job:
     from_version: str
     version: str
     onto: Base
-    picked: Picked | None = None
+    picked: tuple[Picked, ...] = ()
     copied: Copied | None = None
     overwrites: str = ""  # the fingerprint of the other version that --force agreed to replace
 
@@ -43,7 +54,8 @@ class Job:
 
     def __str__(self) -> str:
         if self.picked:
-            return f"pick {self.picked.entry.name} into {self.project}@{self.version}"
+            more = f" and {len(self.picked) - 1} more" * (len(self.picked) > 1)
+            return f"pick {self.picked[-1].entry.name}{more} into {self.project}@{self.version}"
         if self.copied:
             return f"copy {self.copied.name} to {self.project}@{self.version}"
         return f"rebase {self.project}@{self.from_version} onto {self.onto.ref}"

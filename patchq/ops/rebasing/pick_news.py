@@ -1,0 +1,56 @@
+"""Warns of what upstream did to a picked commit afterwards."""
+
+from collections.abc import Mapping
+
+from patchq.landing.dropped import LandingCheck
+from patchq.merge.blobs import BlobCache
+from patchq.model.errors import BadInput, ExternalFailure
+from patchq.model.series import Series
+from patchq.model.verdicts import LaterCommit, Sequel
+from patchq.ops.rebasing.pick_origin import PickedChange
+from patchq.service.context import Context
+from patchq.service.jobs.incoming import wanted_changes
+from patchq.service.jobs.job import Picked
+from patchq.service.later_commits import later_commits
+from patchq.upstream.base_tree import Pin
+from patchq.upstream.session import Session
+
+# Following a change's lines to the branch's tip is slow, so a longer list of picks relies on messages.
+_MOST_TRACED = 10
+
+
+def later_news(
+    context: Context, session: Session, series: Series, picks: Mapping[Picked, PickedChange]
+) -> dict[str, tuple[LaterCommit, ...]]:
+    """Gives the later commits by patch name, but for those that the series has or is getting."""
+    entries = [*series.patches, *(picked.entry for picked in picks)]
+    known = tuple(entry.upstream.commit for entry in entries if entry.upstream.commit)
+    found: dict[str, tuple[LaterCommit, ...]] = {}
+    for home in {change.home for change in picks.values()}:
+        upstream = session.open(home.url)
+        own = [picked for picked, change in picks.items() if change.home == home]
+        try:
+            tip = Pin.at(upstream, upstream.tip(home.branch), home.subdir)
+        except (BadInput, ExternalFailure) as error:
+            context.events.note(f"later reverts and fixes aren't sought: {error.message}")
+            continue
+        found |= later_commits(upstream.store, [picked.entry for picked in own], tip.commit, home.base, known)
+        for picked in own if len(own) <= _MOST_TRACED else ():
+            named = found.get(picked.entry.name, ())
+            revert = None if any(one.kind is Sequel.REVERTS for one in named) else _revert(picked, tip)
+            if revert and not revert.id.startswith(known):
+                found[picked.entry.name] = (*(one for one in named if one.id != revert.id), revert)
+    for name, commits in found.items():
+        for commit in commits:
+            context.events.warn(f"{name}: {commit}")
+    return found
+
+
+def _revert(picked: Picked, tip: Pin) -> LaterCommit | None:
+    """Finds a revert by its content, whatever its message says."""
+    if not picked.entry.upstream.commit or picked.end == tip.commit:
+        return None
+    start, landing = (Pin.at(tip.upstream, commit, tip.subdir) for commit in (picked.start, picked.end))
+    store, paths = tip.upstream.store, [one.path for one in wanted_changes(start, picked.end, picked.exclude)]
+    commit = LandingCheck(BlobCache(store), landing, paths, b"", tip).result()[1]
+    return LaterCommit(commit, store.commit(commit).subject, Sequel.REVERTS) if commit else None
