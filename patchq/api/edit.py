@@ -68,7 +68,7 @@ class EditCommands(Commands):
 
     def undo(self) -> "Done":
         """Takes back the last change to the workspace."""
-        from patchq.ops.setup import undo
+        from patchq.ops.undoing import undo
 
         with self._context() as context:
             return undo(context.workspace)

@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING, Literal, overload
 
-from patchq.api.arguments import Several, choice, several
+from patchq.api.arguments import AnyPath, Several, choice, several
 from patchq.api.commands import Commands
 from patchq.model.commands import Command
-from patchq.model.errors import BadInput
+from patchq.model.errors import BadInput, os_errors
 from patchq.model.rebasing import Answers, Destination, Side
+from patchq.model.triage import DecisionRow
 
 if TYPE_CHECKING:
     from patchq.model.results import Done, RebaseResult, ShowResult, StatusResult
@@ -31,6 +32,9 @@ class JudgeCommands(Commands):
         continue_: bool = False,
         drop: Several = None,
         keep: Several = None,
+        accept_likely: bool = False,
+        reason: str | None = None,
+        decisions: AnyPath | None = None,
         accept_suggestions: bool = False,
         accept: Several = None,
         mergetool: bool = False,
@@ -55,6 +59,9 @@ class JudgeCommands(Commands):
         abort: bool = False,
         drop: Several = None,
         keep: Several = None,
+        accept_likely: bool = False,
+        reason: str | None = None,
+        decisions: AnyPath | None = None,
         accept_suggestions: bool = False,
         accept: Several = None,
         mergetool: bool = False,
@@ -68,6 +75,9 @@ class JudgeCommands(Commands):
             resolved=continue_,
             drop=several(drop),
             keep=several(keep),
+            accept_likely=accept_likely,
+            reason=reason and reason.strip(),
+            table=None if decisions is None else self._table(decisions),
             accept_suggestions=accept_suggestions,
             accept=several(accept),
             mergetool=mergetool,
@@ -95,6 +105,12 @@ class JudgeCommands(Commands):
                 return operation.resume(context, project, answers)
             destination = Destination(onto, as_, in_place, moved, force)
             return operation.rebase(context, project, version, destination, answers, dry_run=dry_run)
+
+    def _table(self, file: AnyPath) -> tuple[DecisionRow, ...]:
+        from patchq.workspace.decisions_file import read_decisions
+
+        with os_errors():
+            return read_decisions(self._input(file))
 
     def status(
         self,

@@ -14,9 +14,21 @@ class Rendering(StrEnum):
     HTML = "html"
 
 
+class TableRendering(StrEnum):
+    """For a result that has a row for each patch."""
+
+    TEXT = "text"
+    MARKDOWN = "markdown"
+    HTML = "html"
+    CSV = "csv"
+
+
+TableFormat = Annotated[
+    TableRendering, typer.Option("--format", help="For a terminal, a PR comment, a browser or a spreadsheet.")
+]
 Format = Annotated[Rendering, typer.Option("--format", help="For a terminal, a PR comment or a browser.")]
 
 
-def refuse_two_formats(rendering: Rendering, as_json: bool) -> None:
-    if as_json and rendering is not Rendering.TEXT:
+def refuse_two_formats(rendering: Rendering | TableRendering, as_json: bool) -> None:
+    if as_json and rendering != Rendering.TEXT:
         raise BadInput(f"--json and --format {rendering} exclude each other", "Leave one of them out.")

@@ -1,12 +1,13 @@
 """Commands that judge a series against upstream."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from patchq.cli import completion
-from patchq.cli.formats import Format, Rendering, refuse_two_formats
+from patchq.cli.formats import TableFormat, TableRendering, refuse_two_formats
 from patchq.cli.rebase_output import emit_rebase
 from patchq.cli.shared import (
     AnyProject,
@@ -51,13 +52,28 @@ def rebase(
     abort: Annotated[bool, typer.Option("--abort", help="Give up the pending rebase.")] = False,
     drop: Annotated[
         list[str] | None,
-        typer.Option(metavar="PATCH", help="Leave a patch out.", autocompletion=completion.patches),
+        typer.Option(
+            metavar="PATCH",
+            help="Leave out a patch, a range such as 20-44, or a glob.",
+            autocompletion=completion.patches,
+        ),
     ] = None,
     keep: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="PATCH", help="Carry a likely-upstreamed patch.", autocompletion=completion.patches
+            metavar="PATCH",
+            help="Carry likely-upstreamed patches, named as for --drop.",
+            autocompletion=completion.patches,
         ),
+    ] = None,
+    accept_likely: Annotated[
+        bool, typer.Option("--accept-likely", help="Drop every likely-upstreamed patch.")
+    ] = False,
+    reason: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Why they are dropped, for the record.")
+    ] = None,
+    decisions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A CSV report with its decisions filled in.")
     ] = None,
     accept: Annotated[
         bool, typer.Option("--accept-suggestions", help="Take the resolutions on offer.")
@@ -74,11 +90,13 @@ def rebase(
         list[str] | None,
         typer.Option("--open", metavar="PATH", help="Bring another file into the work folder."),
     ] = None,
+    rendering: TableFormat = TableRendering.TEXT,
     offline: Offline = False,
     run_stages: RunStages = False,
     as_json: Json = False,
 ) -> None:
     """Move a series onto another ref, or settle a stopped move."""
+    refuse_two_formats(rendering, as_json)
     method: Callable[..., Any] = workspace(ctx).rebase  # its overloads need `abort` to be a constant
     result = method(
         project,
@@ -93,6 +111,9 @@ def rebase(
         abort=abort,
         drop=drop,
         keep=keep,
+        accept_likely=accept_likely,
+        reason=reason,
+        decisions=decisions,
         accept_suggestions=accept,
         accept=accept_each,
         mergetool=mergetool,
@@ -104,7 +125,7 @@ def rebase(
     if abort:
         emit_done(result, as_json)
     else:
-        emit_rebase(ctx, result, as_json)
+        emit_rebase(ctx, result, as_json, rendering)
 
 
 @app.command()
@@ -115,7 +136,7 @@ def status(
     exit_code: Annotated[
         bool, typer.Option("--exit-code", help="Exit 1 when a patch landed or conflicts.")
     ] = False,
-    rendering: Format = Rendering.TEXT,
+    rendering: TableFormat = TableRendering.TEXT,
     offline: Offline = False,
     run_stages: RunStages = False,
     as_json: Json = False,
@@ -128,13 +149,17 @@ def status(
     refuse_two_formats(rendering, as_json)
     space = workspace(ctx)
     result = space.status(project, version=version, offline=offline, run_stages=run_stages)
-    if rendering is Rendering.TEXT:
+    if rendering is TableRendering.TEXT:
         emit(result, as_json, status_data, status_text)
+    elif rendering is TableRendering.CSV:
+        from patchq.report.triage_table import status_csv
+
+        write_document(status_csv(result))
     else:
         from patchq.report.status_html import status_html
         from patchq.report.status_markdown import status_markdown
 
-        write_document(status_html(result) if rendering is Rendering.HTML else status_markdown(result))
+        write_document(status_html(result) if rendering is TableRendering.HTML else status_markdown(result))
     for series in result.series:
         for patch in series.resurfaced:
             space.events.warn(f"{series.project}@{series.version}: {resurfaced_warning(patch)}")

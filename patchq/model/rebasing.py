@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from patchq.model.errors import BadInput
+from patchq.model.triage import DecisionRow
 
 
 class Action(StrEnum):
@@ -41,11 +42,18 @@ class Answers:
     resolved: bool = False  # the work folder is ready
     drop: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
+    accept_likely: bool = False
+    reason: str | None = None  # for the record of what `drop` and `accept_likely` leave out
+    table: tuple[DecisionRow, ...] | None = None
     accept_suggestions: bool = False
     accept: tuple[str, ...] = ()  # single suggestions by id, or all of a patch's by its name
     mergetool: bool = False
     take: Side | None = None  # the side that wins in each file not yet edited
     open_paths: tuple[str, ...] = ()  # other files to bring into the work folder
+
+    def __post_init__(self) -> None:
+        if self.reason and not (self.drop or self.accept_likely):
+            raise BadInput("--reason says why patches are dropped", "Add --drop or --accept-likely.")
 
     def __bool__(self) -> bool:
         return self != Answers()

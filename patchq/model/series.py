@@ -1,6 +1,8 @@
 """What a series.yaml says."""
 
+import re
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput
@@ -78,6 +80,26 @@ class Series:
     @property
     def label(self) -> str:
         return f"{self.project}@{self.version}"
+
+    def select(self, wanted: str) -> list[PatchEntry]:
+        """Finds patches by positions such as 20-44, by a glob, or as `find` does. Commas join these."""
+        if exact := [entry for entry in self.patches if wanted in (entry.name, entry.file)]:
+            return exact
+        if "," in wanted:
+            return list(
+                dict.fromkeys(entry for part in wanted.split(",") for entry in self.select(part.strip()))
+            )
+        if ends := re.fullmatch(r"([0-9]{1,8})-([0-9]{1,8})", wanted):
+            if 1 <= int(ends[1]) <= int(ends[2]) <= len(self.patches):
+                return list(self.patches[int(ends[1]) - 1 : int(ends[2])])
+            raise BadInput(
+                f"{self.label} has no positions {wanted}",
+                f"Give the lower first, from 1 to {len(self.patches)}.",
+            )
+        pattern = wanted.lower().removesuffix(".patch")
+        return [entry for entry in self.patches if fnmatchcase(entry.name.lower(), pattern)] or [
+            self.find(wanted)
+        ]
 
     def find(self, wanted: str) -> PatchEntry:
         """Finds a patch by name, file name, position from 1, or the unique start of a name."""

@@ -23,7 +23,7 @@ def drop(
     context: Context, project_name: str, names: Sequence[str], version: str | None, reason: str | None
 ) -> Done:
     with changing(context, project_name, version) as (project, series):
-        leaving = list(dict.fromkeys(map(series.find, names)))
+        leaving = list(dict.fromkeys(entry for name in names for entry in series.select(name)))
         label = ", ".join(entry.name for entry in leaving)
 
         def run(session: Session) -> Done:
@@ -148,7 +148,7 @@ def set_keys(
 ) -> Done:
     with changing(context, project_name, version) as (project, series):
         keys.check(project)
-        chosen = list(dict.fromkeys(map(series.find, names)))
+        chosen = list(dict.fromkeys(entry for name in names for entry in series.select(name)))
         order = list(series.patches)
         for entry in chosen:
             updated = keys.applied_to(entry)

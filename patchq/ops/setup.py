@@ -83,7 +83,3 @@ def _stage(text: str) -> tuple[str, tuple[str, ...]]:
             f"--stage '{text}' has no readable command", "Write it as NAME='python tools/generate.py'."
         )
     return check_stage_name(name), argv
-
-
-def undo(workspace: Workspace) -> Done:
-    return Done(f"Took back: {workspace.undo()}.")

@@ -32,7 +32,7 @@ def judge_series(
     replay = replay_on(
         loaded, target, decisions=triage.without(Decisions(), left), remembered=Remembered(context.workspace)
     )
-    found = triage.annotated(judgements(loaded, replay), loaded.patches, left)
+    found = triage.annotated(judgements(loaded, replay), loaded.patches, left, project)
     for name, commits in _later_commits(loaded, replay).items():
         found[name] = replace(found[name], later_commits=commits)
     releases: dict[str, str | None] = {}

@@ -70,6 +70,8 @@ class Decisions:
     kept: set[str] = field(default_factory=set)
     release_only: dict[str, str] = field(default_factory=dict)  # by name, the reason
     reasons: dict[str, str] = field(default_factory=dict)  # for the dropped ones
+    drops_likely: bool = False  # for one replay: every likely-upstreamed patch that isn't kept is dropped
+    last_bulk_drop: set[str] = field(default_factory=set)  # what `undo` takes back
     resolutions: dict[str, Resolution] = field(default_factory=dict)
     suggestions_accepted: set[str] = field(default_factory=set)  # all of these patches'
     proposals_accepted: set[str] = field(default_factory=set)  # single ones, by id
@@ -84,7 +86,12 @@ class Decisions:
         return {*self.dropped, *self.kept, *self.release_only, *self.suggestions_accepted}
 
     def forget(self, name: str) -> None:
-        for names in (self.dropped, self.kept, self.suggestions_accepted):
+        self.take_back(name)
+        self.suggestions_accepted.discard(name)
+
+    def take_back(self, name: str) -> None:
+        """Leaves it open again whether a patch is carried."""
+        for names in (self.dropped, self.kept):
             names.discard(name)
         for reasons in (self.release_only, self.reasons):
             reasons.pop(name, None)

@@ -30,10 +30,11 @@ def judgement_of(applied: AppliedPatch, verdict: Verdict, reason: str) -> Judgem
 
 def decide(facts: Evidence, decisions: Decisions, remembered: Mapping[str, bytes]) -> Outcome:
     applied, ruling = facts.applied, judge(facts)
-    if applied.name in decisions.dropped:
+    is_kept = applied.name in decisions.kept or decisions.resolution_of(applied.patch)
+    is_accepted = decisions.drops_likely and ruling.verdict is Verdict.LIKELY_UPSTREAMED and not is_kept
+    if applied.name in decisions.dropped or is_accepted:
         return Outcome(applied, replace(_judgement(facts, ruling), settled="dropped"))
     settled = None
-    is_kept = applied.name in decisions.kept or decisions.resolution_of(applied.patch)
     if ruling.verdict is Verdict.LIKELY_UPSTREAMED and is_kept:
         dismissed = (*applied.entry.not_upstream, *filter(None, [ruling.commit]))
         applied = applied.with_entry(replace(applied.entry, not_upstream=dismissed))

@@ -127,6 +127,8 @@ def _add_next_steps(page: Page, result: RebaseResult, stop: Judgement) -> None:
     if stop.verdict is Verdict.LIKELY_UPSTREAMED:
         page.command(command("--drop", stop.name), "If that commit does the patch's job:")
         page.command(command("--keep", stop.name), "If the patch is still needed:")
+        if sum(patch.stops and patch.verdict is stop.verdict for patch in result.patches) > 1:
+            page.command(command("--accept-likely"), "To drop every likely-upstreamed patch above:")
     else:
         if kinds - {ConflictKind.SUBMODULE_GONE}:
             page.add("Edit the files in", indent=2)

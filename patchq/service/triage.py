@@ -12,6 +12,7 @@ from patchq.patch.hunk import signed_lines
 from patchq.replay.decisions import Decisions
 from patchq.stack.stack import Patch
 
+_LEAVING = (Verdict.UPSTREAMED, Verdict.CANCELLED)
 _LONGEST_BUMP = 8_000  # bytes; a longer diff does more than set versions
 _VERSION_OR_PIN = re.compile(rb"\d+(\.\d+)+\w*|\b[0-9a-f]{12,64}\b")
 _NAMES_A_VERSION = re.compile(
@@ -33,9 +34,9 @@ def without(decisions: Decisions, left: Iterable[str]) -> Decisions:
 
 
 def annotated(
-    found: Mapping[str, Judgement], patches: Iterable[Patch], left: Mapping[str, str]
+    found: Mapping[str, Judgement], patches: Iterable[Patch], left: Mapping[str, str], moving: Project | None
 ) -> dict[str, Judgement]:
-    """Adds what a replay doesn't know of."""
+    """Adds what a replay doesn't know of. `moving` is the project, when a new version is in view."""
     judgements = {}
     for patch in patches:
         name, message = patch.entry.name, patch.text.message
@@ -50,11 +51,13 @@ def annotated(
                 settled=None,
                 decision_reason=left[name],
             )
+        elif moving and judgement.verdict not in _LEAVING and not judgement.settled:
+            judgement = replace(judgement, looks_release_only=_release_only_sign(moving, patch))
         judgements[name] = judgement
     return judgements
 
 
-def release_only_sign(project: Project, patch: Patch) -> str | None:
+def _release_only_sign(project: Project, patch: Patch) -> str | None:
     """Says why a patch may belong to one release alone. This is a pointer for a person, and no verdict."""
     paths = [f"{patch.entry.submodule}/{path}".lstrip("/") for path in patch.paths]
     if paths and all(is_watched(path, [project]) for path in paths):

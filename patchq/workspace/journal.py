@@ -173,6 +173,9 @@ class Journal:
         replace(folder, target)
         sync_folder(self._state)
 
+    def last_change_ns(self) -> int:
+        return self._log.stat().st_mtime_ns if self._log.is_dir() else 0
+
     def _steps(self) -> list[Path]:
         steps = self._log.glob("[0-9]" * 8) if self._log.is_dir() else ()
         return sorted(steps)

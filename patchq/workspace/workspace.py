@@ -126,6 +126,10 @@ class Workspace(Contents):
             self._map = None
             self._journal.commit(label, transaction.writes)
 
+    def last_change_ns(self) -> int:
+        """Gives the time of the latest transaction or undo, and 0 if there was none."""
+        return self._journal.last_change_ns()
+
     def undo(self) -> str:
         """Takes back the latest transaction, and returns its label."""
         with self.lock():

@@ -55,11 +55,14 @@ class Attempt:
 
     def replay_with(self, decisions: Decisions) -> None:
         job, loaded = self.job, self.loaded
-        left = triage.left_behind(self.series, decisions) if job.version != job.from_version else {}
+        moving = self.project if job.version != job.from_version else None
+        left = triage.left_behind(self.series, decisions) if moving else {}
         self.decisions = triage.without(decisions, left)
         self.replay = replay_on(loaded, job.onto, self.applied_patches, self.decisions, self.remembered)
         patches = [*loaded.patches, *(applied.patch for applied in self.incoming)]
-        self.judgements = triage.annotated(judgements(loaded, self.replay), patches, left)
+        self.judgements = triage.annotated(judgements(loaded, self.replay), patches, left, moving)
+        for name in decisions.reasons.keys() & self.judgements.keys():
+            self.judgements[name] = replace(self.judgements[name], decision_reason=decisions.reasons[name])
 
     def _with_incoming(self) -> list[PatchEntry]:
         entries = list(self.series.patches)
@@ -106,6 +109,8 @@ class Attempt:
     def rewrite(self) -> Rewrite:
         job = self.job
         entries, files = files_for(self.replay.stack)
+        for name in entries.keys() & self.decisions.release_only.keys():  # the version stays the same
+            entries[name] = replace(entries[name], release_only=self.decisions.release_only[name])
         dropped = list(self.series.dropped)
         for entry in self.series.patches:
             if entry.name not in entries:
@@ -132,13 +137,14 @@ class Attempt:
         record = DroppedPatch(
             judgement.name, judgement.subject, submodule=judgement.submodule, origin=judgement.origin
         )
+        given = judgement.reason if judgement.verdict is Verdict.RELEASE_ONLY else judgement.decision_reason
         landed = judgement.verdict in (Verdict.UPSTREAMED, Verdict.LIKELY_UPSTREAMED)
         if not (landed and judgement.upstream_commit):
             why = "dropped by hand" if judgement.settled == "dropped" else judgement.reason
-            return replace(record, reason=f"{why} (at {self.job.onto.ref})")
+            return replace(record, reason=given or f"{why} (at {self.job.onto.ref})")
         commit = store.commit(judgement.upstream_commit)
         parent = store.commit(commit.parents[0]).tree if commit.parents else EMPTY_TREE
         touched = {change.path for change in changes(store, parent, commit.tree)}
         own = touched & {*paths_of(outcome.applied.change), *(hunk.path for hunk in judgement.hunks)}
         files = tuple(sorted(own)) if own != touched and len(own) <= _MOST_FILES_RECORDED else ()
-        return replace(record, upstream_commit=commit.id, files=files)
+        return replace(record, upstream_commit=commit.id, files=files, reason=given)

@@ -25,10 +25,9 @@ def plan(context: Context, session: Session, job: Job, answers: Answers, *, dry_
     """
     if dry_run:
         attempt, pending = Attempt(context, session, job, writing=False), Pending(job)
-        kept = deciding.record(attempt, pending.decisions, answers)
+        recorded = deciding.record(attempt, pending.decisions, answers)
         accepting.accept_each(attempt, pending.decisions, answers.accept)
-        attempt.replay_with(pending.decisions)
-        deciding.check_kept(attempt, kept)
+        deciding.replay(attempt, pending.decisions, recorded)
         return JobPlan(pending, attempt.result(dry_run=True), None)
     store = PendingStore(context.workspace, job.project)
     earlier = store.load()
@@ -120,14 +119,13 @@ def _advance(
     accepting.forget_changed(attempt, pending)
     seen = deepcopy(pending.decisions)
     accepting.accept_each(attempt, pending.decisions, answers.accept)
-    kept = deciding.record(attempt, pending.decisions, answers)
+    recorded = deciding.record(attempt, pending.decisions, answers)
     is_open = pending.patch and pending.patch not in pending.decisions.dropped
     if is_open and not pending.checkout:
         place.folder.restore_missing()
     is_ready = is_open and answers and not answers.open_paths
     taken_up = bool(is_ready and taking_up.take_up_edits(attempt, place, answers, seen))
-    attempt.replay_with(pending.decisions)
-    deciding.check_kept(attempt, kept)
+    deciding.replay(attempt, pending.decisions, recorded)
     if is_open and answers.open_paths:
         taking_up.open_more(attempt, place, answers.open_paths)
     # The series may have changed since the stop, so that the patch no longer has a use for the edits.
@@ -140,6 +138,7 @@ def _advance(
     else:
         place.leave(edits_were_used=taken_up)
         if stop is None:
+            deciding.list_bulk_drop(attempt, pending.decisions)
             return JobPlan(pending, attempt.result(), attempt.rewrite())
         place.show(attempt, stop)
     store.save(pending)
