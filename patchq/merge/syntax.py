@@ -51,7 +51,10 @@ def _changed_parts(old: bytes, new: bytes) -> Iterator[bytes]:
 @lru_cache(maxsize=64)
 def _parses(language: str, text: bytes) -> bool:
     if language not in _STRICT_PARSERS:
-        return not _tree_sitter(language).parse(text).root_node.has_error
+        root = _tree_sitter(language).parse(text).root_node
+        # The C grammars read an `else` that has lost its `if` as the name of a type.
+        words = (root.descendant_for_byte_range(*found.span()) for found in re.finditer(rb"\belse\b", text))
+        return not (root.has_error or any(word and word.type.endswith("identifier") for word in words))
     try:
         _STRICT_PARSERS[language](text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
