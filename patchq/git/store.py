@@ -201,10 +201,13 @@ def _header(kind: str, data: bytes) -> bytes:
 def _write_loose(file: Path, kind: str, data: bytes) -> None:
     # Not compressed: the store lives for a moment, and tuning tables are large.
     packer, view, step = zlib.compressobj(0), memoryview(data), 1 << 20
-    with file.open("wb") as out:
+    # A history walk may be reading the same object from a borrowed folder, and would take a part for it.
+    part = file.with_name(f"tmp_obj_{file.name}")
+    with part.open("wb") as out:
         out.write(packer.compress(_header(kind, data)))
         out.writelines(packer.compress(view[start : start + step]) for start in range(0, len(data), step))
         out.write(packer.flush())
+    part.replace(file)
 
 
 def _text(raw: bytes, encoding: str) -> str:
