@@ -35,6 +35,7 @@ _SETTING = re.compile(
 _BRANCH = re.compile(rb"\s*(?:#\s*(?:if|el)|\}?\s*(?:if|else|elif|elseif|case)\b)")
 _MOSTLY = 0.75
 _MUCH = 0.5
+_TELLING = 16  # bytes; a shorter line may well be written twice
 
 
 def defined_names(lines: Lines) -> set[bytes]:
@@ -58,6 +59,23 @@ def uses_a_removed_name(file: Sides, merged: bytes) -> bool:
     ours = b"".join(file.ours)
     patterns = (re.compile(rb"\b%s\b" % re.escape(name)) for name in needed)
     return any(pattern.search(merged) and not pattern.search(ours) for pattern in patterns)
+
+
+def miscounts_a_line(file: Sides, merged: bytes, *, is_complete: bool) -> bool:
+    """Says whether a line is there twice or is back, as when hunks that merge apart add or move the same one."""
+    touched = [line for edit in file.their_edits for line in file.base[edit.start : edit.end]]
+    keys = {line.strip() for line in (*touched, *file.they_added) if len(squeeze(line)) >= _TELLING}
+    base, ours, theirs, got = (
+        Counter(key for key in map(bytes.strip, side) if key in keys)
+        for side in (file.base, file.ours, file.theirs, merged.split(b"\n"))
+    )
+    return any(
+        got[key] > max(ours[key], theirs[key])
+        if not base[key]
+        else is_complete and not (ours[key] and theirs[key])
+        for key in got
+        if base[key] <= 1
+    )
 
 
 def _declared(lines: Lines) -> set[bytes]:

@@ -15,6 +15,7 @@ from patchq.merge.hazards import (
     added_by_both,
     defined_names,
     defined_twice,
+    miscounts_a_line,
     new_definitions,
     repeated_line,
     uses_a_removed_name,
@@ -191,18 +192,20 @@ class _Search:
             merged = side_of(
                 overlay(self._trees.text(path), (one for one in made if one.path == path)), "ours"
             )
-            if not self._is_safe(conflict, path, merged):
+            if not self._is_safe(conflict, path, merged, is_complete=all(spot.proposal for spot in spots)):
                 for spot in guesses:
                     spot.proposal = None
                 return
 
-    def _is_safe(self, conflict: FileConflict, path: str, merged: bytes) -> bool:
+    def _is_safe(self, conflict: FileConflict, path: str, merged: bytes, *, is_complete: bool) -> bool:
         file = self._files[conflict.file.path]
         ours = b"".join(self._files[path].ours if path in self._files else self._trees.text(path))
         if twice := defined_twice(file, ours, merged) or self._included_definition(conflict):
             self._found.added_upstream[conflict.file.path] = twice
             return False
-        if path == conflict.file.path and uses_a_removed_name(file, merged):
+        if path == conflict.file.path and (
+            uses_a_removed_name(file, merged) or miscounts_a_line(file, merged, is_complete=is_complete)
+        ):
             return False
         return not breaks_syntax(path, merged, ours, b"".join(file.theirs))
 
@@ -247,4 +250,4 @@ class _Search:
         if (twice := repeated_line(replace(whole, ours=whole.file.ours), merged.lines)) is not None:
             self._found.added_upstream[path] = twice
             return None
-        return proposal if self._is_safe(conflict, path, b"".join(merged.lines)) else None
+        return proposal if self._is_safe(conflict, path, b"".join(merged.lines), is_complete=True) else None

@@ -43,7 +43,7 @@ def pending(patchq, stopped, work):
 @pytest.fixture
 def tool(sealed_environment):
     """Sets a merge tool that takes the patch's side."""
-    config = '[merge]\ntool = take\n[mergetool "take"]\ncmd = cp \\"$REMOTE\\" \\"$MERGED\\"\ntrustExitCode = true\n'
+    config = '[merge]\ntool = take\n[mergetool "take"]\ncmd = cp $REMOTE $MERGED\ntrustExitCode = true\n'
     (sealed_environment / ".gitconfig").write_text(config)
 
 

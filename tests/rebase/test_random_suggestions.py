@@ -40,7 +40,7 @@ def edited(rng, lines, side, shared):
             lines.insert(at, shared)
         elif kind == "remove":
             del lines[at : at + size]
-        elif kind == "word":
+        elif kind == "word" and shared not in lines[at]:
             lines[at] = re.sub(rng.choice(["left", "right"]) + "_[a-z]+", word(rng, side), lines[at])
         elif kind == "blank":
             lines[at] = "" if lines[at] else new_line(rng)
