@@ -1,4 +1,4 @@
-"""Notices a merge that would say twice what upstream has just added, or use a name that it removed."""
+"""Notices a merge that would repeat what upstream has just added, or rely on what it has removed."""
 
 import re
 from collections import Counter
@@ -33,6 +33,7 @@ _SETTING = re.compile(
     re.VERBOSE,
 )
 _BRANCH = re.compile(rb"\s*(?:#\s*(?:if|el)|\}?\s*(?:if|else|elif|elseif|case)\b)")
+_NESTED = re.compile(rb"""\([^()]*\)|\[[^\]]*\]|\{[^}]*\}|"[^"]*"|'[^']*'""")
 _MOSTLY = 0.75
 _MUCH = 0.5
 _TELLING = 16  # bytes; a shorter line may well be written twice
@@ -61,8 +62,29 @@ def uses_a_removed_name(file: Sides, merged: bytes) -> bool:
     return any(pattern.search(merged) and not pattern.search(ours) for pattern in patterns)
 
 
+def makes_an_outdated_call(file: Sides, merged: bytes) -> bool:
+    """Says whether the patch adds a call with as many arguments as upstream has changed every call from."""
+    added = set(_calls(b"".join(file.they_added)))
+    removed = (line for edit in file.our_edits for line in file.base[edit.start : edit.end])
+    for name, count in added & set(_calls(b"".join(removed))):
+        was, now, got = (
+            {number for _, number in _calls(text, re.escape(name))}
+            for text in (b"".join(file.base), b"".join(file.ours), merged)
+        )
+        if now and count in got and was.isdisjoint(now):
+            return True
+    return False
+
+
+def _calls(text: bytes, names: bytes = rb"[A-Za-z_]\w+") -> Iterator[tuple[bytes, int]]:
+    """Lists the calls that stand on one line, each with its number of arguments."""
+    for found in re.finditer(rb"\b(%s)(?=\(((?:[^()\n]|\([^()\n]*\))*)\))" % names, text):
+        arguments = _NESTED.sub(b"x", found[2]).strip()
+        yield found[1], arguments.count(b",") + bool(arguments)
+
+
 def miscounts_a_line(file: Sides, merged: bytes, *, is_complete: bool) -> bool:
-    """Says whether a line is there twice or is back, as when hunks that merge apart add or move the same one."""
+    """Says whether a line is doubled or is back, as when hunks far apart add or move the same one."""
     touched = [line for edit in file.their_edits for line in file.base[edit.start : edit.end]]
     keys = {line.strip() for line in (*touched, *file.they_added) if len(squeeze(line)) >= _TELLING}
     base, ours, theirs, got = (

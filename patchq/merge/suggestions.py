@@ -15,6 +15,7 @@ from patchq.merge.hazards import (
     added_by_both,
     defined_names,
     defined_twice,
+    makes_an_outdated_call,
     miscounts_a_line,
     new_definitions,
     repeated_line,
@@ -27,6 +28,7 @@ from patchq.merge.resolvers import (
     driver,
     indented,
     one_sided,
+    pin,
     reformatted,
     remembered,
     removed,
@@ -35,10 +37,11 @@ from patchq.merge.resolvers import (
     version,
     words,
 )
-from patchq.merge.resolvers.moved import MoveSearch
+from patchq.merge.resolvers.moved import Followed, MoveSearch
 from patchq.merge.resolvers.seam import Clash, Proposal, Resolver, Sides, Trees
 from patchq.merge.syntax import breaks_syntax
 from patchq.merge.trees import FileConflict
+from patchq.model.objects import GITLINK
 from patchq.model.verdicts import ConflictKind
 
 # The first proposal wins. `renamed` and `indented` restate a clash for the resolvers after them.
@@ -52,6 +55,7 @@ _RESOLVERS = (
     reformatted,
     words,
     version,
+    pin,
     removed,
 )
 CHAIN: Sequence[Resolver] = [resolver.propose for resolver in _RESOLVERS]
@@ -89,6 +93,8 @@ class Sources:
     remembered: Mapping[str, bytes]
     # The files that the commits behind a conflict wrote, each with its blob from before them.
     written_with: Callable[[FileConflict], Mapping[str, str]]
+    # Whether the new base only lacks the commits behind a file's conflict, and has made none of its own.
+    is_only_older: Callable[[str], bool]
     driver: Callable[[], MergeDriver | None]
 
 
@@ -105,8 +111,15 @@ def suggest(
     blobs: BlobCache, change: Change, tree: str, conflicts: Iterable[FileConflict], sources: Sources
 ) -> Suggestions:
     """`tree` is upstream's, with the patch's files that merged."""
-    search = _Search(Trees(blobs, tree, change, sources.remembered, CHAIN), sources)
-    return search.run([conflict for conflict in conflicts if conflict.marked])
+    search = _Search(Trees(blobs, tree, change, sources.remembered, sources.is_only_older, CHAIN), sources)
+    return search.run([conflict for conflict in conflicts if conflict.marked or _pointers(conflict)])
+
+
+def _pointers(conflict: FileConflict) -> Sides | None:
+    """Gives a submodule's conflict as that of a file with one line."""
+    sides = (conflict.file.old, conflict.ours, conflict.file.new)
+    lines = [[f"{side.id}\n".encode()] for side in sides if side and side.mode == GITLINK]
+    return Sides(*lines) if len(lines) == len(sides) else None
 
 
 class _Search:
@@ -128,12 +141,15 @@ class _Search:
 
     def _draft(self, conflict: FileConflict) -> list[Clash]:
         path, lines = conflict.file.path, self._trees.blobs.lines
-        ours = lines(conflict.ours.id) if conflict.ours else []
-        file = self._files[path] = Sides(lines(conflict.file.old_blob), ours, lines(conflict.file.new_blob))
-        if conflict.kind in _MERGED_BY_LINE:
+        file = self._files[path] = _pointers(conflict) or Sides(
+            lines(conflict.file.old_blob),
+            lines(conflict.ours.id) if conflict.ours else [],
+            lines(conflict.file.new_blob),
+        )
+        if conflict.kind in _MERGED_BY_LINE or not conflict.marked:
             self._trees.texts[path], clashes = draft(path, file)
             return clashes
-        self._trees.texts[path] = ours
+        self._trees.texts[path] = file.ours
         return [self._whole(path)] if conflict.kind is ConflictKind.DELETED_UPSTREAM else []
 
     def _whole(self, path: str) -> Clash:
@@ -146,7 +162,7 @@ class _Search:
             path, self._files[path], self._trees, partial(self._sources.written_with, conflict)
         )
         for clash in clashes:
-            followed = search.follow(clash)
+            followed = search.follow(clash) if conflict.marked else Followed(left=clash)
             self._found.rivals.setdefault(path, []).extend(followed.rivals)
             if conflict.kind is ConflictKind.DELETED_UPSTREAM and followed.left:
                 continue  # a part of a deleted file can't stand alone, so a person gets all of it
@@ -204,7 +220,9 @@ class _Search:
             self._found.added_upstream[conflict.file.path] = twice
             return False
         if path == conflict.file.path and (
-            uses_a_removed_name(file, merged) or miscounts_a_line(file, merged, is_complete=is_complete)
+            uses_a_removed_name(file, merged)
+            or makes_an_outdated_call(file, merged)
+            or miscounts_a_line(file, merged, is_complete=is_complete)
         ):
             return False
         return not breaks_syntax(path, merged, ours, b"".join(file.theirs))
@@ -227,7 +245,7 @@ class _Search:
     def _try_whole_file(self, conflict: FileConflict) -> None:
         path = conflict.file.path
         spots = [one for one in self._found.spots if path in (one.clash.path, *one.origins)]
-        if any((spot.clash.path, *spot.origins) != (path, path) for spot in spots):
+        if not conflict.marked or any((spot.clash.path, *spot.origins) != (path, path) for spot in spots):
             return
         if proposal := self._whole_file_proposal(conflict, spots):
             others = [spot for spot in self._found.spots if spot.clash.path != path]

@@ -93,7 +93,7 @@ class Answered:
             for path, conflict in self._conflicts.items()
             if self._with_suggestions and (path not in self._files or path in awaited)
         ]
-        sources = Sources(self._of.remembered, self._may_have_moved_to, self._driver)
+        sources = Sources(self._of.remembered, self._may_have_moved_to, self._is_only_older, self._driver)
         found = suggest(self.blobs, self._of.change, self.failed.tree, conflicts, sources)
         found.spots = [spot for spot in found.spots if spot.clash.path not in self._files]
         return found
@@ -108,6 +108,9 @@ class Answered:
             if path not in unfit
             and (Move(source, path) in self._shown or self._files.keys().isdisjoint((source, path)))
         }
+
+    def _is_only_older(self, path: str) -> bool:
+        return self.origins.are_all_taken_away(self._conflicts[path])
 
     def _driver(self) -> MergeDriver | None:
         if self.blobs not in _drivers:

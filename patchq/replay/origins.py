@@ -30,6 +30,12 @@ class Origins:
             self._commits[path] = blame(self._blobs, self._comparison.both_histories, conflict)
         return self._commits[path]
 
+    def are_all_taken_away(self, conflict: FileConflict) -> bool:
+        """Says whether the commits behind a conflict are all ones that the new base lacks."""
+        commits = {commit.id for commit in self.commits(conflict)}
+        gained = {step.commit for step in self._comparison.history.steps(conflict.file)}
+        return bool(commits) and commits.isdisjoint(gained)
+
     def written_with(self, conflict: FileConflict) -> Mapping[str, str]:
         """Gives the files that code may have moved to, each with its blob from before. They are fetched."""
         path = conflict.file.path

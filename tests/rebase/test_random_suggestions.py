@@ -58,7 +58,9 @@ def suggested(blobs, texts):
     base, ours, theirs = (Entry(FILE, blobs.store.write("blob", text.encode())) for text in texts)
     change = (FileChange("f", "f", base, theirs),)
     failed = merge_change(blobs, change, graft(blobs.store, EMPTY_TREE, {"f": ours}))
-    found = suggest(blobs, change, failed.tree, failed.conflicts, Sources({}, lambda _: {}, lambda: None))
+    found = suggest(
+        blobs, change, failed.tree, failed.conflicts, Sources({}, lambda _: {}, lambda _: False, lambda: None)
+    )
     if not (found.spots and all(spot.proposal for spot in found.spots)):
         return None
     made = [one for spot in found.spots for one in spot.proposal.replacements]

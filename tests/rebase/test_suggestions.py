@@ -222,6 +222,13 @@ def test_two_lines_in_place_of_a_blank_one_stay_two(clash, accepted):
             tenth("first();"),
             id="its variable is gone",
         ),
+        pytest.param(
+            "a.txt",
+            tenth("find(list, a);"),
+            tenth("find(list, a);\nfind(other, b);"),
+            tenth("find(list, 0, a);"),
+            id="its call is outdated",
+        ),
     ],
 )
 def test_no_suggestion_that_would_be_wrong(clash, name, base, patch, theirs):
@@ -318,6 +325,30 @@ def test_settling_the_old_file_by_hand_keeps_the_hunk_that_moved(clash, accepted
     (Path(patchq.json(*ONTO, code=1)["workdir"]) / "a.c").write_text(both + BOTTOM)
     assert "probe.c" in patchq("rebase", "lib", "--continue", code=1).stderr
     accepted({"a.c": both + BOTTOM, "probe.c": FIXED}, "rebase", "lib", "--accept-suggestions")
+
+
+@pytest.mark.parametrize("is_submodule", [False, True])
+def test_a_pin_is_moved_only_on_a_base_that_is_older(patchq, upstream, is_submodule):
+    def pin(digit, tag):
+        if is_submodule:
+            upstream.git("update-index", "--add", "--cacheinfo", f"160000,{digit * 40},dep")
+        else:
+            upstream.write({"dep": f"tool@{digit * 40} --build\n"})
+            upstream.git("add", "dep")
+        upstream.git("commit", "-qm", tag)
+        upstream.git("tag", tag)
+
+    pin("a", "older")
+    pin("b", "v1")
+    pin("c", "patch")
+    patchq.start(upstream.path)("import", "lib", "--range", "v1..patch")
+    upstream.git("reset", "-q", "v1")
+    pin("d", "newer")
+    assert judged(patchq, "newer").conflicts[0].suggestions == ()
+    assert "earlier pin" in judged(patchq, "older").conflicts[0].suggestion
+    assert patchq.json("rebase", "lib", "--onto", "older", "--accept-suggestions")["tree"] == upstream.tree(
+        "patch"
+    )
 
 
 def test_suggestions_are_accepted_one_at_a_time(clash, accepted, patchq):

@@ -113,6 +113,7 @@ class Trees:
     tree: str
     change: Change
     remembered: Mapping[str, bytes]
+    is_only_older: Callable[[str], bool]
     chain: Sequence[Resolver]
     texts: dict[str, Lines] = field(default_factory=dict)  # files that conflict, with upstream's side
 
