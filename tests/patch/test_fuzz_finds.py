@@ -1,12 +1,12 @@
 import pytest
 
-from tests.fuzz.fuzz_patch import SEEDS, check
+from tests.fuzz.fuzz_patch import IMPORT_SEEDS, SEEDS, check
 from tests.patch.samples import mail, read_one
 
 FINDS = [mail(author=b"n@example.org>"), mail(author=b"Ann<ann@example.org")]
 
 
-@pytest.mark.parametrize("raw", [*SEEDS, *FINDS], ids=lambda raw: str(len(raw)))
+@pytest.mark.parametrize("raw", [*SEEDS, *IMPORT_SEEDS, *FINDS], ids=lambda raw: str(len(raw)))
 def test_inputs_are_read_and_keep_the_fuzzer_s_rules(raw):
     check(raw)
 
