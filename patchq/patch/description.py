@@ -21,12 +21,7 @@ _OWN_FIELD = re.compile(
 
 def from_mail(headers: Headers, raw_body: bytes, charset: str, fallback: str) -> Message:
     is_ours = headers.get(QUOTED_FIELD) is not None
-    sources = [headers]
-    inner = read_headers(raw_body)
-    if not is_ours and b"@" in (inner.get("From") or b"") and inner.fields[0][0].lower() == "from":
-        # Whoever mails another person's patch puts the author at the top of the body.
-        sources.insert(0, inner)
-        raw_body = raw_body[inner.end :]
+    sources, raw_body = ([headers], raw_body) if is_ours else _with_inner_headers(headers, raw_body)
 
     def text(raw: bytes) -> str:
         return decode(raw) if is_ours else decode_text(raw, charset)
@@ -36,13 +31,7 @@ def from_mail(headers: Headers, raw_body: bytes, charset: str, fallback: str) ->
 
     body = _trim(text(raw_body))
     body = unquote_for_git(body) if is_ours else body
-    was_sent = headers.get("Message-Id") or headers.get("Received")
-    kept = [
-        f"{name}:{text(value)}"
-        for source in sources
-        for name, value in source.fields
-        if re.fullmatch(DEP3_FIELDS, name, re.I) or not (was_sent or _CONSUMED.fullmatch(name))
-    ]
+    kept = [f"{name}:{text(value)}" for name, value in _fields_to_keep(sources)]
     subject = read_subject(field("Subject"))
     date = read_date(field("Date", "Last-Update"))
     return Message(
@@ -51,6 +40,25 @@ def from_mail(headers: Headers, raw_body: bytes, charset: str, fallback: str) ->
         *read_author(field("From", "Author")),
         date="" if date == NO_DATE else date,
     )
+
+
+def _with_inner_headers(headers: Headers, body: bytes) -> tuple[list[Headers], bytes]:
+    """Whoever mails another person's patch puts the author at the top of the body."""
+    inner = read_headers(body)
+    if b"@" in (inner.get("From") or b"") and inner.fields[0][0].lower() == "from":
+        return [inner, headers], body[inner.end :]
+    return [headers], body
+
+
+def _fields_to_keep(sources: list[Headers]) -> list[tuple[str, bytes]]:
+    """A mail that was really sent has many fields that say nothing of the patch."""
+    was_sent = sources[-1].get("Message-Id") or sources[-1].get("Received")
+    return [
+        (name, value)
+        for source in sources
+        for name, value in source.fields
+        if re.fullmatch(DEP3_FIELDS, name, re.I) or not (was_sent or _CONSUMED.fullmatch(name))
+    ]
 
 
 def from_log(raw: bytes, fallback: str) -> Message:

@@ -1,6 +1,8 @@
 """Explains why a diff doesn't fit its files, or fits them in too many ways."""
 
 from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
 
 from patchq.patch.apply import ReadFile, matches, places
 from patchq.patch.diff import FileDiff, split_files
@@ -34,23 +36,25 @@ def ambiguous_hunks(diff: bytes, read: ReadFile) -> list[str]:
         content = read(file.old_path) if file.old_path and not file.is_submodule else None
         if content is None:
             continue
-        lines = split_lines(content)
-        hunks = read_hunks(file)
-        if all(lines[h.old_start - 1 : h.old_start - 1 + len(h.before)] == h.before for h in hunks):
-            continue
-        drifts = [[index + 1 - hunk.old_start for index in places(hunk, lines, 0)] for hunk in hunks]
-        shared = Counter(drift for options in drifts for drift in options)
-        certain = {options[0] for options in drifts if len(options) == 1}
-        for number, (hunk, options) in enumerate(zip(hunks, drifts, strict=True), 1):
-            if len(options) < 2 or 0 in options or certain.intersection(options):
-                continue
-            if sum(shared[drift] > 1 for drift in options) != 1:
-                shown = ", ".join(str(hunk.old_start + drift) for drift in options[:_SHOWN_PLACES])
-                sentences.append(
-                    f"Hunk {number} of {file.path} doesn't fit at line {hunk.old_start}, where it says, but "
-                    f"fits in {len(options)} places: lines {shown}{', ...' * (len(options) > _SHOWN_PLACES)}."
-                )
+        for number, hunk, drifts in _unplaced(read_hunks(file), split_lines(content)):
+            shown = ", ".join(str(hunk.old_start + drift) for drift in drifts[:_SHOWN_PLACES])
+            sentences.append(
+                f"Hunk {number} of {file.path} doesn't fit at line {hunk.old_start}, where it says, but "
+                f"fits in {len(drifts)} places: lines {shown}{', ...' * (len(drifts) > _SHOWN_PLACES)}."
+            )
     return sentences
+
+
+def _unplaced(hunks: list[Hunk], lines: list[bytes]) -> Iterator[tuple[int, Hunk, list[int]]]:
+    """Yields each hunk that fits at several offsets, of which the other hunks single out none."""
+    if all(lines[h.old_start - 1 : h.old_start - 1 + len(h.before)] == h.before for h in hunks):
+        return
+    drifts = [[index + 1 - hunk.old_start for index in places(hunk, lines, 0)] for hunk in hunks]
+    shared = Counter(chain.from_iterable(drifts))
+    certain = {0, *(options[0] for options in drifts if len(options) == 1)}
+    for number, (hunk, options) in enumerate(zip(hunks, drifts, strict=True), 1):
+        if len(options) > 1 and certain.isdisjoint(options) and sum(shared[one] > 1 for one in options) != 1:
+            yield number, hunk, options
 
 
 def _explain_file(file: FileDiff, read: ReadFile, freed: set[str | None]) -> str | None:

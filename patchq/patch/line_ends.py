@@ -62,18 +62,25 @@ def _new_ends(
     is_whole_file = len(old) == len(target)
     if removed == added and ends and (all(ends) or (is_whole_file and not any(ends))):
         return [not ends[0]] * len(new)  # the change was to the line ends alone
-    # A diff doesn't remove and add the same lines side by side, unless their ends differed.
-    kept = {line for line in removed if line.strip()}.intersection(added)
-    if removed == added or ((is_whole_file or len(kept) > 1) and 2 * len(kept) > len(set(removed))):
+    if _hides_a_conversion(removed, added, is_whole_file):
         raise BadInput(
             f"the patch seems to change the line ends of {file.path}, but the patch file was itself "
             "converted to CRLF, which hid them",
             "Get an unconverted copy, or make it again with `git format-patch -o FOLDER`.",
         )
-    if not ends:
-        neighbours = [line for line in target[max(index - 1, 0) : index + 1] if line.endswith(b"\n")]
-        ends = [neighbours[0].endswith(b"\r\n") if neighbours else False]
+    ends = ends or [_neighbour_is_crlf(target, index)]
     return [ends[min(number, len(ends) - 1)] for number in range(len(new))]
+
+
+def _hides_a_conversion(removed: list[bytes], added: list[bytes], is_whole_file: bool) -> bool:
+    """A diff doesn't remove and add the same lines side by side, unless their ends differed."""
+    kept = {line for line in removed if line.strip()}.intersection(added)
+    return removed == added or ((is_whole_file or len(kept) > 1) and 2 * len(kept) > len(set(removed)))
+
+
+def _neighbour_is_crlf(target: list[bytes], index: int) -> bool:
+    neighbours = [line for line in target[max(index - 1, 0) : index + 1] if line.endswith(b"\n")]
+    return bool(neighbours) and neighbours[0].endswith(b"\r\n")
 
 
 def _with_end(line: bytes, is_crlf: bool) -> bytes:

@@ -132,6 +132,8 @@ def _no_diff(document: PatchFile) -> BadInput:
         hint = "It holds colour codes. Make it again with `--no-color`."
     elif document.data.startswith((b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"BZh")):
         hint = "It is compressed. Unpack it first."
+    elif b"\r" in document.data and b"\n" not in document.data:
+        hint = "Its lines end in CR alone. Save it with LF or CRLF."
     elif document.data.startswith(b"version https://git-lfs"):
         hint = "It is a Git LFS pointer. Run `git lfs pull` first."
     where = f"the mail at line {document.first_line} of " if document.first_line > 1 else ""

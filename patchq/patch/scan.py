@@ -194,15 +194,7 @@ def _hunk_end(document: PatchFile, section: Section, header: re.Match[bytes]) ->
     old, new = int(header[2] or 1), int(header[4] or 1)
     other = _NOT_A_HUNK_LINE.search(data, position - 1)
     limit = other.start() + 1 if other else len(data)
-    # Counting whole chunks keeps a huge hunk out of the interpreter. Only the last goes line by line.
-    step = _CHUNK
-    while position < limit and (old > 0 or new > 0):
-        stop = data.find(b"\n", position + step, limit) + 1 or limit
-        old_lines, new_lines = _count(data, position, stop)
-        if step and (old_lines > old or new_lines > new):
-            step = step // 16
-        else:
-            old, new, position = old - old_lines, new - new_lines, stop
+    position, old, new = _count_down(data, position, limit, old, new)
     if data.startswith(b"\\", position):
         position = data.find(b"\n", position) + 1 or len(data)
     if old or new or _SWALLOWED_SIGNATURE.match(data, position - 5) or _has_surplus(data, position, limit):
@@ -214,6 +206,20 @@ def _hunk_end(document: PatchFile, section: Section, header: re.Match[bytes]) ->
             "If that line is whole, end it with a line break. If not, export the patch again.",
         )
     return position
+
+
+def _count_down(data: bytes, position: int, limit: int, old: int, new: int) -> tuple[int, int, int]:
+    """Passes a hunk's lines. Gives where they end, and how many of each side are still owed."""
+    # Counting whole chunks keeps a huge hunk out of the interpreter. Only the last goes line by line.
+    step = _CHUNK
+    while position < limit and (old > 0 or new > 0):
+        stop = data.find(b"\n", position + step, limit) + 1 or limit
+        old_lines, new_lines = _count(data, position, stop)
+        if step and (old_lines > old or new_lines > new):
+            step = step // 16
+        else:
+            old, new, position = old - old_lines, new - new_lines, stop
+    return position, old, new
 
 
 def _own_lines_end(data: bytes, start: int, limit: int) -> int:

@@ -91,25 +91,28 @@ def quilt_patch(message: Message, diff: bytes, plan: UpstreamPlan) -> bytes:
             f"'{message.subject}' {obstacle}, which quilt can't apply",
             "Export with `--format am` or `--format branch`.",
         )
-    given = [(name, value) for name, value in _DEP3_FIELD.findall(message.body)]
-    planned = _plan_fields(plan)
-    if plan and plan != plan_from_body(message.body):
-        # The series file is newer than the message.
-        given = [(name, value) for name, value in given if name.title() not in planned]
-    names = {name.title() for name, _ in given}
-    if not plan and names & {"Forwarded", "Origin", "Applied-Upstream", "Upstream-Status"}:
-        planned = _plan_fields(plan_from_body(message.body))
     prose = _DEP3_FIELD.sub("", message.body).strip("\n")
     lines = [f"Description: {' '.join(message.subject.split())}"]
     if prose:
         lines += [f" {line}" if line.strip() else " ." for line in quote_for_gnu_patch(prose).split("\n")]
     if author := fields.write_author(message.author_name, message.author_email):
         lines.append(f"Author: {author}")
-    tail = [*given, *((name, value) for name, value in planned.items() if name not in names)]
-    lines += [f"{name}: {' '.join(value.split())}" for name, value in tail]
+    lines += [f"{name}: {' '.join(value.split())}" for name, value in _status_fields(message.body, plan)]
     if day := re.search(r"(\d+) (\w{3}) (\d{4})", fields.read_date(message.date)):
         lines.append(f"Last-Update: {day[3]}-{fields.MONTHS.index(day[2]) + 1:02}-{int(day[1]):02}")
     return encode(with_allowed_status("\n".join(lines)) + "\n---\n") + _for_gnu_patch(diff)
+
+
+def _status_fields(body: str, plan: UpstreamPlan) -> list[tuple[str, str]]:
+    given = _DEP3_FIELD.findall(body)
+    planned = _plan_fields(plan)
+    if plan and plan != plan_from_body(body):
+        # The series file is newer than the message.
+        given = [(name, value) for name, value in given if name.title() not in planned]
+    names = {name.title() for name, _ in given}
+    if not plan and names & {"Forwarded", "Origin", "Applied-Upstream", "Upstream-Status"}:
+        planned = _plan_fields(plan_from_body(body))
+    return [*given, *((name, value) for name, value in planned.items() if name not in names)]
 
 
 def _for_gnu_patch(diff: bytes) -> bytes:
@@ -165,15 +168,19 @@ def plan_from_body(body: str) -> UpstreamPlan:
         "" if origin.lower().startswith(("vendor", "other")) else origin,
         detail if status in ("backport", "accepted") else "",
     ]
-    commit = next((found[1] for text in landed if (found := _COMMIT_ID.search(text))), None)
-    pulls = [
-        url for url in _URL.findall(" ".join(landed)) if re.search(r"/(pulls?|merge_requests)/\d+/?$", url)
-    ]
-    sent = _URL.findall(f"{forwarded} {detail if status == 'submitted' else ''}")
-    if commit or sent or pulls:
-        return UpstreamPlan(pr=next(iter(sent + pulls), None), commit=commit)
+    if plan := _plan_in(landed, f"{forwarded} {detail if status == 'submitted' else ''}"):
+        return plan
     if status in ("inappropriate", "denied"):
         return UpstreamPlan(local_only=detail.removeprefix("[").removesuffix("]") or status)
     if forwarded.lower().startswith("not-needed") and not any(landed):
         return UpstreamPlan(local_only=forwarded[len("not-needed") :].strip(" ,:()") or "not needed upstream")
     return UpstreamPlan()
+
+
+def _plan_in(landed: list[str], sent: str) -> UpstreamPlan:
+    """Finds a commit and a pull request in the fields that tell where a patch landed, or was sent."""
+    commit = next((found[1] for text in landed if (found := _COMMIT_ID.search(text))), None)
+    pulls = [
+        url for url in _URL.findall(" ".join(landed)) if re.search(r"/(pulls?|merge_requests)/\d+/?$", url)
+    ]
+    return UpstreamPlan(pr=next(iter(_URL.findall(sent) + pulls), None), commit=commit)

@@ -31,7 +31,7 @@ def status_text(result: StatusResult) -> Page:
             patches = tuple(sorted(patches, key=lambda patch: not patch.stops))
         for patch in patches:
             add_verdict(page, patch, width, brief=True)
-            if patch.released_in or patch.verdict is Verdict.UPSTREAMED:
+            if patch.released_in or (patch.verdict is Verdict.UPSTREAMED and patch.upstream_commit):
                 page.add(
                     f"first released in {patch.released_in}" if patch.released_in else "in no release yet",
                     indent=6,

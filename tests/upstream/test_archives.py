@@ -158,7 +158,9 @@ def test_a_landing_in_git_that_the_archive_lacks_drops_nothing(patchq, start, tm
     assert verdicts(patchq.json("rebase", "lib", "--onto", "1.1", code=None))["one"] != "upstreamed"
 
 
-@pytest.mark.parametrize("command", ["export", "rebase lib --onto 1.0", "checkout lib ../tree"])
+@pytest.mark.parametrize(
+    "command", ["export", "rebase lib --onto 1.0", "import lib ../one.patch --base 1.0 --version x"]
+)
 def test_a_changed_archive_is_refused(patchq, start, tmp_path, command):
     pack(tmp_path / "dl/lib-1.0.tar.gz", {**FILES, **GENERATED})
     start()

@@ -107,17 +107,27 @@ def _target(context: Context, request: ExportRequest, project: Project, series: 
     key, root = project.export, context.workspace.root
     usual = Format(key.format) if key and key.format else None
     chosen = _format_for(project, series, request.format or usual)
-    configured = None
-    if key and (request.format is None or chosen is _format_for(project, series, usual)):
-        configured = Path(os.path.realpath(root / key.out.replace("{version}", series.version)))
-    if chosen is Format.BRANCH and not (request.out or configured):
+    is_usual = key and chosen is _format_for(project, series, usual)
+    configured = configured_out(root, project, series.version) if is_usual else None
+    if chosen is Format.BRANCH:
+        _check_branch_request(request, configured)
+    out = _destination(root, request.out or configured or root / DEFAULT_FOLDER)
+    return _Target(project, series, out, chosen, request.index or bool(key and key.index), out == configured)
+
+
+def configured_out(root: Path, project: Project, version: str) -> Path | None:
+    """Gives the folder that a project's `export` key names for a version."""
+    key = project.export
+    return Path(os.path.realpath(root / key.out.replace("{version}", version))) if key else None
+
+
+def _check_branch_request(request: ExportRequest, configured: Path | None) -> None:
+    if not (request.out or configured):
         raise BadInput(
             "a branch needs a repository", "Pass --out DIR: a clone of your fork, or a new folder."
         )
-    if chosen is Format.BRANCH and request.index:
+    if request.index:
         raise BadInput("--index has no use with --format branch", "Leave out one of the two.")
-    out = _destination(root, request.out or configured or root / DEFAULT_FOLDER)
-    return _Target(project, series, out, chosen, request.index or bool(key and key.index), out == configured)
 
 
 def _destination(root: Path, wanted: Path) -> Path:
@@ -163,6 +173,13 @@ def _plan(context: Context, request: ExportRequest, target: _Target, stack: Stac
     export = Export(series.project, series.version, chosen, out, stack.trees[""], patches, skipped)
     if chosen is Format.BRANCH:
         return plan_branch(context.events, request, export, stack)
+    return _plan_folder(context, request, target, stack, export)
+
+
+def _plan_folder(
+    context: Context, request: ExportRequest, target: _Target, stack: Stack, export: Export
+) -> Planned:
+    series, out, chosen = target.series, target.out, target.format
     flat, staged = out / series.project, out / series.project / series.version
     folder, other = (staged, flat) if chosen is Format.STAGED else (flat, staged)
     files = export_files(series, request.selection, stack, chosen, index=target.index)
@@ -175,13 +192,9 @@ def _plan(context: Context, request: ExportRequest, target: _Target, stack: Stac
     for each in () if request.check else plans:
         each.require_writable(force=request.force)
     foreign = plan.foreign_patches(_APPLIED_BY_BUILD[chosen]) if chosen in _APPLIED_BY_BUILD else []
-    foreign = [path for path in foreign if not (retired and path == other.name)]
+    foreign = sorted({*foreign} - {one.folder.name for one in retired})
     if foreign:
-        command = ["patchq", "import", series.project, *(str(folder / path) for path in foreign)]
-        context.events.warn(
-            f"{folder} also holds {', '.join(foreign)}, which patchq didn't write but the build would apply. "
-            f"Delete them, or first add them with `{shlex.join([*command, '--version', series.version])}`"
-        )
+        _warn_of_foreign(context, series, folder, foreign)
 
     def write() -> None:
         for each in plans:
@@ -192,6 +205,14 @@ def _plan(context: Context, request: ExportRequest, target: _Target, stack: Stac
     ]
     changes = replace(export, written=tuple(plan.outdated), removed=tuple(removed), foreign=tuple(foreign))
     return replace(changes, path=folder, is_configured=target.is_configured), write
+
+
+def _warn_of_foreign(context: Context, series: Series, folder: Path, foreign: Sequence[str]) -> None:
+    command = ["patchq", "import", series.project, *(str(folder / path) for path in foreign)]
+    context.events.warn(
+        f"{folder} also holds {', '.join(foreign)}, which patchq didn't write but the build would apply. "
+        f"Delete them, or first add them with `{shlex.join([*command, '--version', series.version])}`"
+    )
 
 
 def _warn_of_leftovers(context: Context, out: Path, exports: Sequence[Export]) -> None:

@@ -71,15 +71,7 @@ def add_patches(
     with_project: bool = False,
 ) -> Imported:
     """`with_project` also puts the project in the map, in the same change."""
-    taken = context.workspace.taken_names(series)
-    patches, sources = [], {}
-    for item, keys in found:
-        message = item.parsed.message
-        entry = keys.entry(project, patch_name(item.stem or message.subject, taken))
-        taken.add(entry.name)
-        sources[entry.name] = item
-        text = PatchText(message, guessed_diff(item.parsed, item.options))
-        patches.append(Patch(replace(entry, upstream=plan_from_body(message.body)), text))
+    patches, sources = _as_patches(context, project, series, found)
     loaded = load_series(context, session, project, series, writing=True, also=patches).require_fit()
     stack = Stack(loaded.stack.inputs)
     wanted = {path for item, keys in found if not keys.submodule for path in candidate_paths(item.parsed)}
@@ -111,3 +103,19 @@ def add_patches(
         f"patchq rebase {project.name} --onto REF",
         tuple(fuzzed),
     )
+
+
+def _as_patches(
+    context: Context, project: Project, series: Series, found: Sequence[tuple[FoundPatch, Keys]]
+) -> tuple[list[Patch], dict[str, FoundPatch]]:
+    """Names the patches. Their diffs are only a guess, for fetching, until each meets its tree."""
+    taken = context.workspace.taken_names(series)
+    patches, sources = [], {}
+    for item, keys in found:
+        message = item.parsed.message
+        entry = keys.entry(project, patch_name(item.stem or message.subject, taken))
+        taken.add(entry.name)
+        sources[entry.name] = item
+        text = PatchText(message, guessed_diff(item.parsed, item.options))
+        patches.append(Patch(replace(entry, upstream=plan_from_body(message.body)), text))
+    return patches, sources

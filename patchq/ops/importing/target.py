@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from patchq.model.errors import BadInput
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.series import PatchEntry, Series
-from patchq.ops.rebasing.rebase import resolve_base
+from patchq.ops.rebasing.rebase import require_recorded_digest, resolve_base
 from patchq.service.context import Context
 from patchq.upstream.session import Session
 from patchq.workspace.names import check_optional_folder, version_name
@@ -62,6 +62,7 @@ def target_series(
     if existing and existing.base.ref == ref:
         return existing  # the pin holds, even if the ref has moved
     base = resolve_base(session, project, ref, moved=bool(existing and existing.base.moved))
+    require_recorded_digest(context, session, project, base)
     if name is None:
         return target_series(context, session, project, base.commit, base.ref)
     if existing and existing.base.commit != base.commit:

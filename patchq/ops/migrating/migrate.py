@@ -63,6 +63,9 @@ def _outcome(context: Context, queue: Queue, dry_run: bool) -> MigratedQueue:
             outcome, version=queue.version, upstream=queue.project.address, base=queue.base, out=out
         )
         if _is_present(context.workspace, queue):
+            if not dry_run and queue.project != _mapped(context.workspace, project.name):
+                with context.workspace.transaction(f"record where {project.name} is exported") as transaction:
+                    transaction.add_project(queue.project, updating=True)
             return replace(outcome, state=QueueState.PRESENT)
         if not queue.files:
             raise BadInput("its folder holds no patch that the build applies")

@@ -23,6 +23,14 @@ def resolve_base(session: Session, project: Project, ref: str, *, moved: bool = 
     return Base(commit[:12] if ref.startswith("gitlink:") else ref, commit, moved)
 
 
+def require_recorded_digest(context: Context, session: Session, project: Project, base: Base) -> None:
+    """An archive that any series stands on must not come in changed under another name."""
+    for version in context.workspace.versions(project.name) if base.sha256 else ():
+        other = context.workspace.series(project.name, version).base
+        if other.sha256 and other.ref == base.ref:
+            session.open_archives(project).need_release(other)
+
+
 def job_for(context: Context, series: Series, base: Base, to: Destination, *, dry_run: bool) -> Job:
     """Gives the job for `settling.plan`. `base` is what `to` resolved to."""
     name = to.new_name or base.ref.replace("~", "-").replace("^", "-")
@@ -51,6 +59,7 @@ def rebase(
 
         def run(session: Session) -> RebaseResult:
             base = resolve_base(session, project, to.ref, moved=to.moved or series.base.moved)
+            require_recorded_digest(context, session, project, base)
             is_there = base.commit == series.base.commit and not to.new_name and not answers
             if is_there:
                 job = Job(project.name, series.version, series.version, series.base)

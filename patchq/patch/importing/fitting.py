@@ -128,9 +128,7 @@ def _fit_file(
 ) -> tuple[bytes, bytes]:
     """Gives the file's new content and its exact diff, and adds to `result` what there is to tell."""
     lines = split_lines(content)
-    # Git puts a hunk without old lines at the end of the file, whatever line it names.
-    has_context = all(hunk.before for hunk in hunks) or not lines
-    by_git = apply_exactly(replace(file, is_plain_edit=True), content) if has_context else None
+    by_git = _as_git_applies(file, hunks, content)
     placed = place_hunks(hunks, lines, options.fuzz)
     if by_git is not None and (options.as_git or len(placed) < len(hunks)):
         return by_git, file.text
@@ -145,8 +143,17 @@ def _fit_file(
         return new, file.text
     if by_git is not None and any(line.startswith(b" ") for line in hunks[0].lines):
         result.warnings.append(f"changes {file.path} as GNU patch does; git would put a hunk elsewhere")
-    whole = [b"-" + line for line in lines] + [b"+" + line for line in new_lines]
-    return new, file.text[: file.header_size] + Hunk.of(bool(lines), bool(new_lines), whole).text
+    return new, file.text[: file.header_size] + _whole_file_hunk(lines, new_lines).text
+
+
+def _as_git_applies(file: FileDiff, hunks: list[Hunk], content: bytes) -> bytes | None:
+    # Git puts a hunk without old lines at the end of the file, whatever line it names.
+    has_context = all(hunk.before for hunk in hunks) or not content
+    return apply_exactly(replace(file, is_plain_edit=True), content) if has_context else None
+
+
+def _whole_file_hunk(old: list[bytes], new: list[bytes]) -> Hunk:
+    return Hunk.of(bool(old), bool(new), [b"-" + line for line in old] + [b"+" + line for line in new])
 
 
 def _report(path: str, placed: list[Placed], lines: list[bytes], result: Fit) -> None:

@@ -46,18 +46,21 @@ def usual_level(patch: Parsed) -> int | None:
 def possible_levels(patch: Parsed, tree: Tree, usual: int | None) -> list[int]:
     """Lists the levels at which the tree has the files to change, or else the folders of the new ones."""
     sections = patch.boundary.sections
-    targets = [target_name(*section.header.names or ("", "")) for section in sections]
-    if any(why_unsafe(target.lstrip("/")) for target in targets):
+    levels = _safe_levels(sections)
+    if not all(_creates(patch, section) for section in sections):
+        return [level for level in levels if _has_old_files(patch, tree, level)]
+    may_insert = usual is None and not any(NO_FILE in (section.header.names or ()) for section in sections)
+    existing = [
+        level for level in levels if may_insert and _has_old_files(patch, tree, level, creating_too=True)
+    ]
+    return existing or _for_new_files(patch, tree, levels, usual)
+
+
+def _safe_levels(sections: list[Section]) -> list[int]:
+    if any(why_unsafe(target_name(*one.header.names or ("", "")).lstrip("/")) for one in sections):
         return []  # a path that leads outside is never rescued by cutting it shorter
     depth = min(max((name.count("/") for name in _names(section)), default=0) for section in sections)
-    levels = [level for level in range(depth + 1) if all(_paths(section, level) for section in sections)]
-    if all(_creates(patch, section) for section in sections):
-        found = [level for level in levels if _has_old_files(patch, tree, level, creating_too=True)]
-        only_inserts = not any(NO_FILE in (section.header.names or ()) for section in sections)
-        return (
-            found if found and only_inserts and usual is None else _for_new_files(patch, tree, levels, usual)
-        )
-    return [level for level in levels if _has_old_files(patch, tree, level)]
+    return [level for level in range(depth + 1) if all(_paths(section, level) for section in sections)]
 
 
 def diff_at(patch: Parsed, tree: Tree, level: int) -> bytes:
@@ -131,21 +134,29 @@ def _for_new_files(patch: Parsed, tree: Tree, levels: list[int], usual: int | No
     """New files fit at any level, so their names and the tree's folders are all there is to go by."""
     sections = patch.boundary.sections
     if usual is not None:
-        is_real_folder = all(len(set(_names(section))) == 1 for section in sections) and all(
-            "/" in path and tree.has_folder(dirname(path)) for one in sections for path in _paths(one, 0)[:1]
+        is_in_doubt = (
+            usual_level(patch) is not None and 0 in levels and all(_is_in_tree(one, tree) for one in sections)
         )
-        has_prefix = usual_level(patch) is not None
-        return [0, usual] if has_prefix and is_real_folder and 0 in levels else [usual]
-    tops = [{name.partition("/")[0] for name in _names(section)} for section in sections]
+        return [0, usual] if is_in_doubt else [usual]
     if all(section.header.git_names is not None for section in sections):
         return levels[:1]  # `--no-prefix`
+    found = {level: _folders_found(sections, tree, level) for level in levels}
+    likeliest = [level for level in levels if found[level] == max(found.values())]
+    return [1] if 1 in likeliest and all(map(_names_a_tree, sections)) else likeliest
 
-    def folders_found(level: int) -> tuple[int, int]:
-        folders = [dirname(_paths(section, level)[0]) for section in sections]
-        whole = sum(bool(folder) and tree.has_folder(folder) for folder in folders)
-        return whole, sum(bool(folder) and tree.has_folder(folder.partition("/")[0]) for folder in folders)
 
-    best = max(map(folders_found, levels), default=(0, 0))
-    names_a_tree = all(len(top) > 1 or TREE_NAME.fullmatch(min(top, default="")) for top in tops)
-    likeliest = [level for level in levels if folders_found(level) == best]
-    return [1] if names_a_tree and 1 in likeliest else likeliest
+def _is_in_tree(section: Section, tree: Tree) -> bool:
+    """Says whether what looks like git's prefix is a real folder, with the rest of the way below it."""
+    paths = set(_paths(section, 0))
+    return len(paths) == 1 and tree.has_folder(dirname(paths.pop()))
+
+
+def _folders_found(sections: list[Section], tree: Tree, level: int) -> tuple[int, int]:
+    """Counts the files whose folder exists, and those whose top folder does."""
+    folders = [folder for section in sections if (folder := dirname(_paths(section, level)[0]))]
+    return sum(map(tree.has_folder, folders)), sum(tree.has_folder(one.partition("/")[0]) for one in folders)
+
+
+def _names_a_tree(section: Section) -> bool:
+    tops = {name.partition("/")[0] for name in _names(section)}
+    return len(tops) > 1 or bool(TREE_NAME.fullmatch(min(tops, default="")))

@@ -48,7 +48,11 @@ def _version_depth(leaves: list[tuple[str, ...]], project: str, stages: Sequence
         return len(version) if all(parts[: len(version)] == version for parts in leaves) else None
     if not any(len(parts) > 1 and parts[-1] in stages for parts in leaves):
         return None
-    # Only submodules have patches, so nothing but names tells the chain from a submodule's path.
+    return _depth_by_names(leaves, project)
+
+
+def _depth_by_names(leaves: list[tuple[str, ...]], project: str) -> int:
+    """Only submodules have patches, so nothing but names tells the chain from a submodule's path."""
     depth = 0
     while all(len(parts) > depth + 2 and parts[depth] == leaves[0][depth] for parts in leaves):
         name = leaves[0][depth]

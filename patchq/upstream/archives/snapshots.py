@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,9 +25,10 @@ class Snapshot(NamedTuple):
 class Snapshots:
     def __init__(self, template: str, store: Store, events: Events, settings: Settings) -> None:
         """`template` is a URL or an absolute path."""
-        self.template, self._store, self._events, self._settings = template, store, events, settings
+        self._store, self._events, self._settings = store, events, settings
         self.is_remote = template.lower().startswith(("http://", "https://"))
-        self.path = repository_dir(settings.cache_dir, template)
+        self.template = template if self.is_remote else os.path.normpath(template)
+        self.path = repository_dir(settings.cache_dir, self.template)
 
     def place_of(self, version: str) -> str:
         return self.template.replace("{version}", version)
