@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from posixpath import basename, splitext
 
+from patchq.git.commit_search import fork_points
 from patchq.git.trees import changes, file_at
 from patchq.landing.blame import blame
 from patchq.merge.alignment import squeeze
@@ -31,10 +32,17 @@ class Origins:
         return self._commits[path]
 
     def are_all_taken_away(self, conflict: FileConflict) -> bool:
-        """Says whether the commits behind a conflict are all ones that the new base lacks."""
+        """Says whether a conflict comes only from commits that the new base lacks."""
         commits = {commit.id for commit in self.commits(conflict)}
         gained = {step.commit for step in self._comparison.history.steps(conflict.file)}
-        return bool(commits) and commits.isdisjoint(gained)
+        if commits.isdisjoint(gained):
+            return bool(commits)
+        # A release branch's merges show as its own commits, though they bring nothing of its own.
+        store, origin, target = self._blobs.store, self._comparison.origin, self._comparison.target
+        forks = fork_points(store, origin.commit, [target.commit])
+        return any(
+            file_at(store, store.commit(one).tree, conflict.ours_path) == conflict.ours for one in forks
+        )
 
     def written_with(self, conflict: FileConflict) -> Mapping[str, str]:
         """Gives the files that code may have moved to, each with its blob from before. They are fetched."""

@@ -149,7 +149,7 @@ def tenth(line):
             "requirements.txt",
             tenth("sphinx==7.1"),
             tenth("sphinx==7.10"),
-            tenth("sphinx==5.3"),
+            tenth("sphinx==7.0"),
             tenth("sphinx==7.10"),
             "raises a version",
             id="version on an older base",
@@ -195,6 +195,14 @@ def test_two_lines_in_place_of_a_blank_one_stay_two(clash, accepted):
         ),
         pytest.param(
             "a.txt", tenth("v 1.2"), tenth("v 1.3"), tenth("v 1.4"), id="upstream's version is newer"
+        ),
+        pytest.param("a.txt", tenth("v 2.1"), tenth("v 2.2"), tenth("v 1.9"), id="a major version older"),
+        pytest.param(
+            "a.txt",
+            tenth("copy(to, from, 4);"),
+            tenth("fill(all, zero, 4);"),
+            tenth("copy(to, from, 8);"),
+            id="rewritten",
         ),
         pytest.param("a.json", '[\n"a"\n]\n', '[\n"a",\n"b"\n]\n', '[\n"a",\n"c"\n]\n', id="JSON"),
         pytest.param(

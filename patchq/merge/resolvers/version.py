@@ -20,4 +20,5 @@ def _raised(base: Lines, ours: Lines, theirs: Lines) -> Lines | None:
     if any(len(one) != 3 or one[::2] != parts[0][::2] for one in parts):
         return None
     lowest, middle, highest = (tuple(map(int, one[1].split(b"."))) for one in parts)
-    return theirs if lowest < middle < highest else None
+    # Across a major version, the step is much more than the one that the patch made.
+    return theirs if lowest < middle < highest and lowest[0] == middle[0] else None

@@ -19,6 +19,7 @@ _FINE = re.compile(rb"[\w\x80-\xff]+(?:[.-]\d[\w.]*)*|[-+*/<>=!&|:]+|\r?\n|[ \t]
 _LIST_ITEM = re.compile(rb"""^["']?\s*[,;|]|[,|]\s*["']?$|^[^\s()]+;$|gfx\d""")
 _COMMENT = re.compile(rb"(?:^|(?<=[\s;]))(?://|#(?![a-z])).*|/\*.*?(?:\*/|$)", re.MULTILINE)
 _NEGATION = re.compile(rb"!|\b(?:not|NOT|false|False)\b|== *0\b")
+_MOST_WORDS = 0.6
 _MOST_TOKENS = 4000  # the token diff is quadratic
 
 
@@ -68,8 +69,9 @@ def _merge_tokens(base: Lines, ours: Lines, theirs: Lines) -> Lines | None:
 
 
 def _is_rewritten(base: Lines, edits: Sequence[Edit]) -> bool:
-    """A line that has lost every word is another line, whatever punctuation is left."""
-    return words(token for edit in edits for token in (*base[edit.start : edit.end], b" ")) == words(base)
+    """A line that has lost most of its words is another line, whatever is left of it."""
+    lost = words(token for edit in edits for token in (*base[edit.start : edit.end], b" "))
+    return lost.total() >= _MOST_WORDS * words(base).total()
 
 
 def _join(base: Lines, ours: Lines, theirs: Lines, cluster: Cluster) -> Lines | None:
