@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated
@@ -54,7 +55,7 @@ def global_options(
 
     Exit codes: 0 done, 1 a person must act, 2 bad usage or input, 3 git, network or forge failure.
     """
-    settings = read_settings().allowing(offline=offline, run_stages=run_stages)
+    settings = replace(read_settings(), owns_process=True).allowing(offline=offline, run_stages=run_stages)
     ctx.obj = OpenWorkspace(folder or Path(), settings, Terminal())
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from patchq.git.process import decode, encode, failure, last_words
 from patchq.git.store import ObjectScope, Store
-from patchq.git.trees import file_at, files_in, graft
+from patchq.git.trees import file_at, files_in, graft, objects_in
 from patchq.model.objects import EMPTY_TREE, FILE, Entry
 
 _BLOCK = 512
@@ -107,6 +107,8 @@ def find_renames(store: Store, removed: Mapping[str, Entry], added: Mapping[str,
     if not removed or not added:
         return {}
     trees = [graft(store, EMPTY_TREE, side) for side in (removed, added)]
-    output = store.git(["diff-tree", "-r", "-z", "-M", "-l0", "--diff-filter=R", "--name-status", *trees])
+    command = ["diff-tree", "-r", "-z", "-M", "-l0", "--diff-filter=R", "--name-status", *trees]
+    store.flush(chain.from_iterable(objects_in(store, tree) for tree in trees))
+    output = store.git(command, b"", ObjectScope.BORROWED)
     fields = decode(output).split("\0")
     return dict(zip(fields[1::3], fields[2::3], strict=True))

@@ -61,4 +61,5 @@ def _entry(mode: bytes, object_id: bytes) -> Entry | None:
 
 
 def is_ancestor(store: Store, ancestor: str, commit: str) -> bool:
-    return store.try_git(["merge-base", "--is-ancestor", ancestor, commit]).returncode == 0
+    scope = ObjectScope.ALL if store.holds(ancestor) or store.holds(commit) else ObjectScope.BORROWED
+    return store.try_git(["merge-base", "--is-ancestor", ancestor, commit], b"", scope).returncode == 0

@@ -35,7 +35,7 @@ class ObjectScope(Enum):
     """The objects that a git command can read."""
 
     ALL = auto()
-    BORROWED = auto()  # upstream's, which is safe from another thread
+    BORROWED = auto()  # upstream's, and those already on disk, which is safe from another thread
     PUT_ON_DISK = auto()
 
 
@@ -46,7 +46,8 @@ class Store:
     that write run without the borrowed folders, on copies of the few objects that they need.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, owns_process: bool = False) -> None:
+        self._owns_process = owns_process
         self.path = Path(tempfile.mkdtemp(prefix="patchq-"))
         create_git_dir(self.path, "[merge]\nconflictStyle = zdiff3\nrenames = false\n")
         (self.path / "info/attributes").write_bytes(b"* conflict-marker-size=%d\n" % MARKER_SIZE)
@@ -72,6 +73,9 @@ class Store:
         if self._odb is None:
             import pygit2
 
+            if self._owns_process:
+                # Git doesn't hash what it reads either. It doubles the time, and the switch is process-wide.
+                pygit2.option(pygit2.enums.Option.ENABLE_STRICT_HASH_VERIFICATION, False)
             self._odb = pygit2.Odb(str(self.path / "objects"))
             for folder in self.borrowed:
                 self._odb.add_disk_alternate(str(folder))
@@ -86,6 +90,10 @@ class Store:
         if (git_dir / "shallow").is_file():
             self.shallow.update(re.findall("[0-9a-f]{40}", (git_dir / "shallow").read_text("latin1")))
             (self.path / "shallow").write_bytes("".join(f"{commit}\n" for commit in self.shallow).encode())
+
+    def holds(self, object_id: str) -> bool:
+        """Says whether an object is in memory alone, where git can't see it yet."""
+        return object_id in self._held
 
     def has(self, object_id: str) -> bool:
         import pygit2
@@ -131,8 +139,9 @@ class Store:
             self._on_disk.add(object_id)
             self._bytes_held -= len(self._held.pop(object_id, ("", b""))[1])
 
-    def flush(self) -> None:
-        self.put_on_disk(list(self._held))
+    def flush(self, object_ids: Iterable[str] | None = None) -> None:
+        """Writes out our own objects, or just those among `object_ids`."""
+        self.put_on_disk(list(self._held if object_ids is None else self._held.keys() & object_ids))
 
     def object_folders(self) -> list[Path]:
         """Gives the folders from which another repository can borrow all that this one reads."""

@@ -55,6 +55,12 @@ def files_in(store: Store, tree: str) -> Iterator[tuple[str, Entry]]:
         yield change.path, change.new
 
 
+def objects_in(store: Store, tree: str) -> Iterator[str]:
+    yield tree
+    for mode, raw in _children(store, tree).values():
+        yield from objects_in(store, raw.hex()) if mode == _FOLDER else [raw.hex()]
+
+
 def changes(store: Store, old: str, new: str, prefix: str = "") -> Iterator[PathChange]:
     """Lists the files that differ between two trees, reading no blob."""
     if old == new:

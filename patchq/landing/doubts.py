@@ -151,7 +151,7 @@ def _moved_to_other_files(
     wanted, arrived = {line.strip() for line in code}, set[bytes]()
     for path, old, new in history.readable(others, near=step.path):
         blob = blobs.text_of(new)
-        if blob and not wanted.isdisjoint(blobs.stripped_lines(blob)) and file_at(blobs.store, tree, path):
+        if blob and file_at(blobs.store, tree, path):
             was, now = blobs.changed_lines(blobs.text_of(old) or EMPTY_BLOB, blob)
             arrived |= wanted.intersection(Counter(map(bytes.strip, now)) - Counter(map(bytes.strip, was)))
     # Lines that the patch itself moves to another file are meant to live on.

@@ -4,6 +4,7 @@ import difflib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from operator import mul
 
 from patchq.landing import thresholds
 from patchq.landing.hints import Hints
@@ -58,9 +59,8 @@ def _squeezed(lines: Lines) -> Counter[bytes]:
 
 
 def _share(part: Counter[bytes], whole: Counter[bytes]) -> float:
-    total = sum(len(item) * count for item, count in whole.items())
     shared = sum(len(item) * min(part[item], whole[item]) for item in part.keys() & whole.keys())
-    return shared / total if total else 0.0
+    return shared / sum(map(mul, map(len, whole), whole.values())) if shared else 0.0
 
 
 class Scorer:

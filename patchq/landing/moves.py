@@ -113,7 +113,11 @@ def _homes(
 def _arrival(blobs: BlobCache, landmarks: _Landmarks, old: str, new: str) -> Span | None:
     """Finds the lines that a commit added to a file, in which most of the landmarks stand."""
     least = max(MOVED_SHARE * len(landmarks.around), MOVED_LINES_AT_LEAST)
-    if len(landmarks.around & blobs.stripped_lines(new)) < least:
+    data = blobs.data(new)
+    if (
+        not any(line in data for line in landmarks.own)
+        or sum(line in data for line in landmarks.around) < least
+    ):
         return None
     lines = blobs.lines(new)
     added = (at for edit in blobs.edits(old, new) for at in range(edit.new_start, edit.new_end))

@@ -16,7 +16,7 @@ from patchq.landing.hunks import Aspect, Hunk
 from patchq.landing.moves import Home, find_home
 from patchq.landing.places import Place, State, in_own_function, locate, place_after
 from patchq.landing.reverts import later_change
-from patchq.merge.blobs import Lines
+from patchq.merge.blobs import Lines, edits_touching
 from patchq.model.objects import Entry
 
 
@@ -99,11 +99,10 @@ class Follower:
             return _Track(self._locate(step.version), track.timeline.then(Happening.UNREADABLE, step))
         place = None
         if track.place.window and step.old and (new := self._blobs.text_of(step.new)):
-            place = place_after(
-                self._blobs, self._hunk, track.place, self._blobs.edits(step.old.id, new), new
-            )
-        if place and self._text(track.place, step.old) == self._text(place, step.new):
-            return _Track(place, track.timeline)
+            edits = self._blobs.edits(step.old.id, new)
+            place = place_after(self._blobs, self._hunk, track.place, edits, new)
+            if place and not edits_touching(edits, track.place.span):
+                return _Track(place, track.timeline)
         place = self._in_own_function(place, step.new) if place else self._locate(step.version)
         if (
             self._text(track.place, step.old) == self._text(place, step.new)

@@ -3,10 +3,10 @@
 import io
 import re
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from patchq.git.content import Edit, line_edits
 from patchq.git.store import Store
@@ -19,7 +19,8 @@ Value = TypeVar("Value")
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 _END = itemgetter(1)
 # A long history of a large file must not all stay in memory.
-_CACHED_BYTES = 8 << 20
+_CACHED_DATA = 32 << 20
+_CACHED_LINES = 8 << 20
 _CACHED_AT_LEAST = 4
 
 
@@ -98,19 +99,20 @@ def follow_span(edits: Sequence[Edit], span: Span) -> Span:
     return new_start, shift(edits, end - 1) + 1 if end > start else new_start
 
 
-class _Recent(dict[str, tuple[Value, int]]):
+class _Recent(Generic[Value]):
     """Keeps the most recently used values, up to a total size."""
 
-    held = 0
+    def __init__(self, make: Callable[[str], tuple[Value, int]], most: int) -> None:
+        self._make, self._room = make, most
+        self._items: OrderedDict[str, tuple[Value, int]] = OrderedDict()
 
-    def fetch(self, key: str, make: Callable[[], tuple[Value, int]]) -> Value:
-        item = self.pop(key, None)
-        if item is None:
-            item = make()
-            self.held += item[1]
-            while self.held > _CACHED_BYTES and len(self) >= _CACHED_AT_LEAST:
-                self.held -= self.pop(next(iter(self)))[1]
-        self[key] = item
+    def get(self, key: str) -> Value:
+        if (item := self._items.get(key)) is None:
+            item = self._items[key] = self._make(key)
+            self._room -= item[1]
+            while self._room < 0 and len(self._items) > _CACHED_AT_LEAST:
+                self._room += self._items.popitem(last=False)[1][1]
+        self._items.move_to_end(key)
         return item[0]
 
 
@@ -121,19 +123,10 @@ class BlobCache:
         self.store = store
         self.merges: dict[tuple[str, str, str], tuple[str, bool]] = {}  # the blob, and whether it is clean
         self.blocks: dict[tuple[str, bytes], Span | None] = {}  # by blob and first line
-        self._data = _Recent[bytes]()
-        self._lines = _Recent[list[bytes]]()
+        self.data = data = _Recent(lambda blob: (raw := store.read(blob), len(raw)), _CACHED_DATA).get
+        self.lines = _Recent(lambda blob: (split_lines(raw := data(blob)), len(raw)), _CACHED_LINES).get
         self._edits: dict[tuple[str, str], list[Edit]] = {}
         self._binary: dict[str, bool] = {}
-
-    def data(self, blob: str) -> bytes:
-        return self._data.fetch(blob, lambda: (data := self.store.read(blob), len(data)))
-
-    def lines(self, blob: str) -> list[bytes]:
-        return self._lines.fetch(blob, lambda: (split_lines(data := self.data(blob)), len(data)))
-
-    def stripped_lines(self, blob: str) -> set[bytes]:
-        return set(map(bytes.strip, self.data(blob).split(b"\n")))
 
     def write(self, lines: Lines) -> Entry:
         return Entry(FILE, self.store.write("blob", b"".join(lines)))

@@ -10,6 +10,7 @@ class Settings:
     run_stages: bool = False  # consent to run the commands in the workspace's files
     chosen_cache: Path | None = None
     timeout: float = 45.0  # seconds for which a remote may be silent
+    owns_process: bool = False  # the command line does, and may set its libraries' global options
 
     @property
     def cache_dir(self) -> Path:

@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
 from patchq.git.repository import NoRepository
 from patchq.git.transport import Unreachable
@@ -14,13 +13,11 @@ from patchq.model.events import Events
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.results import SeriesStatus, StatusResult
 from patchq.model.series import Series
-from patchq.service import codec
 from patchq.service.context import Context
 from patchq.service.pull_states import with_pull_states
+from patchq.service.saved import load_saved, save
 from patchq.upstream.base_tree import branch_tip, upstream_with
-from patchq.upstream.cache import digest
 from patchq.upstream.session import Session
-from patchq.workspace.atomic import write_atomically
 
 _PROJECTS_AT_ONCE = 6
 
@@ -100,7 +97,6 @@ def _series_status(
     staged = any(entry.stage != BASE_STAGE for entry in series.patches)
     inputs = (
         (
-            _engine_stamp(),
             project,
             dict(context.workspace.map.families),
             series.version,
@@ -113,11 +109,9 @@ def _series_status(
         upstream.release_tags(),
         sorted(session.store.shallow),
     )
-    saved = context.settings.cache_dir / "status" / f"{digest(inputs)[:32]}.json"
-    with contextlib.suppress(OSError):
-        if known := codec.load(SeriesStatus, saved.read_bytes()):
-            upstream_with(session, project, series.base).warn_if_tag_moved(series)
-            return known
+    if known := load_saved(context.settings.cache_dir, SeriesStatus, inputs):
+        upstream_with(session, project, series.base).warn_if_tag_moved(series)
+        return known
     from patchq.service.patch_texts import start_history_walk
 
     remarks = events.remarks
@@ -126,17 +120,9 @@ def _series_status(
     from patchq.ops.verdicts import judge_series
 
     found = judge_series(context, session, project, series, tip)[1]
-    if events.remarks > remarks:
-        return found  # a saved answer would be silent, and the cause may be gone next time
-    with contextlib.suppress(OSError, ExternalFailure):  # a full or read-only cache costs speed alone
-        write_atomically(saved, codec.dump(found))
+    if events.remarks == remarks:  # a saved answer would be silent, and the cause may be gone next time
+        save(context.settings.cache_dir, inputs, found)
     return found
-
-
-def _engine_stamp() -> list[tuple[str, int]]:
-    """Changes when patchq is upgraded, even from one commit to the next, so that no old verdict is served."""
-    files = Path(__file__).parents[1].rglob("*.py")
-    return sorted((str(file), file.stat().st_mtime_ns) for file in files)
 
 
 def _ago(seconds: float) -> str:

@@ -33,6 +33,15 @@ def matches(wanted: list[bytes], lines: Lines, near: int) -> Iterator[int]:
                 yield index
 
 
+def whole_text(file: FileDiff) -> bytes | None:
+    """Gives the content of the file that a diff creates or deletes, or None when git has to be asked."""
+    hunks = read_hunks(file) if file.plain_mode else []
+    if len(hunks) != 1:
+        return None
+    content, other = (hunks[0].after, hunks[0].before) if file.new_path else (hunks[0].before, hunks[0].after)
+    return None if other else b"".join(content)
+
+
 def apply_exactly(file: FileDiff, content: bytes) -> bytes | None:
     """Gives what `git apply` would make of `content`, or None when git has to be asked."""
     hunks = read_hunks(file) if file.is_plain_edit else None

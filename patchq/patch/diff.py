@@ -20,6 +20,7 @@ class FileDiff:
     is_binary: bool = False
     is_submodule: bool = False
     header_size: int = 0  # where in `text` the hunks begin
+    plain_mode: int | None = None  # of a regular text file that the diff does nothing but create or delete
 
     @property
     def path(self) -> str:
@@ -39,8 +40,11 @@ def split_files(diff: bytes) -> list[FileDiff]:
             and SYMLINK_MODE not in header.modes
         )
         is_binary = _is_binary(diff, header)
+        mode = _plain_mode(header, old or new or "")
         files.append(
-            FileDiff(old, new, diff[start:end], is_plain_edit, is_binary, is_submodule, header.end - start)
+            FileDiff(
+                old, new, diff[start:end], is_plain_edit, is_binary, is_submodule, header.end - start, mode
+            )
         )
     return files
 
@@ -72,6 +76,15 @@ def _sections(diff: bytes) -> Iterator[tuple[int, int, Header]]:
         end = diff.find(b"\ndiff --git ", start) + 1 or len(diff)
         yield start, end, read_header(diff, start)
         start = end
+
+
+def _plain_mode(header: Header, path: str) -> int | None:
+    fields = header.fields.keys() - {"index"}
+    if header.labels is None or fields not in ({"new file mode"}, {"deleted file mode"}):
+        return None
+    # Which odd names are safe is for git to say.
+    is_usual = all(name[:1].isalnum() and "~" not in name and "\\" not in name for name in path.split("/"))
+    return int(min(header.modes), 8) if is_usual and header.modes in ({b"100644"}, {b"100755"}) else None
 
 
 def _is_binary(diff: bytes, header: Header) -> bool:

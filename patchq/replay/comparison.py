@@ -1,7 +1,7 @@
 """Where patches go, and how each repository there differs from the one that they were made on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from patchq.git.history import is_ancestor
@@ -10,6 +10,7 @@ from patchq.landing.likeness import Scorer
 from patchq.landing.proof import Tracer
 from patchq.merge.change import Change, paths_of
 from patchq.merge.renames import Renames
+from patchq.model.verdicts import Judgement
 from patchq.stack.stack import AppliedPatch, Stack
 from patchq.upstream.base_tree import Pin, with_history
 
@@ -51,6 +52,7 @@ class Target:
     stack: Stack  # empty at first
     is_new_base: bool
     before_move: Pin | None = None  # the last state of the repository that the project left for a monorepo
+    proofs: Mapping[str, Judgement] = field(default_factory=dict)  # from an earlier replay on this base
 
     def compare(self, patches: Sequence[AppliedPatch]) -> Comparison:
         stack, repository, origin = self.stack, patches[0].entry.submodule, patches[0].pin

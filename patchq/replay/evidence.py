@@ -12,7 +12,7 @@ from patchq.landing.hunks import Aspect, Hunk, hunks_of
 from patchq.landing.look_alikes import LookAlike, LookAlikeSearch
 from patchq.landing.proof import HunkHistory, PatchHistory
 from patchq.merge.blobs import BlobCache, Span
-from patchq.merge.change import Change, FileChange
+from patchq.merge.change import Change, FileChange, paths_of
 from patchq.merge.trees import FileConflict, Merge, merge_change, unpaired
 from patchq.model.verdicts import ConflictKind, HunkState, Judgement, Verdict
 from patchq.replay.comparison import Comparison
@@ -20,6 +20,7 @@ from patchq.replay.remainder import without_landed
 from patchq.replay.squashes import Squash, Squashes
 from patchq.stack.needs import Below, Needs
 from patchq.stack.stack import AppliedPatch
+from patchq.upstream.cache import digest
 
 
 @dataclass(frozen=True)
@@ -194,6 +195,17 @@ class Evidence:
             for one in others
             if hidden and not hidden.isdisjoint(map(_edit_of, hunks_of(self.blobs, one.change)))
         ]
+
+    def proof_key(self) -> str | None:
+        """Sums up all that a landing of this patch alone depends on, besides upstream's history."""
+        if self.earlier.restricted or self.squashes.known(self.applied):
+            return None
+        paths, entry = paths_of(self.applied.change), self.applied.entry
+        stopped = [one.name for one in self.earlier.stopped if not paths.isdisjoint(paths_of(one.change))]
+        files = [file_at(self.blobs.store, self.onto, path) for path in sorted(paths_of(self.change))]
+        commits = (self.comparison.origin.commit, self.comparison.target.commit)
+        subject, reverted = self.applied.patch.text.message.subject, sorted(self.earlier.reverted)
+        return digest(entry, subject, self.change, commits, files, stopped, reverted)
 
     def cite(self, commit: str) -> str:
         cut = ", where the shallow history ends" if commit in self.blobs.store.shallow else ""

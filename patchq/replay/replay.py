@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from patchq.model.verdicts import Verdict
+from patchq.landing.events import Happening
+from patchq.model.verdicts import Judgement, Verdict
 from patchq.replay.cancelling import cancel_reverts
 from patchq.replay.comparison import Comparison, Target
 from patchq.replay.decisions import Decisions
@@ -20,6 +21,7 @@ from patchq.upstream.base_tree import SubmoduleGone
 class Replay:
     outcomes: Mapping[str, Outcome]  # by name, in the order of the series
     stack: Stack  # the carried patches, on the new base
+    proofs: Mapping[str, Judgement]  # the landings that a next replay on this base needn't prove again
 
     @property
     def first_stop(self) -> Outcome | None:
@@ -35,12 +37,18 @@ def replay(
     if target.is_new_base:
         # Dropping just the revert is a person's word that the reverted patch is wanted.
         standing, pairs = cancel_reverts(stack.blobs, standing, spared=decisions.dropped)
-    outcomes = _Run(standing, target, decisions, remembered).outcomes()
+    run = _Run(standing, target, decisions, remembered)
+    outcomes = run.outcomes()
     for name, revert in pairs.items():
         for one, reason in ((name, f"{revert} reverts it"), (revert, f"it reverts {name}")):
             judgement = judgement_of(given[one], Verdict.CANCELLED, f"{reason}, so the two cancel")
             outcomes[one] = Outcome(given[one], judgement)
-    return Replay({name: outcomes[name] for name in given}, stack)
+    return Replay({name: outcomes[name] for name in given}, stack, run.proofs)
+
+
+def _is_plain_landing(judgement: Judgement) -> bool:
+    has_moved = any(one.event == Happening.MOVED.value for hunk in judgement.hunks for one in hunk.timeline)
+    return judgement.verdict is Verdict.UPSTREAMED and bool(judgement.upstream_commit) and not has_moved
 
 
 class _Run:
@@ -53,6 +61,7 @@ class _Run:
     ) -> None:
         self._patches, self._target, self._stack = patches, target, target.stack
         self._decisions, self._remembered = decisions, remembered
+        self.proofs: dict[str, Judgement] = {}
         self._needs = Needs(self._stack.blobs, patches)
         self._squashes = Squashes(self._needs, patches)
         self._comparisons: dict[tuple[object, ...], Comparison] = {}
@@ -86,7 +95,13 @@ class _Run:
         # On top, another arch's patch can hide this one's edit, or get in its way.
         if (applied.alternative or facts.rivals) and (own := self._stack.own_tree(applied.entry)):
             facts = replace(facts, onto=own)
-        return decide(facts, self._decisions, self._remembered)
+        key = None if applied.name in self._decisions.dropped else facts.proof_key()
+        known = self._target.proofs.get(key or "")
+        outcome = Outcome(applied, known) if known else decide(facts, self._decisions, self._remembered)
+        # A proof that took in other patches or other files depends on more than the key.
+        if key and _is_plain_landing(outcome.judgement) and not self._squashes.known(applied):
+            self.proofs[key] = outcome.judgement
+        return outcome
 
     def _carry(self, outcome: Outcome) -> Outcome:
         applied, merge = outcome.applied, outcome.merge

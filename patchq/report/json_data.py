@@ -7,7 +7,7 @@ from dataclasses import asdict
 from patchq.model.errors import PatchqError
 from patchq.model.results import Done, Listing, PatchStatus, RebaseResult, ShowResult, StatusResult
 from patchq.model.series import Base, PatchEntry
-from patchq.model.verdicts import Judgement, Resurfaced
+from patchq.model.verdicts import HunkEvidence, Judgement, Resurfaced
 
 Data = dict[str, object]
 
@@ -93,17 +93,7 @@ def _judgement(judgement: Judgement) -> Data:
             }
             for conflict in judgement.conflicts
         ],
-        "hunks": [
-            {
-                "path": hunk.path,
-                "line": hunk.line or None,
-                "state": hunk.state,
-                "commit": hunk.commit,
-                "timeline": [{"event": one.event, "commit": one.commit} for one in hunk.timeline],
-                "doubts": hunk.doubts,
-            }
-            for hunk in judgement.hunks
-        ],
+        "hunks": [_hunk(hunk) for hunk in judgement.hunks],
         "difference": judgement.difference or None,
         "blocked_by": judgement.blocked_by,
         "submodule": judgement.submodule or None,
@@ -178,4 +168,16 @@ def show_data(result: ShowResult) -> Data:
         "against": result.against,
         **_entry(result.entry),
         **_patch_status(result),
+        "hunks": [_hunk(hunk) | {"timeline": list(map(asdict, hunk.timeline))} for hunk in result.hunks],
+    }
+
+
+def _hunk(hunk: HunkEvidence) -> dict[str, object]:
+    line = hunk.line or None
+    return {
+        "path": hunk.path,
+        "line": line,
+        "state": hunk.state,
+        "commit": hunk.commit,
+        "doubts": hunk.doubts,
     }

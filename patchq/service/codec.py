@@ -39,6 +39,8 @@ def _fields(kind: type) -> dict[str, Any]:
 
 
 def _typed(kind: Any, data: Any) -> Any:
+    if type(data) is kind:
+        return data
     origin, args = get_origin(kind), get_args(kind)
     if origin in (Union, types.UnionType):
         if data is None and type(None) in args:

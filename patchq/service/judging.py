@@ -10,6 +10,7 @@ from patchq.replay.comparison import Target
 from patchq.replay.decisions import Decisions
 from patchq.replay.replay import Replay, replay
 from patchq.service.loading import Loaded
+from patchq.service.saved import load_saved, save
 from patchq.stack.stack import AppliedPatch, Stack
 from patchq.upstream.base_tree import BaseTree, Pin
 
@@ -32,13 +33,24 @@ def replay_on(
     known = {patch.entry.name for patch in loaded.patches}
     patches = [*loaded.patches, *(applied.patch for applied in applied_patches if applied.name not in known)]
     inputs = replace(loaded.stack.inputs, base_tree=base_tree, patches=patches)
-    target = Target(Stack(inputs), onto.commit != loaded.series.base.commit, _before_move(loaded, onto))
-    return replay(
-        applied_patches,
-        target,
+    cache, before_move = session.access.settings.cache_dir, _before_move(loaded, onto)
+    key = (
+        "proofs",
+        loaded.series.base,
+        onto,
+        before_move and before_move.commit,
+        sorted(session.store.shallow),
+    )
+    proofs = load_saved(cache, dict[str, Judgement], key) or {}
+    target = Target(Stack(inputs), onto.commit != loaded.series.base.commit, before_move, proofs)
+    decisions, remembered = (
         Decisions() if decisions is None else decisions,
         {} if remembered is None else remembered,
     )
+    replayed = replay(applied_patches, target, decisions, remembered)
+    if replayed.first_stop and replayed.proofs.keys() - proofs.keys():
+        save(cache, key, replayed.proofs)  # each step of settling replays again
+    return replayed
 
 
 def _before_move(loaded: Loaded, onto: Base) -> Pin | None:

@@ -9,6 +9,7 @@ from patchq.git.trees import file_at, graft, obstacle, read_file
 from patchq.model.errors import BadInput
 from patchq.model.mail import PatchText
 from patchq.model.objects import Entry
+from patchq.patch.apply import whole_text
 from patchq.patch.diff import split_files, touched_paths
 from patchq.patch.hunks import apply_exactly, explain_failure, restore_line_ends
 
@@ -46,16 +47,17 @@ def apply_text(store: Store, tree: str, text: PatchText) -> str | ApplyFailure:
 def _apply_plain_edits(store: Store, tree: str, diff: bytes) -> dict[str, Entry | None] | None:
     """Spares three git processes for the usual patch. None leaves the decision to git."""
     files = split_files(diff)
-    if not all(file.is_plain_edit for file in files):
+    if not all(file.is_plain_edit or file.plain_mode for file in files):
         return None
     updates: dict[str, Entry | None] = {}
     for file in files:
-        path = file.new_path or ""
-        entry = file_at(store, tree, path)
-        if entry is None or not entry.is_regular or path in updates:
+        entry = file_at(store, tree, file.path)
+        if file.path in updates or bool(entry) != bool(file.old_path) or (entry and not entry.is_regular):
             return None
-        content = apply_exactly(file, store.read(entry.id))
-        if content is None:
+        before = store.read(entry.id) if entry else b""
+        content = whole_text(file) if file.plain_mode else apply_exactly(file, before)
+        if content is None or (not file.new_path and content != before):
             return None
-        updates[path] = Entry(entry.mode, store.write("blob", content))
+        mode = entry.mode if entry else file.plain_mode
+        updates[file.path] = Entry(mode, store.write("blob", content)) if mode and file.new_path else None
     return updates

@@ -47,7 +47,7 @@ class Session:
         self.access = access
         self.events = access.events
         self.settings = access.settings
-        self.store = Store()
+        self.store = Store(owns_process=access.settings.owns_process)
         self.opened: dict[str, Upstream] = {}
         self._archives: dict[str, ArchiveUpstream] = {}
         self.patch_files: dict[object, tuple[PatchText, bytes]] = {}  # each is read and parsed once
