@@ -53,6 +53,7 @@ class Target:
     is_new_base: bool
     before_move: Pin | None = None  # the last state of the repository that the project left for a monorepo
     proofs: Mapping[str, Judgement] = field(default_factory=dict)  # from an earlier replay on this base
+    ends_at_stop: bool = False  # the caller gives up at the first stop, so later patches go unjudged
 
     def compare(self, patches: Sequence[AppliedPatch]) -> Comparison:
         stack, repository, origin = self.stack, patches[0].entry.submodule, patches[0].pin

@@ -43,7 +43,7 @@ def replay(
         for one, reason in ((name, f"{revert} reverts it"), (revert, f"it reverts {name}")):
             judgement = judgement_of(given[one], Verdict.CANCELLED, f"{reason}, so the two cancel")
             outcomes[one] = Outcome(given[one], judgement)
-    return Replay({name: outcomes[name] for name in given}, stack, run.proofs)
+    return Replay({name: outcomes[name] for name in given if name in outcomes}, stack, run.proofs)
 
 
 def _is_plain_landing(judgement: Judgement) -> bool:
@@ -73,6 +73,8 @@ class _Run:
             judgement = replace(outcome.judgement, provisional=self._stack.provisional)
             found[applied.name] = replace(outcome, judgement=judgement)
             earlier = earlier.then(applied, judgement, outcome.carried)
+            if judgement.stops and self._target.ends_at_stop:
+                break
         return found
 
     def _judge(self, applied: AppliedPatch, earlier: Earlier) -> Outcome:

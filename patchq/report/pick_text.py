@@ -8,8 +8,8 @@ def add_prerequisites(page: Page, needs: Prerequisites) -> None:
     if needs.are_in_vain:
         page.gap()
         page.add(
-            "No earlier upstream commits make it apply. The conflict is with a patch of the series, "
-            "or with a change that only the base has."
+            "The search found no upstream commits that make it apply. The cause may be a patch of "
+            "the series, or a change that only the base has."
         )
     if not needs.commits:
         return

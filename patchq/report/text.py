@@ -93,7 +93,9 @@ def _add_patches(page: Page, patches: Sequence[Judgement], summary: str) -> None
             page.gap()
             page.add((title, "bold"))
         for patch in group:
-            add_verdict(page, patch, width)
+            # Only the look-alike that is up next gets its whole comparison. `show` has the others'.
+            is_later = bool(title) and patch is not group[0] and patch.verdict is Verdict.LIKELY_UPSTREAMED
+            add_verdict(page, patch, width, brief=is_later)
 
 
 def rebase_text(result: RebaseResult) -> Page:

@@ -21,6 +21,8 @@ def replay_on(
     applied_patches: Sequence[AppliedPatch] | None = None,
     decisions: Decisions | None = None,
     remembered: Mapping[str, bytes] | None = None,
+    *,
+    ends_at_stop: bool = False,
 ) -> Replay:
     """Replays `patches`, which are by default the whole series."""
     applied_patches = loaded.stack.applied_patches if applied_patches is None else applied_patches
@@ -42,7 +44,9 @@ def replay_on(
         sorted(session.store.shallow),
     )
     proofs = load_saved(cache, dict[str, Judgement], key) or {}
-    target = Target(Stack(inputs), onto.commit != loaded.series.base.commit, before_move, proofs)
+    target = Target(
+        Stack(inputs), onto.commit != loaded.series.base.commit, before_move, proofs, ends_at_stop
+    )
     decisions, remembered = (
         Decisions() if decisions is None else decisions,
         {} if remembered is None else remembered,

@@ -44,7 +44,7 @@ def test_a_stop_among_several_picks_writes_none_until_it_is_settled(patchq, upst
     upstream.commit("clash", {"b.txt": numbered(word="row", n5="theirs")})
     upstream.commit("last", {"c.txt": "c\nd\n"})
     done = patchq("pick", "lib", "v1..main", "--with-deps", code=1)
-    assert "No earlier upstream commits" in done.stdout
+    assert "found no upstream commits" in done.stdout
     assert list(entries(patchq)) == ["own"]
     Path(patchq.root, ".patchq/rebase/lib/work/b.txt").write_bytes(numbered(word="row", n5="both").encode())
     patchq("rebase", "lib", "--continue")

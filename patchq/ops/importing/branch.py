@@ -230,7 +230,11 @@ def _merged_in(
     applied_patches = in_stage_order([*existing, *new], loaded.project)
     # Only proof leaves a commit out. One that upstream merely resembles comes in, for `status` to point at.
     replay = replay_on(
-        loaded, series.base, applied_patches, Decisions(kept={applied.name for applied in new})
+        loaded,
+        series.base,
+        applied_patches,
+        Decisions(kept={applied.name for applied in new}),
+        ends_at_stop=True,
     )
     lost = (replay.outcomes[one.name] for one in existing if not replay.outcomes[one.name].carried)
     if stop := replay.first_stop or next(lost, None):

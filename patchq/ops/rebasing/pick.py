@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from patchq.model.commands import Command
-from patchq.model.errors import BadInput
+from patchq.model.errors import BadInput, ExternalFailure
 from patchq.model.project import Project
 from patchq.model.rebasing import Answers
 from patchq.model.results import Prerequisites, RebaseResult
@@ -153,7 +153,11 @@ class _Picker:
         lacking = [change for name, change in named if verdicts[name] is not Verdict.UPSTREAMED]
         if len({change.home for change in self._wanted}) > 1:
             return None  # two repositories' commits have no order between them
-        return search.search([change.pair for change in lacking])
+        try:
+            return search.search([change.pair for change in lacking])
+        except ExternalFailure as error:  # the conflict can still be settled by hand
+            self._context.events.warn(f"the search for prerequisites was cut short: {error.message}")
+            return None
 
     def _change(self, pair: CommitPair) -> PickedChange:
         home = self._wanted[0].home

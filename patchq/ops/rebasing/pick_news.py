@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 
-from patchq.landing.dropped import LandingCheck
+from patchq.git.history import start_walk
 from patchq.merge.blobs import BlobCache
+from patchq.merge.summary import summarise
 from patchq.model.errors import BadInput, ExternalFailure
+from patchq.model.objects import Entry
 from patchq.model.series import Series
 from patchq.model.verdicts import LaterCommit, Sequel
 from patchq.ops.rebasing.pick_origin import PickedChange
@@ -14,9 +16,11 @@ from patchq.service.jobs.job import Picked
 from patchq.service.later_commits import later_commits
 from patchq.upstream.base_tree import Pin
 from patchq.upstream.session import Session
+from patchq.upstream.sources import blobs_of
 
-# Following a change's lines to the branch's tip is slow, so a longer list of picks relies on messages.
+# Each search by content walks the branch's history, so a longer list of picks relies on messages.
 _MOST_TRACED = 10
+_MOST_COMPARED = 50  # later commits to the same files; a revert comes soon
 
 
 def later_news(
@@ -47,10 +51,23 @@ def later_news(
 
 
 def _revert(picked: Picked, tip: Pin) -> LaterCommit | None:
-    """Finds a revert by its content, whatever its message says."""
+    """Finds a commit that exactly undoes the change in each of its files, whatever its message says."""
     if not picked.entry.upstream.commit or picked.end == tip.commit:
         return None
-    start, landing = (Pin.at(tip.upstream, commit, tip.subdir) for commit in (picked.start, picked.end))
-    store, paths = tip.upstream.store, [one.path for one in wanted_changes(start, picked.end, picked.exclude)]
-    commit = LandingCheck(BlobCache(store), landing, paths, b"", tip).result()[1]
-    return LaterCommit(commit, store.commit(commit).subject, Sequel.REVERTS) if commit else None
+    store, blobs = tip.upstream.store, BlobCache(tip.upstream.store)
+    changed = wanted_changes(Pin.at(tip.upstream, picked.start, tip.subdir), picked.end, picked.exclude)
+    paths = {change.path for change in changed}
+    revisions = start_walk(store, tip.commit, [picked.end], paths).result()
+    suspects = [one for one in revisions if {change.path for change in one.changes} == paths][:_MOST_COMPARED]
+    if tip.upstream.want_blobs(blobs_of(change for one in suspects for change in one.changes)):
+        return None
+    for commit, undone in suspects:
+        pairs = zip(sorted(changed), sorted(undone), strict=True)
+        if all(_edit(blobs, one.old, one.new) == _edit(blobs, other.new, other.old) for one, other in pairs):
+            return LaterCommit(commit, store.commit(commit).subject, Sequel.REVERTS)
+    return None
+
+
+def _edit(blobs: BlobCache, old: Entry | None, new: Entry | None) -> object:
+    mode, removed, added = summarise(blobs, old, new)
+    return mode, sorted(removed), sorted(added)
