@@ -100,9 +100,9 @@ def _worth_of_pairs(old: Lines, new: Lines) -> list[dict[int, float]]:
     return scores
 
 
-def fine_edits(old: Lines, new: Lines) -> list[Edit]:
-    """Gives a diff in which a line that was only edited is an edit of its own."""
-    return [fine for edit in edits_between(old, new) for fine in _split(edit, old, new)]
+def fine_edits(hunks: Sequence[Edit], old: Lines, new: Lines) -> list[Edit]:
+    """Splits hunks, so that a line that was only edited is an edit of its own."""
+    return [fine for hunk in hunks for fine in _split(hunk, old, new)]
 
 
 def _split(edit: Edit, old: Lines, new: Lines) -> Iterator[Edit]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from patchq.merge.alignment import squeeze
-from patchq.merge.blobs import Lines, indentation, is_significant, words
+from patchq.merge.blobs import Lines, indentation, is_significant, split_lines, words
 from patchq.merge.resolvers.seam import Clash, Sides
 
 # What a file can have only one of.
@@ -52,7 +52,7 @@ def new_definitions(file: Sides) -> set[bytes]:
 
 def uses_a_removed_name(file: Sides, merged: bytes) -> bool:
     """Says whether the patch's lines need a name that upstream no longer declares or uses."""
-    removed = [line for edit in file.our_edits for line in file.base[edit.start : edit.end]]
+    removed = file.we_removed
     used = words(file.they_added).keys() & words(removed).keys()
     needed = used and (used & _declared(removed)) - _declared(file.they_added)
     if not needed:
@@ -65,11 +65,10 @@ def uses_a_removed_name(file: Sides, merged: bytes) -> bool:
 def makes_an_outdated_call(file: Sides, merged: bytes) -> bool:
     """Says whether the patch adds a call with as many arguments as upstream has changed every call from."""
     added = set(_calls(b"".join(file.they_added)))
-    removed = (line for edit in file.our_edits for line in file.base[edit.start : edit.end])
-    for name, count in added & set(_calls(b"".join(removed))):
+    for name, count in added & set(_calls(b"".join(file.we_removed))) - set(_calls(b"".join(file.we_added))):
         was, now, got = (
-            {number for _, number in _calls(text, re.escape(name))}
-            for text in (b"".join(file.base), b"".join(file.ours), merged)
+            {number for _, number in _calls(b"".join(one for one in lines if name in one), re.escape(name))}
+            for lines in (file.base, file.ours, split_lines(merged))
         )
         if now and count in got and was.isdisjoint(now):
             return True
@@ -85,8 +84,7 @@ def _calls(text: bytes, names: bytes = rb"[A-Za-z_]\w+") -> Iterator[tuple[bytes
 
 def miscounts_a_line(file: Sides, merged: bytes, *, is_complete: bool) -> bool:
     """Says whether a line is doubled or is back, as when hunks far apart add or move the same one."""
-    touched = [line for edit in file.their_edits for line in file.base[edit.start : edit.end]]
-    keys = {line.strip() for line in (*touched, *file.they_added) if len(squeeze(line)) >= _TELLING}
+    keys = {line.strip() for line in (*file.they_removed, *file.they_added) if len(squeeze(line)) >= _TELLING}
     base, ours, theirs, got = (
         Counter(key for key in map(bytes.strip, side) if key in keys)
         for side in (file.base, file.ours, file.theirs, merged.split(b"\n"))
@@ -169,7 +167,6 @@ def _same_words(clash: Clash, merged: Lines, ours: Lines) -> bytes | None:
     shared = brought.keys() & words(ours).keys()
     if not shared or len(merged) <= len(clash.ours):
         return None
-    known = words(clash.file.base)
-    novel = {word for word in brought if word not in known}
+    novel = brought.keys() - clash.file.known_words
     is_most = sum(map(len, shared)) >= _MOSTLY * sum(map(len, brought))
     return max(sorted(novel), key=len) if novel and novel <= shared and is_most else None

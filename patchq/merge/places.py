@@ -155,7 +155,7 @@ class Haystack:
             [(needle.lines[i], self._lines[j]) for i, j in anchors.items() if i in side]
             for side in (range(needle.start), range(needle.end, len(needle.lines)))
         )
-        start, end = exact or _rough_span(needle, anchors)
+        start, end = exact or _rough_span(needle, anchors, self._lines)
         return Place(self.path, start, end, share / sum(needle.weights.values()), not exact, above, below)
 
     def _exact_span(self, needle: Needle, anchors: Pairs) -> tuple[int, int] | None:
@@ -186,7 +186,7 @@ class Haystack:
         anchors = {i: j for i, j in pairs.items() if len(squeeze(needle.lines[i])) >= _LEAST_BYTES // 2}
         if len(anchors) < _LEAST_SHARED_LINES:
             return None
-        return Place(self.path, *_rough_span(needle, anchors), 0, is_rough=True)
+        return Place(self.path, *_rough_span(needle, anchors, self._lines), 0, is_rough=True)
 
 
 def _went(needle: Needle, line: int) -> bool:
@@ -206,11 +206,14 @@ def _past_blanks(lines: Lines, at: int, most: int) -> int:
     return at
 
 
-def _rough_span(needle: Needle, anchors: Pairs) -> tuple[int, int]:
+def _rough_span(needle: Needle, anchors: Pairs, lines: Lines) -> tuple[int, int]:
     """Gives what stands between the nearest lines that are known on each side."""
     starts = [j + 1 for i, j in anchors.items() if i < needle.start][-1:]
     ends = [j for i, j in anchors.items() if i >= needle.end][:1]
     if starts and ends and ends[0] - starts[0] <= _WIDEST_GAP:
-        return starts[0], ends[0]
+        # A common line, such as `return false;`, may have been paired with a later one of its kind.
+        following = [squeeze(needle.lines[line]) for line in needle.below[:1]]
+        gap = range(starts[0], ends[0])
+        return starts[0], next((line for line in gap if squeeze(lines[line]) in following), ends[0])
     own = [j for i, j in anchors.items() if needle.start <= i < needle.end]
     return (own[0], own[-1] + 1) if own else ([*starts, *ends][0],) * 2

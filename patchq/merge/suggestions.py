@@ -181,7 +181,13 @@ class _Search:
     def _propose(self, spot: Spot) -> Proposal | None:
         clash = spot.clash
         proposal = remembered.propose(clash, self._trees) if clash.is_rough else self._trees.resolve(clash)
-        if proposal is None or runs_lines_together(self._trees.text(clash.path), proposal.replacements[0]):
+        if proposal is None:
+            had = set(clash.base)
+            # Both sides' lines, one after the other, still show whether the patch's change has landed.
+            if twice := added_by_both(clash, [*clash.ours, *(one for one in clash.theirs if one not in had)]):
+                self._found.added_upstream[spot.origins[0]] = twice
+            return None
+        if runs_lines_together(self._trees.text(clash.path), proposal.replacements[0]):
             return None
         if proposal.reason == remembered.REASON:
             return proposal

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 from patchq.git.content import Edit
-from patchq.merge.alignment import edits_between
 from patchq.merge.blobs import Lines, overlaps
 from patchq.merge.lines import Cluster, loses_its_block, sides_of
 from patchq.merge.resolvers.indented import is_indented_anew
@@ -24,7 +23,7 @@ def interleave(clash: Clash, merge_shared: MergeLines) -> Lines | None:
     whole = Cluster(0, len(clash.base), clash.our_edits, clash.their_edits)
     if not clash.file.base or loses_its_block(clash.base, clash.theirs, whole) or is_indented_anew(clash):
         return None
-    our_hunks, their_hunks = (edits_between(clash.base, side) for side in (clash.ours, clash.theirs))
+    our_hunks, their_hunks = clash.our_hunks, clash.their_hunks
     if _splits(our_hunks, clash.their_edits, clash.base) or _splits(their_hunks, clash.our_edits, clash.base):
         return None
     result: list[bytes] = []

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from patchq.git.content import Edit
-from patchq.merge.alignment import edits_between
 from patchq.merge.blobs import Lines, indentation
 from patchq.merge.resolvers.seam import Clash, LinePair, Proposal, Trees
 
@@ -35,7 +34,7 @@ def propose(clash: Clash, trees: Trees) -> Proposal | None:
     base = [line if line.strip() else _Layout(b"", line_end).given_to(line) for line in base]
     theirs: list[bytes] = []
     position = 0
-    for edit in edits_between(clash.base, clash.theirs):
+    for edit in clash.their_hunks:
         added = _follow_suit(clash.theirs[edit.new_start : edit.new_end], edit, known)
         if added is None:
             return None

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from posixpath import basename
 
 from patchq.git.content import Edit
-from patchq.merge.alignment import edits_between, kept_lines
+from patchq.merge.alignment import kept_lines
 from patchq.merge.blobs import Lines, indentation, is_significant
 from patchq.merge.lines import splice
 from patchq.merge.places import Haystack, Needle, Place
@@ -61,7 +61,7 @@ class MoveSearch:
 
     def follow(self, clash: Clash) -> Followed:
         followed, staying = Followed(), []
-        for edit in edits_between(clash.base, clash.theirs):
+        for edit in clash.their_hunks:
             added = clash.theirs[edit.new_start : edit.new_end]
             span = clash.base_start + edit.start, clash.base_start + edit.end
             needle = Needle(self._file.base, *span, lambda line: self._is_gone(clash, line))

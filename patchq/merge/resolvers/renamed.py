@@ -42,10 +42,9 @@ def _names_in(lines: Lines) -> set[bytes]:
 @lru_cache(maxsize=4)
 def _new_names(file: Sides) -> dict[bytes, bytes]:
     """Finds the names that are gone from a file, each with the one new name that stands in its places."""
-    removed = [line for edit in file.our_edits for line in file.base[edit.start : edit.end]]
-    patched = [line for edit in file.their_edits for line in file.base[edit.start : edit.end]]
+    removed = file.we_removed
     gone = _names_in(removed) - _names_in(file.we_added)
-    if gone.isdisjoint(_names_in([*patched, *file.they_added])):
+    if gone.isdisjoint(_names_in([*file.they_removed, *file.they_added])):
         return {}
     gone -= _names_in(file.ours)
     before = _by_shape(removed, gone)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from patchq.git.content import Edit
 from patchq.git.trees import file_at
-from patchq.merge.alignment import Pairs, edits_between, fine_edits, pair_lines
+from patchq.merge.alignment import WORD, Pairs, edits_between, fine_edits, pair_lines
 from patchq.merge.blobs import BlobCache, Lines
 from patchq.merge.change import Change
 from patchq.merge.markers import Region
@@ -30,6 +30,18 @@ class Sides:
     @cached_property
     def their_edits(self) -> list[Edit]:
         return edits_between(self.base, self.theirs)
+
+    @cached_property
+    def known_words(self) -> set[bytes]:
+        return set(WORD.findall(b"".join(self.base)))
+
+    @cached_property
+    def we_removed(self) -> list[bytes]:
+        return [line for edit in self.our_edits for line in self.base[edit.start : edit.end]]
+
+    @cached_property
+    def they_removed(self) -> list[bytes]:
+        return [line for edit in self.their_edits for line in self.base[edit.start : edit.end]]
 
     @cached_property
     def we_added(self) -> list[bytes]:
@@ -61,12 +73,20 @@ class Clash:
         return self.start + len(self.ours)
 
     @cached_property
+    def our_hunks(self) -> list[Edit]:
+        return edits_between(self.base, self.ours)
+
+    @cached_property
+    def their_hunks(self) -> list[Edit]:
+        return edits_between(self.base, self.theirs)
+
+    @cached_property
     def our_edits(self) -> list[Edit]:
-        return fine_edits(self.base, self.ours)
+        return fine_edits(self.our_hunks, self.base, self.ours)
 
     @cached_property
     def their_edits(self) -> list[Edit]:
-        return fine_edits(self.base, self.theirs)
+        return fine_edits(self.their_hunks, self.base, self.theirs)
 
     @cached_property
     def pairs(self) -> Pairs:
