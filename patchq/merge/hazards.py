@@ -54,7 +54,7 @@ def uses_a_removed_name(file: Sides, merged: bytes) -> bool:
     """Says whether the patch's lines need a name that upstream no longer declares or uses."""
     removed = file.we_removed
     used = words(file.they_added).keys() & words(removed).keys()
-    needed = used and (used & _declared(removed)) - _declared(file.they_added)
+    needed = used and (used & declared_names(removed)) - declared_names(file.they_added)
     if not needed:
         return False
     ours = b"".join(file.ours)
@@ -98,7 +98,7 @@ def miscounts_a_line(file: Sides, merged: bytes, *, is_complete: bool) -> bool:
     )
 
 
-def _declared(lines: Lines) -> set[bytes]:
+def declared_names(lines: Lines) -> set[bytes]:
     found = (_SETTING.match(line) for line in lines if b"=" in line and not line.rstrip().endswith(b","))
     code = [line for line in lines if b"include" not in line]
     return defined_names(code) | {one[5] for one in found if one and one[5]}

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from patchq.git.content import Edit
 from patchq.merge.blobs import BlobCache, Lines, indentation, is_significant, overlaps, touches
@@ -40,9 +39,7 @@ def splice(base: Lines, start: int, end: int, edits: Sequence[tuple[Edit, Lines]
     return [*result, *base[start:end]]
 
 
-def merge_adjacent(
-    blobs: BlobCache, blob_ids: tuple[str, str, str], *, within_lines: Literal[False] = False
-) -> tuple[bytes, str] | None:
+def merge_adjacent(blobs: BlobCache, blob_ids: tuple[str, str, str]) -> bytes | None:
     """Joins edits to different lines, which needs nobody's judgement of order. None means they collide."""
     base, ours, theirs = (blobs.lines(blob) for blob in blob_ids)
     result: list[bytes] = []
@@ -56,7 +53,7 @@ def merge_adjacent(
     result += base[position:]
     if any(not line.endswith(b"\n") for line in result[:-1]):
         return None  # a line after one that ends the file without a newline
-    return b"".join(result), "adjacent lines"
+    return b"".join(result)
 
 
 def merge_superset(blobs: BlobCache, blob_ids: tuple[str, str, str]) -> bytes | None:

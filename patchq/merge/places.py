@@ -7,12 +7,13 @@ from functools import cached_property
 from itertools import islice
 
 from patchq.merge.alignment import WORD, Pairs, edits_between, equal_pairs, pair_lines, squeeze
-from patchq.merge.blobs import Lines, is_significant
+from patchq.merge.blobs import Lines, indentation, is_significant
 
 _CONTEXT = 6  # lines that say something, on each side of a hunk
 _SLACK = 12  # lines that the code may have gained there
 _LEAST_BYTES = 24  # less than this matches by chance
 _EDITED = 0.7  # what an edited line counts for, beside an equal one
+_OUTSIDE = 8  # how many times less a line outside the hunk's block counts
 _MOST_PLACES = 12
 _WIDEST_GAP = 60
 _LEAST_SHARED_LINES = 3  # what a rewritten file has kept of the old one
@@ -27,6 +28,7 @@ class Needle:
     start: int
     end: int
     is_gone: Callable[[int], bool]  # whether upstream took a line away from there
+    is_indented: bool
 
     @cached_property
     def above(self) -> list[int]:
@@ -43,7 +45,11 @@ class Needle:
     def weights(self) -> dict[int, float]:
         """Says what each line that went counts for: more if it is long, and near the hunk."""
         distances = dict.fromkeys(range(self.start, self.end), 1)
-        distances |= {line: far for side in (self.above, self.below) for far, line in enumerate(side, 2)}
+        for side in (self.above, self.below):
+            # What stands outside the hunk's function may well have gone another way.
+            edge = next((n for n, line in enumerate(side) if not indentation(self.lines[line])), len(side))
+            inside = edge + (side is self.above) if self.is_indented else len(side)
+            distances |= {line: (n + 2) * (1 if n < inside else _OUTSIDE) for n, line in enumerate(side)}
         return {
             line: min(len(squeeze(self.lines[line])), 60) / far
             for line, far in distances.items()

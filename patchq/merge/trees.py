@@ -113,8 +113,8 @@ def _merge_file(
     merged, clean = blobs.merges[versions]
     if clean:
         return Entry(mode, merged)
-    if join_adjacent and (woven := merge_adjacent(blobs, versions, within_lines=False)):
-        return Entry(mode, blobs.store.write("blob", woven[0]))
+    if join_adjacent and (joined := merge_adjacent(blobs, versions)) is not None:
+        return Entry(mode, blobs.store.write("blob", joined))
     kind = ConflictKind.CONTENT if base else ConflictKind.BOTH_ADDED
     return FileConflict(file, kind, ours, ours_path, parse_marked(blobs.store.read(merged)))
 

@@ -1,15 +1,15 @@
 """What upstream's history says about a conflict: who caused it, and what else they wrote."""
 
 from collections.abc import Iterator, Mapping
-from posixpath import basename, splitext
+from posixpath import basename, dirname, splitext
 
 from patchq.git.commit_search import fork_points
-from patchq.git.trees import changes, file_at
+from patchq.git.trees import changes, file_at, folder_at
 from patchq.landing.blame import blame
 from patchq.merge.alignment import squeeze
 from patchq.merge.blobs import BlobCache
 from patchq.merge.trees import FileConflict
-from patchq.model.objects import EMPTY_BLOB, EMPTY_TREE, Entry
+from patchq.model.objects import EMPTY_BLOB, Entry
 from patchq.model.verdicts import CommitInfo, ConflictKind
 from patchq.replay.comparison import Comparison
 
@@ -48,7 +48,7 @@ class Origins:
         """Gives the files that code may have moved to, each with its blob from before. They are fetched."""
         path = conflict.file.path
         if path not in self._written:
-            self._written[path] = self._fetched(conflict, dict(self._candidates(conflict)))
+            self._written[path] = self._fetched(conflict)
         return self._written[path]
 
     def _candidates(self, conflict: FileConflict) -> Iterator[tuple[str, Entry | None]]:
@@ -66,25 +66,34 @@ class Origins:
                         yield path, old
                     else:
                         gone.add(basename(path))
-        if not commits or gone:
-            added = (path for path in self._added_files() if _is_like(path, conflict.file.path))
-            yield from ((path, None) for path in added if not commits or basename(path) in gone)
+        if gone:
+            yield from ((path, None) for path in self._added_files(conflict, "") if basename(path) in gone)
         if conflict.kind is ConflictKind.DELETED_UPSTREAM:
             yield from ((path, None) for path in filter(None, [self.namesake(conflict)]))
 
     def namesake(self, conflict: FileConflict) -> str | None:
         return self._comparison.renames.namesake(conflict.file.path)
 
-    def _added_files(self) -> list[str]:
-        origin, target = self._comparison.origin, self._comparison.target
-        old = origin.tree if origin.subdir == target.subdir else EMPTY_TREE
-        changed = changes(self._blobs.store, old, target.tree) if old != EMPTY_TREE else ()
-        return [change.path for change in changed if change.new and not change.old]
+    def _added_files(self, conflict: FileConflict, folder: str) -> list[str]:
+        store, pins = self._blobs.store, (self._comparison.origin, self._comparison.target)
+        old, new = (folder_at(store, pin.tree, folder) for pin in pins)
+        if not (old and new) or pins[0].subdir != pins[1].subdir:
+            return []
+        added = (
+            one.path for one in changes(store, old, new, f"{folder}/".lstrip("/")) if one.new and not one.old
+        )
+        return [path for path in added if _is_like(path, conflict.file.path)]
 
-    def _fetched(self, conflict: FileConflict, before: Mapping[str, Entry | None]) -> dict[str, str]:
-        def likeness(path: str) -> tuple[bool, bool, int]:
+    def _fetched(self, conflict: FileConflict) -> dict[str, str]:
+        written = dict(self._candidates(conflict))
+        # Code may also have been copied before it was removed, or have moved on since.
+        nearby = self._added_files(conflict, dirname(dirname(conflict.file.path)))
+        before = dict.fromkeys(nearby) | written
+
+        def likeness(path: str) -> tuple[bool, bool, bool, int]:
             shared = {*path.split("/")} & {*conflict.file.path.split("/")}
-            return basename(path) == basename(conflict.file.path), before[path] is None, len(shared)
+            is_namesake = basename(path) == basename(conflict.file.path)
+            return is_namesake, path in written, before[path] is None, len(shared)
 
         others = sorted(before.keys() - {conflict.ours_path, conflict.file.path})
         versions = {}

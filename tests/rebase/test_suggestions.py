@@ -292,6 +292,27 @@ def test_a_hunk_follows_its_code_to_another_file(clash, accepted, patchq, upstre
     accepted({"probe.c": FIXED})
 
 
+@pytest.mark.parametrize(
+    "commits",
+    [
+        pytest.param([{"probe.c": PROBE}, {"a.c": TOP + BOTTOM}], id="copied first"),
+        pytest.param(
+            [{"a.c": TOP + BOTTOM, "b.c": PROBE}, {"b.c": "\n", "probe.c": PROBE}], id="moved twice"
+        ),
+    ],
+)
+def test_a_hunk_follows_a_move_that_took_two_commits(clash, accepted, commits):
+    clash(BEFORE, PATCHED, *commits)
+    accepted({"probe.c": FIXED})
+
+
+def test_a_new_name_reaches_a_file_that_the_patch_adds(clash, accepted):
+    calls = "int n = count_lanes(a);\n" + TOP + "int m = count_lanes(b);\n"
+    patch = {"a.c": calls.replace("(a)", "(c)"), "new.c": "int k = count_lanes(d);\n"}
+    clash({"a.c": calls}, patch, {"a.c": calls.replace("count_lanes", "wave_size")})
+    accepted({path: text.replace("count_lanes", "wave_size") for path, text in patch.items()})
+
+
 def test_a_moved_hunk_takes_the_new_indentation(clash, accepted):
     notes = numbered(30, "# note")
     added = LOAD.replace("    check", "    log(data)\n    check")

@@ -64,7 +64,8 @@ class MoveSearch:
         for edit in clash.their_hunks:
             added = clash.theirs[edit.new_start : edit.new_end]
             span = clash.base_start + edit.start, clash.base_start + edit.end
-            needle = Needle(self._file.base, *span, lambda line: self._is_gone(clash, line))
+            own = [line for line in (*clash.base[edit.start : edit.end], *added) if line.strip()]
+            needle = Needle(self._file.base, *span, partial(self._is_gone, clash), all(map(indentation, own)))
             places = self._places(needle) if _has_lost_its_place(needle, added) else []
             if len(places) == 1:
                 followed.moved.append(self._clash_at(places[0], needle, added))

@@ -8,10 +8,12 @@ from functools import lru_cache
 
 from patchq.merge.alignment import squeeze
 from patchq.merge.blobs import Lines
+from patchq.merge.hazards import declared_names
 from patchq.merge.resolvers.seam import Clash, Proposal, Replacement, Sides, Trees
 
 _NAME = re.compile(rb"\b[A-Za-z_]\w*")
 _VALUES = {b"true", b"false", b"on", b"off", b"yes", b"no", b"none", b"null"}
+_LONG = 8
 _LEAST_LINES = 2  # one changed line may be another call, and no new name
 
 
@@ -76,8 +78,17 @@ def _is_another_value(old: bytes, new: bytes) -> bool:
     return old.lower() in _VALUES or re.sub(rb"\d\w?", b"", old) == re.sub(rb"\d\w?", b"", new) != old
 
 
+def _is_global(name: bytes, patched: Lines) -> bool:
+    """A long name of several words means the same in another file, unless the patch declares it there."""
+    return (
+        len(name) >= _LONG
+        and bool(re.search(rb"._|[a-z][A-Z]", name))
+        and name not in declared_names(patched)
+    )
+
+
 def _other_uses(clash: Clash, trees: Trees, names: Mapping[bytes, bytes]) -> Iterator[Replacement]:
-    """Renames in the hunks that merged: of this file, and of others where upstream did the same."""
+    """Renames in the hunks that merged: of this file, and of others that mean the same by the name."""
     for file in trees.change:
         if file.new is None or not trees.blobs.is_text(file.new):
             continue
@@ -89,7 +100,8 @@ def _other_uses(clash: Clash, trees: Trees, names: Mapping[bytes, bytes]) -> Ite
         here = {
             old: new
             for old, new in names.items()
-            if file.path == clash.path or (new in upstream_has and old not in upstream_has)
+            if file.path == clash.path
+            or (old not in upstream_has and (new in upstream_has or _is_global(old, patched)))
         }
         for number, line in enumerate(text):
             if line in own and (renamed := _rename(line, here)) != line:

@@ -113,8 +113,8 @@ def _with_old_edits(blobs: BlobCache, conflict: FileConflict, result: bytes) -> 
         elif not part.base:  # both add lines at one place
             first = part.theirs + part.ours
             parts.append(first if first in result else part.ours + part.theirs)
-        elif woven := merge_adjacent(blobs, (base, ours, theirs), within_lines=False):
-            parts.append(woven[0])
+        elif (joined := merge_adjacent(blobs, (base, ours, theirs))) is not None:
+            parts.append(joined)
         else:
             parts.append(_forced(blobs, base, ours, theirs))
             forced = True

@@ -21,10 +21,11 @@ def checkout_pending(context: Context, project_name: str, folder: Path, *, all_s
     if not (current and Path(current.folder) == folder and read_record(folder)):
         _require_saved(folder, project)
     name, path, files = settling.check_out(context, project, CheckoutPlace(str(folder), all_submodules))
+    go_on = Command("-C", context.workspace.root, "rebase", project, "--continue")
     return Done(
         f"Checked out {project} in {folder}, stopped at {name}.",
         tuple(f"conflict in {path / file}" for file in files),
-        f"settle the conflicts and `git add` them, then {Command('rebase', project, '--continue')}",
+        f"settle the conflicts and `git add` them, then {go_on}",
     )
 
 
