@@ -71,6 +71,8 @@ class PatchStatus(Judgement):
             return "to confirm as landed"
         if self.verdict in (Verdict.CONFLICT, Verdict.BLOCKED):
             return "to rework"
+        if self.verdict is Verdict.CANCELLED:
+            return "cancelled, to drop at the next rebase"
         if self.verdict is Verdict.RELEASE_ONLY:
             return "for this release only"
         if self.entry.upstream.local_only:

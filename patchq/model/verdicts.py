@@ -21,6 +21,14 @@ class Verdict(StrEnum):
         return self in (Verdict.LIKELY_UPSTREAMED, Verdict.CONFLICT, Verdict.BLOCKED)
 
 
+class Settled(StrEnum):
+    """What a person decided in this rebase."""
+
+    RESOLVED = "resolved"
+    DROPPED = "dropped"
+    KEPT = "kept"
+
+
 class ConflictKind(StrEnum):
     CONTENT = "content"
     BOTH_ADDED = "both-added"
@@ -140,7 +148,7 @@ class Judgement:
     difference: str = ""  # for a look-alike: a unified diff from the patch's lines to the commit's
     blocked_by: tuple[str, ...] = ()
     submodule: str = ""
-    settled: str | None = None  # what a person decided in this rebase: resolved, dropped or kept
+    settled: Settled | None = None
     decision_reason: str | None = None  # in that person's words
     origin: str | None = None
     author: str = ""
@@ -151,11 +159,15 @@ class Judgement:
     def decision(self) -> Decision | None:
         if self.verdict is Verdict.RELEASE_ONLY:
             return Decision.RELEASE_ONLY
-        return {"dropped": Decision.DROP, "kept": Decision.KEEP}.get(self.settled or "")
+        return {Settled.DROPPED: Decision.DROP, Settled.KEPT: Decision.KEEP, None: None}.get(self.settled)
 
     @property
     def stops(self) -> bool:
-        return self.verdict is not None and self.verdict.stops and self.settled not in ("resolved", "dropped")
+        return (
+            self.verdict is not None
+            and self.verdict.stops
+            and self.settled not in (Settled.RESOLVED, Settled.DROPPED)
+        )
 
 
 @dataclass(frozen=True)

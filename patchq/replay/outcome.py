@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from patchq.merge.trees import Merge
-from patchq.model.verdicts import Judgement, Verdict
+from patchq.model.verdicts import Judgement, Settled, Verdict
 from patchq.replay.decisions import Decisions
 from patchq.replay.describe import describe_hunks
 from patchq.replay.evidence import Evidence
@@ -20,6 +20,7 @@ class Outcome:
     carried: AppliedPatch | None = None
     onto: str = ""  # the tree that it was merged into
     merge: Merge | None = None  # what to carry, or the conflicts that stop it
+    counterpart: str = ""  # the patch that it cancels with
 
 
 def judgement_of(applied: AppliedPatch, verdict: Verdict, reason: str) -> Judgement:
@@ -33,12 +34,12 @@ def decide(facts: Evidence, decisions: Decisions, remembered: Mapping[str, bytes
     is_kept = applied.name in decisions.kept or decisions.resolution_of(applied.patch)
     is_accepted = decisions.drops_likely and ruling.verdict is Verdict.LIKELY_UPSTREAMED and not is_kept
     if applied.name in decisions.dropped or is_accepted:
-        return Outcome(applied, replace(_judgement(facts, ruling), settled="dropped"))
+        return Outcome(applied, replace(_judgement(facts, ruling), settled=Settled.DROPPED))
     settled = None
     if ruling.verdict is Verdict.LIKELY_UPSTREAMED and is_kept:
         dismissed = (*applied.entry.not_upstream, *filter(None, [ruling.commit]))
         applied = applied.with_entry(replace(applied.entry, not_upstream=dismissed))
-        ruling, settled = judge(facts, kept=True), "kept"
+        ruling, settled = judge(facts, kept=True), Settled.KEPT
     judgement, merge = replace(_judgement(facts, ruling), settled=settled), ruling.merge
     if ruling.verdict in (Verdict.UPSTREAMED, Verdict.BLOCKED):
         return Outcome(applied, judgement)
@@ -68,7 +69,7 @@ def _judgement(facts: Evidence, ruling: Ruling) -> Judgement:
 def _resolved(judgement: Judgement, *, is_empty: bool) -> Judgement:
     if is_empty:
         reason = "its conflicts were resolved in a way that left nothing of it"
-        return replace(judgement, reason=reason, settled="dropped")
+        return replace(judgement, reason=reason, settled=Settled.DROPPED)
     return replace(
-        judgement, verdict=Verdict.APPLIES, reason="its conflicts were resolved", settled="resolved"
+        judgement, verdict=Verdict.APPLIES, reason="its conflicts were resolved", settled=Settled.RESOLVED
     )

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from patchq.landing.events import Happening
-from patchq.model.verdicts import Judgement, Verdict
+from patchq.model.verdicts import Judgement, Settled, Verdict
 from patchq.replay.cancelling import cancel_reverts
 from patchq.replay.comparison import Comparison, Target
 from patchq.replay.decisions import Decisions
@@ -42,7 +42,7 @@ def replay(
     for name, revert in pairs.items():
         for one, reason in ((name, f"{revert} reverts it"), (revert, f"it reverts {name}")):
             judgement = judgement_of(given[one], Verdict.CANCELLED, f"{reason}, so the two cancel")
-            outcomes[one] = Outcome(given[one], judgement)
+            outcomes[one] = Outcome(given[one], judgement, counterpart=revert if one == name else name)
     return Replay({name: outcomes[name] for name in given if name in outcomes}, stack, run.proofs)
 
 
@@ -117,9 +117,9 @@ class _Run:
         if parent is None or applied.name not in self._decisions.kept:
             judgement = submodule_gone(applied, is_vendored=parent is not None)
             is_dropped = applied.name in self._decisions.dropped
-            return Outcome(applied, replace(judgement, settled="dropped") if is_dropped else judgement)
+            return Outcome(applied, replace(judgement, settled=Settled.DROPPED) if is_dropped else judgement)
         moved = vendored(applied, parent, self._stack.open(parent))
         outcome = self._decide(moved, self._target.compare([moved]), self._stack.reach(moved.entry), earlier)
         return replace(
-            outcome, judgement=replace(outcome.judgement, settled=outcome.judgement.settled or "kept")
+            outcome, judgement=replace(outcome.judgement, settled=outcome.judgement.settled or Settled.KEPT)
         )

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from patchq.model.verdicts import Conflict, ConflictKind, HunkState, Judgement, Resurfaced, Verdict
+from patchq.model.verdicts import Conflict, ConflictKind, HunkState, Judgement, Resurfaced, Settled, Verdict
 from patchq.report.page import Page
 
 STYLES = {
@@ -34,7 +34,7 @@ _DETAIL = 6
 
 
 def label(judgement: Judgement) -> str:
-    return "dropped" if judgement.settled == "dropped" else judgement.verdict or "not judged"
+    return judgement.settled if judgement.settled is Settled.DROPPED else judgement.verdict or "not judged"
 
 
 def tally(judgements: Iterable[Judgement]) -> str:
@@ -49,7 +49,7 @@ def add_verdict(page: Page, judgement: Judgement, width: int, *, brief: bool = F
     page.add((label(judgement).ljust(width), STYLES[judgement.verdict]), "  ", name, indent=2)
     # The usual reasons say no more than the verdict, or than the conflicts listed below.
     is_usual = judgement.reason.startswith(("merges cleanly", "conflicts in"))
-    if judgement.reverted_by or judgement.settled == "dropped" or not is_usual:
+    if judgement.reverted_by or judgement.settled is Settled.DROPPED or not is_usual:
         page.add(judgement.reason, indent=_DETAIL)
     if judgement.decision_reason and judgement.settled:
         page.add(f"decided: {judgement.decision_reason}", indent=_DETAIL)

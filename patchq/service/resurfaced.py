@@ -4,6 +4,7 @@ import contextlib
 
 from patchq.git.trees import folder_at
 from patchq.landing.dropped import LandingCheck
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.series import DroppedPatch, Series
 from patchq.model.verdicts import Resurfaced
@@ -71,6 +72,6 @@ def _last_holders(context: Context, project: str) -> dict[str, Series]:
 
 def _advice(project: str, record: DroppedPatch, holder: Series | None, into: str) -> str:
     if holder:
-        return f"patchq copy {project} {record.name} --from {holder.version} --to {into}"
-    submodule = f" --submodule {record.submodule}" if record.submodule else ""
-    return f"patchq pick {project} {record.upstream_commit} --version {into}{submodule}"
+        return str(Command("copy", project, record.name, "--from", holder.version, "--to", into))
+    submodule = ["--submodule", record.submodule] if record.submodule else []
+    return str(Command("pick", project, record.upstream_commit, "--version", into, *submodule))

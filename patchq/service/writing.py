@@ -33,8 +33,13 @@ def changing(
         yield context.series(project, version)
 
 
-def write(context: Context, label: str, *rewrites: Rewrite) -> None:
-    """Writes all or nothing, as one step for `undo`, which reports it by `label`."""
+def write(context: Context, label: str, *rewrites: Rewrite, project: Project | None = None) -> None:
+    """Writes all or nothing, as one step for `undo`, which reports it by `label`.
+
+    `project` goes into the map in the same step.
+    """
     with context.workspace.transaction(label) as transaction:
+        if project:
+            transaction.add_project(project, updating=True)
         for one in rewrites:
             transaction.write_series(one.series, one.files, one.like)

@@ -93,6 +93,8 @@ def test_a_release_only_patch_is_pointed_out_and_stays_behind_once_marked(patchq
     assert verdicts(patchq.json(*ONTO, "--drop", "2-4", "--version", "v1"))["pin"] == "release-only"
     assert records(patchq)["pin"]["reason"] == "release-only: for 1.0"
     assert patchq.json("check")["ok"]
+    review = patchq.json("diff", "lib@v1", "lib@v2")["series"][0]["patches"][0]
+    assert (review["notes"], "release-only" in review["details"][0]) == ([], True)
     patchq(*ONTO, "--drop", "2-4", "--version", "v1", "--in-place")
     assert "pin" in entries(patchq, "v1")
 
@@ -154,3 +156,15 @@ def test_reports_lead_with_what_needs_a_person(patchq, upstream, monkeypatch):
         places = [text.index(word) for word in ("6 patches:", "Needs a person", "clash-one", "Needs nothing")]
         assert places == sorted(places)
         assert "may be release-only" in text
+
+
+def test_a_commit_and_its_revert_leave_together_and_review_sees_no_loss(patchq, upstream):
+    upstream.git("switch", "-qc", "other", "v1")
+    commit = upstream.commit("tried", {"a": numbered(word="a", n5="tried")})
+    upstream.git("revert", "--no-edit", commit)
+    patchq("import", "lib", "--range", "main...other")
+    assert "2 cancelled, to drop" in patchq("status", "--version", "other").stdout
+    patchq(*ONTO, "--version", "other")
+    assert records(patchq)["tried"]["origin"] == commit
+    reviews = patchq.json("diff", "lib@other", "lib@v2")["series"][0]["patches"]
+    assert [review["notes"] for review in reviews] == [[], []]

@@ -15,7 +15,7 @@ from patchq.model.mail import PatchText
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.results import Done
 from patchq.model.series import Series
-from patchq.model.verdicts import Verdict
+from patchq.model.verdicts import Settled, Verdict
 from patchq.ops.importing.branch_line import BranchLine, Straightener, single_fork_point
 from patchq.ops.importing.target import Keys, target_series
 from patchq.patch.writer import plan_from_body
@@ -253,7 +253,7 @@ def _merged_in(
             line.notes.append(f'left out "{judgement.subject}": {judgement.reason}')
         elif judgement.verdict is Verdict.PARTIAL:
             line.notes.append(f"{judgement.name}: {judgement.reason}")
-        if outcome.carried and judgement.settled == "kept":
+        if outcome.carried and judgement.settled is Settled.KEPT:
             context.events.warn(f"{series.base.ref} has a commit that resembles {judgement.name}; it is kept")
     return replay.stack
 

@@ -18,6 +18,7 @@ from patchq.patch.writer import plan_from_body
 from patchq.service.context import Context
 from patchq.service.loading import load_series
 from patchq.service.restacking import add_in_stage, files_for, merge_or_refuse, with_entries
+from patchq.service.writing import Rewrite, write
 from patchq.stack.stack import Patch, Stack, in_stage_order
 from patchq.upstream.session import Session
 from patchq.workspace.names import patch_name
@@ -91,10 +92,11 @@ def add_patches(
     order = list(series.patches)
     for patch in patches:
         order = add_in_stage(order, patch.entry, project.stage_order)
-    with context.workspace.transaction(f"import {len(patches)} patch(es) into {series.label}") as transaction:
-        if with_project:
-            transaction.add_project(project, updating=True)
-        transaction.write_series(with_entries(series, order, entries), files)
+    label, rewrite = (
+        f"import {len(patches)} patch(es) into {series.label}",
+        Rewrite(with_entries(series, order, entries), files),
+    )
+    write(context, label, rewrite, project=project if with_project else None)
     for warning in warnings:
         context.events.warn(warning)
     return Imported(

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput, PatchqError
 from patchq.model.events import Events
 from patchq.model.exports import Format
@@ -31,7 +32,9 @@ def find_queues(checkout: Path, root: Path, events: Events) -> list[Queue | Unkn
     if not found:
         raise BadInput(
             f"{checkout} is no checkout of rocm_sdk_builder or TheRock with patches in it",
-            "Give the checkout's top folder. For any other queue, use `patchq add` and `patchq import`.",
+            "Give the checkout's top folder. For any other queue, use `$COMMAND` and `$COMMAND`.",
+            Command("add"),
+            Command("import"),
         )
     return found
 

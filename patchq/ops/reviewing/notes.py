@@ -29,7 +29,7 @@ def patch_notes(patch: Patch, projects: Sequence[Project], former: Patch | None 
     described = (line.strip() and not _TRAILER.match(line) for line in patch.text.message.body.split("\n"))
     if patch.text.diff and not any(described):
         notes.append(Note("description", "It has no description. Say under the subject why it is needed."))
-    if not patch.entry.upstream:
+    if not (patch.entry.upstream or patch.entry.release_only):
         text = "It has no upstream plan. Record a PR, a commit, or why it stays local."
         notes.append(Note("plan", text))
     return notes

@@ -212,6 +212,10 @@ class SeriesComparison:
                 return replace(
                     review, change=PatchChange.UPSTREAMED, details=(f"It {_verdict_words(outcome)}.",)
                 )
+        if outcome and outcome.judgement.verdict is Verdict.CANCELLED and self._left_in_a_pair(outcome):
+            return replace(review, details=(f"It left with its counterpart: {outcome.judgement.reason}.",))
+        if (why := patch.entry.release_only) and self._rebased and self._record(name):
+            return replace(review, details=(f"It stays behind, as it is release-only: {why}",))
         if names := self._heirs(patch):
             return replace(review, details=(f"Its change is now made by {', '.join(names)}.",))
         text = self._loss(applied, outcome)
@@ -225,6 +229,14 @@ class SeriesComparison:
             details=(f"The reason on record: {reason}",) if reason else (),
             notes=(Note("lost", text), *reach_notes([patch], self._projects)),
             diffs=tuple(_whole(patch, "The removed patch")),
+        )
+
+    def _left_in_a_pair(self, outcome: Outcome) -> bool:
+        """A cancelled patch is a loss if its counterpart stayed."""
+        return (
+            self.new is not None
+            and all(patch.entry.name != outcome.counterpart for patch in self.new.patches)
+            and self._record(outcome.counterpart) is not None
         )
 
     def _heirs(self, old: Patch) -> list[str]:

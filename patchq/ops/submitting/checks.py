@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from patchq.merge.change import paths_of
+from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.series import Base, PatchEntry, Series
@@ -151,7 +152,8 @@ class Examiner:
         if verdict is Verdict.LIKELY_UPSTREAMED:
             raise ActionNeeded(
                 f"{name} is likely-upstreamed on {onto.ref}: {reason}",
-                f"See `patchq show {project} {name}`. If it is still needed, pass --keep {name}.",
+                f"See `$COMMAND`. If it is still needed, pass --keep {name}.",
+                Command("show", project, name),
             )
         if verdict is Verdict.UPSTREAMED:
             raise ActionNeeded(
@@ -170,5 +172,6 @@ def _refuse_local_only(series: Series, entry: PatchEntry) -> None:
     if entry.upstream.local_only:
         raise ActionNeeded(
             f"{entry.name} is local_only: {entry.upstream.local_only}",
-            f'To send it after all, run `patchq set {series.project} {entry.name} --local-only ""` first.',
+            "To send it after all, run `$COMMAND` first.",
+            Command("set", series.project, entry.name, "--local-only", ""),
         )

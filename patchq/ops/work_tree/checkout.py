@@ -113,7 +113,8 @@ def _unsaved(
             if not force:
                 raise ActionNeeded(
                     f"{tree.path} has commits that aren't saved",
-                    f"Run `patchq save {folder}`, or pass --force, which keeps them on another branch.",
+                    "Run `$COMMAND`, or pass --force, which keeps them on another branch.",
+                    Command("save", folder),
                 )
             found[path] = commits
     return found

@@ -12,6 +12,7 @@ from patchq.git.trees import changes, file_at, graft
 from patchq.git.work_tree import BASE_BRANCH, BRANCH, WorkTree
 from patchq.merge.blobs import BlobCache
 from patchq.merge.summary import summarise
+from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput, ExternalFailure
 from patchq.model.objects import GITLINK, Commit, Entry
 from patchq.model.project import BASE_STAGE
@@ -85,7 +86,8 @@ class Reader:
                 if head != pinned or saved:
                     raise ActionNeeded(
                         f"a commit moves or removes the submodule {path}, which has commits of its own",
-                        "Take that change out. `patchq rebase` moves a patched submodule with its project.",
+                        "Take that change out. `$COMMAND` moves a patched submodule with its project.",
+                        Command("rebase"),
                     )
                 histories[path] = CheckoutHistory(head, head, [], [])
                 continue
@@ -124,8 +126,10 @@ class Reader:
         if commits is None or (commits and self._is_upstream(path, commits[0])):
             raise ActionNeeded(
                 f"the commits in {tree.path} no longer start at the base, {base[:12]}",
-                f"Put them back with `git rebase --onto {BASE_BRANCH} NEW-BASE`, save, and then use "
-                "`patchq rebase`. To move a submodule, commit its new pointer in its parent.",
+                f"Put them back with `git rebase --onto {BASE_BRANCH} NEW-BASE`, save, and then "
+                "use `$COMMAND`. To move a submodule, commit its new pointer in its "
+                "parent.",
+                Command("rebase"),
             )
 
     def _is_upstream(self, path: str, commit: str) -> bool:

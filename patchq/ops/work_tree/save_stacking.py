@@ -7,6 +7,7 @@ from patchq.git.content import diff_trees
 from patchq.git.trees import file_at, graft
 from patchq.merge.change import change_between
 from patchq.merge.trees import Merge
+from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded
 from patchq.model.mail import PatchText
 from patchq.model.selection import Selection
@@ -193,7 +194,8 @@ def _stack(
         if not merged.change:
             raise ActionNeeded(
                 f"{applied.name} would be left with nothing to do",
-                "Nothing was changed. Take the repeated edit out, or `patchq drop` the patch that has it.",
+                "Nothing was changed. Take the repeated edit out, or `$COMMAND` the patch that has it.",
+                Command("drop"),
             )
         if merged.alternative and not alternatives:
             raise ActionNeeded(

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from patchq.git.work_tree import WorkTree
+from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput
 from patchq.service import codec
 from patchq.workspace.atomic import write_atomically
@@ -82,7 +83,11 @@ def find_checkout(start: Path) -> tuple[Path, Record]:
     for folder in (start, *start.parents) if start.is_dir() else ():
         if record := read_record(folder):
             return folder, record
-    raise BadInput(f"{start} is no checkout of a series", "Make one with `patchq checkout PROJECT DIR`.")
+    raise BadInput(
+        f"{start} is no checkout of a series",
+        "Make one with `$COMMAND`.",
+        Command("checkout", "PROJECT", "DIR"),
+    )
 
 
 def require_committed(tree: WorkTree) -> list[str]:

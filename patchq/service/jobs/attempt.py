@@ -4,12 +4,13 @@ from dataclasses import replace
 
 from patchq.git.trees import changes
 from patchq.merge.change import paths_of
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.objects import EMPTY_TREE
 from patchq.model.rebasing import Action
 from patchq.model.results import RebaseResult
 from patchq.model.series import DroppedPatch, PatchEntry
-from patchq.model.verdicts import Verdict
+from patchq.model.verdicts import Settled, Verdict
 from patchq.replay.decisions import Decisions
 from patchq.replay.outcome import Outcome
 from patchq.service import triage
@@ -38,7 +39,8 @@ class Attempt:
         if job.action is not Action.REBASE and self.series.base != job.onto:
             raise BadInput(
                 f"{self.series.label} has another base than when the {job.action} began",
-                f"Run `patchq rebase {job.project} --abort`, and {job.action} again.",
+                f"Run `$COMMAND`, and {job.action} again.",
+                Command("rebase", job.project, "--abort"),
             )
         self.remembered = Remembered(context.workspace)
         copied = self._copied_patch(job.copied, writing) if job.copied else None
@@ -70,8 +72,8 @@ class Attempt:
             if incoming.name.casefold() in {entry.name.casefold() for entry in entries}:
                 raise BadInput(
                     f"{self.series.label} already has a patch named {incoming.name}",
-                    f"To replace it, first run `patchq drop {self.job.project} {incoming.name} "
-                    f"--version {self.series.version}`.",
+                    "To replace it, first run `$COMMAND`.",
+                    Command("drop", self.job.project, incoming.name, "--version", self.series.version),
                 )
             entries = add_in_stage(entries, incoming.entry, self.project.stage_order)
         return entries
@@ -140,7 +142,7 @@ class Attempt:
         given = judgement.reason if judgement.verdict is Verdict.RELEASE_ONLY else judgement.decision_reason
         landed = judgement.verdict in (Verdict.UPSTREAMED, Verdict.LIKELY_UPSTREAMED)
         if not (landed and judgement.upstream_commit):
-            why = "dropped by hand" if judgement.settled == "dropped" else judgement.reason
+            why = "dropped by hand" if judgement.settled is Settled.DROPPED else judgement.reason
             return replace(record, reason=given or f"{why} (at {self.job.onto.ref})")
         commit = store.commit(judgement.upstream_commit)
         parent = store.commit(commit.parents[0]).tree if commit.parents else EMPTY_TREE

@@ -8,7 +8,7 @@ from patchq.model.errors import BadInput
 from patchq.model.rebasing import Answers
 from patchq.model.series import PatchEntry, Series
 from patchq.model.triage import Decision, DecisionRow
-from patchq.model.verdicts import ConflictKind, Judgement, Verdict
+from patchq.model.verdicts import ConflictKind, Judgement, Settled, Verdict
 from patchq.replay.decisions import Decisions
 from patchq.service.jobs.attempt import Attempt
 
@@ -104,7 +104,7 @@ def replay(attempt: Attempt, decisions: Decisions, recorded: Recorded) -> None:
     for wanted, names in recorded.keeps.items():
         _check_kept(wanted, [attempt.judgements[name] for name in names])
     for name, found in attempt.judgements.items() if answers.accept_likely else ():
-        is_accepted = found.verdict is Verdict.LIKELY_UPSTREAMED and found.settled == "dropped"
+        is_accepted = found.verdict is Verdict.LIKELY_UPSTREAMED and found.settled is Settled.DROPPED
         if is_accepted and name not in decisions.dropped:
             _decide(decisions, name, Decision.DROP, answers.reason)
             attempt.judgements[name] = replace(found, decision_reason=answers.reason)
@@ -117,7 +117,9 @@ def list_bulk_drop(attempt: Attempt, decisions: Decisions) -> None:
     """The report comes after the write, so a drop that is written at once is first told here."""
     for name, found in attempt.judgements.items():
         if name in decisions.last_bulk_drop and not attempt.replay.outcomes[name].carried:
-            attempt.context.events.note(f"dropping {name} ({found.verdict}): {found.reason}")
+            attempt.context.events.note(
+                f"dropping {name} ({found.verdict}): {found.reason.removeprefix('release-only: ')}"
+            )
 
 
 def _check_kept(wanted: str, found: Sequence[Judgement]) -> None:

@@ -36,7 +36,8 @@ def plan(context: Context, session: Session, job: Job, answers: Answers, *, dry_
         if earlier.decisions or place.read().has_edits:
             raise ActionNeeded(
                 f"another job is pending and holds your edits: {earlier.job}",
-                f"Finish it with `patchq rebase {job.project} --continue`, or give it up with --abort.",
+                "Finish it with `$COMMAND`, or give it up with --abort.",
+                Command("rebase", job.project, "--continue"),
             )
         place.leave(edits_were_used=False)
         earlier = None
@@ -107,7 +108,8 @@ def _require(store: PendingStore) -> Pending:
         return pending
     raise BadInput(
         f"no rebase of {store.project} is pending",
-        f"Start one with `patchq rebase {store.project} --onto REF`.",
+        "Start one with `$COMMAND`.",
+        Command("rebase", store.project, "--onto", "REF"),
     )
 
 
