@@ -23,7 +23,7 @@ _COMMIT_ID = re.compile(rb"[0-9a-f]{7,64}")
 class Doubt(Enum):
     """Each value is what `show` says."""
 
-    OTHER_FUNCTION = "the file reads as if patched, but not in the code that the patch is for"
+    OTHER_FUNCTION = "a merge finds it, or puts it, in other code than the patch is for"
     MISSING_HISTORY = "the clone lacks a later version of the file, which may be a revert"
     DISPLACED = "its lines have left their place for another"
     UNEXPLAINED = "its lines differ now, and no upstream commit changed them"

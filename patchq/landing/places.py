@@ -95,7 +95,10 @@ def in_own_function(
 ) -> Place:
     """Corrects a place that a diff found in a look-alike function, or missed in one that moved."""
     theirs = function_in(blobs, function, blob) if place.window else None
-    if function is None or theirs is None or theirs[0] <= place.span[0] < theirs[1]:
+    if function is None or theirs is None:
+        return place
+    start, end = place.span
+    if theirs[0] <= start < theirs[1] and end <= theirs[1] + 1:  # the line below may be the next heading
         return place
     return locate_within(blobs, hunk, function.span, blob, theirs)
 

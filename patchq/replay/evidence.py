@@ -10,6 +10,7 @@ from patchq.landing.doubts import Doubt
 from patchq.landing.hints import Hints
 from patchq.landing.hunks import Aspect, Hunk, hunks_of
 from patchq.landing.look_alikes import LookAlike, LookAlikeSearch
+from patchq.landing.places import State
 from patchq.landing.proof import HunkHistory, PatchHistory
 from patchq.merge.blobs import BlobCache, Span
 from patchq.merge.change import Change, FileChange, paths_of
@@ -69,18 +70,28 @@ class Evidence:
     @cached_property
     def history(self) -> PatchHistory:
         found = self.comparison.tracer.trace(self.change, self.onto)
-        if not self.earlier.reverted:
-            return found
-        # Reverting a patch takes its fixups with it, though their old lines don't come back.
-        return PatchHistory(
-            tuple(
-                one.doubting(Doubt.BUILDS_ON_REVERTED)
-                if one.state is HunkState.LANDED_THEN_EDITED
-                and self._below(one.hunk).changed & self.earlier.reverted
-                else one
-                for one in found.hunks
-            )
+        return PatchHistory(tuple(map(self._with_doubts_of_the_series, found.hunks)))
+
+    def _with_doubts_of_the_series(self, one: HunkHistory) -> HunkHistory:
+        if one.state is HunkState.LANDED_THEN_EDITED and self.earlier.reverted:
+            # Reverting a patch takes its fixups with it, though their old lines don't come back.
+            is_fixup = self._below(one.hunk).changed & self.earlier.reverted
+            return one.doubting(Doubt.BUILDS_ON_REVERTED) if is_fixup else one
+        if not (one.is_landed or one.doubts or one.is_reverted_comment) and one.hunk in self._missed_by_merge:
+            return one.doubting(Doubt.OTHER_FUNCTION)
+        return one
+
+    @cached_property
+    def _missed_by_merge(self) -> set[Hunk]:
+        """Git knows no functions, and may find a hunk in a copy of the code, or apply it there."""
+        settled = {conflict.file for conflict in self.merge.conflicts}
+        settled |= {
+            one for one in self.change if file_at(self.blobs.store, self.merge.tree, one.path) == one.new
+        }
+        merged = self.comparison.tracer.trace(
+            tuple(one for one in self.change if one not in settled), self.merge.tree
         )
+        return {one.hunk for one in merged.hunks if one.now is State.ORIGINAL}
 
     @cached_property
     def merge(self) -> Merge:

@@ -86,7 +86,13 @@ CONV, SYNCED, POOL = function("launch_conv"), function("launch_conv", SYNC), fun
 def test_a_copy_of_the_function_is_no_landing(patchq, history, later, rest):
     history({"a.c": TOP + CONV + BOTTOM, "b.c": numbered(60)}, {"a.c": TOP + SYNCED + BOTTOM} | rest, *later)
     assert judged(patchq).stops
-    assert "in doubt: the file reads as if patched" in patchq("show", "lib", "fix").stdout
+    assert "in doubt: a merge finds it, or puts it, in other code" in patchq("show", "lib", "fix").stdout
+
+
+def test_a_hunk_is_not_carried_into_a_copy_of_its_function(patchq, history):
+    later = {"a.c": TOP + function("launch_pool") + BOTTOM + CONV}
+    history({"a.c": TOP + CONV + BOTTOM}, {"a.c": TOP + SYNCED + BOTTOM}, later)
+    assert judged(patchq).verdict == "conflict"
 
 
 @pytest.mark.parametrize("home", ["a.c", "conv.c"])
