@@ -104,6 +104,19 @@ def test_therock_s_submodules_and_archives(patchq, upstream, patches, tmp_path):
     patchq("check")
 
 
+def test_therock_s_pytorch_layout(patchq, upstream, patches):
+    home = Repo(patchq.root / "external-builds/pytorch")
+    script = f'THIS_MAIN_REPO_NAME = "vision"\nadd(default="{upstream.path}/.git")\n'
+    home.write({"vision_repo.py": script, "../../.gitmodules": ""})
+    stage = shutil.copytree(patches[0], home.path / "patches/vision/v3/vision/hipified")
+    (stage / "0001-First-One.patch").rename(stage / "0000-First-One.patch")
+    assert "--run-stages" in patchq.json("migrate", ".", code=1)["queues"][0]["reason"]
+    patchq("migrate", ".", "--run-stages")
+    patchq("export", "--run-stages")
+    assert names(stage) == ["0001-First-One.patch", "0002-Dos.patch"]
+    assert git_am(clone(upstream, "v3"), stage).tree() == upstream.tree(patches[1])
+
+
 def test_any_other_folder_is_refused(patchq, tmp_path):
     assert "no checkout of" in " ".join(patchq("migrate", tmp_path, code=2).stderr.split())
     assert list(patchq.root.iterdir()) == []

@@ -75,6 +75,16 @@ SILENT = {
         {"Makefile": "a:\n\tone\n\t2\n\tthree\n"},
     ),
     "line 1 has moved": (HEAD + hunk(30, stated=1), EDITED),
+    "one label": (f"+++ b/{A}\n{hunk(30)}", EDITED),
+    "labels swapped": (f"+++ b/{A}\n--- a/{A}\n{hunk(30)}", EDITED),
+    "a comment between hunks": (
+        f"{HEAD}{hunk(10)}# why\n{hunk(30)}",
+        {A: numbered(60, n10="new", n30="new")},
+    ),
+    "another prefix twice": (
+        f"diff --git w/cmake/p w/cmake/p\nnew file mode 100644\n--- /dev/null\n+++ w/cmake/p\n{NEW}",
+        {"cmake/p": "x\n"},
+    ),
     "hunks out of order": (HEAD + hunk(30) + hunk(10), {A: numbered(60, n10="new", n30="new")}),
     "indented": ("Fix\n\n" + "".join(f"  {line}\n" for line in EDIT.splitlines()), EDITED),
     "no labels": (f"diff --git a/{A} b/{A}\nindex 1..2 100644\n{hunk(30)}", EDITED),

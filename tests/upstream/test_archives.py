@@ -125,7 +125,12 @@ def test_a_conflict_between_archives_is_settled_as_any_other(patchq, start, tmp_
     start()
     assert verdicts(patchq.json("rebase", "lib", "--onto", "2.0", code=1))["one"] == "conflict"
     patchq("cache", "clear")
-    patchq("rebase", "lib", "--continue", "--drop", "one")
+    patchq("checkout", "lib", tmp_path / "tree", "--pending")
+    tree = Repo(tmp_path / "tree")
+    tree.write({"src/a.c": numbered(n5="both")})
+    tree.git("add", "src/a.c")
+    patchq("rebase", "lib", "--continue")
+    assert b"+both\n" in patchq.files()["lib/2.0/one.patch"]
     assert base_of(patchq, "2.0")["sha256"] != base_of(patchq, "1.0")["sha256"]
 
 
@@ -146,6 +151,8 @@ def test_a_url_gives_the_evidence(patchq, start, tmp_path, upstream):
     assert report["patches"][0]["upstream_commit"] == landing
     assert patchq.json("show", "lib", "one", "--version", "1.0")["released_in"] == "v1.1"
     patchq("pick", "lib", pick)
+    upstream.commit("Ours", {"src/new.c": "new\n"})
+    patchq("import", "lib", "--range", "main~1..main", "--version", "1.1")
     assert verdicts(patchq.json("status", "lib", "--version", "1.1")["series"][0])["fix-b"] == "upstreamed"
 
 

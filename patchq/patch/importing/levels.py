@@ -138,8 +138,6 @@ def _for_new_files(patch: Parsed, tree: Tree, levels: list[int], usual: int | No
             usual_level(patch) is not None and 0 in levels and all(_is_in_tree(one, tree) for one in sections)
         )
         return [0, usual] if is_in_doubt else [usual]
-    if all(section.header.git_names is not None for section in sections):
-        return levels[:1]  # `--no-prefix`
     found = {level: _folders_found(sections, tree, level) for level in levels}
     likeliest = [level for level in levels if found[level] == max(found.values())]
     return [1] if 1 in likeliest and all(map(_names_a_tree, sections)) else likeliest

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import takewhile
 
 from patchq.patch.document import PatchFile
 from patchq.patch.hunk import HUNK_HEADER, split_lines
@@ -11,6 +12,7 @@ from patchq.patch.importing.context_diff import as_unified
 _MOST_LINES_CHOPPED = 3  # GNU patch takes this many missing last lines for blank ones
 _GIT_HEADER = rb"^diff --git ([^\n]+)\n((?:(?:index|old|new|deleted|similarity|rename|copy) [^\n]*\n)*+)"
 _LABELS = rb"--- [^\n]+\n\+\+\+ [^\n]+\n"
+_LABEL = re.compile(rb"(?:---|\+\+\+) \S")
 _HEADER_REPAIRS = (
     # Blank lines or a misplaced `index` line within a header.
     (rb"(%s)(\n+)(?=--- |index )" % _GIT_HEADER, rb"\4\1"),
@@ -65,17 +67,29 @@ def _pass_over(data: bytes, pattern: bytes, remark: str, warn: Warn) -> bytes:
 
 def _mend_hunks(lines: list[bytes], warn: Warn) -> list[bytes]:
     mended = []
+    outside: list[bytes] = []  # the lines since the last hunk
     index = 0
     while index < len(lines):
         header = HUNK_HEADER.match(lines[index])
-        mended.append(lines[index])
+        outside.append(lines[index])
         index += 1
         if header and (hunk := _read_body(lines, index, int(header[2] or 1), int(header[4] or 1), warn)):
             body, index = hunk
             spare = _spare_lines(lines, index)
-            mended += [*body, *[b"\n"] * spare]
-            index += spare
-    return mended
+            mended += [*_lead_in(outside[:-1]), outside[-1], *body, *[b"\n"] * spare]
+            outside, index = [], index + spare
+    return mended + outside
+
+
+def _lead_in(lines: list[bytes]) -> list[bytes]:
+    """Mends what stands above a hunk: comments alone, or labels of which one is lost or out of place."""
+    if all(line.startswith((b"#", b"\n")) for line in lines):
+        return [b"\n"] * len(lines)
+    labels = {line[:4]: line[4:] for line in takewhile(_LABEL.match, lines[:-3:-1])}
+    if not labels:
+        return lines
+    old, new = (labels.get(mark) or next(iter(labels.values())) for mark in (b"--- ", b"+++ "))
+    return [*lines[: -len(labels)], b"--- " + old, b"+++ " + new]
 
 
 def _read_body(
