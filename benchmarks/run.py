@@ -1,6 +1,6 @@
 """Times patchq beside git and StGit, as whole processes. docs/benchmarks.md gives the method.
 
-Usage: run.py WORK_DIR [--runs N] [--miopen CLONE] [--only JOB]...
+Usage: run.py WORK_DIR [--runs N] [--miopen CLONE] [--migraphx CLONE] [--only JOB]...
 """
 
 import argparse
@@ -14,7 +14,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from shape import Shape, generate
+from shape import Shape, generate, generate_one_file
 
 PATCHQ = shutil.which("patchq", path=Path(sys.executable).parent) or "patchq"
 REBASE = [PATCHQ, "rebase", "lib", "--version", "old", "--onto", "new"]
@@ -72,11 +72,12 @@ def workspace(folder, url, patches, base="old", name="workspace"):
     )
 
 
-def cold_rebase(place):
+def cold_rebase(place, command=REBASE, allowed=(0,)):
     def job():
         shutil.rmtree(os.environ["PATCHQ_CACHE_DIR"], ignore_errors=True)
         shutil.rmtree(place / "series/lib/new", ignore_errors=True)
-        return run([REBASE], place)
+        shutil.rmtree(place / ".patchq/rebase", ignore_errors=True)
+        return run([command], place, allowed)
 
     return job
 
@@ -129,6 +130,48 @@ def scaling(work, options):
     base, patches, commits = compare(jobs, options.runs).values()
     print(
         f"{patches / base:.1f} times the time for the patches, and {commits / base:.1f} times for the commits"
+    )
+
+
+def one_file(work, options):
+    jobs = {}
+    for patches in (20, 200):
+        folder = work / f"one-file-{patches}-patches"
+        if not (folder / "patches").exists():
+            generate_one_file(folder, patches)
+        place, _ = workspace(folder, folder / "upstream", folder / "patches")
+        jobs[f"{patches} patches in one file"] = cold_rebase(place, allowed=(0, 1))
+    few, many = compare(jobs, options.runs).values()
+    print(f"{many / few:.1f} times the time for 10 times the patches")
+
+
+def release_branch(work, options):
+    """Carries AMDMIGraphX's 6.4 branch onto 7.0. Git skips each conflict, to see every commit too."""
+    if not options.migraphx:
+        return
+    clone, folder = options.migraphx.resolve(), work / "migraphx"
+    old, new = (f"release/rocm-rel-{version}" for version in ("6.4", "7.0"))
+    tips = subprocess.check_output(["git", "-C", clone, "rev-parse", old, new], text=True).split()
+    shutil.rmtree(folder, ignore_errors=True)
+    (place := folder / "workspace").mkdir(parents=True)
+    bring_in = [PATCHQ, "import", "lib", "--range", f"{new}...{old}", "--version", "old"]
+    run([[PATCHQ, "init"], [PATCHQ, "add", "lib", "--url", clone], bring_in], place)
+    run([["git", "clone", "-q", "--shared", "--no-checkout", clone, "peer"]], folder)
+    rebase = cold_rebase(place, [PATCHQ, "rebase", "lib", "--onto", new, "--as", "new"], (1,))
+
+    def with_git():
+        run([["git", "checkout", "-qf", "--detach", tips[0]]], folder / "peer")
+        samples = [run([["git", "rebase", "-q", tips[1]]], folder / "peer", (0, 1))]
+        while (folder / "peer/.git/rebase-merge").exists():
+            samples.append(run([["git", "rebase", "--skip"]], folder / "peer", (0, 1)))
+        return sum(sample[0] for sample in samples), max(sample[1] for sample in samples)
+
+    def settle():
+        return run([[PATCHQ, "rebase", "lib", "--accept-likely"]], place, (1,))
+
+    compare(
+        {"branch: git rebase": with_git, "branch: patchq rebase": rebase, "branch: next step": settle},
+        options.runs,
     )
 
 
@@ -191,11 +234,15 @@ def real_history(work, options):
 
 
 def main():
-    jobs = {job.__name__: job for job in (peers, scaling, remote, real_history, large_patch)}
+    jobs = {
+        job.__name__: job
+        for job in (peers, scaling, one_file, release_branch, remote, real_history, large_patch)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="a folder for the generated repositories, which are reused")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--miopen", type=Path, help="a clone of ROCm/MIOpen")
+    parser.add_argument("--migraphx", type=Path, help="a bare clone of ROCm/AMDMIGraphX")
     parser.add_argument("--only", action="append", choices=jobs)
     options = parser.parse_args()
     work = options.work.resolve()

@@ -20,6 +20,36 @@ class Shape:
     landed: int = 3
 
 
+def generate_one_file(folder: Path, patches: int) -> None:
+    """The same for a series whose patches each add a line to one table, right below the one before.
+
+    Upstream edits the rest of the file 50 times, and takes the first tenth of the series as one commit.
+    """
+    rng = random.Random(1)
+    lines = [f"    {rng.choice(WORDS)}_{number} = {rng.choice(WORDS)}();\n" for number in range(2000)]
+    rows = [f'    add_target("target_{number}");\n' for number in range(patches)]
+
+    def commit(branch, subject, count, start=""):
+        text = "".join([*lines[:PATCHED_LINE], *rows[:count], *lines[PATCHED_LINE:]])
+        header = f"commit refs/heads/{branch}\ncommitter Dev <dev@example.org> 1700000000 +0000\n"
+        file = f"M 100644 inline table.cpp\ndata {len(text)}\n{text}\n"
+        return f"{header}data {len(subject)}\n{subject}\n{start}{file}"
+
+    script = [commit("main", "Start", 0), "reset refs/tags/old\nfrom refs/heads/main\n"]
+    for number in range(patches):
+        script.append(
+            commit("series", f"Patch {number}", number + 1, "" if number else "from refs/tags/old\n")
+        )
+    for number in range(50):
+        lines[rng.randrange(FIRST_UPSTREAM_LINE, len(lines))] = f"    work_{number}();\n"
+        script.append(commit("main", f"Work {number}", patches // 10 * (number > 25)))
+    script.append("reset refs/tags/new\nfrom refs/heads/main\n")
+    git = ["git", "-C", folder / "upstream"]
+    subprocess.run(["git", "init", "-q", "-b", "main", folder / "upstream"], check=True)
+    subprocess.run([*git, "fast-import", "--quiet"], input="".join(script), text=True, check=True)
+    subprocess.run([*git, "format-patch", "-q", "-o", folder / "patches", "old..series"], check=True)
+
+
 def generate(folder: Path, shape: Shape) -> None:
     """Writes `folder/upstream`, with the tags `old` and `new`, and `folder/patches`."""
     rng = random.Random(1)

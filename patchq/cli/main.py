@@ -4,7 +4,6 @@ import os
 import signal
 import sys
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -13,24 +12,10 @@ import typer
 from patchq import __version__
 from patchq.api.environment import read_settings
 from patchq.api.workspace import OpenWorkspace
+from patchq.cli.commands import application
 from patchq.cli.shared import Offline, RunStages, app
 from patchq.cli.terminal import Terminal, prepare_streams, write_document
 from patchq.model.errors import PatchqError, os_failure
-
-# Each module registers its commands, and this is their order in --help.
-for _commands in (
-    "setup",
-    "bring_in",
-    "migrate",
-    "judge",
-    "edit",
-    "export",
-    "checkout",
-    "review",
-    "submit",
-    "cache",
-):
-    import_module(f"patchq.cli.{_commands}")
 
 
 def _print_version(asked: bool) -> None:
@@ -78,7 +63,7 @@ def main() -> None:
 def run_command(args: list[str]) -> None:
     """Runs one command line, and ends with `SystemExit`."""
     try:
-        app(args, prog_name="patchq")
+        application(args)(args, prog_name="patchq")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush fails too
         sys.exit(1)

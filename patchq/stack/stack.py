@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from patchq.git.trees import file_at, graft
 from patchq.merge.blobs import BlobCache
@@ -16,7 +16,9 @@ from patchq.model.series import PatchEntry
 from patchq.patch.diff import touched_paths
 from patchq.stack.applying import ApplyFailure, apply_text
 from patchq.upstream.base_tree import BaseTree, Pin, SubmoduleGone
-from patchq.upstream.stages import Generated, run_stage
+
+if TYPE_CHECKING:
+    from patchq.upstream.stages import Generated
 
 
 @dataclass(frozen=True)
@@ -131,6 +133,8 @@ class Stack:
             self.floors[following] = dict(self.trees)
 
     def _generate(self, stage: str) -> None:
+        from patchq.upstream.stages import run_stage
+
         base_tree, patches = self.base_tree, self.inputs.patches
         listed = [f"{base_tree.subdir}/{path}".lstrip("/") for path in base_tree.project.submodules]
         for repository in sorted({*listed, *(patch.entry.submodule for patch in patches)}):

@@ -10,7 +10,7 @@ import typer
 
 import patchq as package
 from patchq import Error, Events, OpenWorkspace, open_workspace
-from patchq.cli.main import app
+from patchq.cli.main import application
 from patchq.git.process import kill_all
 from patchq.model.commands import Command
 from tests.support.cli import environment
@@ -84,13 +84,13 @@ def test_results_have_the_fields_of_the_json(space, patchq, command, options):
     assert_same(patchq.json(name, *arguments, *flags, code=None), getattr(space, name)(*arguments, **options))
 
 
-@pytest.mark.parametrize("name", typer.main.get_command(app).commands)
+@pytest.mark.parametrize("name", typer.main.get_command(application([])).commands)
 def test_every_flag_is_a_keyword(name):
     def python_name(word):
         word = word.lstrip("-").replace("-", "_")
         return word + "_" * keyword.iskeyword(word)
 
-    command = typer.main.get_command(app).commands[name]
+    command = typer.main.get_command(application([])).commands[name]
     flags = {flag for one in command.params for flag in one.opts if flag.startswith("--")}
     about_output = {"--json", "--exit-code", *["--format"] * (name != "export")}
     keywords = inspect.signature(getattr(OpenWorkspace, python_name(name))).parameters

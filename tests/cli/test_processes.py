@@ -5,7 +5,7 @@ import json
 import pytest
 import typer
 
-from patchq.cli.main import app
+from patchq.cli.main import application
 from tests.support.direct import carry
 from tests.support.repo import numbered
 
@@ -28,7 +28,9 @@ ARGUMENTS = {
 }
 
 
-@pytest.mark.parametrize("command", sorted(typer.main.get_command(app).commands.keys() - {"demo", "migrate"}))
+@pytest.mark.parametrize(
+    "command", sorted(typer.main.get_command(application([])).commands.keys() - {"demo", "migrate"})
+)
 def test_a_command_runs(patchq, upstream, command):
     upstream.commit("Start", {"a.txt": numbered()}, tag="v1")
     carry(patchq, upstream, {"one": {"one.txt": "1\n"}, "two": {"two.txt": "2\n"}})

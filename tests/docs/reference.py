@@ -4,7 +4,7 @@ import inspect
 
 import typer
 
-from patchq.cli.main import app
+from patchq.cli.main import application
 from tests.support.cli import PROJECT_ROOT
 
 PAGE = PROJECT_ROOT / "docs/commands.md"
@@ -42,7 +42,7 @@ def _table(command):
 
 
 def reference():
-    group = typer.main.get_command(app)
+    group = typer.main.get_command(application([]))
     parts = [INTRODUCTION, _table(group)]
     for name, command in group.commands.items():
         parts += [f"\n## {name}\n\n{inspect.cleandoc(command.help)}\n", _table(command)]
