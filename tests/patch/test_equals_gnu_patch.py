@@ -1,6 +1,7 @@
 """Writes one change in many forms, and compares what import makes of it with GNU patch's result."""
 
 import random
+import re
 import shutil
 import subprocess
 
@@ -76,10 +77,10 @@ def compare(root, seed, count):
         upstream.git("reset", "-q", "--hard")
         if expected == upstream.tree():
             continue
+        # New files alone fit at any level, so the tree can't decide for them.
+        strip = rng.choice([None, level]) if re.search(rb"/[ab]\.c|gone", file.read_bytes()) else level
         try:
-            space.import_(
-                "lib", file, base="v1", version=file.stem, fuzz=fuzz, strip=rng.choice([None, level])
-            )
+            space.import_("lib", file, base="v1", version=file.stem, fuzz=fuzz, strip=strip)
         except BadInput as error:
             pytest.fail(f"{file} with fuzz {fuzz}: {error.message}")
         assert space.export("lib", version=file.stem).exports[0].tree == expected, (file, fuzz)

@@ -169,6 +169,11 @@ def test_two_levels_that_fit_are_a_question(take, level, path):
     assert ("`-p 0`" in said) == (level is None)
 
 
+def test_a_new_file_that_may_be_meant_for_a_known_folder_is_pointed_out(take):
+    text = f"--- /dev/null\n+++ b/projects/lib/src/port.py\n{NEW}"
+    assert "with -p3" in take(text, {"projects/lib/src/port.py": "x\n"})
+
+
 def test_fuzz_is_reported_and_not_stored(take, patchq):
     base = {A: numbered(60, n1="a\nb", n27="x", n28="y")}
     said = take(EDIT, {A: base[A].replace("line number 30", "new")}, "--fuzz", "2", base=base)

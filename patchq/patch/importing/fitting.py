@@ -8,7 +8,14 @@ from patchq.patch.apply import apply_exactly, matches
 from patchq.patch.diagnosis import ambiguous_hunks, explain_mismatch
 from patchq.patch.diff import FileDiff, split_files
 from patchq.patch.hunk import Hunk, read_hunks, split_lines
-from patchq.patch.importing.levels import Tree, diff_at, possible_levels, stripped, usual_level
+from patchq.patch.importing.levels import (
+    Tree,
+    diff_at,
+    level_with_known_folders,
+    possible_levels,
+    stripped,
+    usual_level,
+)
 from patchq.patch.importing.placing import Placed, already_at, patched, place_hunks, stated_index
 from patchq.patch.importing.reversing import reverse
 from patchq.patch.line_ends import restore_line_ends
@@ -44,7 +51,7 @@ def fit(patch: Parsed, tree: Tree, options: Options) -> Fit:
         return _fit_at(patch, tree, options.strip, options)
     usual = options.usual_strip or usual_level(patch)
     levels = possible_levels(patch, tree, usual)
-    edits_files = not all(file.old_path is None for file in split_files(guessed_diff(patch, options)))
+    edits_files = _edits_files(guessed_diff(patch, options))
     fits: dict[int, Fit] = {}
     for level in sorted(levels, key=lambda level: level != usual):
         fits[level] = _fit_at(patch, tree, level, options)
@@ -54,14 +61,14 @@ def fit(patch: Parsed, tree: Tree, options: Options) -> Fit:
     if len({one.diff for one in good.values()}) > 1:
         raise _doubt(patch, good)
     if not good:
-        return next(iter(fits.values()), None) or _fit_diff(
-            _as_applied(normalise(patch.document, patch.boundary.sections, usual), patch, tree, options),
-            tree,
-            options,
-        )
+        return next(iter(fits.values()), None) or _fit_as_named(patch, tree, usual, options)
     level, chosen = next(iter(good.items()))
     if usual not in (None, level):
         chosen.warnings.append(f"fits with -p{level}, not with the usual -p{usual}, and was taken so")
+    elif not edits_files and (other := level_with_known_folders(patch, tree, level)):
+        chosen.warnings.append(
+            f"starts a new top folder; with -p{other} its files would join folders that exist"
+        )
     return chosen
 
 
@@ -82,12 +89,22 @@ def candidate_paths(patch: Parsed) -> set[str]:
     return {path for name in names for level in range(name.count("/") + 1) if (path := stripped(name, level))}
 
 
+def _edits_files(diff: bytes) -> bool:
+    return any(file.old_path is not None for file in split_files(diff))
+
+
 def _doubt(patch: Parsed, fits: dict[int, Fit]) -> BadInput:
     shown = "; ".join(f"-p{level} gives {split_files(fits[level].diff)[0].path}" for level in sorted(fits))
     return BadInput(
         f"{patch.document.origin} fits at more than one strip level: {shown}",
         f"Nothing was imported. Say which, as in `-p {min(fits)}`.",
     )
+
+
+def _fit_as_named(patch: Parsed, tree: Tree, level: int | None, options: Options) -> Fit:
+    """No level has the patch's files, so the failure is told of the paths that its names suggest."""
+    diff = normalise(patch.document, patch.boundary.sections, level)
+    return _fit_diff(_as_applied(diff, patch, tree, options), tree, options)
 
 
 def _fit_at(patch: Parsed, tree: Tree, level: int, options: Options) -> Fit:

@@ -143,6 +143,17 @@ def _for_new_files(patch: Parsed, tree: Tree, levels: list[int], usual: int | No
     return [1] if 1 in likeliest and all(map(_names_a_tree, sections)) else likeliest
 
 
+def level_with_known_folders(patch: Parsed, tree: Tree, level: int) -> int | None:
+    """Finds a deeper level that puts new files in folders that exist, when `level` puts them in none."""
+    sections = patch.boundary.sections
+    if _folders_found(sections, tree, level) != (0, 0):
+        return None
+    deeper = (other for other in _safe_levels(sections) if other > level)
+    return next(
+        (other for other in deeper if _folders_found(sections, tree, other)[0] == len(sections)), None
+    )
+
+
 def _is_in_tree(section: Section, tree: Tree) -> bool:
     """Says whether what looks like git's prefix is a real folder, with the rest of the way below it."""
     paths = set(_paths(section, 0))
