@@ -57,15 +57,20 @@ def fit(patch: Parsed, tree: Tree, options: Options) -> Fit:
         fits[level] = _fit_at(patch, tree, level, options)
         if level == usual and edits_files:
             return fits[level]
+    return _only_fit(patch, tree, fits, usual) or _fit_as_named(patch, tree, usual, options)
+
+
+def _only_fit(patch: Parsed, tree: Tree, fits: dict[int, Fit], usual: int | None) -> Fit | None:
+    """Gives the one level's fit that applies, or else the likeliest one's failure."""
     good = {level: one for level, one in fits.items() if not one.misfit}
     if len({one.diff for one in good.values()}) > 1:
         raise _doubt(patch, good)
     if not good:
-        return next(iter(fits.values()), None) or _fit_as_named(patch, tree, usual, options)
+        return next(iter(fits.values()), None)
     level, chosen = next(iter(good.items()))
     if usual not in (None, level):
         chosen.warnings.append(f"fits with -p{level}, not with the usual -p{usual}, and was taken so")
-    elif not edits_files and (other := level_with_known_folders(patch, tree, level)):
+    elif not _edits_files(chosen.diff) and (other := level_with_known_folders(patch, tree, level)):
         chosen.warnings.append(
             f"starts a new top folder; with -p{other} its files would join folders that exist"
         )
