@@ -1,22 +1,18 @@
 # The upstreams of the shipped series. See docs/shipped-series.md.
 format: 1
 
-# TheRock's build families. A name such as gfx115X or gfx120X-all is a wildcard, and needs no entry.
+# TheRock's build families. A name such as gfx90a-dcgpu or gfx120X-all needs no entry.
 families:
   gfx90X-dcgpu: [gfx906, gfx908, gfx90a]
   gfx90X-dgpu: [gfx906]
   gfx94X-dcgpu: [gfx942]
-  gfx950-all: [gfx950]
-  gfx950-dcgpu: [gfx950]
   gfx101X-dgpu: [gfx1010, gfx1011, gfx1012]
-  gfx103X-dgpu: [gfx1030, gfx1032]
-  gfx103X-igpu: [gfx1035, gfx1036]
+  gfx103X-dgpu: [gfx1030, gfx1031, gfx1032, gfx1034]
+  gfx103X-igpu: [gfx1033, gfx1035, gfx1036]
   gfx110X-dgpu: [gfx1100, gfx1101, gfx1102]
   gfx110X-igpu: [gfx1103]
-  gfx115X-igpu: [gfx1150, gfx1151]
-  dcgpu-all: [gfx908, gfx90a, gfx942, gfx950]
-  dgpu-all: [gfx906, gfx1010, gfx1011, gfx1012, gfx1030, gfx1032, gfx1100, gfx1101, gfx1102, gfx1200, gfx1201]
-  igpu-all: [gfx1035, gfx1036, gfx1103, gfx1150, gfx1151]
+  gfx115X-igpu: [gfx1150, gfx1151, gfx1152, gfx1153]
+  igpu-all: [gfx90c, gfx1033, gfx1035, gfx1036, gfx1103, gfx1150, gfx1151, gfx1152, gfx1153]
 
 projects:
   pytorch:

@@ -1,11 +1,15 @@
 """Makes the selection that an arch and OS ask for, or says why it can't be made."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
+from difflib import get_close_matches
 
 from patchq.merge.trees import Merge
+from patchq.model.arches import arches_overlap, is_known, is_well_formed, nearest_arch
 from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput
-from patchq.model.selection import Selection, arches_overlap, doubtful_names
+from patchq.model.selection import KNOWN_SYSTEMS, Selection, is_known_os
 from patchq.model.series import PatchEntry, Series
 from patchq.service.context import Context
 from patchq.service.loading import Loaded
@@ -38,19 +42,33 @@ def selection_faults(loaded: Loaded, selection: Selection) -> list[tuple[str, st
 
 
 def warn_of_slips(context: Context, series: Series, selection: Selection) -> None:
-    asked = doubtful_names(selection.arch, selection.os, selection.families)
-    keyed = {
-        name: entry.name
-        for entry in series.patches
-        for name in doubtful_names(entry.arch, entry.os, selection.families)
+    """A mistyped name would silently leave a patch out. One that both sides have is no slip."""
+    families = selection.families
+    left_out = [entry for entry in series.patches if not replace(selection, os=()).includes(entry)]
+    keyed = [name for entry in series.patches for name in entry.arch]
+
+    def slips(arches: Sequence[str], systems: Sequence[str], matters: bool) -> dict[str, str]:
+        found = {
+            f"arch '{name}'": nearest_arch(name, [*keyed, *selection.arch], families)
+            for name in arches
+            if not (is_known if matters else is_well_formed)(name, families)
+        }
+        for name in (name for name in systems if not is_known_os(name)):
+            found[f"OS '{name}'"] = next(iter(get_close_matches(name.lower(), KNOWN_SYSTEMS, 1)), None)
+        return {
+            what: f"did you mean {near}?" if near else "check its spelling" for what, near in found.items()
+        }
+
+    asked = slips(selection.arch, selection.os, bool(left_out))
+    named = {f"arch '{name}'" for name in keyed} | {
+        f"OS '{os}'" for entry in series.patches for os in entry.os
     }
-    # An unusual name that both the series and the user have is no slip.
-    for name in (name for name in asked if name not in keyed):
-        context.events.warn(
-            f"the {name} is unknown, and no patch of {series.label} names it; check its spelling"
-        )
-    for name in (name for name in keyed if name not in asked):
-        context.events.warn(f"{keyed[name]} of {series.label} is for the unknown {name}; check its spelling")
+    for what in (what for what in asked if what not in named):
+        context.events.warn(f"the {what} is unknown, and no patch of {series.label} names it; {asked[what]}")
+    for entry in series.patches:
+        for what, advice in slips(entry.arch, entry.os, entry in left_out).items():
+            if what not in asked:
+                context.events.warn(f"{entry.name} of {series.label} is for the unknown {what}; {advice}")
 
 
 def warn_of_lost_arches(context: Context, series: Series, selection: Selection) -> None:

@@ -9,9 +9,10 @@ from patchq.git.trees import file_at, graft
 from patchq.merge.blobs import BlobCache
 from patchq.merge.change import Change, change_between, effect, paths_of
 from patchq.merge.trees import Merge, merge_change
+from patchq.model.arches import Families
 from patchq.model.mail import PatchText
 from patchq.model.project import BASE_STAGE, Project
-from patchq.model.selection import Families, Selection
+from patchq.model.selection import Selection
 from patchq.model.series import PatchEntry
 from patchq.patch.diff import touched_paths
 from patchq.stack.applying import ApplyFailure, apply_text

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from patchq.git.content import diff_trees
+from patchq.model.arches import normal_arch
 from patchq.model.errors import BadInput
 from patchq.model.exports import Format
 from patchq.model.project import BASE_STAGE
-from patchq.model.selection import Selection, normal_arch, normal_os
+from patchq.model.selection import Selection, normal_os
 from patchq.model.series import Series
 from patchq.ops.exporting.manifest import MANIFEST, QUILT_SERIES, file_record, manifest_bytes, outer_manifest
 from patchq.patch.diff import split_files, strip_noise

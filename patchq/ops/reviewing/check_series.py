@@ -7,10 +7,11 @@ from itertools import product
 from pathlib import PurePosixPath
 
 from patchq.git.trees import read_file
+from patchq.model.arches import Families, single_targets
 from patchq.model.errors import PatchqError
 from patchq.model.project import Project
 from patchq.model.review import Finding, Level
-from patchq.model.selection import Families, Selection, normal_arch, normal_os
+from patchq.model.selection import Selection, normal_os
 from patchq.model.series import PatchEntry, Series
 from patchq.ops.reviewing.notes import patch_notes
 from patchq.ops.reviewing.sides import Side, may_generate, mislabelled_base, read_side, stack_side
@@ -186,11 +187,9 @@ def _concrete_arches(names: list[str], families: Families) -> dict[str, str]:
     Asking for a whole family would select the alternatives of all its members at once. So a family
     is tried member by member, and a wildcard as a made-up member that has no patches of its own.
     """
-    members = {family.lower(): found for family, found in families.items()}
-    spelled = [one for name in names for one in members.get(normal_arch(name), (name,))]
-    concrete = {}
-    for name in spelled:
-        plain = normal_arch(name).replace("*", "z")
-        wildcard = re.fullmatch(r"(gfx[0-9a-f]*)(x+)(-[a-z]+)?", plain)
-        concrete[wildcard[1] + "z" * len(wildcard[2]) if wildcard else plain] = name
-    return concrete
+    return {
+        target: target if len(targets) > 1 and "z" not in target else name
+        for name in names
+        for targets in [single_targets(name, families)]
+        for target in targets
+    }

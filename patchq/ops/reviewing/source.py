@@ -13,9 +13,10 @@ from patchq.merge.markers import Region
 from patchq.merge.renames import Renames
 from patchq.merge.summary import summarise
 from patchq.merge.trees import FileConflict, merge_change
+from patchq.model.arches import normal_arch
 from patchq.model.objects import EMPTY_TREE, Entry
 from patchq.model.review import Excerpt
-from patchq.model.selection import normal_arch, normal_os
+from patchq.model.selection import normal_os
 from patchq.model.series import PatchEntry
 from patchq.model.verdicts import ConflictKind, Verdict
 from patchq.ops.reviewing.lines import essence, readable
