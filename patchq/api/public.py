@@ -1,13 +1,25 @@
-"""What `patchq.__all__` names."""
+"""What `patchq.__all__` names. `X as X` tells type checkers that a name is passed on."""
 
-from patchq.api.workspace import OpenWorkspace, open_workspace
-from patchq.model.errors import ActionNeeded, BadInput, ExternalFailure, PatchqError
-from patchq.model.events import Events
-from patchq.model.exports import ExportResult
-from patchq.model.imports import Imported, Migration
-from patchq.model.results import CacheReport, Done, Listing, RebaseResult, ShowResult, StatusResult
-from patchq.model.review import CheckResult, Review
-from patchq.model.submission import Submission
-from patchq.model.verdicts import Judgement, Verdict
+from patchq.api.workspace import OpenWorkspace as OpenWorkspace
+from patchq.api.workspace import open_workspace as open_workspace
+from patchq.model.errors import ActionNeeded as ActionNeeded
+from patchq.model.errors import BadInput as BadInput
+from patchq.model.errors import ExternalFailure as ExternalFailure
+from patchq.model.errors import PatchqError
+from patchq.model.events import Events as Events
+from patchq.model.exports import ExportResult as ExportResult
+from patchq.model.imports import Imported as Imported
+from patchq.model.imports import Migration as Migration
+from patchq.model.results import CacheReport as CacheReport
+from patchq.model.results import Done as Done
+from patchq.model.results import Listing as Listing
+from patchq.model.results import RebaseResult as RebaseResult
+from patchq.model.results import ShowResult as ShowResult
+from patchq.model.results import StatusResult as StatusResult
+from patchq.model.review import CheckResult as CheckResult
+from patchq.model.review import Review as Review
+from patchq.model.submission import Submission as Submission
+from patchq.model.verdicts import Judgement as Judgement
+from patchq.model.verdicts import Verdict as Verdict
 
 Error = PatchqError

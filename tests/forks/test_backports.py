@@ -1,3 +1,4 @@
+import os
 import random
 import subprocess
 from pathlib import Path
@@ -91,7 +92,7 @@ def test_the_search_stops_at_its_bound(patchq, upstream, monkeypatch):
     assert (report["needs"], report["needs_complete"], report["written"]) == (commits[2:4], False, False)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PROPERTY_SEEDS", "8"))))
 def test_git_applies_what_a_pick_needs_and_can_spare_none_of_it(patchq, upstream, tmp_path, seed):
     chance = random.Random(seed)
     files = {"a.txt": numbered().splitlines(True)}
