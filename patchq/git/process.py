@@ -8,9 +8,11 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from weakref import WeakSet
 
+from patchq.git import watchdog
 from patchq.model.errors import ExternalFailure
 
 # Hooks export these, and they would point every call at the user's repository.
@@ -32,6 +34,7 @@ _LOCATING = (
 Child = subprocess.Popen[bytes]
 # Signals reach the process as a whole, so its children are listed in one place.
 _running: set[Child] = set()
+_brief: WeakSet[Child] = WeakSet()
 _interrupted: WeakSet[threading.Thread] = WeakSet()
 
 
@@ -73,11 +76,11 @@ def sealed_environment(**extra: str) -> dict[str, str]:
 
 def kill(child: Child) -> None:
     """Ends a child together with the helpers that it started."""
-    if sys.platform == "win32":
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True, check=False)
-    else:
+    if sys.platform != "win32" and child in _brief:
         with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(child.pid, signal.SIGKILL)
+            os.killpg(child.pid, signal.SIGTERM)  # on which git removes its lock files
+    else:
+        watchdog.kill_session(child.pid)
 
 
 def kill_all() -> None:
@@ -91,19 +94,59 @@ atexit.register(kill_all)
 
 
 @contextlib.contextmanager
+def _watchdog() -> Iterator[int]:
+    """Gives the descriptor to which the id of the child to watch is written."""
+    argv, nowhere = [sys.executable, "-I", "-S", watchdog.__file__], subprocess.DEVNULL
+    with subprocess.Popen(
+        argv, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, start_new_session=True
+    ) as watcher:
+        assert watcher.stdin
+        try:
+            yield watcher.stdin.fileno()
+        finally:
+            watcher.kill()
+
+
+def _announce(descriptor: int, pid: int | None = None) -> None:
+    os.write(descriptor, b"%d" % (pid or os.getpid()))
+
+
+@contextlib.contextmanager
 def spawn(
-    argv: Sequence[str], env: Mapping[str, str], cwd: Path | None = None, *, merge_output: bool = False
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    cwd: Path | None = None,
+    *,
+    merge_output: bool = False,
+    is_brief: bool = False,
 ) -> Iterator[Child]:
-    """Runs a child in a session of its own, where it has no terminal to prompt on."""
+    """Runs a child in a session of its own, where it has no terminal to prompt on.
+
+    It ends when patchq does, however that is. A brief one is spared the cost of a watchdog.
+    """
     if threading.current_thread() in _interrupted:
         raise KeyboardInterrupt
     pipe = subprocess.PIPE
-    errors = subprocess.STDOUT if merge_output else pipe
-    with subprocess.Popen(
-        argv, env=env, cwd=cwd, stdin=pipe, stdout=pipe, stderr=errors, start_new_session=True
-    ) as child:
+    with (
+        contextlib.nullcontext() if is_brief else _watchdog() as watcher,
+        subprocess.Popen(
+            argv,
+            env=env,
+            cwd=cwd,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=subprocess.STDOUT if merge_output else pipe,
+            start_new_session=True,
+            # The child announces itself, so that it never runs unwatched.
+            preexec_fn=partial(_announce, watcher) if watcher and sys.platform != "win32" else None,
+        ) as child,
+    ):
         _running.add(child)
         try:
+            if is_brief:
+                _brief.add(child)
+            elif watcher and sys.platform == "win32":
+                _announce(watcher, child.pid)
             yield child
         except BaseException:
             kill(child)
@@ -113,10 +156,12 @@ def spawn(
 
 
 @contextlib.contextmanager
-def spawn_git(args: Sequence[str], env: Mapping[str, str], cwd: Path | None = None) -> Iterator[Child]:
+def spawn_git(
+    args: Sequence[str], env: Mapping[str, str], cwd: Path | None = None, *, is_brief: bool = False
+) -> Iterator[Child]:
     with contextlib.ExitStack() as stack:
         try:
-            child = stack.enter_context(spawn(["git", *args], env, cwd))
+            child = stack.enter_context(spawn(["git", *args], env, cwd, is_brief=is_brief))
         except FileNotFoundError as error:
             if cwd and not cwd.is_dir():
                 raise GitFailed(f"the folder {cwd} is gone", "Run the command again.") from error
@@ -125,17 +170,27 @@ def spawn_git(args: Sequence[str], env: Mapping[str, str], cwd: Path | None = No
 
 
 def try_git(
-    args: Sequence[str], env: Mapping[str, str], cwd: Path | None = None, stdin: bytes = b""
+    args: Sequence[str],
+    env: Mapping[str, str],
+    cwd: Path | None = None,
+    stdin: bytes = b"",
+    *,
+    is_brief: bool = True,
 ) -> subprocess.CompletedProcess[bytes]:
-    with spawn_git(args, env, cwd) as child:
+    with spawn_git(args, env, cwd, is_brief=is_brief) as child:
         output, errors = child.communicate(stdin)
     return subprocess.CompletedProcess(args, child.returncode, output, errors)
 
 
 def run_git(
-    args: Sequence[str], env: Mapping[str, str], cwd: Path | None = None, stdin: bytes = b""
+    args: Sequence[str],
+    env: Mapping[str, str],
+    cwd: Path | None = None,
+    stdin: bytes = b"",
+    *,
+    is_brief: bool = True,
 ) -> bytes:
-    done = try_git(args, env, cwd, stdin)
+    done = try_git(args, env, cwd, stdin, is_brief=is_brief)
     if done.returncode:
         raise failure(done)
     return done.stdout
