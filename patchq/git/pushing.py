@@ -156,5 +156,9 @@ class Remote:
         hint = "Check the network and that your token may write there, and run the command again."
         if b"shallow update not allowed" in done.stdout:
             hint = "The clone is too shallow for this fork: deepen the clone, or sync the fork."
+        elif re.search(rb"without `?workflows?`? (scope|permission)", done.stdout + done.stderr):
+            hint = (
+                "The push brings changes to .github/workflows: give the token that scope, or sync the fork."
+            )
         why = self.redact("; ".join(said) or last_words(done.stderr))
         raise Unreachable(f"can't {doing} {self.url}: {why}", hint)

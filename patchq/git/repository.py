@@ -1,5 +1,7 @@
 """Reads the refs of a repository on disk, and never writes to it."""
 
+import re
+import shlex
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +12,22 @@ from patchq.model.errors import BadInput
 
 class NoRepository(BadInput):
     """A path that should be a clone isn't one."""
+
+
+def refuse_foreign_owner(stderr: bytes) -> None:
+    if found := re.search(rb"dubious ownership in repository at '(.+)'", stderr):
+        path = decode(found[1])
+        command = shlex.join(["git", "config", "--global", "--add", "safe.directory", path])
+        raise NoRepository(
+            f"git won't read {path}, as another user owns it", f"If you trust it, run `{command}`."
+        )
+
+
+def not_sha1(place: str) -> BadInput:
+    return BadInput(
+        f"{place} uses SHA-256 object ids, and patchq reads SHA-1 upstreams only",
+        "Use a SHA-1 mirror of it, or its release archives.",
+    )
 
 
 @dataclass(frozen=True)
@@ -25,15 +43,18 @@ class Repository:
             )
         ceiling = {} if search_upwards else {"GIT_CEILING_DIRECTORIES": str(path.resolve().parent)}
         asked = ["--path-format=absolute", "--git-dir", "--git-common-dir", "--show-object-format"]
-        done = try_git(["rev-parse", *asked], user_environment(**ceiling), path)
+        # `safe.bareRepository` guards against finding a bare repository by chance, not one given by its path.
+        named = [] if search_upwards else ["-c", "safe.bareRepository=all"]
+        done = try_git([*named, "rev-parse", *asked], user_environment(**ceiling), path)
         if done.returncode:
+            refuse_foreign_owner(done.stderr)
             raise NoRepository(
                 f"{path} is no usable git repository: {last_words(done.stderr)}",
                 "Give the top folder of a clone, bare or not.",
             )
         git_dir, common_dir, object_format = decode(done.stdout).splitlines()[-3:]
         if object_format != "sha1" and not search_upwards:
-            raise BadInput(f"{path} uses {object_format} object ids", "patchq reads SHA-1 upstreams only.")
+            raise not_sha1(str(path))
         return cls(Path(git_dir), Path(common_dir))
 
     def try_git(self, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
@@ -64,6 +85,13 @@ class Repository:
 
     def config(self, key: str) -> str:
         return self.output("config", "--get", key)
+
+    def is_treeless(self) -> bool:
+        """Says whether this is a partial clone that leaves out trees, and not just blobs."""
+        config = self.common_dir / "config"
+        return config.is_file() and bool(
+            re.search(rb"(?i)partialclonefilter\s*=.*\btree\b", config.read_bytes())
+        )
 
     def promisor_url(self) -> str | None:
         """Names the remote that a partial clone gets its missing blobs from."""

@@ -10,7 +10,7 @@ from io import BytesIO
 from pathlib import Path
 
 from patchq.git.process import decode, encode, failure, try_git, user_environment
-from patchq.git.repository import Repository
+from patchq.git.repository import Repository, refuse_foreign_owner
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput, ExternalFailure
 
@@ -20,6 +20,7 @@ _LINK = b"120000"
 def folder_in_repository(folder: Path) -> str | None:
     """Gives a folder's path from the top of its work tree, which is empty for the top itself."""
     done = try_git(["rev-parse", "--show-prefix"], user_environment(), folder)
+    refuse_foreign_owner(done.stderr)
     return None if done.returncode else decode(done.stdout).removesuffix("\n").rstrip("/")
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
-from patchq.git.process import kill, spawn_git, user_environment
+from patchq.git.process import decode, kill, spawn_git, try_git, user_environment
 from patchq.model.errors import BadInput, ExternalFailure
 
 _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
@@ -29,6 +29,12 @@ _SETTINGS = (
 
 class Unreachable(ExternalFailure):
     """A remote didn't answer, or turned us away."""
+
+
+def _hooks_turned_off(env: Mapping[str, str], git_dir: Path) -> dict[str, str]:
+    """From git 2.54 on, config can define hooks, and `core.hooksPath` doesn't stop those."""
+    keys = try_git(["config", "-z", "--name-only", "--get-regexp", r"^hook\..+\.event$"], env, git_dir).stdout
+    return {key.removesuffix("event") + "enabled": "false" for key in decode(keys).split("\0") if key}
 
 
 def run_transport(
@@ -50,7 +56,7 @@ def run_transport(
     except git.exc.UnsafeProtocolError:
         raise BadInput(f"'{url}' would run a remote helper", "Use an https, ssh or file URL.") from None
     env = user_environment(GIT_DIR=str(git_dir), **_NO_PROMPTS, **(extra_environment or {}))
-    for key, value in (config or {}).items():
+    for key, value in {**(config or {}), **_hooks_turned_off(env, git_dir)}.items():
         count = int(env.get("GIT_CONFIG_COUNT") or 0)
         env |= {f"GIT_CONFIG_KEY_{count}": key, f"GIT_CONFIG_VALUE_{count}": value}
         env["GIT_CONFIG_COUNT"] = str(count + 1)

@@ -46,9 +46,20 @@ class LocalUpstream(Upstream):
         return self._remote if self._remote and commit in self._fetched else self
 
     def _first_of(self, names: Sequence[str]) -> str | None:
-        if found := self.repository.commit_of(*names):
+        if (found := self.repository.commit_of(*names)) and found not in self._found:
             self._found.add(found)
+            if self.repository.is_treeless():
+                self._fetch_trees(found)
         return found
+
+    def _fetch_trees(self, commit: str) -> None:
+        """The cache gets the history that the clone's remote has, with its trees."""
+        if url := self.repository.promisor_url():
+            unpushed = self.repository.output(
+                "rev-list", "--boundary", commit, "--not", "--remotes", "--tags"
+            )
+            for pushed in [line[1:] for line in unpushed.split() if line[0] == "-"] or [commit]:
+                self._open_remote(url).need_commit(pushed)
 
     def _open_remote(self, url: str) -> RemoteUpstream:
         self._remote = self._remote or RemoteUpstream(check_url(url), self.store, self.events, self.settings)

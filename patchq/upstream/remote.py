@@ -8,7 +8,7 @@ from functools import cached_property
 
 from patchq.git.folders import create_git_dir, remove_folder
 from patchq.git.process import GitFailed, decode, encode, last_words
-from patchq.git.repository import Repository
+from patchq.git.repository import Repository, not_sha1, refuse_foreign_owner
 from patchq.git.store import Store
 from patchq.git.transport import Unreachable, run_transport
 from patchq.model.errors import BadInput
@@ -72,7 +72,10 @@ class RemoteUpstream(Upstream):
             done = run_transport(
                 self.path, self.url, ["ls-remote", "--heads", "--tags", "origin"], self.settings.timeout
             )
+        if re.match(rb"[0-9a-f]{64}\t", done.stdout):
+            raise not_sha1(self.url)
         if done.returncode:
+            refuse_foreign_owner(done.stderr)
             kind = (
                 Unreachable
                 if self.repository.try_git("for-each-ref", "--count=1").returncode == 0
