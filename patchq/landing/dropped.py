@@ -1,12 +1,12 @@
 """Checks that the landings for which earlier rebases dropped patches still hold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from patchq.git.history import is_ancestor
 from patchq.git.trees import changes
 from patchq.landing.history import History
 from patchq.landing.hunks import Hunk
-from patchq.landing.proof import PatchHistory, Tracer
+from patchq.landing.proof import HunkHistory, PatchHistory, Tracer
 from patchq.landing.thresholds import LACKING_SHARE
 from patchq.merge.blobs import BlobCache, is_significant, split_lines
 from patchq.merge.change import Change, FileChange, paths_of
@@ -25,6 +25,12 @@ def landed_change(landing: Pin, files: Sequence[str]) -> Change:
     missing = landing.upstream.want_blobs(blobs_of(wanted))
     usable = (change for change in wanted if missing.isdisjoint(blobs_of([change])))
     return tuple(FileChange(path, path, old, new) for path, old, new in usable)
+
+
+def _is_undone_by(one: HunkHistory, dropped_diffs: Callable[[str], list[bytes]]) -> bool:
+    undoing = [*(b"-" + line for line in one.hunk.added), *(b"+" + line for line in one.hunk.removed)]
+    diffs = dropped_diffs(one.revert.step.commit) if one.revert else []
+    return any(not diff or not undoing or any(line in diff for line in undoing) for diff in diffs)
 
 
 class LandingCheck:
@@ -51,9 +57,13 @@ class LandingCheck:
         signed = [*(b"+" + line for line in hunk.added), *(b"-" + line for line in hunk.removed)]
         return not signed or any(is_significant(line) and line in self._patch_lines for line in signed)
 
-    def result(self) -> tuple[bool, str | None]:
-        """Says whether the target lacks the change, and which commit backed it out, if one did."""
-        found = self._trace()
+    def result(self, dropped_diffs: Callable[[str], list[bytes]]) -> tuple[bool, str | None]:
+        """Says whether the target lacks the change, and which commit backed it out, if one did.
+
+        `dropped_diffs` gives the later patches that were dropped for a commit. What they undid is no loss.
+        """
+        hunks = self._trace().hunks
+        found = PatchHistory(tuple(one for one in hunks if not _is_undone_by(one, dropped_diffs)))
         if found.reverted_by:
             return True, found.reverted_by
         absent = found.share(HunkState.NEEDED) > LACKING_SHARE and self._landing.subdir == self._target.subdir

@@ -1,6 +1,7 @@
 """Finds dropped patches that a target needs again."""
 
 import contextlib
+from functools import partial
 
 from patchq.git.trees import folder_at
 from patchq.landing.dropped import LandingCheck
@@ -21,13 +22,18 @@ def find_resurfaced(context: Context, series: Series, target: Stack, into: str) 
     carried = {entry.name for entry in series.patches}
     records = [record for record in series.dropped if record.upstream_commit and record.name not in carried]
     holders = _last_holders(context, series.project) if records else {}
+
+    def dropped_diffs(after: DroppedPatch, commit: str) -> list[bytes]:
+        later = (one for one in records[records.index(after) + 1 :] if one.upstream_commit == commit)
+        return [_diff(context, target, one, holders.get(one.name)) for one in later]
+
     found = []
     for first in range(0, len(records), _WALKS_AT_ONCE):
         batch = records[first : first + _WALKS_AT_ONCE]
         for record, check in [
             (record, _start(context, target, record, holders.get(record.name))) for record in batch
         ]:
-            lacking, reverted_by = check.result() if check else (False, None)
+            lacking, reverted_by = check.result(partial(dropped_diffs, record)) if check else (False, None)
             if lacking and record.upstream_commit:
                 advice = _advice(series.project, record, holders.get(record.name), into)
                 found.append(Resurfaced(record.name, record.upstream_commit, reverted_by, advice))
@@ -52,12 +58,16 @@ def _start(
         return None
     in_monorepo = folder_at(target.store, target.store.commit(commit).tree, pin.subdir)
     landing = Pin.at(upstream, commit, pin.subdir if in_monorepo else "")
-    diff = b""
-    if holder:
-        with contextlib.suppress(BadInput):  # that version's faults are for `check` to report
+    return LandingCheck(target.blobs, landing, record.files, _diff(context, target, record, holder), pin)
+
+
+def _diff(context: Context, target: Stack, record: DroppedPatch, holder: Series | None) -> bytes:
+    """Gives nothing once no version has the patch any more."""
+    with contextlib.suppress(BadInput):  # that version's faults are for `check` to report
+        if holder:
             entry = holder.find(record.name)
-            diff = read_texts(context.workspace, target.base_tree.session, holder, [entry])[0][0].diff
-    return LandingCheck(target.blobs, landing, record.files, diff, pin)
+            return read_texts(context.workspace, target.base_tree.session, holder, [entry])[0][0].diff
+    return b""
 
 
 def _last_holders(context: Context, project: str) -> dict[str, Series]:

@@ -186,3 +186,5 @@ def test_a_patch_and_its_fixup_each_name_their_own_commit(patchq, upstream):
     result = dry_run(patchq)
     assert verdicts_of(result) == ["upstreamed"] * 2
     assert [patch.upstream_commit for patch in result.patches] == commits
+    patchq("rebase", "lib", "--onto", "main")
+    assert patchq.json("status", "--version", "main")["series"][0]["resurfaced"] == []
