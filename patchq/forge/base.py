@@ -64,9 +64,20 @@ class Forge(ABC):
         """The configured fork or the user's own, if it exists under the expected name. Creates nothing."""
         self._client.require_token()
         upstream, wanted = self._upstream, self._fork_name
-        if _same(wanted, self.location.repo) or _same(wanted, upstream["full_name"]):
+        if _same(wanted, upstream["full_name"]) or (self.location.fork and _same(wanted, self.location.repo)):
             return self._as_fork(upstream)
+        if _same(wanted, self.location.repo):
+            raise BadInput(
+                f"{wanted} has moved to {upstream['full_name']}, and your fork would take its old name",
+                "Put the new URL in upstream-map.yaml.",
+            )
         found = self._client.find(f"/repos/{wanted}")
+        # A transferred repository answers to its old name, but is no longer that owner's.
+        if found and not _same(_owner(found["full_name"]), _owner(wanted)):
+            if self.location.fork:
+                hint = "Correct `forge.fork` in upstream-map.yaml."
+                raise BadInput(f"the fork {wanted} has moved to {found['full_name']}", hint)
+            return None
         if not found:
             return None
         if _is_fork(found, upstream) or (self.location.fork and _hides_its_origin(found)):
@@ -83,6 +94,9 @@ class Forge(ABC):
         if fork.repo != self._upstream["full_name"]:
             self._wait_until_filled(fork.repo)
         return fork
+
+    def check_token(self, paths: Iterable[str]) -> None:  # noqa: B027 (only GitHub tells beforehand)
+        """Refuses a token that could not both push changes to these paths and open their PR."""
 
     @cached_property
     def _fork_name(self) -> str:
@@ -157,7 +171,7 @@ class Forge(ABC):
             if isinstance(error, Refused) and error.status not in _MAY_EXIST:
                 raise
             found = self._client.find(f"/repos/{wanted}")
-            made = found if found and _is_fork(found, upstream) else self._renamed_fork(owner)
+            made = found if found and _is_own_fork(found, upstream, owner) else self._renamed_fork(owner)
             if made is None:
                 hint = f"{error.hint} `forge.fork` in upstream-map.yaml can name another fork."
                 raise ExternalFailure(f"can't fork to {wanted}: {error.message}", hint) from None
@@ -250,6 +264,14 @@ def _same(name: str, other: str) -> bool:
 def _is_fork(repo: Any, upstream: Any) -> bool:
     """Whether the two share an ancestor, which a PR between them needs."""
     return bool(_lineage(repo) & _lineage(upstream))
+
+
+def _owner(name: str) -> str:
+    return name.partition("/")[0]
+
+
+def _is_own_fork(repo: Any, upstream: Any, owner: str) -> bool:
+    return _same(_owner(repo["full_name"]), owner) and _is_fork(repo, upstream)
 
 
 def _hides_its_origin(repo: Any) -> bool:

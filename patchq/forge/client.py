@@ -17,12 +17,13 @@ from patchq.forge.hosts import origin_of
 from patchq.forge.limits import rate_limit_wait, retry_after
 from patchq.forge.locate import ForgeLocation
 from patchq.forge.timeouts import Timeouts
-from patchq.forge.tokens import how_to_set_token, token_for
+from patchq.forge.tokens import Token, how_to_set_token, token_for
 from patchq.model.errors import BadInput, ExternalFailure
 from patchq.model.events import Events
 
 PAGE_SIZE = 100
 CHECK_THE_API = "Check `forge.api` and `forge.kind` in upstream-map.yaml."
+CLASSIC_TOKEN = "Use a classic token with the `public_repo` scope, or `gh auth login`."
 
 _MAX_PAGES = 200
 _MAX_REDIRECTS = 5
@@ -51,14 +52,16 @@ class Client:
         self._patience = timeouts
         self._origin = origin_of(location.api)
         self._token = token_for(location.api)
+        self.scopes: set[str] | None = None  # of a classic GitHub token, once a reply has named them
         session.headers["User-Agent"] = f"patchq/{__version__}"
         session.auth = self._authorize  # Set even with no token, or requests reads ~/.netrc.
         # A login cookie is as good as the token, and cookies ignore ports.
         session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
 
-    def require_token(self) -> None:
+    def require_token(self) -> Token:
         if self._token is None:
             raise BadInput(f"there is no token for {self._origin}", how_to_set_token(self._location))
+        return self._token
 
     def get(self, path: str, **query: str | int) -> Any:
         return self._read(self._url(path, query)).data
@@ -144,6 +147,8 @@ class Client:
             elif reply.status_code >= 400:
                 raise self._failure(method, url, reply)
             else:
+                if "X-OAuth-Scopes" in reply.headers:
+                    self.scopes = set(reply.headers["X-OAuth-Scopes"].replace(",", " ").split())
                 return reply
 
     def _follow(
@@ -200,6 +205,13 @@ class Client:
             hint = f"It may need a token. {how_to_set_token(self._location)}"
         elif status == 401:
             hint = f"The token from {self._token.source} is wrong or has expired: replace it."
+        elif "by integration" in message:
+            hint = (
+                f"The token from {self._token.source} is an Actions or app token, which is no user's and "
+                "reaches only what its `permissions` allow. To send a PR upstream, use a classic token."
+            )
+        elif "by personal access token" in message:
+            hint = f"The token from {self._token.source} is fine-grained, and lacks that. {CLASSIC_TOKEN}"
         else:
             hint = f"Check that the token from {self._token.source} has access to it."
         return Refused(status, message, f"Check the name. {hint}" if status == 404 else hint)

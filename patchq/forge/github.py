@@ -1,14 +1,17 @@
 """GitHub and GitHub Enterprise. github3.py's models raise on optional keys, so this reads raw JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import requests
 from github3.session import GitHubSession
 
 from patchq.forge.base import Forge
-from patchq.forge.client import PAGE_SIZE
+from patchq.forge.client import CLASSIC_TOKEN, PAGE_SIZE
+from patchq.forge.failures import Refused
 from patchq.forge.values import APPROVED, CHANGES_REQUESTED, FAILING, PASSING, PENDING, Fork, Pull
+from patchq.model.errors import BadInput
 
 API_VERSION = "2022-11-28"
 
@@ -31,6 +34,26 @@ def new_session() -> requests.Session:
 
 
 class GitHub(Forge):
+    def check_token(self, paths: Iterable[str]) -> None:
+        token, upstream = self._client.require_token(), self._upstream
+        owners = {name.partition("/")[0].lower() for name in (self._fork_name, upstream["full_name"])}
+        if token.is_fine_grained and len(owners) > 1:
+            raise BadInput(
+                f"the token from {token.source} is fine-grained, so it serves one owner, and can't both "
+                f"push to {self._fork_name} and open a PR on {upstream['full_name']}",
+                CLASSIC_TOKEN,
+            )
+        scopes = self._client.scopes
+        if scopes is None or token.is_fine_grained:
+            return
+        needed = set() if "repo" in scopes else {"repo" if upstream.get("private") else "public_repo"}
+        needed |= {"workflow" for path in paths if path.startswith(".github/workflows/")}
+        if lacking := ",".join(sorted(needed - scopes)):
+            raise BadInput(
+                f"the token from {token.source} lacks the scope {lacking}, which this PR needs",
+                f"Add it to the token, or run `gh auth refresh -s {lacking}`.",
+            )
+
     def _renamed_fork(self, owner: str) -> Any:
         # Asking for a fork already answers with the existing one, whatever its name.
         return None
@@ -63,8 +86,23 @@ class GitHub(Forge):
 
     def _checks(self, pull: Pull) -> Iterator[str]:
         commit = f"{self._repo}/commits/{pull.head_sha}"
-        for run in self._client.each(f"{commit}/check-runs", "check_runs", per_page=PAGE_SIZE):
+        runs = list(self._client.each(f"{commit}/check-runs", "check_runs", per_page=PAGE_SIZE))
+        for run in self._current(runs, pull.head_sha):
             yield _CONCLUSIONS.get(run["conclusion"], FAILING)
         # Not the combined state, which is "pending" for a commit with no statuses at all.
         for status in self._client.each(f"{commit}/status", "statuses", per_page=PAGE_SIZE):
             yield _CONCLUSIONS.get(status["state"], FAILING)
+
+    def _current(self, runs: list[Any], commit: str) -> Iterable[Any]:
+        """A workflow that runs again, as after an edit of the PR, leaves its old runs in another suite."""
+        workflows = {}
+        if len({run["name"] for run in runs}) < len(runs):  # two workflows may each have a job of one name
+            with suppress(Refused):
+                listed = self._client.each(f"{self._repo}/actions/runs", "workflow_runs", head_sha=commit)
+                workflows = {one["check_suite_id"]: (one["workflow_id"], one["event"]) for one in listed}
+
+        def job(run: Any) -> tuple[object, ...]:
+            suite, app = run.get("check_suite") or {}, run.get("app") or {}
+            return run["name"], app.get("id"), workflows.get(suite.get("id"))
+
+        return {job(run): run for run in sorted(runs, key=lambda run: run.get("id", 0))}.values()

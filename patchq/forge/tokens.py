@@ -19,6 +19,10 @@ class Token:
     source: str  # the variable or command, for messages
     secret: str = field(repr=False)
 
+    @property
+    def is_fine_grained(self) -> bool:
+        return self.secret.startswith("github_pat_")
+
     def redact(self, text: str) -> str:
         # No forge issues a token this short, and replacing one would garble ordinary words.
         return text if len(self.secret) < 8 else text.replace(self.secret, "***")
@@ -74,7 +78,7 @@ def push_credentials(push_url: str) -> Credentials | None:
 def how_to_set_token(location: ForgeLocation) -> str:
     origin = origin_of(location.api)
     if origin is None or str(origin) in _GITHUB_ORIGINS:
-        return "Set GH_TOKEN or GITHUB_TOKEN, or run `gh auth login`."
+        return "Set GH_TOKEN or GITHUB_TOKEN to a classic token with `public_repo`, or run `gh auth login`."
     if location.kind == GITEA:
         return f"If {origin} is your forge, set GITEA_TOKEN and GITEA_URL={location.web}."
     if origin.scheme == "http" and not origin.is_loopback:

@@ -33,6 +33,7 @@ _REPO = "/repos/{owner}/{repo}"
 _ROUTES = {
     ("GET", "/user"): "_get_user",
     ("GET", _REPO): "_get_repo",
+    ("GET", _REPO + "/actions/runs"): "_list_workflow_runs",
     ("GET", _REPO + "/branches"): "_list_branches",
     ("POST", _REPO + "/forks"): "_create_fork",
     ("GET", _REPO + "/pulls"): "_list_pulls",
@@ -65,6 +66,9 @@ class FakeGitHub:
         self.fork_delay = 0  # how many looks at a new fork's branches find none
         self.page_size = 100
         self.problems = []
+        self.scopes = None  # as a classic token's replies list them
+        self.moved = {}  # old name: new name
+        self.check_runs, self.workflow_runs = [], []  # beside those of `set_check`
         self._parents, self._unready, self._reviews, self._checks, self._faults = {}, {}, {}, {}, []
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.fake = self
@@ -140,6 +144,8 @@ class FakeGitHub:
                 break
         else:
             return 404, {}, b'{"message": "Not Found"}'
+        if (name := "/".join(match.groups()[:2])) in self.moved and name not in self._parents:
+            return 301, {"Location": request.path.replace(name, self.moved[name], 1)}, b"{}"
         fields = json.loads(request.body) if request.body else None
         if openapi.DESCRIPTION:
             openapi.check_request(method, route, request.query, fields)
@@ -154,6 +160,8 @@ class FakeGitHub:
         if openapi.DESCRIPTION:
             body = openapi.complete_reply(method, route, status, body)
         data = json.dumps(body).encode()
+        if self.scopes is not None:
+            headers["X-OAuth-Scopes"] = self.scopes
         if (method, status) == ("GET", 200):
             headers["ETag"] = f'"{hashlib.sha256(data).hexdigest()}"'
             if request.headers["If-None-Match"] == headers["ETag"]:
@@ -303,7 +311,11 @@ class FakeGitHub:
             else {"name": context, "status": "completed", "conclusion": state}
             for context, state in self._checks.get((name, commit, False), {}).items()
         ]
+        runs += self.check_runs
         return 200, {"total_count": len(runs), "check_runs": runs}
+
+    def _list_workflow_runs(self, name, **_):
+        return 200, {"total_count": len(self.workflow_runs), "workflow_runs": self.workflow_runs}
 
     def _get_status(self, name, commit, **_):
         checks = self._checks.get((name, commit, True), {})

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from patchq.forge.connect import connect
+from patchq.forge.locate import GITHUB, ForgeLocation
 from patchq.forge.tokens import how_to_set_token, token_for
 from patchq.forge.values import Fork, Pull
 from patchq.git.pushing import user_identity
@@ -81,6 +82,7 @@ class _Sender:
         forge = connect(location, self._settings.cache_dir, self._events)
         user = forge.whoami()
         plan, pull = self._consult(forge, user)
+        forge.check_token(path for commit in plan.patches for path in commit.files)
         known_fork = None if pull else forge.find_fork()
         if known_fork and (pull := self._unrecorded_pull(forge, known_fork, plan)):
             plan = replace(plan, updates=pull.url)
@@ -117,6 +119,8 @@ class _Sender:
             for outcome in replayed.outcomes
         )
         title, body = title_and_body([commit.message for commit in commits])
+        title, body = request.title or title, body if request.body is None else request.body
+        _refuse_long_text(title, body, location)
         branch = check_branch(pull.head_branch) if pull and request.branch is None else self._branch_for(user)
         _refuse_base_branch(branch, replayed.base, (self._project.moved_to or self._project).branch)
         return Plan(
@@ -128,8 +132,8 @@ class _Sender:
             patches=commits,
             branch=branch,
             fork=location.fork if location else None,
-            title=request.title or title,
-            body=body if request.body is None else request.body,
+            title=title,
+            body=body,
             draft=request.draft,
             updates=self._on_record,
             provisional=self._provisional,
@@ -194,6 +198,17 @@ class _Sender:
             )
         if plan.draft and pull.state is not PullState.DRAFT:
             self._events.note("--draft is for a new PR, so this one stays ready for review")
+
+
+def _refuse_long_text(title: str, body: str, location: ForgeLocation | None) -> None:
+    """The forge would refuse it only after the push."""
+    limits = (("title", title, 256, "--title"), ("body", body, 65_536, "--body-file"))
+    for part, text, most, option in limits if location and location.kind == GITHUB else ():
+        if len(text) > most:
+            raise BadInput(
+                f"the PR's {part} has {len(text):,} characters, and GitHub takes {most:,}",
+                f"Give a shorter one with {option}.",
+            )
 
 
 def _refuse_base_branch(branch: str, *bases: str | None) -> None:
