@@ -4,6 +4,6 @@
   language: python
   # The command is in `args`, so that a workspace in a subfolder can put `-C DIR` before it.
   entry: patchq
-  args: [check, --offline]
+  args: [check, --staged]
   pass_filenames: false
   always_run: true  # a deleted patch file is among no commit's file names

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from patchq.api.commands import Commands
+from patchq.model.errors import BadInput
 
 if TYPE_CHECKING:
     from patchq.model.review import CheckResult, Review
@@ -28,11 +29,15 @@ class ReviewCommands(Commands):
         *,
         since: str | None = None,
         strict: bool = False,
+        staged: bool = False,
         offline: bool = False,
         run_stages: bool = False,
     ) -> "CheckResult":
         """Finds series that don't apply, and missing or unlisted files. A fault is a result."""
         from patchq.ops.reviewing.check import check
+        from patchq.ops.reviewing.staged import check_staged
 
+        if staged and since:
+            raise BadInput("--staged and --since exclude each other", "Give one of them.")
         with self._context(offline, run_stages) as context:
-            return check(context, since, strict)
+            return check_staged(context, strict) if staged else check(context, since, strict)

@@ -1,5 +1,6 @@
 """Commands that review a change to the workspace."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -50,6 +51,7 @@ def check(
         str | None, typer.Option(metavar="REV", help="Check only what changed since this revision.")
     ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on notes too.")] = False,
+    staged: Annotated[bool, typer.Option("--staged", help="Check git's index, offline.")] = False,
     offline: Annotated[bool, typer.Option("--offline", help="Check only what needs no upstream.")] = False,
     run_stages: RunStages = False,
     as_json: Json = False,
@@ -59,7 +61,9 @@ def check(
     from patchq.report.check_output import annotations, check_data, check_markdown, check_text
 
     space = workspace(ctx)
-    result = space.check(since=since, strict=strict, offline=offline, run_stages=run_stages)
+    # A hook's `args` may be the user's own, from before there was a flag for this.
+    staged = staged or (offline and not since and os.environ.get("PRE_COMMIT") == "1")
+    result = space.check(since=since, strict=strict, staged=staged, offline=offline, run_stages=run_stages)
     emit(result, as_json, check_data, check_text)
     if (folder := annotation_folder(space.root)) is not None:
         # The runner reads both streams, and JSON must have standard output to itself.

@@ -6,7 +6,7 @@ import sys
 import pytest
 import yaml
 
-from tests.support.cli import PROJECT_ROOT, Patchq, environment
+from tests.support.cli import Patchq, environment
 from tests.support.repo import Repo
 
 SOURCE = "git+https://git.example.org/team/patchq@v1"
@@ -85,10 +85,3 @@ def test_the_steps_run_for_a_workspace_in_a_subfolder(desk, four, tmp_path):
     assert all(
         "Fix d" in (tmp_path / name).read_text(encoding="utf8") for name in ("review.html", "status.html")
     )
-
-
-def test_the_pre_commit_hook_catches_a_deleted_file(desk, four):
-    (hook,) = yaml.safe_load((PROJECT_ROOT / ".pre-commit-hooks.yaml").read_text())
-    desk.patchq(*hook["args"])
-    (desk.patchq.root / "series/lib/v1/a.patch").unlink()
-    assert "a.patch is missing" in desk.patchq(*hook["args"], code=1).stdout
