@@ -2,6 +2,7 @@
 
 from patchq.api.workspace import OpenWorkspace as OpenWorkspace
 from patchq.api.workspace import open_workspace as open_workspace
+from patchq.model.bumping import BumpResult as BumpResult
 from patchq.model.errors import ActionNeeded as ActionNeeded
 from patchq.model.errors import BadInput as BadInput
 from patchq.model.errors import ExternalFailure as ExternalFailure

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from patchq.api.arguments import AnyPath, as_path
 from patchq.api.bring_in import BringInCommands
+from patchq.api.bump import BumpCommands
 from patchq.api.checkout import CheckoutCommands
 from patchq.api.edit import EditCommands
 from patchq.api.environment import read_settings
@@ -22,6 +23,7 @@ class OpenWorkspace(
     BringInCommands,
     MigrateCommands,
     JudgeCommands,
+    BumpCommands,
     EditCommands,
     ExportCommands,
     CheckoutCommands,

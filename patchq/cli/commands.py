@@ -13,7 +13,7 @@ from patchq.cli.shared import app
 _JOBS = {
     "Start": {"demo": "setup", "init": "setup", "add": "setup", "list": "setup"},
     "Bring patches in": {"import": "bring_in", "migrate": "migrate", "pick": "bring_in", "copy": "bring_in"},
-    "Follow upstream": {"rebase": "judge", "status": "judge", "show": "judge"},
+    "Follow upstream": {"bump": "bump", "rebase": "judge", "status": "judge", "show": "judge"},
     "Edit": {"checkout": "checkout", "save": "checkout", "set": "edit", "drop": "edit", "move": "edit"},
     "Build": {"export": "export"},
     "Review and send": {"diff": "review", "check": "review", "pr": "submit"},

@@ -32,7 +32,7 @@ def rebase(
     ctx: typer.Context,
     project: ProjectName,
     onto: Annotated[
-        str | None, typer.Option(metavar="REF", help="A tag, branch, commit or gitlink:REPO:PATH.")
+        str | None, typer.Option(metavar="REF", help="A tag, branch, commit, gitlink:REPO:PATH or latest.")
     ] = None,
     version: Version = None,
     new_name: Annotated[

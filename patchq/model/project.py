@@ -50,6 +50,7 @@ class Project:
     moved_to: MovedTo | None = None
     archive: str | None = None  # a URL or a path, with `{version}`
     export: ExportConfig | None = None
+    track: str | None = None  # a glob for the tags among which `latest` chooses
 
     @property
     def address(self) -> str:

@@ -37,6 +37,8 @@ class RebaseResult:
     action: Action = Action.REBASE
     incoming: tuple[str, ...] = ()  # the patches that a pick or a copy brings
     prerequisites: Prerequisites = Prerequisites()
+    waits_for: tuple[str, ...] = ()  # in a bump, the projects that aren't settled yet
+    written_with: tuple[str, ...] = ()  # in a bump, the other series that were written
 
     @property
     def needs(self) -> tuple[str, ...]:

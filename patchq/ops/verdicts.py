@@ -92,7 +92,7 @@ def show(
 
     def run(session: Session) -> ShowResult:
         target = (
-            resolve_base(session, project, onto, moved=series.base.moved)
+            resolve_base(session, project, onto, moved=series.base.moved, current=series.base.ref)
             if onto
             else branch_tip(session, project, series.base)
         )

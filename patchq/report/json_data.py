@@ -126,6 +126,8 @@ def rebase_data(result: RebaseResult) -> Data:
         "from_version": result.from_version,
         "base": base_data(result.base),
         "rewritten": result.rewritten,
+        "waits_for": result.waits_for,
+        "written_with": result.written_with,
         "needs": result.needs,
         "needs_complete": result.needs_complete,
         "resurfaced": [_resurfaced(patch) for patch in result.resurfaced],

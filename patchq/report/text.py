@@ -111,6 +111,11 @@ def rebase_text(result: RebaseResult) -> Page:
     if result.written:
         changed = count(len(result.rewritten), "patch file")
         page.add(summary, f" Wrote {result.project}@{result.version}, with {changed} new or changed.")
+        if result.written_with:
+            page.add(f"That ends the bump, which also wrote {', '.join(result.written_with)}.")
+    elif result.waits_for:
+        page.add(summary, f" {result.project} is settled. The bump waits for {', '.join(result.waits_for)}.")
+        page.command(Command("rebase", result.waits_for[0], "--continue"), "Next:")
     elif result.dry_run:
         page.add(summary, " This was a dry run, and changed nothing.")
     elif not result.stopped:

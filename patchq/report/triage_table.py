@@ -16,7 +16,7 @@ _COLUMNS = "name origin author subject verdict upstream_commit evidence decision
 _HEADINGS = ("#", "Verdict", "Patch", "Origin", "Author", "Evidence")
 
 
-def _evidence(patch: Judgement) -> str:
+def evidence(patch: Judgement) -> str:
     sign = patch.looks_release_only and f"may be release-only: {patch.looks_release_only}"
     decided = None if patch.verdict is Verdict.RELEASE_ONLY else patch.decision_reason
     remarks = [patch.reason, sign, *map(str, patch.later_commits), decided and f"decided: {decided}"]
@@ -29,28 +29,29 @@ def _cell(value: object) -> str:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def _csv(all_series: Iterable[tuple[str, Iterable[Judgement]]]) -> str:
+def series_csv(all_series: Iterable[tuple[str, Iterable[Judgement]]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_MINIMAL)
     writer.writerow(_COLUMNS.split())
     for series, patches in all_series:
         for position, patch in enumerate(patches, 1):
-            row = vars(patch) | {"evidence": _evidence(patch), "position": position, "series": series}
+            row = vars(patch) | {"evidence": evidence(patch), "position": position, "series": series}
             row |= {"decision": patch.decision, "reason": patch.decision_reason}
             writer.writerow(_cell(row[column]) for column in _COLUMNS.split())
     return text.getvalue()
 
 
 def rebase_csv(result: RebaseResult) -> str:
-    return _csv([(f"{result.project}@{result.from_version}", result.patches)])
+    return series_csv([(f"{result.project}@{result.from_version}", result.patches)])
 
 
 def status_csv(result: StatusResult) -> str:
-    return _csv((f"{series.project}@{series.version}", series.patches) for series in result.series)
+    return series_csv((f"{series.project}@{series.version}", series.patches) for series in result.series)
 
 
 def _summary(result: RebaseResult) -> str:
     state = "A dry run." if result.dry_run else "Stopped." if result.stopped else "Nothing changed."
+    state = f"Its bump waits for {', '.join(result.waits_for)}." if result.waits_for else state
     state = f"Wrote {result.project}@{result.version}." if result.written else state
     return f"{count(len(result.patches), 'patch')}: {tally(result.patches) or 'none'}. {state}"
 
@@ -75,25 +76,22 @@ def rebase_markdown(result: RebaseResult) -> str:
 
 def _markdown_row(position: int, patch: Judgement) -> list[str]:
     names, origin = f"{prose(patch.subject)}<br>{code(patch.name)}", code((patch.origin or "")[:12])
-    return [str(position), label(patch), names, origin, prose(patch.author), prose(_evidence(patch))]
+    return [str(position), label(patch), names, origin, prose(patch.author), prose(evidence(patch))]
 
 
 def rebase_html(result: RebaseResult) -> str:
-    head = tag("thead", tag("tr", (tag("th", name) for name in _HEADINGS)))
-    sections = (
-        tag(
-            "section",
-            tag("h2", title),
-            tag("div.card", tag("table.triage", head, tag("tbody", (_html_row(*row) for row in rows)))),
-        )
-        for title, rows in _sections(result)
-    )
+    sections = (tag("section", tag("h2", title), html_table(rows)) for title, rows in _sections(result))
     warnings = (tag("p.note.grave", resurfaced_warning(patch)) for patch in result.resurfaced)
     return page(rebase_title(result), _summary(result), warnings, sections)
+
+
+def html_table(rows: Iterable[tuple[int, Judgement]]) -> Html:
+    head = tag("thead", tag("tr", (tag("th", name) for name in _HEADINGS)))
+    return tag("div.card", tag("table.triage", head, tag("tbody", (_html_row(*row) for row in rows))))
 
 
 def _html_row(position: int, patch: Judgement) -> Html:
     names = [tag("div", patch.subject), tag("code.muted", patch.name)]
     origin = tag("code", (patch.origin or "")[:12])
-    cells = (str(position), badge(label(patch)), names, origin, patch.author, _evidence(patch))
+    cells = (str(position), badge(label(patch)), names, origin, patch.author, evidence(patch))
     return tag("tr", (tag("td", cell) for cell in cells))

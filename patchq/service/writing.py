@@ -6,7 +6,7 @@ Example:
         write(context, "forget the records", Rewrite(replace(series, dropped=())))
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 
@@ -33,13 +33,13 @@ def changing(
         yield context.series(project, version)
 
 
-def write(context: Context, label: str, *rewrites: Rewrite, project: Project | None = None) -> None:
+def write(context: Context, label: str, *rewrites: Rewrite, projects: Sequence[Project] = ()) -> None:
     """Writes all or nothing, as one step for `undo`, which reports it by `label`.
 
-    `project` goes into the map in the same step.
+    `projects` go into the map in the same step.
     """
     with context.workspace.transaction(label) as transaction:
-        if project:
-            transaction.add_project(project, updating=True)
+        if projects:
+            transaction.add_project(*projects, updating=True)
         for one in rewrites:
             transaction.write_series(one.series, one.files, one.like)

@@ -18,7 +18,7 @@ FULL_ID = re.compile(r"[0-9a-f]{40}")
 RELEASE_TAG = re.compile(
     r"(?!.*(nightly|ciflow|trunk/|viable/))\D*\d+(\.\d+)+[^/]*|(v|r|release[-/]?)\d{1,4}"
 )
-_CANDIDATE = re.compile(r"(?<![a-z])(rc|alpha|beta|dev|pre|preview|test)(?![a-z])", re.IGNORECASE)
+CANDIDATE = re.compile(r"(?<![a-z])(rc|alpha|beta|dev|pre|preview|test)(?![a-z])", re.IGNORECASE)
 
 
 class Upstream(ABC):
@@ -50,9 +50,17 @@ class Upstream(ABC):
     def tagged(self, name: str) -> str | None:
         """Gives a tag's commit, as far as this run knows it."""
 
-    @abstractmethod
+    def tags(self) -> dict[str, str]:
+        """Maps all tags to their commits."""
+        return self.repository.tags()
+
     def release_tags(self) -> dict[str, str]:
-        """Maps the tags that look like releases to their commits."""
+        return {tag: commit for tag, commit in self.tags().items() if RELEASE_TAG.fullmatch(tag)}
+
+    def has_ref(self, name: str) -> bool:
+        """Says whether there is such a tag or branch, and fetches nothing."""
+        places = ("tags", "heads", "remotes/upstream", "remotes/origin")
+        return bool(self.repository.commit_of(*(f"refs/{place}/{name}" for place in places)))
 
     @abstractmethod
     def want_blobs(self, blobs: Iterable[str]) -> set[str]:
@@ -91,7 +99,7 @@ class Upstream(ABC):
 
     def first_release_with(self, commit: str) -> str | None:
         tags = [tag for tag in self._tags_containing(commit) if RELEASE_TAG.fullmatch(tag)]
-        tags = [tag for tag in tags if not _CANDIDATE.search(tag)] or tags
+        tags = [tag for tag in tags if not CANDIDATE.search(tag)] or tags
         if not tags:
             return None
         # Dates order different naming schemes, and versions order the tags within one.

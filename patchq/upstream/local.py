@@ -9,7 +9,7 @@ from patchq.git.transport import Unreachable
 from patchq.model.errors import BadInput
 from patchq.model.events import Events
 from patchq.model.settings import Settings
-from patchq.upstream.base import RELEASE_TAG, Upstream
+from patchq.upstream.base import Upstream
 from patchq.upstream.cache import repository_dir
 from patchq.upstream.remote import RemoteUpstream
 from patchq.workspace.names import check_url, is_path
@@ -84,9 +84,6 @@ class LocalUpstream(Upstream):
 
     def tagged(self, name: str) -> str | None:
         return self.repository.commit_of(f"refs/tags/{name}")
-
-    def release_tags(self) -> dict[str, str]:
-        return {tag: commit for tag, commit in self.repository.tags().items() if RELEASE_TAG.fullmatch(tag)}
 
     def want_blobs(self, blobs: Iterable[str]) -> set[str]:
         missing = {blob for blob in set(blobs) if not self.store.has(blob)}

@@ -14,7 +14,7 @@ from patchq.git.transport import Unreachable, run_transport
 from patchq.model.errors import BadInput
 from patchq.model.events import Events
 from patchq.model.settings import Settings
-from patchq.upstream.base import FULL_ID, RELEASE_TAG, Upstream
+from patchq.upstream.base import FULL_ID, Upstream
 from patchq.upstream.cache import URL_FILE, USED_FILE, digest, exclusive, repository_dir
 
 _FETCHED_FILE = "patchq-fetched"
@@ -194,13 +194,17 @@ class RemoteUpstream(Upstream):
             return self._advertised.get(ref)
         return self.repository.commit_of(_kept_name(ref), ref)
 
-    def release_tags(self) -> dict[str, str]:
+    def tags(self) -> dict[str, str]:
         if self.offline:
-            tags = self.repository.tags()
-        else:
-            refs = self._advertised.items()
-            tags = {ref[len("refs/tags/") :]: commit for ref, commit in refs if ref.startswith("refs/tags/")}
-        return {tag: commit for tag, commit in tags.items() if RELEASE_TAG.fullmatch(tag)}
+            return super().tags()
+        refs = self._advertised.items()
+        return {ref[len("refs/tags/") :]: commit for ref, commit in refs if ref.startswith("refs/tags/")}
+
+    def has_ref(self, name: str) -> bool:
+        refs = (f"refs/tags/{name}", f"refs/heads/{name}")
+        if self.offline:
+            return bool(self.repository.commit_of(*map(_kept_name, refs), *refs))
+        return any(ref in self._advertised for ref in refs)
 
     def _tags_containing(self, commit: str) -> list[str]:
         wanted, have = self.release_tags(), self.repository.tags()

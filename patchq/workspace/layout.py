@@ -9,6 +9,7 @@ LOCAL_FILE = "upstream-map.local.yaml"
 SERIES_FOLDER = "series"
 SERIES_FILE = "series.yaml"
 STATE_FOLDER = ".patchq"
+BUMP_FILE = "bump.json"  # in the state folder
 
 FORMAT = 1
 MAX_PATCHES = 10_000

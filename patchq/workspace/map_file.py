@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import asdict, replace
+from itertools import product
 
 from patchq.model.errors import BadInput
 from patchq.model.exports import Format
@@ -22,6 +23,7 @@ PROJECT_KEYS = (
     "submodules",
     "watch",
     "pin",
+    "track",
     "forge",
     "moved_to",
     "archive",
@@ -63,15 +65,15 @@ def read_clones(document: Document) -> dict[str, str]:
     return {url: path for url in clones if (path := clones.text(url, names.check_url))}
 
 
-def with_project(data: bytes, project: Project, *, updating: bool = False) -> bytes:
-    """Returns the map file `data` with one more project. When `updating`, it may replace its namesake."""
+def with_project(data: bytes, *projects: Project, updating: bool = False) -> bytes:
+    """Returns the map file `data` with more projects. When `updating`, they may replace their namesakes."""
     upstream_map = read_map(Document(MAP_FILE, data))
-    for name in upstream_map.projects:
+    for name, project in product(upstream_map.projects, projects):
         if name.casefold() == project.name.casefold() and not (updating and name == project.name):
             raise BadInput(
                 f"there is a project {name} already", f"Edit it in {MAP_FILE}, or use another name."
             )
-    wanted = replace(upstream_map, projects={**upstream_map.projects, project.name: project})
+    wanted = replace(upstream_map, projects={**upstream_map.projects, **{one.name: one for one in projects}})
     return rewrite(MAP_FILE, data, _map_data(wanted), lambda document: _map_data(read_map(document)))
 
 
@@ -106,6 +108,7 @@ def _read_project(name: str, fields: Fields) -> Project:
         submodules=fields.texts("submodules", names.check_repo_path),
         watch=fields.texts("watch"),
         pin=fields.text("pin", _check_pin),
+        track=fields.text("track"),
         forge=ForgeConfig(
             kind=forge.text("kind"),
             api=forge.text("api", names.check_url),
@@ -196,6 +199,7 @@ def _project_data(project: Project) -> Data:
         submodules=list(project.submodules),
         watch=list(project.watch),
         pin=project.pin,
+        track=project.track,
         forge=Inline(present(**asdict(project.forge))),
         moved_to=project.moved_to and Inline(present(**asdict(project.moved_to))),
         export=project.export and Inline(present(**asdict(project.export))),

@@ -20,6 +20,7 @@ class Transaction:
         self._parse = parse
         self.writes: dict[str, bytes | None] = {}
         self._disk = disk
+        self._contents = Contents(self, parse)  # keeps the map, which many series would each read again
 
     def read(self, path: str) -> bytes | None:
         return self.writes[path] if path in self.writes else self._disk.read(path)
@@ -41,16 +42,18 @@ class Transaction:
         self._disk.locate(path)
         check_size(path, len(data or b""))
         self.writes[path] = data
+        if path == MAP_FILE:
+            self._contents = Contents(self, self._parse)
 
-    def add_project(self, project: Project, *, updating: bool = False) -> None:
-        self.write(MAP_FILE, with_project(self.read(MAP_FILE) or NEW_MAP, project, updating=updating))
+    def add_project(self, *projects: Project, updating: bool = False) -> None:
+        self.write(MAP_FILE, with_project(self.read(MAP_FILE) or NEW_MAP, *projects, updating=updating))
 
     def write_series(self, series: Series, files: Mapping[str, bytes], like: Series | None = None) -> None:
         """Makes a version's folder hold `series`, with the patch files in `files` written anew.
 
         When `like` is another version, its series.yaml and its patch files are the starting point.
         """
-        contents = Contents(self, self._parse)
+        contents = self._contents
         _check_series(series, contents.project(series.project))
         folder = contents.folder(series.project, series.version)
         origin = contents.folder(like.project, like.version) if like else folder

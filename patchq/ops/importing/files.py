@@ -96,7 +96,7 @@ def add_patches(
         f"import {len(patches)} patch(es) into {series.label}",
         Rewrite(with_entries(series, order, entries), files),
     )
-    write(context, label, rewrite, project=project if with_project else None)
+    write(context, label, rewrite, projects=[project] if with_project else [])
     for warning in warnings:
         context.events.warn(warning)
     return Imported(

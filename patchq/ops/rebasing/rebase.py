@@ -1,7 +1,9 @@
 """`patchq rebase`: moves a series to another upstream commit."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.project import Project
 from patchq.model.rebasing import Answers, Destination
@@ -12,11 +14,22 @@ from patchq.service.jobs.job import Job
 from patchq.service.patch_texts import start_history_walk
 from patchq.service.writing import changing
 from patchq.upstream.base_tree import names_release, upstream_of
+from patchq.upstream.latest import LATEST, latest_ref
 from patchq.upstream.session import Session
+from patchq.workspace.layout import BUMP_FILE
 from patchq.workspace.names import version_name
 
+if TYPE_CHECKING:
+    from patchq.ops.bumping.waiting import WaitingBump
+    from patchq.service.jobs.plans import JobPlan
 
-def resolve_base(session: Session, project: Project, ref: str, *, moved: bool = False) -> Base:
+
+def resolve_base(
+    session: Session, project: Project, ref: str, *, moved: bool = False, current: str = ""
+) -> Base:
+    """`current` is the ref that the series is on now, which tells `latest` how releases are named."""
+    if ref == LATEST:
+        ref = latest_ref(session, project, current, moved=moved)
     if not moved and names_release(project, ref):
         return session.open_archives(project).release(ref)
     commit = session.resolve(upstream_of(session, project, moved=moved), ref)
@@ -56,9 +69,11 @@ def rebase(
     dry_run: bool,
 ) -> RebaseResult:
     with changing(context, project_name, version, dry_run=dry_run) as (project, series):
+        waiting = None if dry_run else _waiting_bump(context)
 
-        def run(session: Session) -> RebaseResult:
-            base = resolve_base(session, project, to.ref, moved=to.moved or series.base.moved)
+        def plan(session: Session) -> "JobPlan":
+            moved = to.moved or series.base.moved
+            base = resolve_base(session, project, to.ref, moved=moved, current=series.base.ref)
             require_recorded_digest(context, session, project, base)
             is_there = base.commit == series.base.commit and not to.new_name and not answers
             if is_there:
@@ -68,25 +83,49 @@ def rebase(
                 start_history_walk(context.workspace, session, project, series, base)
             from patchq.service.jobs import settling  # loads the engine while git walks
 
-            result = settling.run(context, session, job, answers, dry_run=dry_run or is_there)
-            return replace(result, dry_run=dry_run)
+            return settling.plan(context, session, job, answers, dry_run=dry_run or is_there)
 
-        return context.run(run)
+        return replace(_finish(context, waiting, context.run(plan)), dry_run=dry_run)
+
+
+def _waiting_bump(context: Context) -> "WaitingBump | None":
+    if not (context.workspace.state_path / BUMP_FILE).exists():
+        return None
+    from patchq.ops.bumping.waiting import load_waiting
+
+    return load_waiting(context.workspace)
+
+
+def _finish(context: Context, waiting: "WaitingBump | None", plan: "JobPlan") -> RebaseResult:
+    """Writes a job that has no stop, unless it is part of a bump and others still have."""
+    from patchq.service.jobs.plans import commit
+
+    if waiting and waiting.has(plan.pending.job):
+        from patchq.ops.bumping.settling import finish_member
+
+        return finish_member(context, waiting, plan)
+    result = commit(context, str(plan.pending.job), [plan])[0]
+    if plan.rewrite and plan.pending.checkout:
+        from patchq.ops.work_tree.pending import finish_checkout
+
+        finish_checkout(context, plan.pending.checkout, result)
+    return result
 
 
 def resume(context: Context, project_name: str, answers: Answers) -> RebaseResult:
     from patchq.service.jobs import settling
 
-    place = settling.checkout_of(context, project_name)
-    result = settling.resume(context, project_name, answers)
-    if place and not result.stopped:
-        from patchq.ops.work_tree.pending import finish_checkout
-
-        finish_checkout(context, place, result)
-    return result
+    with context.workspace.lock():
+        return _finish(context, _waiting_bump(context), settling.plan_on(context, project_name, answers))
 
 
 def abort(context: Context, project_name: str) -> Done:
     from patchq.service.jobs import settling
 
-    return settling.abort(context, project_name)
+    with context.workspace.lock():
+        done = settling.abort(context, project_name)
+        waiting = _waiting_bump(context)
+    if waiting and any(member.project.casefold() == project_name.casefold() for member in waiting.members):
+        fact = f"Its bump is still pending, and needs this rebase. `{Command('bump', '--abort')}` ends that."
+        return replace(done, details=(fact,))
+    return done

@@ -1,7 +1,7 @@
 """The state of a stopped rebase, which lasts until it is finished or aborted."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -67,6 +67,11 @@ class PendingStore:
     def save(self, pending: Pending) -> None:
         self.workspace.state_dir()
         write_atomically(self.home / STATE_FILE, codec.dump(pending))
+
+    def hold(self, pending: Pending) -> None:
+        """Keeps the decisions of a job that has no stop left, and waits for others."""
+        self.save(replace(pending, patch=None, files={}, opened={}))
+        remove_folder(self.folder(pending).path)
 
     def clear(self) -> None:
         (self.home / STATE_FILE).unlink(missing_ok=True)

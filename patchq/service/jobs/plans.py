@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from patchq.model.errors import ActionNeeded
+from patchq.model.project import Project
 from patchq.model.results import RebaseResult
 from patchq.service.context import Context
 from patchq.service.jobs.job import Job
@@ -20,12 +21,14 @@ class JobPlan:
     rewrite: Rewrite | None  # None: the job stopped, or this is a dry run
 
 
-def commit(context: Context, label: str, plans: Sequence[JobPlan]) -> list[RebaseResult]:
+def commit(
+    context: Context, label: str, plans: Sequence[JobPlan], projects: Sequence[Project] = ()
+) -> list[RebaseResult]:
     """Writes the plans that are ready and ends their jobs. The caller has held the lock since planning."""
     ready = {plan.pending.job: (plan.pending, plan.rewrite) for plan in plans if plan.rewrite}
     before = {job: _prepare(context, pending, rewrite) for job, (pending, rewrite) in ready.items()}
     if ready:
-        write(context, label, *(rewrite for _, rewrite in ready.values()))
+        write(context, label, *(rewrite for _, rewrite in ready.values()), projects=projects)
     for job in ready:
         PendingStore(context.workspace, job.project).clear()
     return [_result(context, plan, before.get(plan.pending.job, "")) for plan in plans]

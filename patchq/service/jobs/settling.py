@@ -49,13 +49,12 @@ def run(context: Context, session: Session, job: Job, answers: Answers, *, dry_r
     return commit(context, str(job), [plan(context, session, job, answers, dry_run=dry_run)])[0]
 
 
-def resume(context: Context, project: str, answers: Answers) -> RebaseResult:
-    with context.workspace.lock():
-        store = PendingStore(context.workspace, context.workspace.project(project).name)
-        if answers.mergetool:
-            Workplace(context, store, _require(store)).run_mergetool()
-        planned = context.run(lambda session: _advance(context, session, store, _require(store), answers))
-        return commit(context, str(planned.pending.job), [planned])[0]
+def plan_on(context: Context, project: str, answers: Answers) -> JobPlan:
+    """Goes on with a project's pending job, and writes no series. The caller holds the workspace's lock."""
+    store = PendingStore(context.workspace, context.workspace.project(project).name)
+    if answers.mergetool:
+        Workplace(context, store, _require(store)).run_mergetool()
+    return context.run(lambda session: _advance(context, session, store, _require(store), answers))
 
 
 def checkout_of(context: Context, project: str) -> CheckoutPlace | None:

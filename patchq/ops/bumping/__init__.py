@@ -1,0 +1,1 @@
+"""`bump`, and the bot that proposes one."""

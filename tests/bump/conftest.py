@@ -1,0 +1,9 @@
+import pytest
+
+from tests.bump.projects import Projects
+from tests.support.gitea import gitea, gitea_server  # noqa: F401
+
+
+@pytest.fixture
+def projects(patchq, tmp_path):
+    return Projects(patchq, tmp_path)

@@ -1,0 +1,158 @@
+import shutil
+
+import pytest
+
+from patchq import open_workspace
+from tests.support.cli import verdicts
+from tests.support.repo import numbered
+
+
+def test_all_move_in_one_step_that_undo_takes_back(patchq, projects):
+    projects.add("a", "clean", "default: v1  # what we ship")
+    projects.add("b", "landed", remote=True)
+    projects.add("c")
+    before = patchq.files(), projects.map.read_text()
+    assert not patchq.json("bump", "--dry-run")["written"]
+    assert (patchq.files(), projects.map.read_text()) == before
+
+    report = patchq.json("bump")
+    assert (report["written"], report["up_to_date"]) == (True, ["c"])
+    assert [verdicts(one)["fix"] for one in report["projects"]] == ["applies", "upstreamed"]
+    assert projects.defaults() == {"a": "v2", "b": "v2", "c": "v1"}
+    assert "default: v2  # what we ship" in projects.map.read_text()
+    assert "Nothing moved" in patchq("bump").stdout
+    patchq("undo")
+    assert (patchq.files(), projects.map.read_text()) == before
+
+
+def test_the_rebase_that_settles_the_last_stop_writes_all(patchq, projects):
+    for name, change in {"a": "conflict", "b": "clean", "c": "conflict"}.items():
+        projects.add(name, change, "default: v1")
+    before = patchq.files()
+    assert "patchq rebase c --continue" in patchq("bump", code=1).stdout
+    projects.resolve("a")
+    first = patchq.json("rebase", "a", "--continue")
+    assert (first["written"], first["waits_for"], patchq.files()) == (False, ["c"], before)
+    patchq("bump", code=1)  # as a nightly job would, which must not cost the resolution
+
+    last = patchq.json("rebase", "c", "--onto", "v2", "--drop", "fix")
+    assert (last["written"], last["written_with"]) == (True, ["a@v2", "b@v2"])
+    assert projects.defaults() == dict.fromkeys("abc", "v2")
+    assert b"+both" in patchq.files()["a/v2/fix.patch"]
+    assert not any(one["pending"] for one in patchq.json("list")["projects"])
+    patchq("undo")
+    assert patchq.files() == before
+
+
+def test_a_patch_added_while_the_bump_waits_goes_along(patchq, projects):
+    projects.add("a", "conflict")
+    ready = projects.add("b", "clean")
+    patchq("bump", code=1)
+    patchq("import", "b", patchq.queue(ready, "v1", {"late": {"late.txt": "late\n"}})[0], "--base", "v1")
+    ready.commit("Later", {"b.txt": "b\n"}, tag="v3")
+    patchq("rebase", "a", "--drop", "fix")
+    assert "b/v2/late.patch" in patchq.files()
+    assert projects.defaults() == {"a": "v2", "b": "v2"}
+
+
+def test_partial_writes_the_ready_ones_of_the_pending_bump(patchq, projects):
+    projects.add("a", "conflict", "default: v1")
+    projects.add("b", "clean").commit("Later", {"b.txt": "b\n"}, tag="v3")
+    patchq("bump", "--onto", "v2", code=1)
+    assert patchq.json("bump", "--partial", code=1)["written"]
+    assert projects.defaults() == {"a": "v1", "b": "v2"}
+    patchq("rebase", "a", "--drop", "fix")
+    assert projects.defaults() == {"a": "v2", "b": "v2"}
+
+
+def test_an_unreachable_project_is_named_and_holds_up_the_rest(patchq, projects, tmp_path):
+    projects.add("a", "clean", remote=True)
+    projects.add("b", "conflict")
+    shutil.move(tmp_path / "a", tmp_path / "away")
+    report = patchq.json("bump", code=3)
+    assert [one["project"] for one in (*report["failed"], *report["projects"])] == ["a", "b"]
+    assert "b is settled, but" in patchq("rebase", "b", "--drop", "fix", code=3).stderr
+    assert projects.defaults() == {"a": "v1", "b": "v1"}
+    shutil.move(tmp_path / "away", tmp_path / "a")
+    patchq("rebase", "b", "--continue")
+    assert projects.defaults() == {"a": "v2", "b": "v2"}
+
+
+def test_giving_up_one_rebase_lets_no_other_through(patchq, projects):
+    projects.add("a", "conflict")
+    projects.add("b", "conflict")
+    patchq("bump", code=1)
+    assert "bump --abort" in patchq("rebase", "a", "--abort").stdout
+    assert patchq.json("rebase", "b", "--drop", "fix")["waits_for"] == ["a"]
+    patchq("bump", "--abort")
+    assert not any(one["pending"] for one in patchq.json("list")["projects"])
+    patchq("rebase", "b", "--onto", "v2", "--drop", "fix")
+    assert projects.defaults() == {"a": "v1", "b": "v2"}
+
+
+def test_one_table_decides_for_all(patchq, projects, tmp_path):
+    projects.add("a", "conflict")
+    projects.add("b", "clean")
+    table = tmp_path / "table.csv"
+    table.write_text("name,decision\nfix,drop\n")
+    assert "a and b each have a patch 'fix'" in patchq("bump", "--decisions", table, code=2).stderr
+    rows = patchq("bump", "--dry-run", "--format", "csv", code=1).stdout
+    table.write_text(rows.replace(",,,1,a@v1", ",drop,,1,a@v1"))
+    patchq("bump", "--decisions", table)
+    assert [path for path in patchq.files() if path.endswith("v2/fix.patch")] == ["b/v2/fix.patch"]
+
+
+@pytest.mark.parametrize("rendering", ["markdown", "html"])
+def test_the_report_has_the_commit_of_a_landing(patchq, projects, rendering):
+    landing = projects.add("a", "landed").rev("v2")
+    assert landing[:12] in patchq("bump", "--format", rendering).stdout
+
+
+@pytest.mark.parametrize("remote", [False, True])
+@pytest.mark.parametrize(
+    ("keys", "tags", "wanted"),
+    [
+        ("", "v1.10 v1.9 v2.0-rc1 nightly-20250101 tool-9.0", "v1.10"),
+        ("track: 'v1.*'", "v1.2 v2.0", "v1.2"),
+        ("track: 'lib-*'", "lib-8_10_0 lib-8_9_1 v9.0", "lib-8_10_0"),
+        ("", "latest v3.0", "latest"),
+    ],
+)
+def test_latest(patchq, projects, keys, tags, wanted, remote):
+    upstream = projects.add("a", keys=keys, base="v1.0", remote=remote)
+    for tag in tags.split():
+        upstream.commit(tag, {"version": tag}, tag=tag)
+    assert patchq.json("rebase", "a", "--onto", "latest", "--dry-run")["base"]["ref"] == wanted
+    patchq("bump")
+    assert projects.defaults() == {"a": wanted}
+
+
+@pytest.mark.parametrize("base", ["v2.0-rc1", "work"])
+def test_a_series_past_the_latest_release_stays(patchq, projects, base):
+    upstream = projects.add("a", base="v1.0")
+    upstream.commit("Go on", {"b.txt": "b\n"}, tag=base)
+    patchq("rebase", "a", "--onto", base, "--in-place")
+    assert open_workspace(patchq.root).bump().up_to_date == ("a",)
+
+
+def test_a_track_that_matches_nothing_is_named(patchq, projects):
+    projects.add("a", "clean", "track: rocm-*")
+    assert "track: rocm-*" in patchq("bump", code=2).stdout
+
+
+def test_a_pin_comes_before_latest(patchq, projects, upstream):
+    pinned = projects.add("a", keys=f"pin: 'gitlink:{upstream.path}:a'").commit("Pinned", {"b.txt": "b\n"})
+    projects["a"].commit("Beyond", {"a.txt": numbered(n30="x")}, tag="v2")
+    upstream.git("update-index", "--add", "--cacheinfo", f"160000,{pinned},a")
+    upstream.git("commit", "-qm", "Pin")
+    patchq("bump")
+    assert projects.defaults() == {"a": pinned[:12]}
+    assert not patchq.json("bump")["written"]
+
+
+def test_a_version_that_exists_is_not_replaced(patchq, projects):
+    projects.add("a", "clean", "default: v1")
+    patchq("rebase", "a", "--onto", "v2", "--drop", "extra")
+    before = patchq.files()
+    assert "a@v2 exists already" in patchq("bump", code=1).stdout
+    assert patchq.files() == before
