@@ -160,11 +160,14 @@ def status(
         from patchq.report.status_markdown import status_markdown
 
         write_document(status_html(result) if rendering is TableRendering.HTML else status_markdown(result))
+    is_on_screen = rendering is TableRendering.TEXT and not as_json  # then the report has said why
     for series in result.series:
         for patch in series.resurfaced:
             space.events.warn(f"{series.project}@{series.version}: {resurfaced_warning(patch)}")
-        if series.error:
+        if series.error and not is_on_screen:
             space.events.warn(f"{series.project}@{series.version} wasn't judged: {series.error}")
+    if is_on_screen and (failed := [f"{one.project}@{one.version}" for one in result.series if one.error]):
+        space.events.warn(f"the report has no verdicts for {', '.join(failed)}")
     raise typer.Exit(result.failure_code or int(exit_code and result.calls_for_action))
 
 

@@ -3,8 +3,9 @@
 import os
 import shutil
 import stat
-import sys
 from pathlib import Path
+
+from patchq.git.file_systems import probed_config, unlimited
 
 
 def create_git_dir(path: Path, config: str = "", *, bare: bool = True) -> None:
@@ -19,13 +20,14 @@ def create_git_dir(path: Path, config: str = "", *, bare: bool = True) -> None:
 
 def create_work_git_dir(path: Path, config: str = "") -> None:
     """Makes a repository whose files hold their blobs' bytes, whatever its .gitattributes ask for."""
-    windows = "filemode = false\nsymlinks = false\n" if sys.platform == "win32" else ""
-    create_git_dir(path, windows + config, bare=False)
+    (path / "info").mkdir(parents=True, exist_ok=True)
     (path / "info/attributes").write_bytes(b"* -text -ident -filter -working-tree-encoding\n")
+    create_git_dir(path, probed_config(path) + config, bare=False)
 
 
 def remove_folder(path: Path) -> None:
     """Removes a folder if it exists. Windows refuses git's read-only files until they are writable."""
+    path = unlimited(path)
     shutil.rmtree(path, ignore_errors=True)
     if not path.exists():
         return

@@ -6,10 +6,11 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from patchq.git.file_systems import case_twins, folds_case, unlimited
 from patchq.git.folders import create_work_git_dir
 from patchq.git.process import decode, encode, run_git, sealed_environment
 from patchq.git.store import Store
-from patchq.git.trees import file_at
+from patchq.git.trees import file_at, files_in
 from patchq.model.objects import EXECUTABLE, FILE, GITLINK, SYMLINK, Entry
 
 
@@ -35,6 +36,9 @@ def changed_files(store: Store, tree: str, folder: Path) -> Iterator[tuple[str, 
 
     # A generator may stage or commit its work, so the index is put back first.
     run_git(["read-tree", "--reset", tree], sealed_environment(), folder)
+    files = dict(files_in(store, tree)) if folds_case(folder / ".git") else {}
+    # Paths that differ only in case share one file, which holds the content of any one of them.
+    twins = {path: {files[other].id for other in group} for group in case_twins(files) for path in group}
     for ignored, paths in (
         (False, listed("--modified", "--others")),
         (True, listed("--others", "--ignored")),
@@ -42,8 +46,8 @@ def changed_files(store: Store, tree: str, folder: Path) -> Iterator[tuple[str, 
         for path in paths:
             old = file_at(store, tree, path)
             if not path.endswith("/") and not (old and old.mode == GITLINK):
-                new = _read_entry(store, folder / path, old)
-                if new != old:
+                new = _read_entry(store, unlimited(folder / path), old)
+                if new != old and not (new and new.id in twins.get(path, ())):
                     yield path, new, ignored
 
 

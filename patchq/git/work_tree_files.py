@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 
+from patchq.git.file_systems import unlimited
 from patchq.git.process import decode
 from patchq.git.store import Store
 from patchq.model.objects import EXECUTABLE, SYMLINK, Entry
@@ -12,6 +13,7 @@ from patchq.model.objects import EXECUTABLE, SYMLINK, Entry
 
 def blob_on_disk(file: Path) -> str | None:
     """Gives the id that a file's content would have, or None if there is no file."""
+    file = unlimited(file)
     if file.is_symlink():
         data = os.fsencode(os.readlink(file))  # noqa: PTH115 (keeps `./`)
     elif file.is_file():
@@ -22,6 +24,7 @@ def blob_on_disk(file: Path) -> str | None:
 
 
 def write_entry(store: Store, file: Path, entry: Entry) -> None:
+    file = unlimited(file)
     file.parent.mkdir(parents=True, exist_ok=True)
     if entry.mode == SYMLINK and sys.platform != "win32":
         file.symlink_to(decode(store.read(entry.id)))

@@ -94,6 +94,12 @@ class SeriesStatus:
     error: str | None = None  # why the series couldn't be judged
     exit_code: int = 0  # of that error
     unreachable: bool = False
+    old_repository: bool = False  # judged against where the project was before `moved_to`
+
+    @property
+    def against(self) -> str:
+        place = " of the old repository" if self.old_repository else ""
+        return f"{self.branch}{place} ({(self.tip or '')[:12]})"
 
     @property
     def summary(self) -> str | None:

@@ -12,7 +12,7 @@ from patchq.model.errors import BadInput, ExternalFailure, PatchqError
 from patchq.model.events import Events
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.results import SeriesStatus, StatusResult
-from patchq.model.series import Series
+from patchq.model.series import Base, Series
 from patchq.service.context import Context
 from patchq.service.pull_states import with_pull_states
 from patchq.service.saved import load_saved, save
@@ -87,10 +87,27 @@ def _guarded(context: Context, project: Project, version: str) -> SeriesStatus:
         return SeriesStatus(project.name, version, error=text, exit_code=code, unreachable=dead)
 
 
+def _target(context: Context, session: Session, project: Project, series: Series) -> Base:
+    """Offline and without the monorepo, the old repository still tells what landed before the move."""
+    try:
+        return branch_tip(session, project, series.base)
+    except Unreachable:
+        if not (context.offline and project.moved_to and project.url) or series.base.moved:
+            raise
+        with contextlib.suppress(PatchqError):
+            old = branch_tip(session, replace(project, moved_to=None), series.base)
+            context.events.warn(
+                f"{project.moved_to.url} isn't at hand, so {project.name} is judged against its old "
+                "repository, which lacks whatever landed after the move"
+            )
+            return old
+        raise
+
+
 def _series_status(
     context: Context, events: _Counting, session: Session, project: Project, series: Series
 ) -> SeriesStatus:
-    tip = branch_tip(session, project, series.base)
+    tip = _target(context, session, project, series)
     upstream = upstream_with(session, project, tip)
     if context.offline and (age := upstream.age()) is not None:
         context.events.note(f"offline: {project.name} was last fetched {_ago(age)}")
@@ -120,6 +137,7 @@ def _series_status(
     from patchq.ops.verdicts import judge_series
 
     found = judge_series(context, session, project, series, tip)[1]
+    found = replace(found, old_repository=bool(project.moved_to and not tip.moved))
     if events.remarks == remarks:  # a saved answer would be silent, and the cause may be gone next time
         save(context.settings.cache_dir, inputs, found)
     return found

@@ -154,6 +154,7 @@ def status_data(result: StatusResult) -> Data:
                 "patches": [_patch_status(patch) for patch in series.patches],
                 "branch": series.branch,
                 "tip": series.tip,
+                "old_repository": series.old_repository,
                 "summary": series.summary,
                 "resurfaced": [_resurfaced(patch) for patch in series.resurfaced],
                 "error": series.error,

@@ -73,7 +73,7 @@ def _chart(result: StatusResult) -> Html:
 
 
 def _series(series: SeriesStatus) -> Html:
-    against = tag("span.muted", f"against {series.branch} ({series.tip[:12]})") if series.tip else None
+    against = tag("span.muted", f"against {series.against}") if series.tip else None
     head = tag(
         "thead", tag("tr", (tag("th", name) for name in ("Verdict", "Patch", "Evidence", "Pull request")))
     )

@@ -30,7 +30,7 @@ def status_markdown(result: StatusResult) -> str:
         if series.error:
             document.block(f"> **Not judged:** {prose(series.error)}")
             continue
-        document.block(prose(f"Against {series.branch} ({(series.tip or '')[:12]}). {series.summary or ''}"))
+        document.block(prose(f"Against {series.against}. {series.summary or ''}"))
         document.block(*(f"- ⚠️ {prose(resurfaced_warning(patch))}" for patch in series.resurfaced))
         if series.patches:
             rows = [_patch_row(patch) for patch in series.patches]

@@ -19,7 +19,7 @@ def status_text(result: StatusResult) -> Page:
         page.add("No series yet. Next: ", ("patchq import PROJECT PATCHES --base REF", "bold"))
     for series in result.series:
         page.gap()
-        target = f" against {series.branch} ({series.tip[:12]})" if series.tip else ""
+        target = f" against {series.against}" if series.tip else ""
         page.add((f"{series.project}@{series.version}{target}", "bold"))
         if series.error:
             page.add(("not judged: ", "red"), series.error, indent=2)

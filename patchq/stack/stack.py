@@ -134,6 +134,7 @@ class Stack:
             self.floors[following] = dict(self.trees)
 
     def _generate(self, stage: str) -> None:
+        from patchq.stack.generated_line_ends import without_added_crs
         from patchq.upstream.stages import run_stage
 
         base_tree, patches = self.base_tree, self.inputs.patches
@@ -144,7 +145,11 @@ class Stack:
             except SubmoduleGone as gone:
                 if repository in listed:
                     base_tree.session.events.warn(f"{gone.message}, so stage {stage} runs without it")
-        self.generated[stage] = run_stage(base_tree, stage, self.trees, self.pins)
+        order = base_tree.project.stage_order
+        later = order[order.index(stage) :]
+        diffs = [(patch.entry.submodule, patch.text.diff) for patch in patches if patch.entry.stage in later]
+        output = run_stage(base_tree, stage, self.trees, self.pins)
+        self.generated[stage] = without_added_crs(self.store, self.trees, output, diffs, base_tree.subdir)
         # As with `git add -A`, an ignored file stays out of the tree, unless a patch needs it there.
         patched = {(patch.entry.submodule, path) for patch in patches for path in patch.paths}
         kept = [made for made in self.generated[stage] if not made.ignored or made[:2] in patched]

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from patchq.git.file_systems import case_twins, folds_case, unlimited
 from patchq.git.folders import remove_folder
 from patchq.git.store import Store
-from patchq.git.trees import changes
+from patchq.git.trees import changes, files_in
 from patchq.git.work_tree import BASE_BRANCH, WorkTree
 from patchq.git.work_tree_files import blob_on_disk, write_entry
 from patchq.git.work_tree_objects import (
@@ -81,7 +82,7 @@ def refuse_to_overwrite(store: Store, folder: Path, present: Present, plans: Map
         changed = list(changes(store, old, store.commit(plan.record.head).tree))
         tracked = {change.path for change in changed if change.old}
         for name, before, after in changed:
-            file = tree.path / name
+            file = unlimited(tree.path / name)
             if (
                 after is None
                 or after.mode == GITLINK
@@ -91,7 +92,7 @@ def refuse_to_overwrite(store: Store, folder: Path, present: Present, plans: Map
                 continue
             inside = file.rglob("*") if file.is_dir() and not file.is_symlink() else [file]
             for found in inside:
-                own, blob = found.relative_to(tree.path).as_posix(), blob_on_disk(found)
+                own, blob = found.relative_to(unlimited(tree.path)).as_posix(), blob_on_disk(found)
                 if own not in tracked and blob not in (None, ours.get(own)):
                     in_the_way.append(f"{path}/{own}".lstrip("/"))
     if in_the_way:
@@ -112,20 +113,30 @@ def write_checkout(
         take_commits(tree, upstream.store, record.head, record.base)
         for name, blob in present[path].ignored.items() if path in present else ():
             if blob != record.ignored.get(name) and blob_on_disk(tree.path / name) == blob:
-                (tree.path / name).unlink()
+                unlimited(tree.path / name).unlink()
         tree.switch(tree.commit_of("HEAD"), record.head)
+        _warn_of_case_twins(events, tree, upstream.store, record.head)
         refs = {f"refs/heads/{BASE_BRANCH}": record.base}
         if not path and upstream.tagged(tag := base.ref) == record.base:
             refs[f"refs/tags/{tag}"] = record.base  # builds read their version from `git describe --tags`
         tree.set_refs(refs)
         label_commits(tree, upstream.store, record.head, record.labels)
         for name, entry in plan.ignored.items():
-            if not os.path.lexists(file := tree.path / name):
+            if not os.path.lexists(unlimited(file := tree.path / name)):
                 write_entry(upstream.store, file, entry)
             elif blob_on_disk(file) != entry.id:
                 events.warn(f"{file} was edited, so it wasn't generated again")
         _register_submodules(
             tree, {inner: plans.get(f"{path}/{inner}".lstrip("/")) for inner in plan.submodules}
+        )
+
+
+def _warn_of_case_twins(events: Events, tree: WorkTree, store: Store, head: str) -> None:
+    files = files_in(store, store.commit(head).tree) if folds_case(tree.git_dir) else ()
+    for twins in case_twins(path for path, _ in files):
+        events.warn(
+            f"{' and '.join(twins)} are one file on the disk of {tree.path}, so git may see a change. "
+            "To edit or save there, use a folder that tells case apart"
         )
 
 
