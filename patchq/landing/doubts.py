@@ -8,6 +8,7 @@ from enum import Enum
 
 from patchq.git.trees import file_at
 from patchq.landing.events import Happening
+from patchq.landing.functions import function_in, function_of
 from patchq.landing.history import History
 from patchq.landing.hunks import Aspect, Hunk, characters, is_comment, tokens, variant_stem
 from patchq.landing.places import State
@@ -77,13 +78,15 @@ def doubts_of_a_removal(history: History, change: Change, found: Followed, tree:
 
 
 def _is_back(blobs: BlobCache, hunk: Hunk, blob: str) -> bool:
-    """Says whether a file has the lines that a hunk replaces, and not the ones that it puts there."""
-    lines = blobs.lines(blob)
-    return (
-        any(map(is_significant, hunk.removed))
-        and occurrences(lines, hunk.removed) > occurrences(blobs.lines(hunk.file.new_blob), hunk.removed)
-        and not (hunk.added and occurrences(lines, hunk.added))
-    )
+    """Says whether the code has the lines that a hunk replaces, and not the ones that it puts there."""
+    lines, patched = blobs.lines(blob), blobs.lines(hunk.file.new_blob)
+    if not any(map(is_significant, hunk.removed)) or (hunk.added and occurrences(lines, hunk.added)):
+        return False
+    # A line such as `return True` turns up in any new function.
+    function = function_of(blobs, hunk) if characters(hunk.removed) < DISTINCTIVE_CHARACTERS else None
+    if function and (span := function_in(blobs, function, blob)):
+        lines, patched = lines[slice(*span)], patched[slice(*function.span)]
+    return occurrences(lines, hunk.removed) > occurrences(patched, hunk.removed)
 
 
 def _replaced_words(blobs: BlobCache, hunk: Hunk, blob: str, place: Lines) -> Iterator[Doubt]:
@@ -120,6 +123,8 @@ def _is_progress(blobs: BlobCache, hunk: Hunk, blob: str, ours: bytes, theirs: b
         return int(theirs[:18]) > int(ours[:18])
     if _COMMIT_ID.fullmatch(ours) and _COMMIT_ID.fullmatch(theirs):
         return True
+    if hunk.added[1:] and any(ours + b"(" in line for line in hunk.added):
+        return True  # one call of a longer block, which still stands
     if (ours + theirs).isalpha() and SequenceMatcher(None, ours, theirs).ratio() >= SAME_WORD_RATIO:
         return True
     was, now = (words([blobs.data(one)]) for one in (hunk.file.new_blob, blob))

@@ -124,6 +124,7 @@ def test_a_revert_in_the_new_home_is_named(patchq, history):
         ("register_target(riscv64, wave);", "register_target(aarch64, wave);", "likely-upstreamed"),
         ("register_target(hopper, wave);", "register_target(ampere, wave);", "likely-upstreamed"),
         ("set(MAX_ARCH 120)", "set(MAX_ARCH 100)", "likely-upstreamed"),
+        ("if (lost)\n  log.warning(why);", "if (lost)\n  log.notice(why);", "upstreamed"),
         ("set(MAX_ARCH 120)", "set(MAX_ARCH 130)", "upstreamed"),
         ("pin(library, a3593f6cd50b)", "pin(library, f1c495fe1b00)", "upstreamed"),
         ('log("out of time, exitting")', 'log("out of time, exiting")', "upstreamed"),
@@ -138,6 +139,15 @@ def test_what_upstream_makes_of_a_landed_line(patchq, history, ours, theirs, ver
         )
     )
     assert judged(patchq).verdict == verdict
+
+
+def test_a_common_line_in_a_new_function_is_no_return_of_the_old_one(patchq, history):
+    def files(line, more=""):
+        return {"a.c": TOP + function("update", line) + BOTTOM + more}
+
+    later = files("return ok && ready;", function("other", "return 1;", body="else"))
+    history(files("return 1;"), files("return ok;"), files("return ok;"), later)
+    assert judged(patchq).verdict == "upstreamed"
 
 
 @pytest.mark.parametrize(("minor", "verdict"), [(10, "upstreamed"), (9, "applies")])
