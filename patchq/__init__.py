@@ -25,6 +25,7 @@ __all__ = [
     "ShowResult",
     "StatusResult",
     "Submission",
+    "TestResult",
     "Verdict",
     "open_workspace",
 ]

@@ -20,6 +20,7 @@ from patchq.model.results import StatusResult as StatusResult
 from patchq.model.review import CheckResult as CheckResult
 from patchq.model.review import Review as Review
 from patchq.model.submission import Submission as Submission
+from patchq.model.testing import TestResult as TestResult
 from patchq.model.verdicts import Judgement as Judgement
 from patchq.model.verdicts import Verdict as Verdict
 

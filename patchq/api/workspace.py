@@ -15,6 +15,7 @@ from patchq.api.migrate import MigrateCommands
 from patchq.api.review import ReviewCommands
 from patchq.api.setup import SetupCommands
 from patchq.api.submit import SubmitCommands
+from patchq.api.testing import TestingCommands
 from patchq.model.events import Events
 
 
@@ -26,6 +27,7 @@ class OpenWorkspace(
     BumpCommands,
     EditCommands,
     ExportCommands,
+    TestingCommands,
     CheckoutCommands,
     ReviewCommands,
     SubmitCommands,

@@ -15,7 +15,7 @@ _JOBS = {
     "Bring patches in": {"import": "bring_in", "migrate": "migrate", "pick": "bring_in", "copy": "bring_in"},
     "Follow upstream": {"bump": "bump", "rebase": "judge", "status": "judge", "show": "judge"},
     "Edit": {"checkout": "checkout", "save": "checkout", "set": "edit", "drop": "edit", "move": "edit"},
-    "Build": {"export": "export"},
+    "Build": {"export": "export", "test": "testing"},
     "Review and send": {"diff": "review", "check": "review", "pr": "submit"},
     "Tidy up": {"undo": "edit", "cache": "cache"},
 }

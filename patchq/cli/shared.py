@@ -49,7 +49,7 @@ Arch = Annotated[
 Os = Annotated[list[str] | None, typer.Option("--os", metavar="O", help="Systems, as linux or windows.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Offline = Annotated[bool, typer.Option("--offline", help="Use no network.")]
-RunStages = Annotated[bool, typer.Option("--run-stages", help="Let the map's generator commands run.")]
+RunStages = Annotated[bool, typer.Option("--run-stages", help="Let the workspace's own commands run.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Report, and change nothing.")]
 
 

@@ -14,6 +14,7 @@ _KINDS = {
     "igpu": "902 909 90c 1013 1033 1035 1036 1103 1150 1151 1152 1153",
 }
 _KIND_OF = {f"gfx{number}": kind for kind, numbers in _KINDS.items() for number in numbers.split()}
+KNOWN_TARGETS = tuple(_KIND_OF)
 # LLVM's generic targets are wildcards, as gfx10-3-generic is for gfx103x, apart from these.
 _GENERIC = {
     "9": ("gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c"),

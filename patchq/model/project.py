@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 BASE_STAGE = "base"
+# A note that a patch may be lost is not among them.
+IGNORABLE_NOTES = ("arch", "base", "description", "landed", "plan", "selection", "submodule", "watch")
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Project:
     moved_to: MovedTo | None = None
     archive: str | None = None  # a URL or a path, with `{version}`
     export: ExportConfig | None = None
+    test: tuple[str, ...] = ()  # a program and its arguments
+    ignore_notes: tuple[str, ...] = ()  # the kinds of note that `check` keeps to itself
     track: str | None = None  # a glob for the tags among which `latest` chooses
 
     @property
@@ -65,6 +69,7 @@ class Project:
 class UpstreamMap:
     projects: Mapping[str, Project] = field(default_factory=dict)
     families: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    ignore_notes: tuple[str, ...] = ()  # for every project
 
 
 def is_watched(path: str, projects: Sequence[Project]) -> bool:

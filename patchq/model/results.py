@@ -141,6 +141,7 @@ class ShowResult(PatchStatus):
     stage: str
     upstream: UpstreamPlan
     release_only: str | None
+    test: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -151,6 +152,7 @@ class ListedSeries:
     base: Base
     patches: tuple[PatchEntry, ...]
     dropped: int
+    selections: tuple[tuple[str, str], ...] = ()  # each arch and OS that picks other patches
 
 
 @dataclass(frozen=True)
@@ -178,6 +180,16 @@ class Listing:
     def matrix(self) -> dict[str, list[dict[str, str]]]:
         """Every series, as a GitHub Actions job matrix."""
         return {"include": [{"project": one.project, "version": one.version} for one in self.series]}
+
+    @property
+    def selection_matrix(self) -> dict[str, list[dict[str, str]]]:
+        """The same, with a job for each selection."""
+        jobs = [
+            {"project": one.project, "version": one.version, "arch": arch, "os": system}
+            for one in self.series
+            for arch, system in one.selections
+        ]
+        return {"include": jobs}
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,7 @@ class PatchEntry:
     not_upstream: tuple[str, ...] = ()
     origin: str | None = None  # the commit that it was imported from
     release_only: str | None = None  # why it belongs to this version alone
+    test: tuple[str, ...] = ()  # the command that fails without it
 
     @property
     def is_restricted(self) -> bool:

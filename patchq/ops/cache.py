@@ -26,14 +26,20 @@ def show_or_prune(root: Path, events: Events, idle_days: int | None) -> CacheRep
         return idle_days is not None and _idle_days(file) >= idle_days
 
     for folder in sorted(
-        path for path in root.glob("repos/*") if path.is_dir() and _OWN_REPOSITORY.fullmatch(path.name)
+        path
+        for kind in ("repos", "tests")
+        for path in root.glob(f"{kind}/*/")
+        if _OWN_REPOSITORY.fullmatch(path.name)
     ):
         label = folder / URL_FILE
-        name = label.read_text("utf8", "replace") if label.is_file() else folder.name
+        name = (
+            label.read_text("utf8", "replace") if label.is_file() else f"{folder.parent.name}/{folder.name}"
+        )
         item = CacheItem(name, _size(_files_in(folder)), _idle_days(folder / USED_FILE))
         if is_stale(folder / USED_FILE):
             with exclusive(folder, events):
-                (folder / "HEAD").unlink(missing_ok=True)  # half removed, it must not look whole
+                for sign in ("HEAD", "state.json"):  # half removed, it must not look whole
+                    (folder / sign).unlink(missing_ok=True)
                 remove_folder(folder)
         (kept if folder.exists() else removed).append(item)
     for folder_name, name in _RESULTS.items():

@@ -1,5 +1,6 @@
 """`patchq list`: what the workspace holds, read without git."""
 
+from patchq.model.matrix import arch_and_os, distinct_builds
 from patchq.model.results import ListedProject, ListedSeries, Listing
 from patchq.model.selection import Selection
 from patchq.workspace.workspace import Workspace
@@ -14,9 +15,18 @@ def list_workspace(workspace: Workspace, project_name: str | None, selection: Se
         for version in workspace.versions(project.name):
             series = workspace.series(project.name, version)
             patches = tuple(filter(selection.includes, series.patches))
+            builds = tuple(
+                arch_and_os(one.selections[0]) for one in distinct_builds(series.patches, selection)
+            )
             found.append(
                 ListedSeries(
-                    project.name, version, version == default, series.base, patches, len(series.dropped)
+                    project.name,
+                    version,
+                    version == default,
+                    series.base,
+                    patches,
+                    len(series.dropped),
+                    builds,
                 )
             )
         pending = workspace.rebase_home(project.name).is_dir()

@@ -113,6 +113,7 @@ def show(
             stage=entry.stage,
             upstream=entry.upstream,
             release_only=entry.release_only,
+            test=entry.test,
         )
 
     return context.run(run)

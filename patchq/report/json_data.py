@@ -40,6 +40,7 @@ def _entry(entry: PatchEntry) -> Data:
         "upstream": {"pr": plan.pr, "commit": plan.commit, "local_only": plan.local_only} if plan else None,
         "origin": entry.origin,
         "release_only": entry.release_only,
+        "test": entry.test,
     }
 
 
@@ -66,6 +67,7 @@ def listing_data(listing: Listing) -> Data:
             for series in listing.series
         ],
         "matrix": listing.matrix,
+        "selection_matrix": listing.selection_matrix,
     }
 
 

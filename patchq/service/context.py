@@ -1,8 +1,9 @@
 """What every operation is given."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 from patchq.model.errors import BadInput
@@ -39,23 +40,32 @@ class Context:
 
     def may_run_stages(self, project: Project, *, needed: bool) -> bool:
         """Finds consent to run a project's generators. When they are `needed`, it asks or refuses."""
-        if self.settings.run_stages:
-            return True
-        # The answer lives outside the workspace, where a pull request can't plant one.
-        answer = (
-            self.settings.cache_dir
-            / "consent"
-            / digest(str(self.workspace.root), project.url, dict(project.stages))
-        )
-        if answer.exists() or not needed:
-            return answer.exists()
-        commands = "; ".join(f"`{shlex.join(command)}`" for command in project.stages.values())
+        answer = self._consent_file(project, dict(project.stages))
+        if needed:
+            why = "has patches behind a stage, and that runs"
+            self._ask_consent(answer, project, "generators", why, project.stages.values())
+        return self.settings.run_stages or answer.exists()
+
+    def allow_tests(self, project: Project, commands: Sequence[Sequence[str]]) -> None:
+        """Finds consent to run the commands of `test` keys, or asks for it, or refuses."""
+        answer = self._consent_file(project, "test", *commands)
+        self._ask_consent(answer, project, "tests", "has a `test` key, and that runs", commands)
+
+    def _consent_file(self, project: Project, *commands: object) -> Path:
+        """The answer lives outside the workspace, where a pull request can't plant one."""
+        return self.settings.cache_dir / "consent" / digest(str(self.workspace.root), project.url, *commands)
+
+    def _ask_consent(
+        self, answer: Path, project: Project, what: str, why: str, commands: Iterable[Sequence[str]]
+    ) -> None:
+        if self.settings.run_stages or answer.exists():
+            return
+        listed = "; ".join(f"`{shlex.join(command)}`" for command in commands)
         if not self.events.confirm(
-            f"{project.name} needs its generators run on this machine: {commands}. Allow it?"
+            f"{project.name} needs its {what} run on this machine: {listed}. Allow it?"
         ):
             raise BadInput(
-                f"{project.name} has patches behind a stage, and that runs {commands}",
+                f"{project.name} {why} {listed}",
                 "If you trust it, pass --run-stages or set PATCHQ_RUN_STAGES=1.",
             )
         write_atomically(answer, b"")
-        return True

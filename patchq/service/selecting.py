@@ -21,7 +21,7 @@ def select(context: Context, loaded: Loaded, selection: Selection) -> Stack:
     """Gives the selection's stack, in which every selected patch has merged."""
     warn_of_lost_arches(context, loaded.series, selection)
     warn_of_slips(context, loaded.series, selection)
-    if faults := selection_faults(loaded, selection):
+    if faults := selection_faults(loaded.stack, selection):
         series = loaded.series
         raise ActionNeeded(
             "\n  ".join([f"{series.label} can't be built with {selection}:", *(text for _, text in faults)]),
@@ -32,13 +32,10 @@ def select(context: Context, loaded: Loaded, selection: Selection) -> Stack:
     return loaded.stack.view(selection)
 
 
-def selection_faults(loaded: Loaded, selection: Selection) -> list[tuple[str, str]]:
+def selection_faults(stack: Stack, selection: Selection) -> list[tuple[str, str]]:
     """Gives the name of each selected patch that doesn't merge, with a sentence on why."""
-    view = loaded.stack.view(selection)
-    return [
-        (applied.name, _explain(loaded.stack, selection, applied, failed))
-        for applied, failed in view.left_out
-    ]
+    view = stack.view(selection)
+    return [(applied.name, _explain(stack, selection, applied, failed)) for applied, failed in view.left_out]
 
 
 def warn_of_slips(context: Context, series: Series, selection: Selection) -> None:

@@ -110,6 +110,13 @@ class Fields:
     def texts(self, key: str, check: Check = str) -> tuple[str, ...]:
         return tuple(self._scalar(node, f"an item of `{key}`", check) for node in self._items(key))
 
+    def command(self, key: str, what: str, example: str = "make, check") -> tuple[str, ...]:
+        words = self.texts(key)
+        if not words or not words[0] or "\0" in "".join(words) or (self.is_scalar(key) and " " in words[0]):
+            hint = f"Write it like `{key}: [{example}]`. No shell is involved."
+            raise self.error(key, f"{what} needs a list of a program and its arguments", hint)
+        return words
+
     def names(self, key: str, what: str) -> tuple[str, ...]:
         """Arch or OS names, which may also be separated by `,` or `;`."""
         values = self.texts(key)

@@ -6,7 +6,7 @@ from itertools import product
 
 from patchq.model.errors import BadInput
 from patchq.model.exports import Format
-from patchq.model.project import ExportConfig, ForgeConfig, MovedTo, Project, UpstreamMap
+from patchq.model.project import IGNORABLE_NOTES, ExportConfig, ForgeConfig, MovedTo, Project, UpstreamMap
 from patchq.workspace import names
 from patchq.workspace.document import Document
 from patchq.workspace.fields import Check, Fields
@@ -14,7 +14,7 @@ from patchq.workspace.layout import FORMAT, MAP_FILE
 from patchq.workspace.render import Data, Inline, present
 from patchq.workspace.splice import rewrite
 
-MAP_KEYS = ("format", "families", "projects")
+MAP_KEYS = ("format", "families", "projects", "ignore_notes")
 PROJECT_KEYS = (
     "url",
     "branch",
@@ -28,6 +28,8 @@ PROJECT_KEYS = (
     "moved_to",
     "archive",
     "export",
+    "test",
+    "ignore_notes",
 )
 FORGE_KEYS = ("kind", "api", "repo", "fork", "branch_template")
 MOVED_TO_KEYS = ("url", "branch", "subdir")
@@ -57,6 +59,7 @@ def read_map(document: Document) -> UpstreamMap:
             for name in _distinct_keys(projects, names.check_project_name)
         },
         families={name: _read_family(name, families) for name in _distinct_keys(families, str)},
+        ignore_notes=top.texts("ignore_notes", _check_note_kind),
     )
 
 
@@ -103,7 +106,8 @@ def _read_project(name: str, fields: Fields) -> Project:
         branch=fields.text("branch", names.check_ref),
         default=fields.text("default", names.version_name),
         stages={
-            stage: _read_command(stage, stages) for stage in _distinct_keys(stages, names.check_stage_name)
+            stage: stages.command(stage, f"stage {stage}", "python, tools/generate.py")
+            for stage in _distinct_keys(stages, names.check_stage_name)
         },
         submodules=fields.texts("submodules", names.check_repo_path),
         watch=fields.texts("watch"),
@@ -119,20 +123,18 @@ def _read_project(name: str, fields: Fields) -> Project:
         moved_to=_read_moved_to(fields.mapping("moved_to")) if fields.has("moved_to") else None,
         archive=fields.text("archive", check_archive),
         export=_read_export(fields) if fields.has("export") else None,
+        test=fields.command("test", "`test`") if fields.has("test") else (),
+        ignore_notes=fields.texts("ignore_notes", _check_note_kind),
     )
 
 
-def _read_command(stage: str, stages: Fields) -> tuple[str, ...]:
-    command = stages.texts(stage)
-    if (
-        not command
-        or not command[0]
-        or "\0" in "".join(command)
-        or (stages.is_scalar(stage) and " " in command[0])
-    ):
-        hint = f"Write it like `{stage}: [python, tools/generate.py]`. No shell is involved."
-        raise stages.error(stage, f"stage {stage} needs a list of a program and its arguments", hint)
-    return command
+def _check_note_kind(kind: str) -> str:
+    if kind not in IGNORABLE_NOTES:
+        raise BadInput(
+            f"{kind!r} is no kind of note that can be turned off",
+            f"Give any of: {', '.join(IGNORABLE_NOTES)}.",
+        )
+    return kind
 
 
 def _read_moved_to(fields: Fields) -> MovedTo:
@@ -185,6 +187,7 @@ def _map_data(upstream_map: UpstreamMap) -> Data:
     return present(
         format=FORMAT,
         families={name: list(members) for name, members in upstream_map.families.items()},
+        ignore_notes=list(upstream_map.ignore_notes),
         projects={name: _project_data(project) for name, project in upstream_map.projects.items()},
     )
 
@@ -203,4 +206,6 @@ def _project_data(project: Project) -> Data:
         forge=Inline(present(**asdict(project.forge))),
         moved_to=project.moved_to and Inline(present(**asdict(project.moved_to))),
         export=project.export and Inline(present(**asdict(project.export))),
+        test=list(project.test),
+        ignore_notes=list(project.ignore_notes),
     )

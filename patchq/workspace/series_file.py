@@ -30,6 +30,7 @@ PATCH_KEYS = (
     "not_upstream",
     "origin",
     "release_only",
+    "test",
 )
 SOURCE_KEYS = ("url", "commit", "path")
 UPSTREAM_KEYS = ("pr", "commit", "local_only")
@@ -126,6 +127,7 @@ def _read_entry(fields: Fields) -> PatchEntry:
         not_upstream=fields.texts("not_upstream", _any_id),
         origin=fields.text("origin", _full_id),
         release_only=fields.text("release_only"),
+        test=fields.command("test", "`test`") if fields.has("test") else (),
     )
 
 
@@ -182,6 +184,7 @@ def _entry_data(entry: PatchEntry) -> Data:
         not_upstream=[_any_id(commit) for commit in entry.not_upstream],
         origin=entry.origin,
         release_only=entry.release_only,
+        test=list(entry.test),
     )
 
 

@@ -132,7 +132,7 @@ class SeriesCheck:
             selection = Selection((arch,), (system,), families)
             chosen = tuple(map(selection.includes, entries))
             if chosen not in tried:
-                tried[chosen] = selection_faults(loaded, selection)
+                tried[chosen] = selection_faults(loaded.stack, selection)
             asked = [
                 *([arches.get(arch, "any other arch")] if arches else []),
                 *([systems.get(system, "any other OS")] if systems else []),

@@ -1,5 +1,6 @@
 """Compares what surrounds a patch's code: its keys and its message."""
 
+import shlex
 from collections.abc import Iterator
 from difflib import unified_diff
 
@@ -19,6 +20,7 @@ def key_changes(old: PatchEntry, new: PatchEntry) -> Iterator[str]:
             "upstream.commit": entry.upstream.commit,
             "upstream.local_only": entry.upstream.local_only,
             "release_only": entry.release_only,
+            "test": shlex.join(entry.test),
             "origin": entry.origin,
             "not_upstream": ", ".join(sorted(entry.not_upstream)),
         }

@@ -1,0 +1,1 @@
+"""`patchq test`: runs commands in the patched tree."""
