@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from patchq.git.process import decode, encode, try_git, user_environment
-from patchq.git.work_tree import BRANCH, WorkTree
+from patchq.git.process import decode, try_git, user_environment
+from patchq.git.work_tree import WorkTree
 from patchq.model.errors import BadInput
 from patchq.model.objects import Entry
 
@@ -18,7 +18,7 @@ _NOTHING = "0" * 40
 class ConflictedIndex(WorkTree):
     def show(self, commit: str, stages: Mapping[str, Stages]) -> None:
         """Puts a commit's files in the work tree and the index, and leaves some paths unmerged."""
-        self._git("read-tree", "-m", "-u", "--no-recurse-submodules", "HEAD", commit)
+        self._move_files("HEAD", commit)
         self.set_unmerged(stages)
 
     def set_unmerged(self, stages: Mapping[str, Stages]) -> None:
@@ -52,9 +52,6 @@ class ConflictedIndex(WorkTree):
         listing = self._git("diff", "--name-only", "-z", "--no-renames", "--ignore-submodules=all")
         return list(dict.fromkeys(listing.split("\0")[:-1]))
 
-    def read_blob(self, blob: str) -> bytes:
-        return encode(self._git("cat-file", "blob", blob))
-
     def write_blob(self, data: bytes) -> str:
         return self._git("hash-object", "-w", "--stdin", stdin=decode(data)).strip()
 
@@ -67,8 +64,7 @@ class ConflictedIndex(WorkTree):
         author = ["-c", "user.name=patchq", "-c", "user.email=patchq@localhost"]
         tree = self._git("write-tree").strip()
         commit = self._git(*author, "commit-tree", "-p", "HEAD", "-m", message, tree).strip()
-        self.set_refs({f"refs/heads/{BRANCH}": commit})
-        self._git("symbolic-ref", "HEAD", f"refs/heads/{BRANCH}")
+        self.put_branch_at(commit)
         return commit
 
     def delete_refs(self, refs: Iterable[str]) -> None:

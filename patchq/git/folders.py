@@ -15,7 +15,8 @@ def create_git_dir(path: Path, config: str = "", *, bare: bool = True) -> None:
     core = f"[core]\nrepositoryformatversion = 0\nbare = {str(bare).lower()}\nlongpaths = true\n"
     (path / "config").write_bytes((core + config).encode())
     # HEAD comes last, so that a folder that has it is whole.
-    (path / "HEAD").write_bytes(b"ref: refs/heads/main\n")
+    (path / "HEAD.part").write_bytes(b"ref: refs/heads/main\n")
+    (path / "HEAD.part").replace(path / "HEAD")
 
 
 def create_work_git_dir(path: Path, config: str = "") -> None:

@@ -113,11 +113,27 @@ class Destination:
         self._is_new = False
         self._receive(store, parcel)
         record = f"{_RECORDS}/{branch}/{tip}"
+        self._remove_own_locks(branch, record, tip)
         self._git("update-ref", record, tip)
         options = ("--no-deref", "--create-reflog", "-m", "patchq export")
         self._git("update-ref", *options, f"refs/heads/{branch}", tip, previous or _NO_COMMIT)
         for outdated in self._refs(f"{_RECORDS}/{branch}").keys() - {record}:
             self._git("update-ref", "-d", outdated)
+
+    def _remove_own_locks(self, branch: str, record: str, tip: str) -> None:
+        """A git that is killed outright leaves its lock. The branch's is ours only if we had got that far."""
+        common = self._repository.common_dir
+        (common / f"{record}.lock").unlink(missing_ok=True)
+        lock = common / f"refs/heads/{branch}.lock"
+        if lock.is_file() and self.was_published(branch, tip) and lock.read_text().strip() in ("", tip):
+            lock.unlink()
+            (self._repository.git_dir / "HEAD.lock").unlink(missing_ok=True)
+
+    def keep(self, commit: str) -> str:
+        """Gives a commit a ref of its own, since a reflog expires."""
+        ref = f"refs/patchq/replaced/{commit[:12]}"
+        self._git("update-ref", ref, commit)
+        return ref
 
     def _create(self, branch: str) -> None:
         self.path.mkdir(parents=True, exist_ok=True)

@@ -1,12 +1,14 @@
 """A repository with files on disk, which a person edits with their own git."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
 from patchq.git.process import decode, encode, run_git, sealed_environment, try_git
 from patchq.git.repository import Repository
+from patchq.model.objects import EMPTY_TREE
 
 BRANCH = "patchq"
 BASE_BRANCH = "base"
@@ -34,6 +36,11 @@ class WorkTree:
     def exists(self) -> bool:
         return (self.path / ".git").exists()
 
+    @property
+    def is_whole(self) -> bool:
+        """Tells a repository from one whose creation was interrupted."""
+        return self.exists and (self.git_dir / "HEAD").is_file()
+
     @cached_property
     def git_dir(self) -> Path:
         plain = self.path / ".git"
@@ -48,15 +55,20 @@ class WorkTree:
             GIT_COMMITTER_EMAIL="patchq@localhost",
         )
 
-    def _git(self, *args: str, stdin: str = "") -> str:
+    def _git(self, *args: str, stdin: str = "", is_brief: bool = True) -> str:
         quiet = ["-c", f"core.hooksPath={self.git_dir / 'no-hooks'}"]
-        return decode(run_git([*quiet, *args], self._environment(), self.path, encode(stdin)))
+        return decode(
+            run_git([*quiet, *args], self._environment(), self.path, encode(stdin), is_brief=is_brief)
+        )
 
     def _query(self, *args: str) -> str:
         return decode(try_git(args, self._environment(), self.path).stdout).strip()
 
     def commit_of(self, name: str) -> str | None:
         return self._query("rev-parse", "-q", "--verify", f"{name}^{{commit}}") or None
+
+    def read_blob(self, blob: str) -> bytes:
+        return encode(self._git("cat-file", "blob", blob))
 
     def is_detached(self) -> bool:
         return not self._query("symbolic-ref", "-q", "HEAD")
@@ -107,10 +119,30 @@ class WorkTree:
         updates = "".join(f"update {ref} {commit}\n" for ref, commit in refs.items())
         self._git("update-ref", "-m", "patchq", "--stdin", stdin=updates)
 
+    @property
+    def move_marker(self) -> Path:
+        return self.git_dir / "patchq-moving"
+
+    @contextmanager
+    def moving(self, other: str, wanted: str) -> Iterator[None]:
+        """Brackets writes that mix the files of two commits. After a fault, the next run goes to `wanted`."""
+        if not self.move_marker.exists():
+            self.move_marker.write_bytes(f"{other} {wanted}\n".encode())
+        yield
+        self.move_marker.unlink()
+
     def switch(self, old: str | None, new: str) -> None:
         """Moves the files and the branch. Git refuses rather than overwrite an edited file."""
-        self._git("read-tree", "-m", "-u", "--no-recurse-submodules", *filter(None, [old]), new)
-        self.set_refs({f"refs/heads/{BRANCH}": new})
+        with self.moving(old or EMPTY_TREE, new):
+            self._move_files(*filter(None, [old]), new)
+            self.put_branch_at(new)
+
+    def _move_files(self, *commits: str) -> None:
+        self._query("update-index", "-q", "--refresh")  # or a file that was only touched counts as edited
+        self._git("read-tree", "-m", "-u", "--no-recurse-submodules", *commits, is_brief=False)
+
+    def put_branch_at(self, commit: str) -> None:
+        self.set_refs({f"refs/heads/{BRANCH}": commit})
         self._git("symbolic-ref", "HEAD", f"refs/heads/{BRANCH}")
 
     def keep_on_branch(self, commits: Iterable[str]) -> list[str]:

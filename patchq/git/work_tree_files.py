@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -23,12 +24,15 @@ def blob_on_disk(file: Path) -> str | None:
     return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
 
 
-def write_entry(store: Store, file: Path, entry: Entry) -> None:
-    file = unlimited(file)
+def write_entry(store: Store, file: Path, entry: Entry, git_dir: Path) -> None:
+    """Writes by way of `git_dir`, since half a file would pass for a person's edit."""
+    file, unfinished = unlimited(file), git_dir / "patchq-file.part"
     file.parent.mkdir(parents=True, exist_ok=True)
     if entry.mode == SYMLINK and sys.platform != "win32":
         file.symlink_to(decode(store.read(entry.id)))
         return
-    file.write_bytes(store.read(entry.id))
+    unfinished.unlink(missing_ok=True)
+    unfinished.write_bytes(store.read(entry.id))
     if entry.mode == EXECUTABLE:
-        file.chmod(file.stat().st_mode | 0o111)
+        unfinished.chmod(unfinished.stat().st_mode | 0o111)
+    shutil.move(unfinished, file)

@@ -47,7 +47,9 @@ def borrow_history(tree: WorkTree, clone: Repository) -> None:
 
 def _add_lines(file: Path, lines: Iterable[bytes]) -> None:
     present = file.read_bytes().splitlines() if file.is_file() else []
-    file.write_bytes(b"".join(line + b"\n" for line in dict.fromkeys([*present, *lines])))
+    unfinished = file.with_suffix(".part")
+    unfinished.write_bytes(b"".join(line + b"\n" for line in dict.fromkeys([*present, *lines])))
+    unfinished.replace(file)
 
 
 def take_packs(tree: WorkTree, folder: Path) -> None:
@@ -87,4 +89,6 @@ def label_commits(tree: WorkTree, store: Store, head: str, labels: Mapping[str, 
         notes = {one: Entry(FILE, store.write("blob", encode(f"{name}\n"))) for one, name in labels.items()}
         refs[NOTES] = store.write_commit(graft(store, EMPTY_TREE, notes))
         _take_objects(tree, store, [refs[NOTES]], "--revs")
+    for ref in refs:  # they are patchq's alone, so a lock is that of a run that was killed
+        (tree.git_dir / f"{ref}.lock").unlink(missing_ok=True)
     tree.set_refs(refs)

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from patchq.model.project import Project
 from patchq.model.series import Series
 from patchq.service.context import Context
+from patchq.workspace.contents import Contents
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,12 @@ def changing(
     """Keeps other writers out from before the series is read until the block ends."""
     with nullcontext() if dry_run else context.workspace.lock():
         yield context.series(project, version)
+
+
+def fingerprint_after(context: Context, rewrite: Rewrite) -> str:
+    draft, series = context.workspace.draft(), rewrite.series
+    draft.write_series(series, rewrite.files, rewrite.like)
+    return Contents(draft, context.workspace.parse).fingerprint(series.project, series.version)
 
 
 def write(context: Context, label: str, *rewrites: Rewrite, projects: Sequence[Project] = ()) -> None:

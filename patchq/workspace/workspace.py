@@ -121,10 +121,14 @@ class Workspace(Contents):
     def transaction(self, label: str) -> Iterator[Transaction]:
         """Commits on a clean exit, as one step for `undo`, which reports it by `label`."""
         with self.lock():
-            transaction = Transaction(self._disk, self.parse)
+            transaction = self.draft()
             yield transaction
             self._map = None
             self._journal.commit(label, transaction.writes)
+
+    def draft(self) -> Transaction:
+        """Gives a transaction that nothing commits, to see what it would write."""
+        return Transaction(self._disk, self.parse)
 
     def last_change_ns(self) -> int:
         """Gives the time of the latest transaction or undo, and 0 if there was none."""

@@ -1,6 +1,6 @@
-"""Runs patchq commands with a fault at their Nth change to a file of the workspace.
+"""Runs patchq commands with a fault at their Nth step: a change to a watched file, or the start of a child.
 
-Each line of stdin is the JSON of [folder, fault, N, arguments], and each line of stdout an exit code.
+Each line of stdin is the JSON of `run`'s arguments, and each line of stdout an exit code.
 Forking from one warm process keeps hundreds of runs quick.
 """
 
@@ -8,32 +8,56 @@ import errno
 import importlib
 import json
 import os
+import pickle
 import pkgutil
+import signal
 import sys
 import traceback
+from pathlib import Path
 
 import patchq
 from patchq.cli.main import main
+from tests.faults.states import capture
 
-KILLED, NO_SUCH_STEP, CRASHED = 70, 71, 72
+CRASHED = 72
+UNFINISHED = (".tmp", ".part", ".old", ".new", "lock")  # files that nobody reads before they are whole
 
 
-def run(folder, fault, step, arguments):
-    changes = 0
+def is_step(event, args, watched, fault):
+    if event == "subprocess.Popen":
+        return fault != "disk"
+    writes = event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR)
+    if not (writes or event in ("os.rename", "os.remove", "os.mkdir", "os.rmdir")):
+        return False
+    if not str(args[0]).startswith(tuple(watched)) or (event == "os.mkdir" and Path(args[0]).is_dir()):
+        return False
+    return fault != "disk" or event in ("open", "os.mkdir")
+
+
+def run(env, folder, watched, fault, step, arguments, log):
+    """A kill leaves the files as they are at that moment. So one run gives every kill's state, in `log`."""
+    steps, states, is_busy = 0, [], False
 
     def watch(event, args):
-        nonlocal changes
-        writes = event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR)
-        if not (writes or event in ("os.rename", "os.remove", "os.mkdir", "os.rmdir")):
+        nonlocal steps, is_busy
+        if is_busy or not is_step(event, args, watched, fault):
             return
-        if not str(args[0]).startswith(folder):
-            return
-        changes += 1
-        if fault == "kill" and changes == step:
-            os._exit(KILLED)
-        if fault == "disk" and changes >= step and event in ("open", "os.mkdir"):
+        steps += 1
+        if fault == "kill":
+            is_busy = True
+            states.append(capture(watched))
+            if event == "open" and args[2] & os.O_TRUNC and not str(args[0]).endswith(UNFINISHED):
+                states.append(
+                    {**states[-1], str(args[0]): (0o100644, b"", None)}
+                )  # opened, and not yet written
+            is_busy = False
+        elif fault == "interrupt" and steps == step:
+            signal.raise_signal(signal.SIGINT)
+        elif fault == "disk" and step and steps >= step:
             raise OSError(errno.ENOSPC, "No space left on device")
 
+    os.environ.clear()
+    os.environ.update(env)
     os.chdir(folder)
     os.dup2(2, 1)
     sys.argv = ["patchq", *arguments]
@@ -41,7 +65,9 @@ def run(folder, fault, step, arguments):
     try:
         main()
     except SystemExit as end:
-        return NO_SUCH_STEP if fault and changes < step else end.code or 0
+        is_busy = True
+        Path(log).write_bytes(pickle.dumps((steps, states)))
+        return end.code or 0
     except BaseException:
         traceback.print_exc()
     return CRASHED

@@ -13,10 +13,11 @@ from patchq.service.checkouts.plan import Planned, load_with_stages, plan_checko
 from patchq.service.checkouts.record import Record, require_committed
 from patchq.service.checkouts.writing import (
     Present,
+    alone_in,
     earlier_checkout,
+    keep_saved_commits,
     refuse_to_overwrite,
-    taken_back_on_failure,
-    write_checkout,
+    write_with_record,
 )
 from patchq.service.context import Context
 from patchq.service.selecting import select
@@ -33,10 +34,25 @@ def checkout(
     all_submodules: bool = True,
     force: bool = False,
 ) -> Done:
-    workspace, folder = context.workspace, folder.resolve()
+    folder = folder.resolve()
+    with alone_in(context, folder):
+        return _checkout(context, project_name, folder, version, selection, all_submodules, force)
+
+
+def _checkout(
+    context: Context,
+    project_name: str,
+    folder: Path,
+    version: str | None,
+    selection: Selection,
+    all_submodules: bool,
+    force: bool,
+) -> Done:
+    workspace = context.workspace
     project, series = context.series(project_name, version)
     fingerprint = workspace.fingerprint(project.name, series.version)
     earlier = earlier_checkout(folder, project.name)
+    earlier = earlier and earlier.up_to_date(workspace)
     if earlier and earlier.is_stopped:
         _refuse_while_stopped(context, folder, project.name)
     present = earlier.on_disk(folder) if earlier else {}
@@ -56,6 +72,7 @@ def checkout(
             for path, commits in unsaved.items()
             for branch in WorkTree(folder / path).keep_on_branch(commits)
         ]
+        details += keep_saved_commits(workspace, folder, earlier, present) if earlier else []
         records = {path: plan.record for path, plan in plans.items()}
         record = Record(
             str(workspace.root),
@@ -66,9 +83,8 @@ def checkout(
             fingerprint,
             records,
         )
-        with taken_back_on_failure(folder), context.events.task(f"Checking out {series.label}"):
-            write_checkout(context.events, folder, series.base, present, plans)
-            record.write(folder)
+        with context.events.task(f"Checking out {series.label}"):
+            write_with_record(context.events, folder, series.base, present, plans, record)
         for path in present.keys() - plans.keys():
             context.events.warn(f"{folder / path} is no longer part of the checkout, and was left as it is")
         if stack.generated:

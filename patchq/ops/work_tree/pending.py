@@ -8,19 +8,22 @@ from patchq.model.errors import ActionNeeded, PatchqError
 from patchq.model.results import Done, RebaseResult
 from patchq.model.selection import Selection
 from patchq.ops.work_tree.checkout import checkout
-from patchq.service.checkouts.record import read_record, require_committed
-from patchq.service.checkouts.writing import earlier_checkout
+from patchq.service.checkouts.record import Record, read_record, require_committed
+from patchq.service.checkouts.writing import alone_in, earlier_checkout, keep_saved_commits
 from patchq.service.context import Context
 from patchq.service.jobs import settling
 from patchq.service.jobs.pending import CheckoutPlace
+from patchq.service.jobs.stopped_checkout import take_back_stop
 
 
 def checkout_pending(context: Context, project_name: str, folder: Path, *, all_submodules: bool) -> Done:
     project, folder = context.workspace.project(project_name).name, folder.resolve()
-    current = settling.checkout_of(context, project)
-    if not (current and Path(current.folder) == folder and read_record(folder)):
-        _require_saved(folder, project)
-    name, path, files = settling.check_out(context, project, CheckoutPlace(str(folder), all_submodules))
+    with alone_in(context, folder):
+        current = settling.checkout_of(context, project)
+        earlier = earlier_checkout(folder, project)
+        if earlier and not (current and Path(current.folder) == folder):
+            _require_saved(context, folder, earlier.up_to_date(context.workspace))
+        name, path, files = settling.check_out(context, project, CheckoutPlace(str(folder), all_submodules))
     go_on = Command("-C", context.workspace.root, "rebase", project, "--continue")
     return Done(
         f"Checked out {project} in {folder}, stopped at {name}.",
@@ -29,11 +32,13 @@ def checkout_pending(context: Context, project_name: str, folder: Path, *, all_s
     )
 
 
-def _require_saved(folder: Path, project: str) -> None:
+def _require_saved(context: Context, folder: Path, earlier: Record) -> None:
     """An earlier checkout is moved to the stop, which keeps its build output."""
-    earlier = earlier_checkout(folder, project)
-    for path, record in earlier.on_disk(folder).items() if earlier else ():
+    present = earlier.on_disk(folder)
+    for path, record in present.items():
         tree = WorkTree(folder / path)
+        if earlier.is_stopped and earlier.workspace == str(context.workspace.root):
+            take_back_stop(tree.path, record.head)
         require_committed(tree)
         if tree.commit_of("HEAD") not in (record.head, record.base):
             raise ActionNeeded(
@@ -41,6 +46,8 @@ def _require_saved(folder: Path, project: str) -> None:
                 "Run `$COMMAND`, or name another folder.",
                 Command("save", str(folder)),
             )
+    for kept in keep_saved_commits(context.workspace, folder, earlier, present):
+        context.events.note(kept)
 
 
 def finish_checkout(context: Context, place: CheckoutPlace, result: RebaseResult) -> None:

@@ -35,7 +35,7 @@ from patchq.service.checkouts.record import (
 from patchq.service.context import Context
 from patchq.service.loading import Loaded
 from patchq.service.restacking import files_for, with_entries
-from patchq.service.writing import Rewrite, write
+from patchq.service.writing import Rewrite, fingerprint_after, write
 from patchq.stack.stack import Patch, Stack
 from patchq.upstream.session import Session
 from patchq.upstream.sources import message_of
@@ -64,6 +64,9 @@ def save(context: Context, checkout: Path, *, alternatives: bool = False) -> Don
     workspace = context.workspace
     with workspace.lock():
         folder, record = find_checkout(checkout)
+        if record.saving:
+            record = record.up_to_date(workspace)
+            record.write(folder)
         present = record.on_disk(folder)
         _check_ready(context, folder, record, present)
         if all(WorkTree(folder / path).commit_of("HEAD") == one.head for path, one in present.items()):
@@ -86,6 +89,10 @@ def _check_ready(
             f"{folder} was made for a stopped patch, and holds only a part of the series",
             "While the rebase is pending, go on with `$COMMAND`. After it, check out again.",
             Command("rebase", record.project, "--continue"),
+        )
+    if record.unfinished:
+        raise ActionNeeded(
+            f"the checkout in {folder} was interrupted", f"Finish it with `{_again(folder, record)}`."
         )
     for path, one in record.repositories.items():
         if one.steps and path not in present:
@@ -222,16 +229,17 @@ def _save(
     }
     dropped = (*(one for one in series.dropped if one.name not in replaced), *outcome.dropped)
     updated = replace(with_entries(series, order, entries), dropped=dropped)
-    if updated != series or files:
-        write(context, f"save {series.label}", Rewrite(updated, files))
     records = {path: _record_of(history, present[path], saved) for path, history in histories.items()}
     for path, one in records.items():
         if one != present[path]:
             label_commits(WorkTree(folder / path), session.store, one.head, one.labels)
-    fingerprint = workspace.fingerprint(project.name, series.version)
-    replace(record, workspace=str(workspace.root), fingerprint=fingerprint, repositories=records).write(
-        folder
-    )
+    after = replace(record, workspace=str(workspace.root), repositories=records)
+    if updated != series or files:
+        rewrite = Rewrite(updated, files)
+        after = replace(after, fingerprint=fingerprint_after(context, rewrite))
+        replace(record, saving=after).write(folder)
+        write(context, f"save {series.label}", rewrite)
+    after.write(folder)
     if is_stale:
         context.events.note(
             f"the generators now write other files; `{_again(folder, record)}` brings them in"

@@ -1,6 +1,6 @@
 """What a checkout remembers of the series that it was made from, or last saved to."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from patchq.git.work_tree import WorkTree
@@ -8,6 +8,7 @@ from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput
 from patchq.service import codec
 from patchq.workspace.atomic import write_atomically
+from patchq.workspace.contents import Contents
 
 _FILE = ".git/patchq-checkout.json"
 
@@ -44,6 +45,14 @@ class Record:
     fingerprint: str
     repositories: dict[str, RepositoryRecord]  # "" is the project's own, and any other key a submodule
     is_stopped: bool = False  # it shows a stopped patch, and holds only a part of the series
+    unfinished: dict[str, RepositoryRecord] = field(default_factory=dict)  # what a `checkout` is making
+    saving: "Record | None" = None  # takes this one's place if a `save` got as far as writing the series
+
+    def up_to_date(self, workspace: Contents) -> "Record":
+        saving = self.saving
+        if saving and workspace.fingerprint(saving.project, saving.version) == saving.fingerprint:
+            return saving
+        return replace(self, saving=None)
 
     def write(self, folder: Path) -> None:
         write_atomically(folder / _FILE, codec.dump(self))
@@ -51,6 +60,11 @@ class Record:
     def on_disk(self, folder: Path) -> dict[str, RepositoryRecord]:
         """Gives the repositories that are there now, with submodules that a person has fetched since."""
         found = {path: one for path, one in self.repositories.items() if WorkTree(folder / path).exists}
+        for path, target in self.unfinished.items():
+            tree = WorkTree(folder / path)
+            head = tree.is_whole and tree.commit_of("HEAD")
+            if head and (head == target.head or path not in found):
+                found[path] = target
         waiting = list(found)
         while waiting:
             parent = waiting.pop()
@@ -75,6 +89,15 @@ def read_record(folder: Path) -> Record | None:
             "Check out into a new folder, and bring your commits over with `git format-patch` and `git am`.",
         )
     return record
+
+
+def is_vacant(folder: Path) -> bool:
+    """A first `checkout` that dies while writing its record leaves a `.git` with nothing of worth."""
+    if not folder.is_dir():
+        return not folder.exists()
+    return all(child.name == ".git" and child.is_dir() for child in folder.iterdir()) and all(
+        child.match(".*.tmp") for child in folder.glob(".git/*")
+    )
 
 
 def find_checkout(start: Path) -> tuple[Path, Record]:

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from patchq.git.file_systems import case_twins, folds_case, unlimited
 from patchq.git.folders import remove_folder
+from patchq.git.interrupted import InterruptedTree
 from patchq.git.store import Store
 from patchq.git.trees import changes, files_in
 from patchq.git.work_tree import BASE_BRANCH, WorkTree
@@ -23,14 +25,21 @@ from patchq.model.events import Events
 from patchq.model.objects import EMPTY_TREE, GITLINK
 from patchq.model.series import Base
 from patchq.service.checkouts.plan import Planned
-from patchq.service.checkouts.record import Record, RepositoryRecord, read_record, some
+from patchq.service.checkouts.record import Record, RepositoryRecord, is_vacant, read_record, some
+from patchq.service.context import Context
 from patchq.upstream.archives.upstream import ArchiveUpstream
 from patchq.upstream.base import Upstream
-from patchq.upstream.cache import repository_dir
+from patchq.upstream.cache import digest, exclusive, repository_dir
 from patchq.upstream.local import LocalUpstream
+from patchq.workspace.contents import Contents
 from patchq.workspace.names import is_path
 
 Present = Mapping[str, RepositoryRecord]
+
+
+def alone_in(context: Context, folder: Path) -> AbstractContextManager[None]:
+    """Keeps a second run from taking the first one's work for an interrupted one's."""
+    return exclusive(context.settings.cache_dir / "locks" / digest(str(folder))[:32], context.events)
 
 
 def earlier_checkout(folder: Path, project: str) -> Record | None:
@@ -39,16 +48,31 @@ def earlier_checkout(folder: Path, project: str) -> Record | None:
         raise BadInput(
             f"{folder} is a checkout of {record.project}, not of {project}", "Name another folder."
         )
-    if not record and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if not record and not is_vacant(folder):
         raise BadInput(
             f"{folder} is neither empty nor a checkout that patchq made", "Name a new or an empty folder."
         )
+    if record:
+        recover(folder, record)
     return record
 
 
+def recover(folder: Path, record: Record) -> None:
+    """After a run that was cut short, leaves each repository at one commit, or not yet there."""
+    for path in sorted({*record.repositories, *record.unfinished}):
+        tree = InterruptedTree(folder / path)
+        if not tree.exists:
+            continue
+        if record.unfinished:
+            tree.remove_locks()
+        tree.finish_move()
+        if path and path not in record.repositories and not (tree.is_whole and tree.commit_of("HEAD")):
+            remove_folder(tree.git_dir)
+
+
 @contextmanager
-def taken_back_on_failure(folder: Path) -> Iterator[None]:
-    """Leaves no half-made checkout, which the next run would take for someone else's files."""
+def _taken_back_on_failure(folder: Path) -> Iterator[None]:
+    """A first checkout that fails leaves nothing behind."""
     existed, is_new = folder.exists(), read_record(folder) is None
     try:
         yield
@@ -59,14 +83,27 @@ def taken_back_on_failure(folder: Path) -> Iterator[None]:
 
 
 def _take_back(folder: Path, existed: bool) -> None:
-    if not existed:
-        remove_folder(folder)
-        return
-    for child in folder.iterdir():
+    # The record goes last, so that what is left is always known as patchq's.
+    for child in sorted(folder.glob("*"), key=lambda child: child.name == ".git"):
         if child.is_dir() and not child.is_symlink():
             remove_folder(child)
         else:
             child.unlink()
+    if not existed:
+        remove_folder(folder)
+
+
+def keep_saved_commits(workspace: Contents, folder: Path, earlier: Record, present: Present) -> list[str]:
+    """A series that changed after a `save`, as by `undo` or `git stash`, may have lost its commits."""
+    if earlier.unfinished or workspace.fingerprint(earlier.project, earlier.version) == earlier.fingerprint:
+        return []
+    return [
+        f"the series has changed since the last save, whose commits are kept on the branch {branch} "
+        f"of {folder / path}"
+        for path, record in present.items()
+        if record.former_heads
+        for branch in WorkTree(folder / path).keep_on_branch([record.head])
+    ]
 
 
 def refuse_to_overwrite(store: Store, folder: Path, present: Present, plans: Mapping[str, Planned]) -> None:
@@ -77,7 +114,7 @@ def refuse_to_overwrite(store: Store, folder: Path, present: Present, plans: Map
         if path in present:
             store.borrow(tree.git_dir)
             old, ours = store.commit(tree.commit_of("HEAD") or present[path].head).tree, present[path].ignored
-        elif tree.exists:
+        elif path and tree.exists:
             in_the_way.append(path)
         changed = list(changes(store, old, store.commit(plan.record.head).tree))
         tracked = {change.path for change in changed if change.old}
@@ -102,12 +139,22 @@ def refuse_to_overwrite(store: Store, folder: Path, present: Present, plans: Map
         )
 
 
+def write_with_record(
+    events: Events, folder: Path, base: Base, present: Present, plans: Mapping[str, Planned], record: Record
+) -> None:
+    """`record` describes the result. Until then, the one on disk tells the next run what was begun."""
+    with _taken_back_on_failure(folder):
+        replace(record, repositories=dict(present), unfinished=record.repositories).write(folder)
+        write_checkout(events, folder, base, present, plans)
+        record.write(folder)
+
+
 def write_checkout(
     events: Events, folder: Path, base: Base, present: Present, plans: Mapping[str, Planned]
 ) -> None:
     for path, plan in plans.items():
         tree, upstream, record = WorkTree(folder / path), plan.pin.upstream, plan.record
-        if not tree.exists:
+        if not tree.is_whole:
             create_repository(tree)
         _connect(tree, upstream)
         take_commits(tree, upstream.store, record.head, record.base)
@@ -123,7 +170,7 @@ def write_checkout(
         label_commits(tree, upstream.store, record.head, record.labels)
         for name, entry in plan.ignored.items():
             if not os.path.lexists(unlimited(file := tree.path / name)):
-                write_entry(upstream.store, file, entry)
+                write_entry(upstream.store, file, entry, tree.git_dir)
             elif blob_on_disk(file) != entry.id:
                 events.warn(f"{file} was edited, so it wasn't generated again")
         _register_submodules(

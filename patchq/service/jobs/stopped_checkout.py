@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from patchq.git.conflicted_index import ConflictedIndex, Stages
+from patchq.git.interrupted import InterruptedTree
 from patchq.git.store import Store
 from patchq.git.trees import changes, graft
 from patchq.git.work_tree_objects import take_commits
@@ -17,7 +18,7 @@ from patchq.replay.decisions import Content, ResolvedFile
 from patchq.replay.outcome import Outcome
 from patchq.service.checkouts.plan import plan_checkout
 from patchq.service.checkouts.record import Record, read_record, some
-from patchq.service.checkouts.writing import refuse_to_overwrite, taken_back_on_failure, write_checkout
+from patchq.service.checkouts.writing import recover, refuse_to_overwrite, write_with_record
 from patchq.service.jobs.attempt import Attempt
 from patchq.service.jobs.workfolder import OpenFile, Reading, as_shown
 from patchq.stack.stack import Stack
@@ -62,6 +63,9 @@ class StoppedCheckout:
             )
         reading.faults += self._changes_elsewhere()
         return reading
+
+    def is_unedited(self, path: str) -> bool:
+        return self._is_as_shown(path) if path in self.files else path not in self.index.unstaged()
 
     def _is_as_shown(self, path: str) -> bool:
         file, place = self.files[path], self.path / path
@@ -108,6 +112,7 @@ class StoppedCheckout:
         record = read_record(self.top)
         if record is None:
             return
+        recover(self.top, record)
         keep_edits = keep_edits or not (self.index.exists and self.index.commit_of(_MERGED))
         for path, known in record.on_disk(self.top).items():
             index = ConflictedIndex(self.top / path)
@@ -132,9 +137,7 @@ class StoppedCheckout:
         record = Record(str(attempt.context.workspace.root), job.project, job.version, (), (), "", records)
         if earlier:
             refuse_to_overwrite(store, self.top, present, plans)
-        with taken_back_on_failure(self.top):
-            write_checkout(self._events, self.top, job.onto, present, plans)
-            replace(record, is_stopped=True).write(self.top)
+        write_with_record(self._events, self.top, job.onto, present, plans, replace(record, is_stopped=True))
         if stop.merge is None:  # its submodule is gone, so it has no files to show
             return
         repository = stop.judgement.submodule
@@ -164,8 +167,16 @@ class StoppedCheckout:
         blobs = {side.id: side for sides in stages.values() for side in sides if side and side.is_blob}
         keeper = store.write_commit(graft(store, EMPTY_TREE, blobs), [shown])
         take_commits(self.index, store, keeper, head)
-        self.index.show(shown, stages)
-        self.index.set_refs({_MERGED: merged, _SIDES: keeper})
+        with self.index.moving(shown, head):
+            self.index.show(shown, stages)
+            self.index.set_refs({_MERGED: merged, _SIDES: keeper})
+
+
+def take_back_stop(repository: Path, head: str) -> None:
+    """Clears a stop that a run showed, and didn't live to put on record. Edited files stay."""
+    tree = InterruptedTree(repository)
+    if (shown := tree.commit_of(f"{_SIDES}^")) and tree.commit_of("HEAD") == head:
+        tree.restore(shown, head)
 
 
 def _stages(path: str, file: OpenFile) -> dict[str, tuple[Content | None, ...]]:

@@ -10,6 +10,7 @@ from patchq.service.context import Context
 from patchq.service.jobs.attempt import Attempt
 from patchq.service.jobs.pending import CheckoutPlace, Pending, PendingStore
 from patchq.service.jobs.workfolder import OpenFile, Reading, WorkFolder, new_shelf, put
+from patchq.workspace.atomic import write_atomically
 
 if TYPE_CHECKING:
     from patchq.service.jobs.stopped_checkout import StoppedCheckout
@@ -65,6 +66,9 @@ class Workplace:
         """Ends a stop. Edits that no resolution took up are kept."""
         keep = not edits_were_used and self.read().has_edits
         if checkout := self.checkout:
+            if self.folder.path.is_dir():
+                self._empty_work_folder()
+                keep = keep or self.read().has_edits
             # Saved first, since the index is about to lose what the decisions now hold.
             name, self.pending.patch = self.pending.patch, None
             self.store.save(self.pending)
@@ -103,27 +107,35 @@ class Workplace:
     def move_to(self, place: CheckoutPlace, attempt: Attempt, stop: Outcome) -> None:
         """Shows the stop in a checkout from now on. Edits in the work folder go along, unstaged."""
         pending, is_shown = self.pending, self.shows(attempt, stop)
-        if pending.checkout and pending.checkout.folder == place.folder and is_shown:
-            return
-        if pending.checkout or not is_shown:
-            self.leave(edits_were_used=False)
-        folder, reading = self.folder, self.read() if is_shown else Reading()
-        edited = [path for path in [*pending.files, *reading.extra] if path not in reading.untouched]
-        pending.checkout = place
-        self.describe(attempt, stop)
-        checkout = self.checkout
+        if not (pending.checkout and pending.checkout.folder == place.folder and is_shown):
+            if pending.checkout or not is_shown:
+                self.leave(edits_were_used=False)
+                remove_folder(self.folder.path)
+            pending.checkout = place
+            self.describe(attempt, stop)
+            assert self.checkout
+            self.checkout.show(attempt, stop, all_submodules=place.all_submodules)
+            pending.patch = stop.applied.name
+            self.store.save(pending)
+        self._empty_work_folder()
+
+    def _empty_work_folder(self) -> None:
+        """Comes last and can be repeated, so that the edits outlive a run that is cut short."""
+        folder, checkout = self.folder, self.checkout
         assert checkout
-        checkout.show(attempt, stop, all_submodules=place.all_submodules)
-        for path in edited if reading.has_edits else ():
-            target = checkout.path / path
-            if (folder.path / path).is_file() and not (target.is_dir() or target.is_symlink()):
-                put(checkout.path, path, (folder.path / path).read_bytes())
-                self.context.events.note(
-                    f"your edit of {path} is in the checkout now, and waits for `git add`"
-                )
-        pending.patch, pending.opened = stop.applied.name, {}
-        self.store.save(pending)
+        reading = folder.read()
         if reading.has_edits:
+            for path in (path for path in [*folder.files, *reading.extra] if path not in reading.untouched):
+                source, target = folder.path / path, checkout.path / path
+                if (
+                    source.is_file()
+                    and not (target.is_dir() or target.is_symlink())
+                    and checkout.is_unedited(path)
+                ):
+                    write_atomically(target, source.read_bytes())
+                    self.context.events.note(
+                        f"your edit of {path} is in the checkout now, and waits for `git add`"
+                    )
             folder.set_aside(self._shelf)
         remove_folder(folder.path)
 
