@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from patchq.git.process import decode, encode
 from patchq.git.store import ObjectScope, Store
-from patchq.model.objects import Entry, PathChange
+from patchq.model.objects import CommitId, Entry, PathChange
 
 
 class Revision(NamedTuple):
     """A commit, and what it did to the asked paths as seen from its first parent."""
 
-    commit: str
+    commit: CommitId
     changes: list[PathChange]
 
 
@@ -50,7 +50,7 @@ def _revisions(store: Store, include: str, exclude: Sequence[str], paths: Collec
     found: list[Revision] = []
     for old_mode, new_mode, old, new, path, commit in _RECORD.findall(output):
         if commit:
-            found.append(Revision(commit.decode(), []))
+            found.append(Revision(CommitId(commit.decode()), []))
         else:
             found[-1].changes.append(PathChange(decode(path), _entry(old_mode, old), _entry(new_mode, new)))
     return found

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from patchq.git.folders import create_git_dir, remove_folder
 from patchq.git.process import GitFailed, encode, failure, sealed_environment, try_git
-from patchq.model.objects import Commit, Entry
+from patchq.model.objects import Commit, CommitId, Entry, TreeId
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -156,9 +156,9 @@ class Store:
         name, email, time = (_text(part, encoding) for part in (author.groups() if author else [b""] * 3))
         parents = re.findall(rb"^parent ([0-9a-f]{40})$", head, re.MULTILINE)
         return Commit(
-            commit_id,
-            head[5:45].decode(),
-            () if commit_id in self.shallow else tuple(parent.decode() for parent in parents),
+            CommitId(commit_id),
+            TreeId(head[5:45].decode()),
+            () if commit_id in self.shallow else tuple(CommitId(parent.decode()) for parent in parents),
             name,
             email,
             time,
@@ -172,10 +172,10 @@ class Store:
         message: str = "\n",
         author: str = "patchq <patchq@localhost> 0 +0000",
         committer: str | None = None,
-    ) -> str:
+    ) -> CommitId:
         lines = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
         lines += [f"author {author}", f"committer {committer or author}", "", message]
-        return self.write("commit", encode("\n".join(lines)))
+        return CommitId(self.write("commit", encode("\n".join(lines))))
 
     def environment(self, sees: ObjectScope = ObjectScope.ALL, **extra: str) -> dict[str, str]:
         if sees is ObjectScope.ALL:

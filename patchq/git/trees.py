@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from patchq.git.process import decode, encode
 from patchq.git.store import Store
-from patchq.model.objects import EMPTY_TREE, FILE, FOLDER, Entry, PathChange
+from patchq.model.objects import EMPTY_TREE, FILE, FOLDER, Entry, PathChange, TreeId
 
 _RawEntry = tuple[bytes, bytes]
 _ENTRY = re.compile(rb"0*(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
@@ -86,10 +86,10 @@ def obstacle(store: Store, tree: str, path: str) -> str | None:
     return None
 
 
-def graft(store: Store, tree: str, updates: Mapping[str, Entry | None]) -> str:
+def graft(store: Store, tree: str, updates: Mapping[str, Entry | None]) -> TreeId:
     """Sets or removes paths, and drops the folders that this empties."""
     if not updates:
-        return tree
+        return TreeId(tree)
     children = dict(_children(store, tree))
     below: dict[bytes, dict[str, Entry | None]] = defaultdict(dict)
     for path, entry in updates.items():
@@ -113,9 +113,9 @@ def graft(store: Store, tree: str, updates: Mapping[str, Entry | None]) -> str:
         "tree", b"".join([b"%s %s\0%s" % (mode, name, raw) for name, (mode, raw) in ordered])
     )
     store.parsed_trees[written] = children
-    return written
+    return TreeId(written)
 
 
-def nest(store: Store, tree: str, folder: str) -> str:
+def nest(store: Store, tree: str, folder: str) -> TreeId:
     """Makes a tree that holds only `tree`, at `folder`."""
-    return graft(store, EMPTY_TREE, {folder: Entry(FOLDER, tree)}) if folder else tree
+    return graft(store, EMPTY_TREE, {folder: Entry(FOLDER, tree)}) if folder else TreeId(tree)

@@ -16,7 +16,7 @@ from patchq.landing.thresholds import DISTINCTIVE_CHARACTERS, LIVES_ON_SHARE, SA
 from patchq.landing.timeline import Followed
 from patchq.merge.blobs import BlobCache, Lines, is_significant, occurrences, words
 from patchq.merge.change import Change, paths_of
-from patchq.model.objects import EMPTY_BLOB
+from patchq.model.objects import EMPTY_BLOB, TreeId
 
 _COMMIT_ID = re.compile(rb"[0-9a-f]{7,64}")
 
@@ -63,7 +63,7 @@ def doubts_after_edits(blobs: BlobCache, found: Followed) -> Iterator[Doubt]:
         yield from _replaced_words(blobs, hunk, found.entry.id, place)
 
 
-def doubts_of_a_removal(history: History, change: Change, found: Followed, tree: str) -> Iterator[Doubt]:
+def doubts_of_a_removal(history: History, change: Change, found: Followed, tree: TreeId) -> Iterator[Doubt]:
     """A removal has landed only when its lines are gone from the code, wherever that lives now."""
     hunk = found.hunk
     if hunk.aspect is Aspect.DELETION and (blob := history.blobs.text_of(hunk.file.old)):
@@ -144,7 +144,7 @@ def _moved_within_file(blobs: BlobCache, found: Followed) -> bool:
 
 
 def _moved_to_other_files(
-    history: History, change: Change, found: Followed, removed: Lines, tree: str
+    history: History, change: Change, found: Followed, removed: Lines, tree: TreeId
 ) -> bool:
     """Says whether the commit that removed the lines wrote them to files that still have them."""
     blobs, step = history.blobs, found.timeline.landing

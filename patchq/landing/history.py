@@ -11,7 +11,7 @@ from patchq.git.trees import changes, file_at, folder_at
 from patchq.landing.thresholds import MOST_FILES_SEARCHED
 from patchq.merge.blobs import BlobCache
 from patchq.merge.change import FileChange
-from patchq.model.objects import Commit, Entry, PathChange
+from patchq.model.objects import Commit, CommitId, Entry, PathChange, TreeId
 from patchq.upstream.base_tree import Pin
 from patchq.upstream.sources import blobs_of
 
@@ -22,7 +22,7 @@ class Step(NamedTuple):
     """What one commit did to one file, under whichever of the file's names."""
 
     order: int  # a later step has a higher one
-    commit: str
+    commit: CommitId
     old: Entry | None
     new: Entry | None
     old_path: str
@@ -45,7 +45,7 @@ class History:
     """
 
     def __init__(
-        self, blobs: BlobCache, tips: Sequence[Pin], since: Sequence[str], paths: Collection[str]
+        self, blobs: BlobCache, tips: Sequence[Pin], since: Sequence[CommitId], paths: Collection[str]
     ) -> None:
         self.blobs, self.store = blobs, blobs.store
         self.missing: set[str] = set()  # blobs that can't be had
@@ -61,12 +61,12 @@ class History:
         self._counter = count(1)
         self._paths, self._walks = paths, self._start_walks(paths)
 
-    def commit(self, commit_id: str) -> Commit:
+    def commit(self, commit_id: CommitId) -> Commit:
         if commit_id not in self._commits:
             self._commits[commit_id] = self.store.commit(commit_id)
         return self._commits[commit_id]
 
-    def _start_walks(self, paths: Collection[str], since: Sequence[str] = ()) -> list[Walk]:
+    def _start_walks(self, paths: Collection[str], since: Sequence[CommitId] = ()) -> list[Walk]:
         asked = {*paths, *(path.removeprefix(self._prefix) for path in paths)}
         excluded = [*self._since, *since]
         return [
@@ -74,7 +74,7 @@ class History:
             for at, tip in enumerate(self._tips)
         ]
 
-    def _prefix_for(self, commit_id: str) -> str:
+    def _prefix_for(self, commit_id: CommitId) -> str:
         """Gives the folder that a commit's paths lack, which is none once the project has moved."""
         if not self._prefix or folder_at(self.store, self.commit(commit_id).tree, self._prefix[:-1]):
             return ""
@@ -136,20 +136,20 @@ class History:
     def _fetch(self, changed: Iterable[PathChange]) -> None:
         self.missing |= self._upstream.want_blobs(set(blobs_of(changed)) - self.missing)
 
-    def change_of(self, commit_id: str) -> list[PathChange]:
+    def change_of(self, commit_id: CommitId) -> list[PathChange]:
         """Lists all that a commit changed, reading no blob."""
         parents = self.commit(commit_id).parents
         return self._changes(parents[0], commit_id) if parents else []
 
-    def written_by(self, commit_id: str) -> list[PathChange]:
+    def written_by(self, commit_id: CommitId) -> list[PathChange]:
         return [change for change in self.change_of(commit_id) if change.new]
 
-    def written_up_to(self, commit_id: str) -> list[PathChange]:
+    def written_up_to(self, commit_id: CommitId) -> list[PathChange]:
         """Lists the files that a commit has in another form than the old base."""
         changed = self._changes(self._since[0], commit_id) if self._since else []
         return [change for change in changed if change.new]
 
-    def _changes(self, old: str, new: str) -> list[PathChange]:
+    def _changes(self, old: CommitId, new: CommitId) -> list[PathChange]:
         if (old, new) not in self._written:
             trees = (self.commit(commit).tree for commit in (old, new))
             self._written[old, new] = list(
@@ -171,7 +171,7 @@ class History:
     def is_readable(self, *entries: Entry | None) -> bool:
         return not self.missing or not any(entry and entry.id in self.missing for entry in entries)
 
-    def version_in(self, tree: str, file: FileChange) -> Version:
+    def version_in(self, tree: TreeId, file: FileChange) -> Version:
         """Finds a file in a tree that has upstream's last names."""
         if (key := (tree, file.old_path, file.path)) not in self._versions:
             path, entry = self._first_in(tree, key[1:], "")
@@ -179,10 +179,10 @@ class History:
             self._versions[key] = path, entry if self.is_readable(entry) else None
         return self._versions[key]
 
-    def lookup(self, commit_id: str, names: Sequence[str]) -> Version:
+    def lookup(self, commit_id: CommitId, names: Sequence[str]) -> Version:
         """Finds a file in a commit, under the first of its names that exists there."""
         return self._first_in(self.commit(commit_id).tree, names, self._prefix_for(commit_id))
 
-    def _first_in(self, tree: str, names: Sequence[str], prefix: str) -> Version:
+    def _first_in(self, tree: TreeId, names: Sequence[str], prefix: str) -> Version:
         found = ((name, file_at(self.store, tree, name.removeprefix(prefix))) for name in names)
         return next((version for version in found if version[1]), (names[-1], None))

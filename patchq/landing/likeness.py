@@ -13,13 +13,14 @@ from patchq.landing.hunks import Aspect, Hunk, hunks_of, variant_stem
 from patchq.landing.proof import HunkHistory
 from patchq.merge.blobs import BlobCache, Lines, is_significant, words
 from patchq.merge.change import Change, FileChange
+from patchq.model.objects import CommitId
 
 _DIFFERENCE_LINES = 120
 
 
 @dataclass(frozen=True)
 class Likeness:
-    commit: str
+    commit: CommitId
     change: Change  # the commit's own, in the patch's files
     lines: float  # the share of the patch's added lines that the commit adds, spacing aside
     words: float  # the share of the words that the patch brings in which the commit brings in too
@@ -95,10 +96,10 @@ class Scorer:
 
     def _changes(
         self, hunks: Sequence[HunkHistory], dismissed: Collection[str], since: int
-    ) -> dict[str, Change]:
+    ) -> dict[CommitId, Change]:
         files = {one.hunk.file: self._history.steps(one.hunk.file) for one in hunks}
         homes = {one.steps[0]: one.steps for one in hunks if one.steps}
-        changes: dict[str, Change] = {}
+        changes: dict[CommitId, Change] = {}
         for step in sorted(
             {step for steps in (*files.values(), *homes.values()) for step in steps}, key=_order
         ):
@@ -112,7 +113,7 @@ class Scorer:
         return bool(is_usable) and all(self._blobs.is_text(side) for side in (step.old, step.new) if side)
 
     def _score(
-        self, commit_id: str, change: Change, wanted: _Sample, novel: Counter[bytes], hints: Hints
+        self, commit_id: CommitId, change: Change, wanted: _Sample, novel: Counter[bytes], hints: Hints
     ) -> Likeness | None:
         if change not in self._samples:
             self._samples[change] = _Sample.of(
@@ -137,7 +138,7 @@ class Scorer:
         names = _share(sample.words, novel) if novel else shared
         return Likeness(commit_id, change, lines, shared, names, _share(wanted.words, sample.words), hint)
 
-    def _has_same_files(self, commit: str, change: Change) -> bool:
+    def _has_same_files(self, commit: CommitId, change: Change) -> bool:
         return all(self._history.lookup(commit, file.names)[1] == file.new for file in change)
 
 

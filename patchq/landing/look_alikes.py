@@ -21,14 +21,15 @@ from patchq.landing.thresholds import (
 )
 from patchq.merge.blobs import is_significant, occurrences
 from patchq.merge.change import FileChange
+from patchq.model.objects import CommitId, TreeId
 from patchq.model.verdicts import HunkState
 
 
 class LookAlike(NamedTuple):
-    commit: str
+    commit: CommitId
     why: str = ""  # continues a sentence that begins with the commit
     difference: str = ""
-    reverted_by: str | None = None  # with this, it is no reason to stop
+    reverted_by: CommitId | None = None  # with this, it is no reason to stop
 
 
 class _Bar(NamedTuple):
@@ -48,7 +49,7 @@ class LookAlikeSearch:
     tracer: Tracer
     scorer: Scorer
     found: PatchHistory
-    onto: str
+    onto: TreeId
     hints: Hints
     dismissed: Collection[str]
 
@@ -129,7 +130,7 @@ class LookAlikeSearch:
         is_small = self.found.share(HunkState.LANDED, HunkState.LANDED_THEN_EDITED) >= NEARLY_ALL
         return is_small and all(one.hunk.gained and said.issuperset(one.hunk.gained) for one in rest)
 
-    def _revert_of(self, likeness: Likeness, hunks: Sequence[Hunk]) -> str | None:
+    def _revert_of(self, likeness: Likeness, hunks: Sequence[Hunk]) -> CommitId | None:
         ours = {word for hunk in hunks for word in hunk.gained}
         related = self.tracer.trace(likeness.change, self.onto, lambda hunk: not ours.isdisjoint(hunk.gained))
         return related.reverted_by if related.share(HunkState.REVERTED) >= NEARLY_ALL else None

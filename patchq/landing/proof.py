@@ -18,6 +18,7 @@ from patchq.landing.thresholds import WEAK_DOUBTS_SHARE, WORN_SHARE
 from patchq.landing.timeline import Followed, Follower
 from patchq.merge.blobs import is_significant
 from patchq.merge.change import Change, FileChange
+from patchq.model.objects import CommitId, TreeId
 from patchq.model.verdicts import HunkState
 
 
@@ -99,7 +100,7 @@ class PatchHistory:
         return tuple(one for one in self.hunks if any(all_count or not doubt.is_weak for doubt in one.doubts))
 
     @cached_property
-    def commit(self) -> str | None:
+    def commit(self) -> CommitId | None:
         """Names the commit that landed the most of it."""
         landed = [(one.landing, one.hunk) for one in self.hunks if one.landing]
         return _heaviest([pair for pair in landed if not pair[1].is_tidying] or landed)
@@ -109,7 +110,7 @@ class PatchHistory:
         return tuple(one for one in self.hunks if one.state is HunkState.REVERTED)
 
     @cached_property
-    def reverted_by(self) -> str | None:
+    def reverted_by(self) -> CommitId | None:
         if not any(one.hunk.is_distinctive for one in self.reverted) and not self.landed_whole:
             return None  # a brace that came and went says nothing about this patch
         return _heaviest([(one.revert.step, one.hunk) for one in self.reverted if one.revert])
@@ -129,8 +130,8 @@ class PatchHistory:
         return sum(one.hunk.weight for one in self.hunks if one.state in states) / max(total, 1)
 
 
-def _heaviest(steps: Iterable[tuple[Step, Hunk]]) -> str | None:
-    by_commit: dict[tuple[int, str], list[Hunk]] = {}
+def _heaviest(steps: Iterable[tuple[Step, Hunk]]) -> CommitId | None:
+    by_commit: dict[tuple[int, CommitId], list[Hunk]] = {}
     for step, hunk in steps:
         by_commit.setdefault(step[:2], []).append(hunk)
     if len(by_commit) < 2:
@@ -147,7 +148,9 @@ class Tracer:
         self._hunks: dict[FileChange, list[Hunk]] = {}
         self._followers: dict[Hunk, Follower] = {}
 
-    def trace(self, change: Change, tree: str, wanted: Callable[[Hunk], bool] | None = None) -> PatchHistory:
+    def trace(
+        self, change: Change, tree: TreeId, wanted: Callable[[Hunk], bool] | None = None
+    ) -> PatchHistory:
         """Follows a change's hunks, and looks for them in `tree`, where they would be applied."""
         for file in change:
             if file not in self._hunks:
@@ -164,7 +167,7 @@ class Tracer:
                 found[at] = one.doubting(Doubt.REMOVED_BY_OTHER_WORK)
         return PatchHistory(tuple(found))
 
-    def _judged(self, hunk: Hunk, change: Change, tree: str) -> HunkHistory:
+    def _judged(self, hunk: Hunk, change: Change, tree: TreeId) -> HunkHistory:
         if hunk not in self._followers:
             self._followers[hunk] = Follower(self.history, hunk)
         followed = self._followers[hunk].ending_in(tree)
@@ -172,7 +175,7 @@ class Tracer:
         doubts = tuple(self._doubts(plain, followed, change, tree))
         return replace(plain, doubts=doubts) if doubts else plain
 
-    def _doubts(self, one: HunkHistory, followed: Followed, change: Change, tree: str) -> Iterator[Doubt]:
+    def _doubts(self, one: HunkHistory, followed: Followed, change: Change, tree: TreeId) -> Iterator[Doubt]:
         if one.state is HunkState.LANDED_THEN_EDITED:
             yield from doubts_after_edits(self.blobs, followed)
         elif one.state is HunkState.LANDED:

@@ -17,7 +17,7 @@ from patchq.landing.moves import Home, find_home
 from patchq.landing.places import Place, State, in_own_function, locate, place_after
 from patchq.landing.reverts import later_change
 from patchq.merge.blobs import Lines, edits_touching
-from patchq.model.objects import Entry
+from patchq.model.objects import Entry, TreeId
 
 
 class Followed(NamedTuple):
@@ -55,7 +55,7 @@ class Follower:
             self._tracks[step.version] = self._advance(step)
             self._last = step.version
 
-    def ending_in(self, tree: str) -> Followed:
+    def ending_in(self, tree: TreeId) -> Followed:
         """`tree` is upstream's last one, with any patches that have been carried so far."""
         hunk = self._hunk
         version = self._history.version_in(tree, hunk.file)

@@ -8,7 +8,7 @@ from patchq.merge.change import Change, FileChange
 from patchq.merge.lines import merge_adjacent
 from patchq.merge.markers import Marked, Region, parse_marked
 from patchq.merge.texts import Versions, merge_texts
-from patchq.model.objects import Entry
+from patchq.model.objects import Entry, TreeId
 from patchq.model.verdicts import ConflictKind
 
 
@@ -37,7 +37,7 @@ class FileConflict:
 
 @dataclass(frozen=True)
 class Merge:
-    tree: str  # with the files that merged cleanly
+    tree: TreeId  # with the files that merged cleanly
     conflicts: tuple[FileConflict, ...]
 
 

@@ -1,7 +1,10 @@
 """Git objects as plain values."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, NewType
+
+CommitId = NewType("CommitId", str)
+TreeId = NewType("TreeId", str)
 
 FILE = 0o100644
 EXECUTABLE = 0o100755
@@ -9,7 +12,7 @@ SYMLINK = 0o120000
 GITLINK = 0o160000
 FOLDER = 0o040000
 
-EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+EMPTY_TREE = TreeId("4b825dc642cb6eb9a060e54bf8d69288fbee4904")
 EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 
 
@@ -36,9 +39,9 @@ class PathChange(NamedTuple):
 
 @dataclass(frozen=True)
 class Commit:
-    id: str
-    tree: str
-    parents: tuple[str, ...]
+    id: CommitId
+    tree: TreeId
+    parents: tuple[CommitId, ...]
     author_name: str
     author_email: str
     author_time: str  # seconds and zone, as in `1700000000 +0100`

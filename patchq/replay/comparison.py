@@ -10,6 +10,7 @@ from patchq.landing.likeness import Scorer
 from patchq.landing.proof import Tracer
 from patchq.merge.change import Change, paths_of
 from patchq.merge.renames import Renames
+from patchq.model.objects import TreeId
 from patchq.model.verdicts import Judgement
 from patchq.stack.stack import AppliedPatch, Stack
 from patchq.upstream.base_tree import Pin, with_history
@@ -21,7 +22,7 @@ class Comparison:
 
     origin: Pin
     target: Pin
-    floor: str  # the target's tree before any of these patches
+    floor: TreeId  # the target's tree before any of these patches
     renames: Renames
     paths: frozenset[str]
     history: History

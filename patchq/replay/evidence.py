@@ -15,6 +15,7 @@ from patchq.landing.proof import HunkHistory, PatchHistory
 from patchq.merge.blobs import BlobCache, Span
 from patchq.merge.change import Change, FileChange, paths_of
 from patchq.merge.trees import FileConflict, Merge, merge_change, unpaired
+from patchq.model.objects import CommitId, TreeId
 from patchq.model.verdicts import ConflictKind, HunkState, Judgement, Verdict
 from patchq.replay.comparison import Comparison
 from patchq.replay.remainder import without_landed
@@ -31,14 +32,15 @@ class Earlier:
     stopped: tuple[AppliedPatch, ...] = ()  # they aren't in the tree
     reverted: frozenset[str] = frozenset()
     restricted: tuple[AppliedPatch, ...] = ()  # carried for some builds only
-    last_landing: str | None = None  # the commit of the patch just before, if that one landed
+    last_landing: CommitId | None = None  # the commit of the patch just before, if that one landed
 
     def then(self, applied: AppliedPatch, judgement: Judgement, carried: AppliedPatch | None) -> "Earlier":
+        landing = judgement.upstream_commit
         return Earlier(
             (*self.stopped, applied) if judgement.stops else self.stopped,
             self.reverted | {applied.name} if judgement.reverted_by else self.reverted,
             (*self.restricted, carried) if carried and carried.entry.is_restricted else self.restricted,
-            judgement.upstream_commit if judgement.verdict is Verdict.UPSTREAMED else None,
+            CommitId(landing) if landing and judgement.verdict is Verdict.UPSTREAMED else None,
         )
 
 
@@ -48,7 +50,7 @@ class Evidence:
 
     applied: AppliedPatch
     comparison: Comparison
-    onto: str
+    onto: TreeId
     earlier: Earlier
     needs: Needs
     squashes: Squashes
@@ -132,7 +134,7 @@ class Evidence:
     def hints(self) -> Hints:
         return Hints.of(self.applied.patch)
 
-    def is_dismissed(self, commit: str) -> bool:
+    def is_dismissed(self, commit: CommitId) -> bool:
         return commit.startswith(self.applied.entry.not_upstream)
 
     @cached_property
@@ -218,7 +220,7 @@ class Evidence:
         subject, reverted = self.applied.patch.text.message.subject, sorted(self.earlier.reverted)
         return digest(entry, subject, self.change, commits, files, stopped, reverted)
 
-    def cite(self, commit: str) -> str:
+    def cite(self, commit: CommitId) -> str:
         cut = ", where the shallow history ends" if commit in self.blobs.store.shallow else ""
         return f'{commit[:12]} "{self.comparison.history.commit(commit).subject}"{cut}'
 

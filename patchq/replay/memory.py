@@ -16,7 +16,7 @@ from patchq.merge.change import Change
 from patchq.merge.markers import Region
 from patchq.merge.trees import FileConflict
 from patchq.model.mail import PatchText
-from patchq.model.objects import EMPTY_TREE, Entry
+from patchq.model.objects import EMPTY_TREE, Entry, TreeId
 from patchq.model.verdicts import ConflictKind
 from patchq.replay.decisions import Content, Move, Resolution, ResolvedFile
 from patchq.stack.applying import apply_text
@@ -53,7 +53,7 @@ def write_resolution(store: Store, name: str, resolution: Resolution) -> bytes:
     return "\n".join([*lines, "", ""]).encode() + diff
 
 
-def read_resolution(upstream: Upstream, saved: bytes, patch: Patch, onto: str) -> Resolution | None:
+def read_resolution(upstream: Upstream, saved: bytes, patch: Patch, onto: TreeId) -> Resolution | None:
     """Gives None for a file that is damaged or no longer fits."""
     store = upstream.store
     header, start, rest = saved.partition(b"\ndiff --git ")

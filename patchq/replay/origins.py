@@ -9,7 +9,7 @@ from patchq.landing.blame import blame
 from patchq.merge.alignment import squeeze
 from patchq.merge.blobs import BlobCache
 from patchq.merge.trees import FileConflict
-from patchq.model.objects import EMPTY_BLOB, Entry
+from patchq.model.objects import EMPTY_BLOB, Entry, TreeId
 from patchq.model.verdicts import CommitInfo, ConflictKind
 from patchq.replay.comparison import Comparison
 
@@ -20,7 +20,7 @@ _FAMILY = {suffix: family for family in _FAMILIES for suffix in family.split()}
 
 
 class Origins:
-    def __init__(self, blobs: BlobCache, comparison: Comparison, onto: str) -> None:
+    def __init__(self, blobs: BlobCache, comparison: Comparison, onto: TreeId) -> None:
         self._blobs, self._comparison, self._onto = blobs, comparison, onto
         self._commits: dict[str, tuple[CommitInfo, ...]] = {}
         self._written: dict[str, dict[str, str]] = {}

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from patchq.merge.trees import Merge
+from patchq.model.objects import EMPTY_TREE, TreeId
 from patchq.model.verdicts import Judgement, Settled, Verdict
 from patchq.replay.decisions import Decisions
 from patchq.replay.describe import describe_hunks
@@ -18,7 +19,7 @@ class Outcome:
     applied: AppliedPatch  # as it was, with its keys as they are to be
     judgement: Judgement
     carried: AppliedPatch | None = None
-    onto: str = ""  # the tree that it was merged into
+    onto: TreeId = EMPTY_TREE  # the tree that it was merged into
     merge: Merge | None = None  # what to carry, or the conflicts that stop it
     counterpart: str = ""  # the patch that it cancels with
 

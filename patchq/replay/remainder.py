@@ -8,12 +8,12 @@ from patchq.merge.blobs import BlobCache
 from patchq.merge.change import Change, FileChange
 from patchq.merge.lines import merge_superset, splice
 from patchq.merge.trees import Merge, merge_change
-from patchq.model.objects import Entry
+from patchq.model.objects import Entry, TreeId
 from patchq.model.verdicts import ConflictKind
 
 
 def without_landed(
-    blobs: BlobCache, change: Change, failed: Merge, landed: Sequence[Hunk], onto: str
+    blobs: BlobCache, change: Change, failed: Merge, landed: Sequence[Hunk], onto: TreeId
 ) -> Merge | None:
     """Merges without the hunks that landed and then came to conflict, if that leaves no conflict."""
     if not failed.conflicts or not any(hunk.weight for hunk in landed):
@@ -39,7 +39,7 @@ def _starting_with(blobs: BlobCache, file: FileChange, landed: Sequence[Hunk]) -
     return replace(file, old=Entry(mode, blobs.store.write("blob", start)))
 
 
-def local_additions(blobs: BlobCache, change: Change, failed: Merge, onto: str) -> Merge | None:
+def local_additions(blobs: BlobCache, change: Change, failed: Merge, onto: TreeId) -> Merge | None:
     """Merges a backport whose hunks hold upstream's own lines and some more."""
     absorbed = {}
     for conflict in failed.conflicts:
@@ -52,5 +52,5 @@ def local_additions(blobs: BlobCache, change: Change, failed: Merge, onto: str) 
     return _if_clean(merge_change(blobs, tuple(absorbed.get(file, file) for file in change), onto), onto)
 
 
-def _if_clean(merge: Merge, onto: str) -> Merge | None:
+def _if_clean(merge: Merge, onto: TreeId) -> Merge | None:
     return None if merge.conflicts or merge.tree == onto else merge

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from patchq.landing.events import Happening
+from patchq.model.objects import TreeId
 from patchq.model.verdicts import Judgement, Settled, Verdict
 from patchq.replay.cancelling import cancel_reverts
 from patchq.replay.comparison import Comparison, Target
@@ -88,7 +89,9 @@ class _Run:
             )
         return self._decide(applied, self._comparisons[place], top, earlier)
 
-    def _decide(self, applied: AppliedPatch, comparison: Comparison, top: str, earlier: Earlier) -> Outcome:
+    def _decide(
+        self, applied: AppliedPatch, comparison: Comparison, top: TreeId, earlier: Earlier
+    ) -> Outcome:
         families = self._stack.inputs.families
         below = replace(
             earlier, stopped=tuple(one for one in earlier.stopped if applied.sits_on(one, families))

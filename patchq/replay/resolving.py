@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from patchq.merge.blobs import BlobCache
 from patchq.merge.change import Change
 from patchq.merge.trees import Merge
+from patchq.model.objects import TreeId
 from patchq.model.verdicts import Conflict
 from patchq.replay.comparison import Comparison
 from patchq.replay.decisions import Decisions
@@ -29,7 +30,7 @@ class Resolving:
     comparison: Comparison
     patch: Patch
     change: Change  # under the paths that `onto` has
-    onto: str
+    onto: TreeId
     decisions: Decisions
     remembered: Mapping[str, bytes]
     _answered: dict[tuple[int, bool], "Answered"] = field(default_factory=dict, init=False)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from patchq.landing.thresholds import MOST_FIXUPS, MOST_SQUASH_TRIES
 from patchq.merge.change import Change, change_between
 from patchq.merge.trees import merge_change
+from patchq.model.objects import CommitId, TreeId
 from patchq.replay.comparison import Comparison
 from patchq.stack.needs import Needs
 from patchq.stack.stack import AppliedPatch
@@ -22,8 +23,8 @@ class Standing(Enum):
 class Squash(NamedTuple):
     standing: Standing
     members: tuple[str, ...]
-    commit: str
-    reverted_by: str | None = None
+    commit: CommitId
+    reverted_by: CommitId | None = None
 
     def others(self, name: str) -> str:
         return ", ".join(member for member in self.members if member != name)
@@ -42,7 +43,7 @@ class Squashes:
         return self._known.get(applied.name)
 
     def search(
-        self, first: AppliedPatch, comparison: Comparison, onto: str, last_landing: str | None
+        self, first: AppliedPatch, comparison: Comparison, onto: TreeId, last_landing: CommitId | None
     ) -> Squash | None:
         """Tries a patch together with those that build on it."""
         if last_landing or any(map(comparison.history.steps, comparison.relocate(first.change))):
@@ -116,7 +117,11 @@ class Squashes:
 
 
 def _weigh(
-    comparison: Comparison, names: tuple[str, ...], change: Change, onto: str, last_landing: str | None
+    comparison: Comparison,
+    names: tuple[str, ...],
+    change: Change,
+    onto: TreeId,
+    last_landing: CommitId | None,
 ) -> Squash | None:
     if not change:
         return Squash(Standing.EMPTY, names, last_landing) if last_landing else None

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from patchq.landing.proof import PatchHistory
 from patchq.merge.trees import Merge, merge_change
+from patchq.model.objects import CommitId
 from patchq.model.verdicts import HunkState, Verdict
 from patchq.replay.evidence import Evidence
 from patchq.replay.remainder import local_additions
@@ -19,8 +20,8 @@ class Ruling:
     verdict: Verdict
     reason: str
     merge: Merge  # what carrying the patch would give
-    commit: str | None = None
-    reverted_by: str | None = None
+    commit: CommitId | None = None
+    reverted_by: CommitId | None = None
     difference: str = ""
     blocked_by: tuple[str, ...] = ()
 
@@ -186,7 +187,7 @@ def judge(facts: Evidence, *, kept: bool = False) -> Ruling:
     return replace(ruling, reason=reason, reverted_by=revert)
 
 
-def _revert(facts: Evidence) -> str | None:
+def _revert(facts: Evidence) -> CommitId | None:
     """Names the commit that took back the patch, the squash that had it, or its form after review."""
     return (
         facts.history.reverted_by

@@ -11,6 +11,7 @@ from patchq.merge.change import Change, change_between, effect, paths_of
 from patchq.merge.trees import Merge, merge_change
 from patchq.model.arches import Families
 from patchq.model.mail import PatchText
+from patchq.model.objects import TreeId
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.selection import Selection
 from patchq.model.series import PatchEntry
@@ -42,9 +43,9 @@ class AppliedPatch:
 
     patch: Patch
     pin: Pin
-    floor: str  # the repository's tree when the patch's stage began
-    before: str
-    after: str
+    floor: TreeId  # the repository's tree when the patch's stage began
+    before: TreeId
+    after: TreeId
     change: Change
     alternative: bool = False
     provisional: bool = False  # it sits on a tree whose generator has not run
@@ -121,7 +122,7 @@ class Stack:
                 floor[repository] = pin.tree
         return self.pins[repository]
 
-    def floor(self, repository: str) -> str:
+    def floor(self, repository: str) -> TreeId:
         return self.floors[self.stage][repository]
 
     def enter(self, stage: str) -> None:
@@ -160,7 +161,7 @@ class Stack:
     def fetch(self, repository: str, paths: Iterable[str]) -> None:
         self.pins[repository].upstream.need_files(self.trees[repository], paths)
 
-    def reach(self, entry: PatchEntry) -> str:
+    def reach(self, entry: PatchEntry) -> TreeId:
         """Readies the stack for a patch, and gives the tree that it would sit on."""
         self.enter(entry.stage)
         self.open(entry.submodule)
@@ -173,10 +174,12 @@ class Stack:
         change = change_between(self.store, before, after)
         pin, floor = self.pins[repository], self.floor(repository)
         self.applied_patches.append(
-            AppliedPatch(patch, pin, floor, before, after, change, bool(beside), self.provisional)
+            AppliedPatch(
+                patch, pin, floor, TreeId(before), TreeId(after), change, bool(beside), self.provisional
+            )
         )
         if not beside:
-            self.trees[repository] = after
+            self.trees[repository] = TreeId(after)
         return self.applied_patches[-1]
 
     def push_from_view(self, patch: Patch, before: str, after: str) -> AppliedPatch:
@@ -253,7 +256,7 @@ class Stack:
             else self.push(applied.patch, merged.tree)
         )
 
-    def own_tree(self, entry: PatchEntry) -> str | None:
+    def own_tree(self, entry: PatchEntry) -> TreeId | None:
         """Gives the stack less the patches that an entry's selection leaves out, if that is another tree."""
         selection = Selection(entry.arch, entry.os, self.inputs.families)
         if not entry.is_restricted or all(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from patchq.git.trees import entry_at
 from patchq.model.errors import BadInput
-from patchq.model.objects import FOLDER, GITLINK
+from patchq.model.objects import FOLDER, GITLINK, CommitId, TreeId
 from patchq.model.project import Project
 from patchq.model.series import Base
 from patchq.upstream.base import FULL_ID, Upstream
@@ -23,13 +23,14 @@ class Pin:
     """One repository at one commit."""
 
     upstream: Upstream
-    commit: str
-    tree: str
+    commit: CommitId
+    tree: TreeId
     subdir: str = ""  # where the project lives, when the repository is the monorepo that it moved to
 
     @classmethod
     def at(cls, upstream: Upstream, commit: str, subdir: str = "") -> "Pin":
-        return cls(upstream.holder_of(commit), commit, upstream.store.commit(commit).tree, subdir)
+        found = upstream.store.commit(commit)
+        return cls(upstream.holder_of(commit), found.id, found.tree, subdir)
 
 
 def with_history(origin: Pin, target: Pin) -> tuple[Pin, Pin]:

@@ -12,7 +12,7 @@ from patchq.merge.change import change_between
 from patchq.merge.trees import Merge, merge_change
 from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput
-from patchq.model.objects import Commit, Entry
+from patchq.model.objects import Commit, CommitId, Entry, TreeId
 from patchq.upstream.base import Upstream
 from patchq.upstream.sources import blobs_of, parent_tree
 
@@ -20,8 +20,8 @@ from patchq.upstream.sources import blobs_of, parent_tree
 @dataclass(frozen=True)
 class Link:
     commit: Commit
-    before: str
-    after: str
+    before: TreeId
+    after: TreeId
 
 
 @dataclass
@@ -55,11 +55,11 @@ def first_parent_line(store: Store, tip: str, start: str, own: Sequence[str]) ->
     """
     line, known = [], set(own)
     for commit in map(store.commit, filter(known.__contains__, mainline(store, tip, start))):
-        first, *others = commit.parents or ("",)
+        first, *others = commit.parents or (CommitId(""),)
         if others and known.issuperset(only_in(store, commit.id, [first])):
             commit = replace(commit, parents=(first,))
         elif others and is_ancestor(store, start, commit.id):
-            commit = replace(commit, parents=(first, start))
+            commit = replace(commit, parents=(first, CommitId(start)))
         line.append(commit)
     return line
 
@@ -163,6 +163,6 @@ class Straightener:
             return False
         if len(commit.parents) > 1:
             self._line.notes.append(f"{describe(commit)} makes changes of its own, so it is a patch")
-        self._line.links.append(Link(commit, self._tree, after))
-        self._tree = after
+        self._line.links.append(Link(commit, self._tree, TreeId(after)))
+        self._tree = TreeId(after)
         return True

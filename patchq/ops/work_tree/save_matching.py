@@ -16,7 +16,7 @@ _ENOUGH = 3.0
 def identify(saved: Mapping[str, CommitEdit], current: Sequence[CommitEdit]) -> dict[str, str]:
     """Maps commits to the names of the patches that they were made from, the surest pairs first."""
     present = {edit.commit.id for edit in current}
-    names = {old.commit.id: name for name, old in saved.items() if old.commit.id in present}
+    names: dict[str, str] = {old.commit.id: name for name, old in saved.items() if old.commit.id in present}
     stamps = Counter(map(_stamp, saved.values()))
     pairs = [
         (_likeness(name, old, edit, stamps[_stamp(old)] == 1), name, edit.commit.id)

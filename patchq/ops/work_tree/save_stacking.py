@@ -10,6 +10,7 @@ from patchq.merge.trees import Merge
 from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded
 from patchq.model.mail import PatchText
+from patchq.model.objects import TreeId
 from patchq.model.selection import Selection
 from patchq.model.series import PatchEntry
 from patchq.ops.work_tree.save_reading import CommitEdit
@@ -101,7 +102,7 @@ def stack_commits(inputs: StackInputs, saved: Sequence[SavedSeries], order: Sequ
         before = graft(stack.store, edit.before, added)
         change = change_between(stack.store, before, edit.after)
         pin, floor = stack.pins[edit.repository], stack.floor(edit.repository)
-        stack.take(AppliedPatch(one.patch, pin, floor, before, edit.after, change))
+        stack.take(AppliedPatch(one.patch, pin, floor, before, TreeId(edit.after), change))
         if stack.left_out:
             raise ActionNeeded(
                 f"{edit.label} conflicts in {stack.left_out[0][1].conflicts[0].file.path} with what the "

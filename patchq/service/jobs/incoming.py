@@ -7,7 +7,7 @@ from patchq.git.content import diff_trees
 from patchq.git.trees import changes, graft
 from patchq.merge.change import change_between
 from patchq.model.mail import PatchText
-from patchq.model.objects import PathChange
+from patchq.model.objects import PathChange, TreeId
 from patchq.model.series import DroppedPatch
 from patchq.service.jobs.job import Picked
 from patchq.stack.stack import AppliedPatch, Patch, Stack
@@ -31,7 +31,7 @@ def wanted_changes(start: Pin, end: str, exclude: Sequence[str]) -> list[PathCha
     ]
 
 
-def tree_after(start: Pin, end: str, exclude: Sequence[str]) -> str:
+def tree_after(start: Pin, end: str, exclude: Sequence[str]) -> TreeId:
     changed = wanted_changes(start, end, exclude)
     start.upstream.need_blobs(blobs_of(changed))
     return graft(start.upstream.store, start.tree, {change.path: change.new for change in changed})

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from patchq.git.folders import remove_folder
+from patchq.model.objects import EMPTY_TREE
 from patchq.replay.decisions import patch_id
 from patchq.replay.outcome import Outcome
 from patchq.service.context import Context
@@ -97,7 +98,7 @@ class Workplace:
         pending, merge = self.pending, stop.merge
         pending.patch_id, pending.files = patch_id(stop.applied.patch), _files_to_open(attempt, stop)
         pending.submodule, pending.tree = (stop.judgement.submodule, merge.tree) if merge else ("", "")
-        opened = merge if isinstance(merge, OpenMerge) else OpenMerge("", ())
+        opened = merge if isinstance(merge, OpenMerge) else OpenMerge(EMPTY_TREE, ())
         pending.settled, pending.moves, pending.memory_key = (
             dict(opened.settled),
             opened.moves,
