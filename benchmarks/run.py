@@ -145,6 +145,38 @@ def one_file(work, options):
     print(f"{many / few:.1f} times the time for 10 times the patches")
 
 
+def projects(work, options):
+    """Bumps 6 and 60 projects. Each has a clone of its own, 20 patches, and a `default` that must move."""
+    folder = generated(work, Shape(files=2_000, commits=400))
+    first, _ = workspace(folder, folder / "upstream", folder / "patches")
+    jobs, peaks = {}, {}
+    for number in (6, 60):
+        start, place = folder / f"{number}-projects", folder / f"{number}-bumped"
+        shutil.rmtree(start, ignore_errors=True)
+        entries = []
+        for name in (f"lib{index}" for index in range(number)):
+            if not (clone := folder / "clones" / name).exists():
+                run([["git", "clone", "-q", "--bare", folder / "upstream", clone]], folder)
+                run([["git", "tag", "v2.0", "new"]], clone)
+            shutil.copytree(first / "series/lib", start / "series" / name)
+            entries.append(f"  {name}:\n    url: '{clone}'\n    default: old\n")
+        (start / "upstream-map.yaml").write_text("format: 1\nprojects:\n" + "".join(entries))
+
+        def job(start=start, place=place, number=number):
+            for stale in (place, os.environ["PATCHQ_CACHE_DIR"]):
+                shutil.rmtree(stale, ignore_errors=True)
+            shutil.copytree(start, place)
+            sample = run([[PATCHQ, "bump"]], place)
+            if len(list(place.glob("series/*/v2.0"))) != number:
+                raise SystemExit(f"the bump in {place} left projects out")
+            peaks[number] = max(peaks.get(number, 0), sample[1])
+            return sample
+
+        jobs[f"bump of {number} projects"] = job
+    few, many = compare(jobs, options.runs).values()
+    print(f"{many / few:.1f} times the time and {peaks[60] / peaks[6]:.1f} times the memory")
+
+
 def release_branch(work, options):
     """Carries AMDMIGraphX's 6.4 branch onto 7.0. Git skips each conflict, to see every commit too."""
     if not options.migraphx:
@@ -236,7 +268,7 @@ def real_history(work, options):
 def main():
     jobs = {
         job.__name__: job
-        for job in (peers, scaling, one_file, release_branch, remote, real_history, large_patch)
+        for job in (peers, scaling, one_file, projects, release_branch, remote, real_history, large_patch)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="a folder for the generated repositories, which are reused")

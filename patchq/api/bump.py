@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Literal, overload
 
-from patchq.api.arguments import AnyPath, Several, several
+from patchq.api.arguments import AnyPath, Several, as_path, several
 from patchq.api.commands import Commands
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput
@@ -27,6 +27,9 @@ class BumpCommands(Commands):
         accept_suggestions: bool = False,
         accept_likely: bool = False,
         decisions: AnyPath | None = None,
+        pr: bool = False,
+        save_proposal: AnyPath | None = None,
+        proposal: AnyPath | None = None,
         offline: bool = False,
         run_stages: bool = False,
     ) -> "BumpResult": ...
@@ -41,6 +44,9 @@ class BumpCommands(Commands):
         accept_suggestions: bool = False,
         accept_likely: bool = False,
         decisions: AnyPath | None = None,
+        pr: bool = False,
+        save_proposal: AnyPath | None = None,
+        proposal: AnyPath | None = None,
         offline: bool = False,
         run_stages: bool = False,
     ) -> "BumpResult | Done":
@@ -56,10 +62,23 @@ class BumpCommands(Commands):
             table = None if decisions is None else read_decisions(self._input(decisions))
             answers = Answers(accept_suggestions=accept_suggestions, accept_likely=accept_likely, table=table)
             request = BumpRequest(several(*projects), onto, answers, dry_run, partial)
-            if not abort:
-                return bump(context, request)
-            if request != BumpRequest():
+            is_bare = request == BumpRequest() and save_proposal is None
+            if abort and (pr or proposal is not None or not is_bare):
                 raise BadInput(
                     "--abort goes with no other action", "Run `$COMMAND` alone.", Command("bump", "--abort")
                 )
-            return abort_bump(context)
+            if proposal is not None and not (pr and is_bare):
+                raise BadInput("--proposal holds a finished bump", "Give it with --pr, and no other option.")
+            if pr and save_proposal is not None:
+                raise BadInput("--pr and --save-proposal exclude each other", "Give one of them.")
+            if abort:
+                return abort_bump(context)
+            if dry_run or not (pr or save_proposal is not None):
+                return bump(context, request)
+            from patchq.ops.bumping import bot
+
+            if proposal is not None:
+                return bot.publish_proposal(context, self._input(proposal))
+            if save_proposal is not None:
+                return bot.save_proposal(context, request, as_path(save_proposal).absolute())
+            return bot.bump_as_pull(context, request)

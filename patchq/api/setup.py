@@ -10,7 +10,8 @@ from patchq.model.commands import Command
 from patchq.model.errors import BadInput, os_errors
 
 if TYPE_CHECKING:
-    from patchq.model.results import CacheReport, Done, Listing, RebaseResult
+    from patchq.model.bumping import BumpResult
+    from patchq.model.results import CacheReport, Done, Listing
 
 
 class CacheAction(StrEnum):
@@ -20,8 +21,8 @@ class CacheAction(StrEnum):
 
 
 class SetupCommands(Commands):
-    def demo(self, folder: AnyPath = "patchq-demo") -> tuple[str, "RebaseResult"]:
-        """Builds a small offline example. Gives its folder, and a dry run of a rebase there."""
+    def demo(self, folder: AnyPath = "patchq-demo") -> tuple[str, "BumpResult"]:
+        """Builds a small offline example. Gives its folder, and a dry run of a bump there."""
         from patchq.ops.demo import run_demo
 
         with os_errors():

@@ -39,6 +39,15 @@ def bump(
     decisions: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A CSV report with its decisions filled in.")
     ] = None,
+    pr: Annotated[
+        bool, typer.Option("--pr", help="Open or update a pull request, and leave the workspace as it is.")
+    ] = False,
+    save_proposal: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save what --pr would push, which needs no token.")
+    ] = None,
+    proposal: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="With --pr: push a saved proposal, and run nothing.")
+    ] = None,
     rendering: TableFormat = TableRendering.TEXT,
     offline: Offline = False,
     run_stages: RunStages = False,
@@ -56,6 +65,9 @@ def bump(
         accept_suggestions=accept_suggestions,
         accept_likely=accept_likely,
         decisions=decisions,
+        pr=pr,
+        save_proposal=save_proposal,
+        proposal=proposal,
         offline=offline,
         run_stages=run_stages,
     )

@@ -14,8 +14,8 @@ def demo(
     ctx: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to build it.")] = Path("patchq-demo"),
 ) -> None:
-    """Build a small offline example and run a rebase in it."""
-    from patchq.report.text import demo_text
+    """Build a small offline example and run a bump in it."""
+    from patchq.report.demo_text import demo_text
 
     write_page(demo_text(*workspace(ctx).demo(folder)))
 

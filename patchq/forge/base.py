@@ -56,6 +56,11 @@ class Forge(ABC):
         return str(name) if name else None
 
     @_expecting_a_forge()
+    def full_name(self) -> str:
+        """OWNER/NAME as it is now, which differs from the URL's after a move."""
+        return str(self._upstream["full_name"])
+
+    @_expecting_a_forge()
     def clone_url(self) -> str:
         return self._as_fork(self._upstream).push_url
 
@@ -136,6 +141,11 @@ class Forge(ABC):
         """Sets the title and body. A draft stays a draft."""
         fields = {"title": self._title_for(title, pull.state is PullState.DRAFT), "body": body}
         return self._as_pull(self._client.write("PATCH", f"{self._repo}/pulls/{pull.number}", fields))
+
+    @_expecting_a_forge()
+    def set_draft(self, pull: Pull, *, draft: bool) -> Pull:
+        self._set_draft(pull, draft)
+        return self.read_pull(pull.number)
 
     @_expecting_a_forge()
     def read_pull(self, number: int) -> Pull:
@@ -240,6 +250,9 @@ class Forge(ABC):
 
     @abstractmethod
     def _creation_fields(self, fork: Fork, title: str, draft: bool) -> dict[str, object]: ...
+
+    @abstractmethod
+    def _set_draft(self, pull: Pull, draft: bool) -> None: ...
 
     @abstractmethod
     def _title_for(self, title: str, draft: bool) -> str: ...

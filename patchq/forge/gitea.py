@@ -36,6 +36,10 @@ class Gitea(Forge):
     def _creation_fields(self, fork: Fork, title: str, draft: bool) -> dict[str, object]:
         return {"title": self._title_for(title, draft)}
 
+    def _set_draft(self, pull: Pull, draft: bool) -> None:
+        fields = {"title": self._title_for(pull.title, draft)}
+        self._client.write("PATCH", f"{self._repo}/pulls/{pull.number}", fields)
+
     def _title_for(self, title: str, draft: bool) -> str:
         return f"WIP: {title}" if draft and not _DRAFT_PREFIX.match(title) else title
 

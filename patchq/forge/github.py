@@ -11,7 +11,7 @@ from patchq.forge.base import Forge
 from patchq.forge.client import CLASSIC_TOKEN, PAGE_SIZE
 from patchq.forge.failures import Refused
 from patchq.forge.values import APPROVED, CHANGES_REQUESTED, FAILING, PASSING, PENDING, Fork, Pull
-from patchq.model.errors import BadInput
+from patchq.model.errors import BadInput, ExternalFailure
 
 API_VERSION = "2022-11-28"
 
@@ -69,6 +69,15 @@ class GitHub(Forge):
         if fork.repo.lower() != upstream and upstream.startswith(f"{fork.owner.lower()}/"):
             fields["head_repo"] = fork.repo
         return fields
+
+    def _set_draft(self, pull: Pull, draft: bool) -> None:
+        """Only GraphQL can, and on GitHub Enterprise that is beside the REST API's folder."""
+        change = "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview"
+        query = f"mutation($id: ID!) {{ {change}(input: {{pullRequestId: $id}}) {{ clientMutationId }} }}"
+        variables = {"id": self._client.get(f"{self._repo}/pulls/{pull.number}")["node_id"]}
+        path = "/../graphql" if self.location.api.endswith("/v3") else "/graphql"
+        if errors := self._client.write("POST", path, {"query": query, "variables": variables}).get("errors"):
+            raise ExternalFailure(str(errors[0]["message"]), "Change it on the pull request's page.")
 
     def _title_for(self, title: str, draft: bool) -> str:
         return title

@@ -97,6 +97,12 @@ class Remote:
             name: commit for commit, name in re.findall(r"(\w{40})\trefs/heads/(.+)", decode(done.stdout))
         }
 
+    def commit_at(self, ref: str) -> str | None:
+        done = self._run(["ls-remote", "--", self.url, ref])
+        self._check(done, "read")
+        found = re.search(rf"(\w{{40}})\t{re.escape(ref)}$", decode(done.stdout), re.MULTILINE)
+        return found[1] if found else None
+
     def fetch(self, branches: Mapping[str, str]) -> None:
         """Brings in the commits and trees of those branches whose heads the store lacks."""
         wanted = [f"refs/heads/{name}\n" for name, commit in branches.items() if not self.store.has(commit)]

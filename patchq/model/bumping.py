@@ -1,6 +1,7 @@
 """What a bump is asked for, and what comes of it."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 from patchq.model.errors import ActionNeeded
 from patchq.model.rebasing import Answers
@@ -26,12 +27,30 @@ class ProjectFailure:
     exit_code: int
 
 
+class PullOutcome(StrEnum):
+    OPENED = "opened"
+    UPDATED = "updated"
+    UNCHANGED = "unchanged"
+    LEFT_ALONE = "left-alone"  # its branch has a person's commit
+    CLOSED = "closed"  # this very bump was proposed before, and merged or turned down
+
+
+@dataclass(frozen=True)
+class BumpPull:
+    outcome: PullOutcome
+    branch: str
+    url: str | None
+    draft: bool
+
+
 @dataclass(frozen=True)
 class BumpResult:
     projects: tuple[RebaseResult, ...] = ()  # those that have somewhere to go
     up_to_date: tuple[str, ...] = ()
     failed: tuple[ProjectFailure, ...] = ()
     dry_run: bool = False
+    is_proposal: bool = False  # what is written went into a commit, and not into the workspace
+    pr: BumpPull | None = None
 
     @property
     def written(self) -> bool:
@@ -49,4 +68,5 @@ class BumpResult:
 
     @property
     def exit_code(self) -> int:
-        return max((one.exit_code for one in self.failed), default=ActionNeeded.exit_code * self.stopped)
+        needs_person = bool(self.held_up_by) or bool(self.pr and self.pr.outcome is PullOutcome.LEFT_ALONE)
+        return max((one.exit_code for one in self.failed), default=ActionNeeded.exit_code * needs_person)

@@ -1,26 +1,26 @@
-"""`patchq demo`: a small upstream, a series on it, and a rebase."""
+"""`patchq demo`: two small upstreams, a series on each, and a bump."""
 
 import difflib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from patchq.git.building import NewCommit, build_repository
+from patchq.model.bumping import BumpRequest, BumpResult
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.events import Events
 from patchq.model.mail import Message
-from patchq.model.rebasing import Answers, Destination
-from patchq.model.results import RebaseResult
 from patchq.model.settings import Settings
 from patchq.ops import setup
+from patchq.ops.bumping.bump import bump
 from patchq.ops.importing.files import import_patches
 from patchq.ops.importing.target import Keys
-from patchq.ops.rebasing.rebase import rebase
 from patchq.patch.writer import mail_patch
 from patchq.service.context import Context
 from patchq.workspace.workspace import Workspace
 
-_PROJECT = "tinyblas"
 _MARKER = ".patchq-demo"
 
 _FILES = {
@@ -116,22 +116,66 @@ _UPSTREAM_WORK = (
 )
 
 
-def run_demo(folder: Path, events: Events, settings: Settings) -> tuple[str, RebaseResult]:
+_FFT_FILES = {
+    "src/plan.cpp": """\
+#include "tinyfft.h"
+
+size_t scratch_bytes(int length, int batch) {
+    return length * batch * sizeof(Complex);
+}
+""",
+    "src/cache.cpp": """\
+#include "tinyfft.h"
+
+const char* cache_home() {
+    return std::getenv("HOME");
+}
+""",
+}
+_WIDE_SIZES = _Edit(
+    "Size large plans in 64 bits",
+    "src/plan.cpp",
+    "length * batch",
+    "size_t(length) * batch",
+    "It overflowed.",
+)
+_WINDOWS_HOME = _Edit(
+    "Find the cache on Windows", "src/cache.cpp", '"HOME"', '"LOCALAPPDATA"', keys=Keys(os=("windows",))
+)
+
+
+class _Example(NamedTuple):
+    name: str
+    patch_folder: str
+    files: Mapping[str, str]
+    series: Sequence[_Edit]
+    upstream_work: Sequence[Sequence[_Edit]]  # the edits of each commit
+    next_release: str
+
+
+_EXAMPLES = (
+    _Example("tinyblas", "patches", _FILES, _SERIES, _UPSTREAM_WORK, "2.0"),
+    _Example("tinyfft", "tinyfft-patches", _FFT_FILES, (_WIDE_SIZES, _WINDOWS_HOME), [[_WIDE_SIZES]], "1.1"),
+)
+
+
+def run_demo(folder: Path, events: Events, settings: Settings) -> tuple[str, BumpResult]:
     """Builds the example, and gives its workspace and the result of a dry run there."""
     folder = _free_folder(folder).absolute()
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARKER).touch()
     setup.init(folder)
-    build_repository(folder / "upstream" / f"{_PROJECT}.git", _history())
-    workspace = Workspace.find(folder)
-    setup.add_project(workspace, folder.joinpath, _PROJECT, f"upstream/{_PROJECT}.git", "main")
-    context = Context(workspace, events, settings)
-    (folder / "patches").mkdir()
-    for number, edit in enumerate(_SERIES, 1):
-        file = folder / "patches" / f"{number:04}-{edit.subject.lower().replace(' ', '-')}.patch"
-        file.write_bytes(_patch(edit))
-        import_patches(context, _PROJECT, [file], "v1.0", None, edit.keys)
-    return str(folder), rebase(context, _PROJECT, None, Destination("v2.0"), Answers(), dry_run=True)
+    context = Context(Workspace.find(folder), events, settings)
+    for example in _EXAMPLES:
+        url, patches = f"upstream/{example.name}.git", folder / example.patch_folder
+        build_repository(folder / url, _history(example))
+        setup.add_project(context.workspace, folder.joinpath, example.name, url, "main")
+        patches.mkdir()
+        for number, edit in enumerate(example.series, 1):
+            file = patches / f"{number:04}-{edit.subject.lower().replace(' ', '-')}.patch"
+            file.write_bytes(_patch(example.files[edit.path], edit))
+            import_patches(context, example.name, [file], "v1.0", None, edit.keys)
+    return str(folder), bump(context, BumpRequest(dry_run=True))
 
 
 def _free_folder(wanted: Path) -> Path:
@@ -147,18 +191,18 @@ def _free_folder(wanted: Path) -> Path:
     return folder
 
 
-def _history() -> list[NewCommit]:
-    files = dict(_FILES)
+def _history(example: _Example) -> list[NewCommit]:
+    files = dict(example.files)
     commits = [NewCommit("Release 1.0", dict(files), "v1.0")]
-    for edits in _UPSTREAM_WORK:
+    for edits in example.upstream_work:
         for edit in edits:
             files[edit.path] = files[edit.path].replace(edit.old, edit.new)
         commits.append(NewCommit(edits[0].subject, dict(files)))
-    return [*commits, NewCommit("Release 2.0", {"VERSION": "2.0\n"}, "v2.0")]
+    version = example.next_release
+    return [*commits, NewCommit(f"Release {version}", {"VERSION": f"{version}\n"}, f"v{version}")]
 
 
-def _patch(edit: _Edit) -> bytes:
-    before = _FILES[edit.path]
+def _patch(before: str, edit: _Edit) -> bytes:
     sides = (before.splitlines(True), before.replace(edit.old, edit.new).splitlines(True))
     diff = "".join(difflib.unified_diff(*sides, f"a/{edit.path}", f"b/{edit.path}"))
     return mail_patch(Message(edit.subject, edit.body, "Demo", "demo@example.org"), diff.encode())

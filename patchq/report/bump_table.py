@@ -1,7 +1,7 @@
 """A bump as CSV to fill in, or as Markdown or HTML to share."""
 
 from patchq.model.bumping import BumpResult
-from patchq.report.bump_text import bump_outcome, bump_summary, is_news, state_of
+from patchq.report.bump_text import bump_summary, is_news, state_of
 from patchq.report.html_page import page, tag
 from patchq.report.markdown import MarkdownDocument, code, prose, table
 from patchq.report.text import rebase_title
@@ -24,13 +24,13 @@ def bump_html(result: BumpResult) -> str:
         )
         for one in sorted(result.projects, key=lambda one: not one.stopped)
     )
-    return page("Bump", f"{bump_summary(result)} {bump_outcome(result)}", failures, sections)
+    return page("Bump", bump_summary(result), failures, sections)
 
 
 def bump_markdown(result: BumpResult) -> str:
     document = MarkdownDocument("patchq bump --dry-run --format html")
     document.block("## Bump")
-    document.block(prose(f"{bump_summary(result)} {bump_outcome(result)}"))
+    document.block(prose(bump_summary(result)))
     add_projects(document, result)
     return document.text()
 

@@ -2,13 +2,22 @@
 
 from dataclasses import asdict
 
-from patchq.model.bumping import BumpResult
+from patchq.model.bumping import BumpResult, PullOutcome
 from patchq.model.commands import Command
 from patchq.model.results import RebaseResult
 from patchq.model.verdicts import Judgement, Verdict
 from patchq.report.json_data import Data, rebase_data
 from patchq.report.page import Page, count
 from patchq.report.verdict_text import add_verdict, label, tally
+
+_PULL_NEWS = {
+    PullOutcome.OPENED: "Opened {url}",
+    PullOutcome.UPDATED: "Updated {url}",
+    PullOutcome.UNCHANGED: "{url} is current.",
+    PullOutcome.CLOSED: "This bump was proposed in {url}, which is closed. Reopen that if you want it.",
+    PullOutcome.LEFT_ALONE: "{branch} has a commit that patchq didn't make, so it was left alone. "
+    "Merge or delete that branch to get the next proposal.",
+}
 
 
 def bump_data(result: BumpResult) -> Data:
@@ -17,6 +26,7 @@ def bump_data(result: BumpResult) -> Data:
         "projects": [rebase_data(project) for project in result.projects],
         "up_to_date": result.up_to_date,
         "failed": [asdict(failure) for failure in result.failed],
+        "pr": result.pr and asdict(result.pr),
     }
 
 
@@ -32,12 +42,17 @@ def bump_summary(result: BumpResult) -> str:
     states = [state_of(project) for project in result.projects]
     states += ["failed"] * len(result.failed) + ["up to date"] * len(result.up_to_date)
     counts = (f"{states.count(state)} {state}" for state in dict.fromkeys(states))
-    return f"{count(len(states), 'project')}: {', '.join(counts)}."
+    tallied = f"{count(len(states), 'project')}: {', '.join(counts)}. " if states else ""
+    return tallied + _outcome(result)
 
 
-def bump_outcome(result: BumpResult) -> str:
+def _outcome(result: BumpResult) -> str:
     if result.dry_run:
         return "This was a dry run, and changed nothing."
+    if result.pr:
+        return _PULL_NEWS[result.pr.outcome].format_map(vars(result.pr))
+    if result.is_proposal:
+        return "The workspace is as it was." if result.projects else "There is nothing to propose."
     if result.written:
         return "One `patchq undo` takes it back."
     return "Nothing is written until all are ready." if result.held_up_by else "Nothing moved."
@@ -61,8 +76,8 @@ def bump_text(result: BumpResult) -> Page:
         page.gap()
     if result.up_to_date:
         page.add("Up to date: ", ", ".join(result.up_to_date))
-    page.add(f"{bump_summary(result)} {bump_outcome(result)}")
-    if not result.dry_run:
+    page.add(bump_summary(result))
+    if not (result.dry_run or result.is_proposal):
         _add_next_steps(page, result)
     return page
 

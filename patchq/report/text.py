@@ -1,6 +1,5 @@
 """Results as terminal text."""
 
-import shlex
 from collections.abc import Sequence
 from functools import partial
 
@@ -162,25 +161,6 @@ def _add_next_steps(page: Page, result: RebaseResult, stop: Judgement) -> None:
             page.command(command("--accept-suggestions"), "To take all of them, in every patch:")
         page.command(command("--drop", stop.name), "If the patch is no longer needed:")
     page.command(command("--abort"), "To give up:")
-
-
-def demo_text(workspace: str, result: RebaseResult) -> Page:
-    page = Page()
-    command = f"patchq rebase {result.project} --onto {result.base.ref}"
-    page.add(f"Built a small upstream and a workspace with {count(len(result.patches), 'patch')}, then ran:")
-    page.command(f"{command} --dry-run")
-    page.gap()
-    page.lines += rebase_text(result).lines
-    page.gap()
-    page.add("Try it yourself:")
-    page.command(f"cd {shlex.quote(workspace)}")
-    page.command("patchq status", "See what has landed, and in which release:")
-    page.command(command, "Rebase for real, and get the conflict in a work folder:")
-    page.command(
-        f"patchq rebase {result.project} --accept-suggestions", "Settle it, here by taking the offer:"
-    )
-    page.command("patchq export --arch gfx1151", "Write the patches for a build:")
-    return page
 
 
 def show_text(result: ShowResult) -> Page:

@@ -19,13 +19,13 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 2  # HEAD is the pull request merged, and HEAD^1 the branch that it goes into
           persist-credentials: false
 %INSTALL%
       - name: Restore the upstream clones
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@v6
         with:
           path: ~/.cache/patchq
           key: patchq-%WORKSPACE_ID%-${{ github.run_id }}
@@ -37,7 +37,7 @@ jobs:
         run: |
           patchq -C "$PATCHQ_WORKSPACE" diff 'HEAD^1' HEAD --format markdown >> "$GITHUB_STEP_SUMMARY"
           patchq -C "$PATCHQ_WORKSPACE" diff 'HEAD^1' HEAD --format html > "$RUNNER_TEMP/review.html"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() && steps.install.outcome == 'success' }}
         with:
           name: patchq-review

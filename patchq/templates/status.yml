@@ -17,12 +17,12 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
 %INSTALL%
       - name: Keep the upstream clones
-        uses: actions/cache@v4
+        uses: actions/cache@v6
         with:
           path: ~/.cache/patchq
           key: patchq-%WORKSPACE_ID%-${{ github.run_id }}
@@ -35,7 +35,7 @@ jobs:
           patchq -C "$PATCHQ_WORKSPACE" status --format markdown >> "$GITHUB_STEP_SUMMARY" || failed=$?
           patchq -C "$PATCHQ_WORKSPACE" status --format html > "$RUNNER_TEMP/status.html" || failed=$?
           exit "${failed:-0}"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() && steps.install.outcome == 'success' }}
         with:
           name: patchq-status

@@ -2,6 +2,7 @@ import pytest
 
 from tests.bump.projects import Projects
 from tests.support.gitea import gitea, gitea_server  # noqa: F401
+from tests.support.github_fake import github  # noqa: F401
 
 
 @pytest.fixture

@@ -125,6 +125,7 @@ def test_the_demo_shows_each_outcome_and_its_steps_work(patchq):
         if line.strip().startswith("patchq ")
     ]
     assert [patchq("-C", "patchq-demo", *step, code=None).returncode for step in steps] == [0, 1, 0, 0]
+    assert (patchq.root / "patchq-demo/series/tinyfft/v1.1/series.yaml").is_file()
     assert "patchq-demo-2" in patchq("demo").stdout
 
 

@@ -14,13 +14,13 @@ needs_bash = pytest.mark.skipif(os.name == "nt" or not shutil.which("bash"), rea
 
 
 def workflows(top):
-    return sorted((top / ".github/workflows").iterdir())
+    return sorted((top / ".github/workflows").iterdir(), key=lambda path: ("bump" in path.name, path))
 
 
 def run_step(path, name, folder, **env):
     workflow = yaml.safe_load(path.read_text())
-    (job,) = workflow["jobs"].values()
-    script = next(step["run"] for step in job["steps"] if step.get("name") == name)
+    steps = (step for job in workflow["jobs"].values() for step in job["steps"])
+    script = next(step["run"] for step in steps if step.get("name") == name)
     script = f'patchq() {{ "{sys.executable}" -m patchq "$@"; }}\n{script}'
     env = environment(**workflow["env"] | env)
     return subprocess.run(["bash", "-ec", script], cwd=folder, env=env, capture_output=True, text=True)
@@ -32,7 +32,7 @@ def test_actionlint_accepts_them(tmp_path, options):
     top = Repo.create(tmp_path / "top").path
     Patchq(top / "third party: 'x'")("init", "--github", *options)
     done = subprocess.run(["actionlint", *workflows(top)], cwd=top, capture_output=True, text=True)
-    assert (done.returncode, len(workflows(top))) == (0, 2), done.stdout + done.stderr
+    assert (done.returncode, len(workflows(top))) == (0, 3), done.stdout + done.stderr
 
 
 def test_the_review_is_safe_on_forks(patchq):
@@ -46,7 +46,7 @@ def test_the_review_is_safe_on_forks(patchq):
 
 def test_an_edited_workflow_is_never_overwritten(patchq):
     assert "PATCHQ_SOURCE" in patchq("init", "--github").stdout
-    review, status = workflows(patchq.root)
+    review, status, _ = workflows(patchq.root)
     edited = review.read_text() + "# ours\n"
     review.write_text(edited)
     assert "has been edited" in patchq("init", "--github", "--install-from", SOURCE).stdout
@@ -69,7 +69,7 @@ def test_the_steps_run_for_a_workspace_in_a_subfolder(desk, four, tmp_path):
     top.commit("Adopt patchq")
     shutil.copytree(desk.patchq.root, inner.root, ignore=shutil.ignore_patterns(".git"), dirs_exist_ok=True)
     top.commit("Add a series")
-    review, status = workflows(top.path)
+    review, status, _ = workflows(top.path)
     unset = run_step(review, "Install patchq", top.path, PATCHQ_SOURCE="")
     assert (unset.returncode, "--install-from" in unset.stdout) == (1, True)
     env = {"GITHUB_STEP_SUMMARY": str(tmp_path / "summary"), "RUNNER_TEMP": str(tmp_path)}

@@ -131,11 +131,18 @@ class FakeGitHub:
         )
         if fault:
             self._faults.remove(fault)
+        if request.path == "/api/graphql":
+            return self._answer_graphql(json.loads(request.body))
         if request.path.startswith("/api/v3/"):
             return self._answer_api(request, fault)
         if fault is None or fault.after_effect:
             reply = self._answer_git(request)
         return (fault.status, fault.headers, b"") if fault else reply
+
+    def _answer_graphql(self, fields):
+        (pull,) = (one for one in self.pulls.values() if one["node_id"] == fields["variables"]["id"])
+        pull["draft"] = "convertPullRequestToDraft" in fields["query"]
+        return 200, {"Content-Type": "application/json"}, b'{"data": {}}'
 
     def _answer_api(self, request, fault):
         for method, route in _ROUTES:
@@ -277,6 +284,7 @@ class FakeGitHub:
         number = len(self.pulls) + 1
         self.pulls[name, number] = {
             "number": number,
+            "node_id": f"PR_{number}",
             "html_url": f"{self.url}/{name}/pull/{number}",
             "title": title,
             "body": body or None,

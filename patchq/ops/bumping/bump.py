@@ -38,8 +38,18 @@ def bump(context: Context, request: BumpRequest) -> BumpResult:
         is_going_on = (request.partial or request.answers) and not (request.projects or request.onto)
         if is_going_on and waiting.members:
             context.events.note("going on with the bump that is pending")
-            return Bump(context, request, waiting).run(waiting.members)
-        return Bump(context, request, waiting).run(members_of(context, request))
+            members: Sequence[Member] = waiting.members
+        else:
+            members = members_of(context, request)
+        result = Bump(context, request, waiting).run(members)
+        note_stale_exports(context, result)
+        return result
+
+
+def note_stale_exports(context: Context, result: BumpResult) -> None:
+    written = (one.project for one in result.projects if one.written)
+    if names := [name for name in written if context.workspace.project(name).export]:
+        context.events.note(f"the build reads the old patches of {', '.join(names)} until `patchq export`")
 
 
 def members_of(context: Context, request: BumpRequest) -> list[Member]:

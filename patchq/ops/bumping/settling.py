@@ -6,7 +6,7 @@ from patchq.model.bumping import BumpRequest
 from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput, ExternalFailure
 from patchq.model.results import Done, RebaseResult
-from patchq.ops.bumping.bump import Bump
+from patchq.ops.bumping.bump import Bump, note_stale_exports
 from patchq.ops.bumping.waiting import WaitingBump, load_waiting, pending_of, save_waiting
 from patchq.service.context import Context
 from patchq.service.jobs import settling
@@ -34,6 +34,7 @@ def finish_member(context: Context, waiting: WaitingBump, plan: JobPlan) -> Reba
             Command("rebase", name, "--continue"),
             Command("bump", "--partial"),
         )
+    note_stale_exports(context, result)
     own = next((one for one in result.projects if one.project == name), plan.result)
     others = tuple(
         f"{one.project}@{one.version}" for one in result.projects if one.written and one is not own

@@ -35,7 +35,7 @@ def init_with_workflows(folder: Path, source: str | None) -> Done:
         "INSTALL": _template("install-steps").rstrip("\n"),
     }
     details, lacks_source = [], False
-    for name in ("review", "status"):
+    for name in ("review", "status", "bump"):
         text = re.sub(r"%([A-Z_]+)%", lambda found: values[found[1]], _template(name))
         path = f".github/workflows/{'-'.join(filter(None, ('patchq', name, slug)))}.yml"
         details.append(_write(DiskFiles(top), path, text, replacing=source is not None))
