@@ -31,7 +31,7 @@ def bump_data(result: BumpResult) -> Data:
 
 
 def state_of(project: RebaseResult) -> str:
-    return "needs a person" if project.stopped else "written" if project.written else "ready"
+    return "stopped" if project.stopped else "written" if project.written else "ready"
 
 
 def is_news(patch: Judgement) -> bool:
@@ -92,9 +92,9 @@ def _add_next_steps(page: Page, result: BumpResult) -> None:
             page.command(Command("rebase", name, "--keep", stop.name), "If the patch is still needed:")
         else:
             page.command(Command("rebase", name, "--continue"), f"Edit the files in {project.workdir}, then:")
-            page.command(
-                Command("rebase", name, "--onto", project.base.ref), "To see its offers, and the other ways:"
-            )
+            if any(conflict.suggestions for conflict in stop.conflicts):
+                page.command(Command("show", name, stop.name, "--onto", project.base.ref), "To see the offer:")
+                page.command(Command("rebase", name, "--accept-suggestions"), "To take every offer:")
     if result.held_up_by and not result.written:
         page.gap()
         if result.stopped:

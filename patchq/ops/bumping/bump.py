@@ -77,7 +77,7 @@ class Bump:
         """`planned` has the plans of members that need no replay."""
         by_name = {member.project: member for member in members}
         found = self._each(
-            "Finding targets", list(by_name), lambda name: find_job(self._context, by_name[name])
+            "Finding targets for", list(by_name), lambda name: find_job(self._context, by_name[name])
         )
         jobs = {name: job for name, job in found.items() if job}
         answers = answers_by_project(self._workspace, list(jobs.values()), self._request.answers)
@@ -108,7 +108,7 @@ class Bump:
         done: dict[str, Value] = {}
         if not names:
             return done
-        with self._context.events.task(f"{title} for {len(names)} project(s)") as progress:
+        with self._context.events.task(f"{title} {len(names)} project(s)") as progress:
 
             def guarded(name: str) -> None:
                 try:
