@@ -27,6 +27,7 @@ class BumpCommands(Commands):
         accept_suggestions: bool = False,
         accept_likely: bool = False,
         decisions: AnyPath | None = None,
+        test: bool = False,
         pr: bool = False,
         save_proposal: AnyPath | None = None,
         proposal: AnyPath | None = None,
@@ -44,6 +45,7 @@ class BumpCommands(Commands):
         accept_suggestions: bool = False,
         accept_likely: bool = False,
         decisions: AnyPath | None = None,
+        test: bool = False,
         pr: bool = False,
         save_proposal: AnyPath | None = None,
         proposal: AnyPath | None = None,
@@ -61,7 +63,7 @@ class BumpCommands(Commands):
         with self._context(offline, run_stages) as context:
             table = None if decisions is None else read_decisions(self._input(decisions))
             answers = Answers(accept_suggestions=accept_suggestions, accept_likely=accept_likely, table=table)
-            request = BumpRequest(several(*projects), onto, answers, dry_run, partial)
+            request = BumpRequest(several(*projects), onto, answers, dry_run, partial, test)
             is_bare = request == BumpRequest() and save_proposal is None
             if abort and (pr or proposal is not None or not is_bare):
                 raise BadInput(

@@ -39,6 +39,9 @@ def bump(
     decisions: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A CSV report with its decisions filled in.")
     ] = None,
+    test: Annotated[
+        bool, typer.Option("--test", help="Run each project's `test` command before anything is written.")
+    ] = False,
     pr: Annotated[
         bool, typer.Option("--pr", help="Open or update a pull request, and leave the workspace as it is.")
     ] = False,
@@ -65,6 +68,7 @@ def bump(
         accept_suggestions=accept_suggestions,
         accept_likely=accept_likely,
         decisions=decisions,
+        test=test,
         pr=pr,
         save_proposal=save_proposal,
         proposal=proposal,

@@ -6,6 +6,7 @@ from enum import StrEnum
 from patchq.model.errors import ActionNeeded
 from patchq.model.rebasing import Answers
 from patchq.model.results import RebaseResult
+from patchq.model.testing import TestResult
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class BumpRequest:
     answers: Answers = field(default_factory=Answers)
     dry_run: bool = False
     partial: bool = False
+    test: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class BumpResult:
     up_to_date: tuple[str, ...] = ()
     failed: tuple[ProjectFailure, ...] = ()
     dry_run: bool = False
+    tests: tuple[TestResult, ...] = ()
     is_proposal: bool = False  # what is written went into a commit, and not into the workspace
     pr: BumpPull | None = None
 
@@ -61,10 +64,14 @@ class BumpResult:
         return any(project.stopped for project in self.projects)
 
     @property
+    def failing_tests(self) -> tuple[str, ...]:
+        return tuple(one.project for one in self.tests if not one.passed)
+
+    @property
     def held_up_by(self) -> tuple[str, ...]:
         """Names the projects that keep the others from being written."""
         stopped = (one.project for one in self.projects if one.stopped)
-        return (*stopped, *(one.project for one in self.failed))
+        return (*stopped, *self.failing_tests, *(one.project for one in self.failed))
 
     @property
     def exit_code(self) -> int:

@@ -1,4 +1,4 @@
-"""The title and body of a bump's pull request. They hold no time, so the same bump gives the same text."""
+"""The title and body of a bump's pull request. They tell no times, which would differ at each run."""
 
 from patchq.model.bumping import BumpResult
 from patchq.model.commands import Command

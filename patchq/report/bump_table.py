@@ -1,9 +1,10 @@
 """A bump as CSV to fill in, or as Markdown or HTML to share."""
 
 from patchq.model.bumping import BumpResult
+from patchq.model.verdicts import Judgement
 from patchq.report.bump_text import bump_summary, is_news, state_of
 from patchq.report.html_page import page, tag
-from patchq.report.markdown import MarkdownDocument, code, prose, table
+from patchq.report.markdown import Fold, MarkdownDocument, code, prose, table
 from patchq.report.text import rebase_title
 from patchq.report.triage_table import evidence, html_table, series_csv
 from patchq.report.verdict_text import label, resurfaced_warning, tally
@@ -18,7 +19,7 @@ def bump_html(result: BumpResult) -> str:
     sections = (
         tag(
             "section",
-            tag("h2", f"{rebase_title(one)}: {state_of(one)}"),
+            tag("h2", f"{rebase_title(one)}: {state_of(result, one)}"),
             (tag("p.note.grave", resurfaced_warning(patch)) for patch in one.resurfaced),
             html_table(sorted(enumerate(one.patches, 1), key=lambda row: not row[1].stops)),
         )
@@ -38,13 +39,20 @@ def bump_markdown(result: BumpResult) -> str:
 def add_projects(document: MarkdownDocument, result: BumpResult) -> None:
     """What needs a person comes first, since the end is cut when there is too much."""
     rows = [
-        [code(one.project), code(one.from_version), code(one.base.ref), state_of(one), tally(one.patches)]
+        [
+            code(one.project),
+            code(one.from_version),
+            code(one.base.ref),
+            state_of(result, one),
+            tally(one.patches),
+        ]
         for one in result.projects
     ]
     document.block(*(table(("Project", "From", "To", "State", "Patches"), rows) if rows else ()))
     document.block(*(f"- ⚠️ {code(one.project)} wasn't bumped: {prose(one.error)}" for one in result.failed))
     for one in result.projects:
         document.block(*(f"- ⚠️ {code(one.project)}: {prose(resurfaced_warning(p))}" for p in one.resurfaced))
+    _add_tests(document, result)
     for title, stops in (("Needs a person", True), ("Landed, dropped or changed", False)):
         rows = [
             [
@@ -52,7 +60,7 @@ def add_projects(document: MarkdownDocument, result: BumpResult) -> None:
                 label(patch),
                 f"{prose(patch.subject)}<br>{code(patch.name)}",
                 code((patch.upstream_commit or "")[:12]),
-                prose(evidence(patch)),
+                prose(evidence(patch)) + _causes(patch),
             ]
             for one in result.projects
             for patch in one.patches
@@ -61,3 +69,20 @@ def add_projects(document: MarkdownDocument, result: BumpResult) -> None:
         if rows:
             document.block(f"### {title}")
             document.block(*table(("Project", "Verdict", "Patch", "Commit", "Evidence"), rows))
+
+
+def _causes(patch: Judgement) -> str:
+    commits = {commit.id: commit for conflict in patch.conflicts for commit in conflict.changed_by[:1]}
+    return "".join(f"<br>changed by {code(one.id[:12])} {prose(one.subject)}" for one in commits.values())
+
+
+def _add_tests(document: MarkdownDocument, result: BumpResult) -> None:
+    runs = [(one.project, run) for one in result.tests for run in one.runs]
+    if not runs:
+        return
+    document.block("### Tests")
+    rows = [[code(name), code(run.arch) or "any", code(run.os) or "any", run.outcome] for name, run in runs]
+    document.block(*table(("Project", "Arch", "OS", "Result"), rows))
+    for name, run in runs:
+        if not run.passed and run.tail:
+            document.fold(Fold("The last output of", name, [(" ".join(run.command), run.tail)]))

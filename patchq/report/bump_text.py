@@ -8,6 +8,7 @@ from patchq.model.results import RebaseResult
 from patchq.model.verdicts import Judgement, Verdict
 from patchq.report.json_data import Data, rebase_data
 from patchq.report.page import Page, count
+from patchq.report.testing import tests_data, tests_text
 from patchq.report.verdict_text import add_verdict, label, tally
 
 _PULL_NEWS = {
@@ -26,11 +27,16 @@ def bump_data(result: BumpResult) -> Data:
         "projects": [rebase_data(project) for project in result.projects],
         "up_to_date": result.up_to_date,
         "failed": [asdict(failure) for failure in result.failed],
+        "tests": [tests_data(one) for one in result.tests],
         "pr": result.pr and asdict(result.pr),
     }
 
 
-def state_of(project: RebaseResult) -> str:
+def state_of(result: BumpResult, project: RebaseResult) -> str:
+    if project.project in result.failing_tests:
+        return "failing"
+    if any(one.project == project.project for one in result.failed):
+        return "untested"
     return "stopped" if project.stopped else "written" if project.written else "ready"
 
 
@@ -39,8 +45,10 @@ def is_news(patch: Judgement) -> bool:
 
 
 def bump_summary(result: BumpResult) -> str:
-    states = [state_of(project) for project in result.projects]
-    states += ["failed"] * len(result.failed) + ["up to date"] * len(result.up_to_date)
+    states = [state_of(result, project) for project in result.projects]
+    states += ["failed"] * (len(result.failed) - states.count("untested")) + ["up to date"] * len(
+        result.up_to_date
+    )
     counts = (f"{states.count(state)} {state}" for state in dict.fromkeys(states))
     tallied = f"{count(len(states), 'project')}: {', '.join(counts)}. " if states else ""
     return tallied + _outcome(result)
@@ -62,13 +70,18 @@ def bump_text(result: BumpResult) -> Page:
     page = Page()
     for project in result.projects:
         move = f"{project.project} {project.from_version} -> {project.base.ref}"
-        style = "red" if project.stopped else "green"
+        style = "red" if project.project in result.held_up_by else "green"
         page.add(
-            (move, "bold"), "  ", (state_of(project), style), f": {tally(project.patches) or 'no patches'}"
+            (move, "bold"),
+            "  ",
+            (state_of(result, project), style),
+            f": {tally(project.patches) or 'no patches'}",
         )
         shown = list(filter(is_news, project.patches))
         for patch in shown:
             add_verdict(page, patch, max(len(label(one)) for one in shown), brief=True)
+        for tested in (one for one in result.tests if one.project == project.project):
+            page.lines += tests_text(tested).lines
         page.gap()
     for failure in result.failed:
         page.add((failure.project, "bold"), "  ", ("failed", "red"), f": {failure.error}")
@@ -93,7 +106,9 @@ def _add_next_steps(page: Page, result: BumpResult) -> None:
         else:
             page.command(Command("rebase", name, "--continue"), f"Edit the files in {project.workdir}, then:")
             if any(conflict.suggestions for conflict in stop.conflicts):
-                page.command(Command("show", name, stop.name, "--onto", project.base.ref), "To see the offer:")
+                page.command(
+                    Command("show", name, stop.name, "--onto", project.base.ref), "To see the offer:"
+                )
                 page.command(Command("rebase", name, "--accept-suggestions"), "To take every offer:")
     if result.held_up_by and not result.written:
         page.gap()

@@ -1,8 +1,11 @@
+import json
 import shutil
+import sys
 
 import pytest
 
 from patchq import open_workspace
+from tests.bump.projects import PATCHES
 from tests.support.cli import verdicts
 from tests.support.repo import numbered
 
@@ -156,3 +159,42 @@ def test_a_version_that_exists_is_not_replaced(patchq, projects):
     before = patchq.files()
     assert "a@v2 exists already" in patchq("bump", code=1).stdout
     assert patchq.files() == before
+
+
+def _passes_with(text):
+    check = f"import sys; print('looking'); sys.exit({text!r} not in open('a.txt').read())"
+    return f"test: {json.dumps([sys.executable, '-c', check])}"
+
+
+def test_a_failing_test_keeps_every_project_old(patchq, projects):
+    projects.add("a", "clean", _passes_with("line number 30"))
+    projects.add("b", "clean", _passes_with("far away"))
+    projects.add("c", "clean")
+    assert "--run-stages" in patchq("bump", "--test", code=2).stdout
+    report = patchq.json("bump", "--test", "--run-stages", code=1)
+    assert {one["project"]: one["passed"] for one in report["tests"]} == {"a": False, "b": True}
+    assert set(projects.defaults().values()) == {"v1"}
+    shown = patchq("bump", "--test", "--run-stages", "--partial", "--format", "markdown", code=1).stdout
+    assert "looking" in shown
+    assert projects.defaults() == {"a": "v1", "b": "v2", "c": "v2"}
+
+
+@pytest.mark.parametrize("wanted", ["both", "theirs"])
+def test_the_last_rebase_tests_what_was_settled(patchq, projects, wanted):
+    projects.add("a", "conflict", _passes_with(wanted))
+    patchq("bump", "--test", "--run-stages", code=1)
+    projects.resolve("a")
+    patchq("rebase", "a", "--continue", "--run-stages", code=int(wanted != "both"))
+    assert projects.defaults() == {"a": "v2" if wanted == "both" else "v1"}
+    patchq("bump")
+    assert b"+both" in patchq.files()["a/v2/fix.patch"]
+
+
+def test_archives_follow_the_tags_of_their_repository(patchq, upstream, tmp_path):
+    for version in ("1.0", "1.1", "2.0", "2.1rc1"):
+        upstream.commit(version, {"a.txt": numbered(), "version": version}, tag=f"v{version}")
+        upstream.git("archive", "--prefix=lib/", "-o", tmp_path / f"lib-{version}.tar", "HEAD")
+    patchq.start(upstream.path, extra=f"archive: '{tmp_path}/lib-{{version}}.tar'\ntrack: 'v1.*'")
+    patchq("import", "lib", patchq.queue(upstream, "v1.0", PATCHES)[0], "--base", "1.0")
+    assert patchq.json("bump")["projects"][0]["version"] == "1.1"
+    assert patchq.json("bump")["up_to_date"] == ["lib"]

@@ -13,6 +13,7 @@ from patchq.model.errors import BadInput, ExternalFailure, PatchqError, os_error
 from patchq.model.project import BASE_STAGE
 from patchq.model.rebasing import Answers
 from patchq.model.results import RebaseResult
+from patchq.model.testing import TestResult
 from patchq.ops.bumping.decisions import answers_by_project
 from patchq.ops.bumping.targets import find_job, with_moved_default
 from patchq.ops.bumping.waiting import Member, WaitingBump, load_waiting, save_waiting
@@ -39,6 +40,7 @@ def bump(context: Context, request: BumpRequest) -> BumpResult:
         if is_going_on and waiting.members:
             context.events.note("going on with the bump that is pending")
             members: Sequence[Member] = waiting.members
+            request = replace(request, test=request.test or waiting.test)
         else:
             members = members_of(context, request)
         result = Bump(context, request, waiting).run(members)
@@ -87,17 +89,19 @@ class Bump:
         wanted = [name for name, job in jobs.items() if name not in known and self._has_consent(job)]
         known |= self._each("Rebasing", wanted, lambda name: self._plan(jobs[name], answers[name]))
         plans = [known[name] for name in jobs if name in known]
+        tests = self._test(plans) if self._request.test else ()
         result = BumpResult(
             tuple(plan.result for plan in plans),
             tuple(name for name in found if name not in jobs),
             tuple(self._failed[name] for name in by_name if name in self._failed),
             self._request.dry_run,
+            tests,
         )
         if self._request.dry_run:
             return result
         ready = [plan for plan in plans if plan.rewrite and plan.result.project not in result.held_up_by]
         if result.held_up_by and not self._request.partial:
-            self._hold(ready if result.stopped else [])
+            self._hold(plans if result.stopped else [])
             return result
         written = self._write(ready)
         self._record(by_name, [member for member in moving if member.project not in written])
@@ -154,15 +158,32 @@ class Bump:
             store.hold(planned.pending)
         return planned
 
-    def _hold(self, ready: Sequence[JobPlan]) -> None:
-        for plan in ready:
-            if plan.pending.decisions:
+    def _test(self, plans: Sequence[JobPlan]) -> tuple[TestResult, ...]:
+        """One at a time, since a build takes the whole machine."""
+        from patchq.ops.bumping.testing import run_tests_on
+
+        results = []
+        for plan in (plan for plan in plans if not plan.result.stopped):
+            name = plan.result.project
+            if not self._workspace.project(name).test:
+                self._context.events.note(f"{name} has no `test` key, so it isn't tested")
+                continue
+            try:
+                results.append(run_tests_on(self._context, plan))
+            except PatchqError as error:
+                self._fail(name, error)
+        return tuple(results)
+
+    def _hold(self, plans: Sequence[JobPlan]) -> None:
+        for plan in plans:
+            if plan.rewrite and plan.pending.decisions:
                 PendingStore(self._workspace, plan.result.project).hold(plan.pending)
 
     def _record(self, asked: Mapping[str, Member], unwritten: Sequence[Member]) -> None:
         if not self._request.dry_run:
             others = [member for member in self._waiting.members if member.project not in asked]
-            save_waiting(self._workspace, replace(self._waiting, members=(*others, *unwritten)))
+            test = self._request.test or (bool(others) and self._waiting.test)
+            save_waiting(self._workspace, WaitingBump((*others, *unwritten), test))
 
     def _write(self, plans: Sequence[JobPlan]) -> dict[str, RebaseResult]:
         jobs = [plan.pending.job for plan in plans]

@@ -36,6 +36,9 @@ class _InCopy(Context):
     def may_run_stages(self, project: Project, *, needed: bool) -> bool:
         return self.real.may_run_stages(project, needed=needed)
 
+    def allow_tests(self, project: Project, commands: Sequence[Sequence[str]]) -> None:
+        self.real.allow_tests(project, commands)
+
 
 def propose(context: Context, home: WorkspaceRepository, request: BumpRequest) -> tuple[BumpResult, Proposal]:
     workspace = context.workspace
@@ -107,7 +110,7 @@ def _takeover(home: WorkspaceRepository, request: BumpRequest, result: BumpResul
     refs = {one.base.ref if not one.base.commit.startswith(one.base.ref) else None for one in left}
     onto = request.onto or (refs.pop() if len(refs) == 1 and not result.failed else None)
     flags = {"--accept-suggestions": request.answers.accept_suggestions}
-    flags |= {"--accept-likely": request.answers.accept_likely}
+    flags |= {"--accept-likely": request.answers.accept_likely, "--test": bool(result.failing_tests)}
     return Command(
         *(["-C", home.folder] if home.folder else []),
         "bump",

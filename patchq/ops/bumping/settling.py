@@ -24,7 +24,7 @@ def finish_member(context: Context, waiting: WaitingBump, plan: JobPlan) -> Reba
     if stopped := tuple(pending.job.project for pending in pendings if pending and pending.patch):
         return replace(plan.result, waits_for=stopped)
     # The others are replayed again, since a series may have gained a patch while the bump waited.
-    result = Bump(context, BumpRequest(), waiting).run(waiting.members, [plan])
+    result = Bump(context, BumpRequest(test=waiting.test), waiting).run(waiting.members, [plan])
     if result.failed:
         kind = ExternalFailure if result.exit_code == ExternalFailure.exit_code else ActionNeeded
         raise kind(
@@ -33,6 +33,13 @@ def finish_member(context: Context, waiting: WaitingBump, plan: JobPlan) -> Reba
             f"{result.failed[0].hint} Then run `$COMMAND`, or write the others with `$COMMAND`.".strip(),
             Command("rebase", name, "--continue"),
             Command("bump", "--partial"),
+        )
+    if runs := [(one.project, run) for one in result.tests for run in one.runs if not run.passed]:
+        raise ActionNeeded(
+            f"{name} is settled, but the bump isn't written: "
+            + "; ".join(f"the test of {project} failed ({run.log or run.tail})" for project, run in runs),
+            "Mend that, and run `$COMMAND`. A bump without --test keeps what you settled, and writes it.",
+            Command("rebase", name, "--continue"),
         )
     note_stale_exports(context, result)
     own = next((one for one in result.projects if one.project == name), plan.result)

@@ -24,6 +24,7 @@ class Member:
 @dataclass(frozen=True)
 class WaitingBump:
     members: tuple[Member, ...] = ()
+    test: bool = False
 
     def has(self, job: Job) -> bool:
         return any(member.job == job for member in self.members)
