@@ -12,8 +12,11 @@ from dataclasses import dataclass, field
 
 from patchq.model.project import Project
 from patchq.model.series import Series
+from patchq.service import removals
 from patchq.service.context import Context
 from patchq.workspace.contents import Contents
+from patchq.workspace.set_aside import set_aside
+from patchq.workspace.transaction import Transaction
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Rewrite:
     series: Series
     files: Mapping[str, bytes] = field(default_factory=dict)  # the patch files that are new or outdated
     like: Series | None = None  # another version, whose comments and other files it starts from
+    overwrites: bool = False  # what the version held goes as a whole
 
 
 @contextmanager
@@ -49,4 +53,21 @@ def write(context: Context, label: str, *rewrites: Rewrite, projects: Sequence[P
         if projects:
             transaction.add_project(*projects, updating=True)
         for one in rewrites:
-            transaction.write_series(one.series, one.files, one.like)
+            _write_one(context, transaction, label, one)
+
+
+def _write_one(context: Context, transaction: Transaction, label: str, rewrite: Rewrite) -> None:
+    workspace = context.workspace
+    old = removals.stored(workspace, rewrite.series)
+    new = removals.on_record(workspace, old, rewrite.series, label) if old else rewrite.series
+    transaction.write_series(new, rewrite.files, rewrite.like)
+    if old is None:
+        return
+    after = Contents(transaction, workspace.parse)
+    if files := removals.displaced_files(workspace, after, old, new, whole=rewrite.overwrites):
+        place = set_aside(workspace, files)
+        ended = removals.ended_records(old, new)
+        if ended:
+            context.events.note(f"this ends the earlier record of {', '.join(ended)} in {old.label}")
+        if ended or rewrite.overwrites or removals.leaving(old, new):
+            context.events.note(f"a copy of what this removed is in {place}")

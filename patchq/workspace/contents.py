@@ -88,6 +88,9 @@ class Contents:
             self._map = read_map(self.parse(MAP_FILE, self._files.read(MAP_FILE) or b""))
         return self._map
 
+    def read(self, path: str) -> bytes | None:
+        return self._files.read(path)
+
     def project(self, name: str) -> Project:
         if project := self._find_project(name):
             return project

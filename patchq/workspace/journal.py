@@ -12,7 +12,7 @@ The caller holds the workspace's lock.
 
 import json
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -89,7 +89,8 @@ class Journal:
             self._sync(changes)
             self._discard(self._active)
 
-    def undo(self) -> str:
+    def undo(self, keep: Callable[[dict[str, bytes]], None]) -> str:
+        """First gives `keep` the files that are about to be deleted or overwritten."""
         with disk_errors(f"undo the last change in {self._root}"):
             steps = self._steps()
             if not steps:
@@ -104,6 +105,8 @@ class Journal:
                 old = steps[-1] / f"{index}.old"
                 if digest(change.path, old.read_bytes() if old.exists() else None) != change.before:
                     raise _damaged(steps[-1])
+            written = {one.path: self._files.read(one.path) for one in changes}
+            keep({path: data for path, data in written.items() if data})
             self._advance(steps[-1], self._active)
         self.recover()
         return label

@@ -1,7 +1,7 @@
 """A workspace on disk: finding it, creating it, locking it and changing it."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -134,11 +134,11 @@ class Workspace(Contents):
         """Gives the time of the latest transaction or undo, and 0 if there was none."""
         return self._journal.last_change_ns()
 
-    def undo(self) -> str:
+    def undo(self, keep: Callable[[dict[str, bytes]], None] = lambda _files: None) -> str:
         """Takes back the latest transaction, and returns its label."""
         with self.lock():
             self._map = None
-            return self._journal.undo()
+            return self._journal.undo(keep)
 
 
 def _with_lines(text: bytes, wanted: tuple[bytes, ...]) -> bytes:

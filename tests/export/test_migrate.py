@@ -58,7 +58,7 @@ def test_rocm_sdk_builder_needs_no_change(patchq, sdk, upstream, patches, tmp_pa
     second = patchq.json("migrate", sdk, code=1)
     assert states(second) == {**failed, "late": "imported", "own": "present", "upstream": "present"}
     assert names(sdk) == before and not (tmp_path / "ran").exists()
-    assert not patchq("export").stderr
+    assert "warning" not in patchq("export").stderr
     for name in ("upstream", "own", "late"):
         built = clone(upstream, "v3")
         built.git("am", "--keep-cr", *sorted((sdk / "patches/rocm-6.1.2" / name).iterdir()))

@@ -41,6 +41,10 @@ def plan_branch(
                 f"History before {stack.base_tree.base.ref} isn't all at hand, so {export.path} is shallow. "
                 "`git fetch --unshallow URL` completes it."
             )
+        if previous and not destination.was_published(branch, previous):
+            events.warn(
+                f"--force replaces {previous[:12]} on {branch}, which is kept as {destination.keep(previous)}"
+            )
         with events.task(f"Writing branch {branch}"):
             destination.publish(stack.store, parcel, branch, tip, previous)
 

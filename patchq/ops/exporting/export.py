@@ -24,6 +24,7 @@ from patchq.upstream.cache import digest, exclusive
 from patchq.upstream.session import Session
 from patchq.workspace.layout import SERIES_FOLDER
 from patchq.workspace.names import version_name
+from patchq.workspace.set_aside import set_aside
 
 DEFAULT_FOLDER = "build/patches"
 
@@ -156,6 +157,11 @@ def _selected_stack(
     context: Context, session: Session, request: ExportRequest, project: Project, series: Series
 ) -> Stack:
     loaded = load_series(context, session, project, series, writing=True).require_fit()
+    if unlisted := context.workspace.unlisted_files(series):
+        context.events.warn(
+            f"the export lacks {', '.join(unlisted)}, which the folder of {series.label} holds and "
+            f"its series.yaml doesn't list. Add `- file: NAME` there, or delete the file"
+        )
     stack = select(context, loaded, request.selection)
     stack.enter(loaded.stack.stage)  # the build runs a generator even when it skips the patches after it
     for applied in stack.applied_patches:
@@ -198,6 +204,7 @@ def _plan_folder(
 
     def write() -> None:
         for each in plans:
+            _keep_displaced(context, each)
             each.write()
 
     removed = [
@@ -205,6 +212,14 @@ def _plan_folder(
     ]
     changes = replace(export, written=tuple(plan.outdated), removed=tuple(removed), foreign=tuple(foreign))
     return replace(changes, path=folder, is_configured=target.is_configured), write
+
+
+def _keep_displaced(context: Context, plan: FolderPlan) -> None:
+    if files := plan.displaced():
+        place = set_aside(context.workspace, {path.removeprefix("../"): data for path, data in files.items()})
+        context.events.note(
+            f"this replaces or removes {', '.join(files)} in {plan.folder}. A copy of each is in {place}"
+        )
 
 
 def _warn_of_foreign(context: Context, series: Series, folder: Path, foreign: Sequence[str]) -> None:

@@ -44,6 +44,7 @@ class FolderPlan:
             self._claims = set[Claim]().union(
                 *filter(None, [*recorded.values(), read_claims(folder / _UNFINISHED)])
             )
+            self._exported = set(self._claims)
             if not self._manifests:
                 self._claims.update(originals)
             self.outdated = [path for path in files if not self._is_current(path)]
@@ -80,25 +81,35 @@ class FolderPlan:
                     f"{obstacle} is in the way of the export",
                     "Nothing was written. Move it, or pass another --out.",
                 )
-            if not force and (faults := self._not_ours()):
+            if not force and (faults := self._unclaimed(self._claims)):
                 raise BadInput(
-                    "\n  ".join([f"the export would overwrite or delete files in {self.folder}:", *faults]),
-                    "Nothing was written. Move them away or pass another --out. --force discards them.",
+                    "\n  ".join(
+                        [
+                            f"the export would overwrite or delete files in {self.folder}:",
+                            *map(" ".join, faults.items()),
+                        ]
+                    ),
+                    "Nothing was written. Move them away or pass another --out. --force sets them aside.",
                 )
 
-    def _not_ours(self) -> list[str]:
+    def displaced(self) -> dict[str, bytes]:
+        """Gives the files that will go, and that no export can write again."""
+        with disk_errors(f"read {self.folder}"):
+            return {path: data for path in self._unclaimed(self._exported) if (data := self._read(path))}
+
+    def _unclaimed(self, known: Collection[Claim]) -> dict[str, str]:
         # Without case, since a renamed patch may still be the same file on Windows and macOS.
-        claims = {Claim(claim.file.casefold(), claim.sha256) for claim in self._claims}
+        claims = {Claim(claim.file.casefold(), claim.sha256) for claim in known}
         claimed = {claim.file for claim in claims}
         records = {_UNFINISHED, _TEMPORARY, *self._manifests}
-        faults = []
+        faults = {}
         for path in (*self.outdated, *self.stale):
             if path in records or not os.path.lexists(_place(self.folder, path)):
                 continue
             data = self._read(path)
             if data is None or Claim.of(path.casefold(), data) not in claims:
                 why = "was edited since the last export" if path.casefold() in claimed else "isn't patchq's"
-                faults.append(f"{path} {why}")
+                faults[path] = why
         return faults
 
     def foreign_patches(self, pattern: str) -> list[str]:

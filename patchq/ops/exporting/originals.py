@@ -1,18 +1,26 @@
 """The patch files that `migrate` took in, which the first export to their folder may replace."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from patchq.model.errors import PatchqError
 from patchq.ops.exporting.manifest import Claim, claims_bytes, is_plausible, read_claims
 from patchq.workspace.atomic import write_atomically
 from patchq.workspace.layout import STATE_FOLDER
 
 
-def record_originals(root: Path, project: str, folder: Path, files: Iterable[Path]) -> None:
+@contextmanager
+def recording_originals(root: Path, project: str, folder: Path, files: Iterable[Path]) -> Iterator[None]:
+    """Brackets the import. The record comes first, since a rerun skips a queue that is in."""
     claims = (Claim.of(file.relative_to(folder).as_posix(), file.read_bytes()) for file in files)
-    write_atomically(
-        _record(root, project), claims_bytes({*originals(root, project), *filter(is_plausible, claims)})
-    )
+    earlier = originals(root, project)
+    write_atomically(_record(root, project), claims_bytes({*earlier, *filter(is_plausible, claims)}))
+    try:
+        yield
+    except PatchqError:
+        write_atomically(_record(root, project), claims_bytes(earlier))
+        raise
 
 
 def originals(root: Path, project: str) -> set[Claim]:

@@ -10,7 +10,7 @@ from patchq.model.exports import Format
 from patchq.model.imports import MigratedQueue, Migration, QueueState
 from patchq.model.project import Project
 from patchq.model.series import Series
-from patchq.ops.exporting.originals import record_originals
+from patchq.ops.exporting.originals import recording_originals
 from patchq.ops.importing.files import add_patches, find_patches
 from patchq.ops.importing.target import Keys
 from patchq.ops.migrating import rocm_sdk_builder, therock
@@ -116,6 +116,5 @@ def _import(context: Context, queue: Queue) -> int:
     with context.workspace.lock():
         if _is_present(context.workspace, queue):
             raise BadInput("another patchq has just imported it")
-        count = context.run(run)
-        record_originals(context.workspace.root, project.name, queue.folder, queue.files)
-    return count
+        with recording_originals(context.workspace.root, project.name, queue.folder, queue.files):
+            return context.run(run)

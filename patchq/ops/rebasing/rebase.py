@@ -11,6 +11,7 @@ from patchq.model.results import Done, RebaseResult
 from patchq.model.series import Base, Series
 from patchq.service.context import Context
 from patchq.service.jobs.job import Job
+from patchq.service.jobs.overwriting import own_patches
 from patchq.service.patch_texts import start_history_walk
 from patchq.service.writing import changing
 from patchq.upstream.base_tree import names_release, upstream_of
@@ -48,14 +49,18 @@ def job_for(context: Context, series: Series, base: Base, to: Destination, *, dr
     """Gives the job for `settling.plan`. `base` is what `to` resolved to."""
     name = to.new_name or base.ref.replace("~", "-").replace("^", "-")
     job = Job(series.project, series.version, series.version if to.in_place else version_name(name), base)
-    if dry_run or job.version == series.version:
+    if job.version == series.version or (dry_run and not to.force):
         return job
     existing = context.workspace.fingerprint(job.project, job.version)
+    label = f"{job.project}@{job.version}"
+    own = ", ".join(own_patches(context.workspace, series, job.version) if existing else ())
     if existing and not to.force:
         raise BadInput(
-            f"{job.project}@{job.version} exists already",
+            f"{label} exists already" + f", and has patches that {series.version} lacks: {own}" * bool(own),
             "Pass --force to replace it, or --as NAME to write another version.",
         )
+    if own:
+        context.events.warn(f"{label} has patches that {series.version} lacks, and will lose them: {own}")
     return replace(job, overwrites=existing)
 
 

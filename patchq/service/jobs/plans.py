@@ -8,6 +8,7 @@ from patchq.model.project import Project
 from patchq.model.results import RebaseResult
 from patchq.service.context import Context
 from patchq.service.jobs.job import Job
+from patchq.service.jobs.overwriting import overwrite
 from patchq.service.jobs.pending import Pending, PendingStore
 from patchq.service.writing import Rewrite, write
 
@@ -28,10 +29,20 @@ def commit(
     ready = {plan.pending.job: (plan.pending, plan.rewrite) for plan in plans if plan.rewrite}
     before = {job: _prepare(context, pending, rewrite) for job, (pending, rewrite) in ready.items()}
     if ready:
-        write(context, label, *(rewrite for _, rewrite in ready.values()), projects=projects)
+        write(
+            context,
+            label,
+            *(_sparing(context, job, rewrite) for job, (_, rewrite) in ready.items()),
+            projects=projects,
+        )
     for job in ready:
         PendingStore(context.workspace, job.project).clear()
     return [_result(context, plan, before.get(plan.pending.job, "")) for plan in plans]
+
+
+def _sparing(context: Context, job: Job, rewrite: Rewrite) -> Rewrite:
+    is_there = job.overwrites and context.workspace.fingerprint(job.project, job.version)
+    return overwrite(context, rewrite) if is_there else rewrite
 
 
 def _prepare(context: Context, pending: Pending, rewrite: Rewrite) -> str:

@@ -12,6 +12,7 @@ from patchq.service.jobs.attempt import Attempt
 from patchq.service.jobs.pending import CheckoutPlace, Pending, PendingStore
 from patchq.service.jobs.workfolder import OpenFile, Reading, WorkFolder, new_shelf, put
 from patchq.workspace.atomic import write_atomically
+from patchq.workspace.set_aside import SET_ASIDE
 
 if TYPE_CHECKING:
     from patchq.service.jobs.stopped_checkout import StoppedCheckout
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 class Workplace:
     def __init__(self, context: Context, store: PendingStore, pending: Pending) -> None:
         self.context, self.store, self.pending = context, store, pending
-        self._shelf = context.workspace.state_path / "set-aside"
+        self._shelf = context.workspace.state_path / SET_ASIDE
         if pending.checkout and not _is_stopped_checkout(Path(pending.checkout.folder)):
             context.events.warn(f"{pending.checkout.folder} is gone, so the work folder takes its place")
             pending.checkout, pending.patch = None, None

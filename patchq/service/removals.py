@@ -1,0 +1,66 @@
+"""The rule for every change to a series: what goes is named, and can be brought back."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+from patchq.model.errors import BadInput
+from patchq.model.series import DroppedPatch, PatchEntry, Series
+from patchq.upstream.sources import only_patch
+from patchq.workspace.contents import Contents
+from patchq.workspace.layout import SERIES_FILE
+
+
+def stored(contents: Contents, series: Series) -> Series | None:
+    """Gives what a version holds before `series` is written over it."""
+    with suppress(BadInput):
+        return contents.series(series.project, series.version)
+    return None
+
+
+def names(patches: Iterable[PatchEntry | DroppedPatch]) -> list[str]:
+    return [patch.name for patch in patches]
+
+
+def leaving(old: Series, new: Series) -> list[PatchEntry]:
+    staying = set(names(new.patches))
+    return [entry for entry in old.patches if entry.name not in staying]
+
+
+def on_record(contents: Contents, old: Series, new: Series, label: str) -> Series:
+    """Adds a record for each patch that would leave without one."""
+    recorded = set(names(new.dropped))
+    records = [
+        DroppedPatch(
+            entry.name,
+            _subject(contents, old, entry),
+            reason=f"replaced by: {label}",
+            submodule=entry.submodule,
+            origin=entry.origin,
+        )
+        for entry in leaving(old, new)
+        if entry.name not in recorded
+    ]
+    return replace(new, dropped=(*new.dropped, *records))
+
+
+def _subject(contents: Contents, series: Series, entry: PatchEntry) -> str:
+    with suppress(BadInput):
+        return only_patch(contents.patch_bytes(series, entry), entry.name).message.subject
+    return ""
+
+
+def ended_records(old: Series, new: Series) -> list[str]:
+    return names(record for record in old.dropped if record not in new.dropped)
+
+
+def displaced_files(
+    before: Contents, after: Contents, old: Series, new: Series, *, whole: bool
+) -> dict[str, bytes]:
+    """Gives the patch files that go or change. series.yaml comes along, for its keys and records."""
+    folder = before.folder(old.project, old.version)
+    paths = (f"{folder}/{entry.file}" for entry in old.patches if entry.file)
+    files = {path: data for path in paths if (data := before.read(path)) and data != after.read(path)}
+    if files or leaving(old, new) or ended_records(old, new) or whole:
+        files[f"{folder}/{SERIES_FILE}"] = before.read(f"{folder}/{SERIES_FILE}") or b""
+    return files

@@ -1,0 +1,19 @@
+"""Keeps a copy of what a command is about to delete or overwrite. Nothing in patchq removes one."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from patchq.workspace.atomic import write_atomically
+from patchq.workspace.workspace import Workspace
+
+SET_ASIDE = "set-aside"
+
+
+def set_aside(workspace: Workspace, files: Mapping[str, bytes]) -> Path:
+    """Gives the folder of the copies. Its name comes from them, so a rerun makes no second."""
+    digests = [(path, hashlib.sha256(data).hexdigest()) for path, data in sorted(files.items())]
+    folder = workspace.state_dir() / SET_ASIDE / hashlib.sha256(ascii(digests).encode()).hexdigest()[:8]
+    for path, data in files.items():
+        write_atomically(folder / path, data)
+    return folder
