@@ -22,6 +22,7 @@ class MigrateCommands(Commands):
 
         with os_errors():
             here = self.folder.resolve()
+            Workspace(here).recover()  # a killed run may have left half a workspace
             is_new = not any((above / MAP_FILE).is_file() for above in (here, *here.parents))
             workspace = Workspace(here) if is_new else Workspace.find(here)
             queues = find_queues(self._input(folder), workspace.root, self.events)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import subprocess
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -106,16 +106,23 @@ class Remote:
     def fetch(self, branches: Mapping[str, str]) -> None:
         """Brings in the commits and trees of those branches whose heads the store lacks."""
         wanted = [f"refs/heads/{name}\n" for name, commit in branches.items() if not self.store.has(commit)]
+        self._fetch(wanted)
+        if not all(map(self.store.has, branches.values())):
+            raise Unreachable(f"{self.url} changed while it was being read", "Run the command again.")
+
+    def fetch_blobs(self, blobs: Iterable[str]) -> None:
+        wanted = [f"{blob}\n" for blob in blobs if not self.store.has(blob)]
+        self._fetch(wanted, {"fetch.negotiationAlgorithm": "noop"})
+
+    def _fetch(self, wanted: Sequence[str], more: Mapping[str, str] | None = None) -> None:
         if not wanted:
             return
         # A filter needs a named remote, which lasts for this one command.
         keys = {"url": self.url, "promisor": "true", "partialCloneFilter": "blob:none"}
-        config = {f"remote.patchq.{key}": value for key, value in keys.items()}
+        config = {f"remote.patchq.{key}": value for key, value in keys.items()} | dict(more or {})
         options = ["--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--progress"]
         command = ["fetch", *options, "--filter=blob:none", "--stdin", "patchq"]
         self._check(self._run(command, config, stdin=encode("".join(wanted))), "read")
-        if not all(map(self.store.has, branches.values())):
-            raise Unreachable(f"{self.url} changed while it was being read", "Run the command again.")
 
     def push(self, commit: str, branch: str, expected: str | None, progress: Callable[[str], None]) -> None:
         """Sets a branch, provided that it still is at `expected`, or still absent."""

@@ -49,9 +49,7 @@ class Workspace(Contents):
                     Command("init"),
                 )
             workspace = cls(root)
-            if workspace._journal.is_open:
-                with workspace.lock():
-                    pass  # taking the lock waits for a live writer, and cleans up after a dead one
+            workspace.recover()
         return workspace if (root / MAP_FILE).is_file() else cls.find(start)  # it was `init` that died
 
     @classmethod
@@ -67,6 +65,11 @@ class Workspace(Contents):
             writes[MAP_FILE] = read(MAP_FILE) or NEW_MAP
             workspace._journal.commit("init", writes, undoable=False)
         return workspace
+
+    def recover(self) -> None:
+        if self._journal.is_open:
+            with self.lock():
+                pass  # taking the lock waits for a live writer, and cleans up after a dead one
 
     @property
     def clones(self) -> Mapping[str, str]:

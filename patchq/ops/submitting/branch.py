@@ -12,6 +12,8 @@ from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.objects import Commit
 from patchq.model.submission import Plan
 from patchq.ops.submitting.commits import pushed_commits
+from patchq.ops.submitting.replaced import keep_replaced
+from patchq.service.context import Context
 from patchq.upstream.base import Upstream
 from patchq.workspace.names import check_branch
 
@@ -134,6 +136,11 @@ class Branch:
 
     def _is_named(self, overwrite: str | None) -> bool:
         return bool(overwrite and self.head and self.head.startswith(overwrite.lower()))
+
+    def keep_overwritten(self, context: Context, overwrite: str | None) -> None:
+        if self.head and self._is_named(overwrite):
+            commits = [*map(self._store.commit, only_in(self._store, self.head, [self._plan.tip]))]
+            keep_replaced(context, self._remote, self._plan.branch, commits)
 
     def push(self, head: str) -> None:
         # A fork that is behind needs the files of upstream's newer commits, which the cache doesn't have.

@@ -58,7 +58,7 @@ class _Sender:
         self, context: Context, session: Session, project: Project, series: Series, request: Request
     ) -> None:
         self._events, self._settings, self._store = context.events, context.settings, session.store
-        self._project, self._series, self._request = project, series, request
+        self._context, self._project, self._series, self._request = context, project, series, request
         self._named = choose(series, request)
         self._branch_for(None)  # a bad template should fail before any fetch
         loaded = load_up_to(context, session, series, self._named, dry_run=request.dry_run)
@@ -176,6 +176,7 @@ class _Sender:
             # Before the push, which takes away the commits that tell patchq's text from a person's.
             self._update_text(forge, pull, plan, branch)
         if pushing:
+            branch.keep_overwritten(self._context, self._request.overwrite)
             branch.push(head)
         created = False
         if pull is None:

@@ -1,5 +1,6 @@
 """The stopped patch in a whole checkout: the earlier patches as commits, and its conflicts in the index."""
 
+import shutil
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +24,7 @@ from patchq.service.jobs.attempt import Attempt
 from patchq.service.jobs.workfolder import OpenFile, Reading, as_shown
 from patchq.stack.stack import Stack
 from patchq.upstream.sources import blobs_of
+from patchq.workspace.atomic import write_durably
 
 _MERGED = "refs/patchq/merged"  # the stopped patch's files that merged, which a person's edits are told from
 _SIDES = "refs/patchq/sides"  # keeps the index's stages from being collected
@@ -63,6 +65,14 @@ class StoppedCheckout:
             )
         reading.faults += self._changes_elsewhere()
         return reading
+
+    def put_edit(self, path: str, data: bytes) -> None:
+        """Writes by way of `.git`, so that a kill leaves neither half a file nor a stray one."""
+        file, unfinished = self.path / path, self.index.git_dir / "patchq-edit.part"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        unfinished.unlink(missing_ok=True)
+        write_durably(unfinished, data, mode_of=file)
+        shutil.move(unfinished, file)
 
     def is_unedited(self, path: str) -> bool:
         return self._is_as_shown(path) if path in self.files else path not in self.index.unstaged()

@@ -11,7 +11,6 @@ from patchq.service.context import Context
 from patchq.service.jobs.attempt import Attempt
 from patchq.service.jobs.pending import CheckoutPlace, Pending, PendingStore
 from patchq.service.jobs.workfolder import OpenFile, Reading, WorkFolder, new_shelf, put
-from patchq.workspace.atomic import write_atomically
 from patchq.workspace.set_aside import SET_ASIDE
 
 if TYPE_CHECKING:
@@ -134,7 +133,7 @@ class Workplace:
                     and not (target.is_dir() or target.is_symlink())
                     and checkout.is_unedited(path)
                 ):
-                    write_atomically(target, source.read_bytes())
+                    checkout.put_edit(path, source.read_bytes())
                     self.context.events.note(
                         f"your edit of {path} is in the checkout now, and waits for `git add`"
                     )
