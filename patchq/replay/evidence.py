@@ -86,7 +86,8 @@ class Evidence:
     @cached_property
     def _missed_by_merge(self) -> set[Hunk]:
         """Git knows no functions, and may find a hunk in a copy of the code, or apply it there."""
-        settled = {conflict.file for conflict in self.merge.conflicts}
+        contested = {conflict.file.path for conflict in self.merge.conflicts}
+        settled = {one for one in self.change if one.path in contested}
         settled |= {
             one for one in self.change if file_at(self.blobs.store, self.merge.tree, one.path) == one.new
         }

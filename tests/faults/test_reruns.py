@@ -156,6 +156,13 @@ def test_export_branch_after_git_was_killed_with_the_lock(patchq, upstream, base
     assert fork.rev("ours") == tip
 
 
+def test_test(patchq, checked_out, sealed_environment, reruns):
+    command = ["test", "lib", "--", sys.executable, "-S", "-c", "open('b.txt'); open('built.log', 'w')"]
+    patchq(*command, code=1)
+    patchq("drop", "lib", "one")
+    reruns(command, lambda: patchq(*command).returncode, sealed_environment / "cache")
+
+
 def test_a_download(patchq, server, queue, sealed_environment, reruns):
     patchq("init")
     patchq("add", "lib", "--archive", server.template)

@@ -112,5 +112,5 @@ def test_overwriting_a_pull_request_keeps_the_others_change(patchq, lib):
     reviewer.git("push", "-q")
     lib.edit("fixed routine", "better routine")
     assert theirs[:12] in lib.send("fix", "--overwrite", theirs).stderr
-    patchq("import", "lib", *(patchq.root / ".patchq/set-aside").glob(f"*/*{theirs[:12]}.patch"))
+    patchq("import", "lib", *(patchq.root / ".patchq/set-aside").glob("*/0002-tidy-up.patch"))
     assert b"+tidied" in patchq.files()["lib/v1/tidy-up.patch"]

@@ -9,6 +9,7 @@ from patchq.model.objects import Commit
 from patchq.patch.writer import stored_patch
 from patchq.service.context import Context
 from patchq.upstream.sources import blobs_of, message_of
+from patchq.workspace.names import patch_name
 from patchq.workspace.set_aside import set_aside
 
 _MOST_KEPT = 100  # a branch that was cut from another base holds much of upstream's history
@@ -21,7 +22,9 @@ def keep_replaced(context: Context, remote: Remote, branch: str, commits: Sequen
     trees = [(store.commit(one.parents[0]).tree, one.tree) for one in kept]
     remote.fetch_blobs({blob for pair in trees for blob in blobs_of(changes(store, *pair))})
     files = {
-        f"{number:04}-{one.id[:12]}.patch": stored_patch(message_of(one), diff_trees(store, *pair))
+        f"{number:04}-{patch_name(one.subject, ())}.patch": stored_patch(
+            message_of(one), diff_trees(store, *pair)
+        )
         for number, (one, pair) in enumerate(zip(kept, trees, strict=True), 1)
     }
     if files:
