@@ -6,9 +6,15 @@ import sys
 import pytest
 import yaml
 
+from patchq.model.bumping import BumpResult
+from patchq.model.commands import Command
+from patchq.model.results import RebaseResult
+from patchq.model.series import Base
+from patchq.model.verdicts import Judgement, Verdict
 from patchq.ops.bumping.proposal import Proposal
+from patchq.report.bump_pull import pull_body, pull_title
 from patchq.service import codec
-from tests.bump.projects import CHANGES
+from tests.bump.projects import CHANGES, PATCHES
 from tests.review.test_workflows import needs_bash, run_step
 from tests.support.cli import Patchq
 from tests.support.repo import Repo, numbered
@@ -164,3 +170,33 @@ def test_the_workflow_hands_over_from_a_job_that_cannot_write(patchq, projects, 
     assert done.returncode == 0, done.stderr
     pull = github.pulls["team/ports", 1]
     assert (pull["draft"], "passed" in pull["body"]) == (change == "conflict", change == "clean")
+
+
+def test_a_workspace_in_a_subfolder_with_relative_paths(upstream, github, tmp_path, sealed_environment):
+    top = Repo.create(tmp_path / "top")
+    inner = Patchq(top.path / "our ports")
+    inner("init")
+    upstream.commit("Start", {"a.txt": numbered()}, tag="v1")
+    inner.start("../../upstream", extra="export: {out: '../patches/{version}'}\ndefault: v1")
+    inner("import", "lib", Patchq(tmp_path / "other").queue(upstream, "v1", PATCHES)[0], "--base", "v1")
+    top.commit("Carry patches")
+    top.git("remote", "add", "origin", github.create_repo("team/ports", top))
+    upstream.commit("Go on", CHANGES["clean"], tag="v2")
+    (sealed_environment / ".gitconfig").write_text("[core]\nautocrlf = true\n")
+    inner("bump", "--save-proposal", tmp_path / "saved")
+    branch = inner.json("bump", "--pr", "--proposal", tmp_path / "saved")["pr"]["branch"]
+    changed = github.repo("team/ports").git("diff", "--numstat", "main", branch)
+    assert "1\t1\tour ports/upstream-map.yaml" in changed
+    assert "patches/v2/lib/0001-fix.patch" in changed
+
+
+def test_the_body_of_a_large_bump_fits_and_keeps_the_command():
+    stop = Judgement("name", "ü @someone " * 30, Verdict.CONFLICT, "conflicts in a.txt")
+    many = (RebaseResult(f"p{n}", "v2", "v1", Base("v2", "f" * 40), (stop,) * 50) for n in range(60))
+    result = BumpResult(tuple(many))
+    body = pull_body(result, Command("bump"))
+    assert 60_000 < len(body.encode()) < 65_400
+    assert ("\npatchq bump\n" in body, pull_title(result)) == (
+        True,
+        "Bump 60 projects to v2 (needs a person)",
+    )

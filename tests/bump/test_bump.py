@@ -198,3 +198,30 @@ def test_archives_follow_the_tags_of_their_repository(patchq, upstream, tmp_path
     patchq("import", "lib", patchq.queue(upstream, "v1.0", PATCHES)[0], "--base", "1.0")
     assert patchq.json("bump")["projects"][0]["version"] == "1.1"
     assert patchq.json("bump")["up_to_date"] == ["lib"]
+
+
+def test_a_second_bump_never_splits_the_pending_one(patchq, projects, tmp_path):
+    a = projects.add("a", "conflict", remote=True)
+    projects.add("b", "clean")
+    patchq("bump", code=1)
+    assert "no commit, tag or branch 'typo'" in patchq("bump", "--onto", "typo", code=1).stderr
+    a.commit("More", {"b.txt": "b\n"}, tag="v3")
+    patchq("bump", code=1)  # nothing is settled yet, so it takes the newer release
+    projects.resolve("a")
+    a.commit("More", {"c.txt": "c\n"}, tag="v4")
+    assert "other targets is pending" in patchq("bump", code=1).stderr
+    shutil.move(tmp_path / "a", tmp_path / "away")
+    patchq("bump", code=3)
+    shutil.move(tmp_path / "away", tmp_path / "a")
+    patchq("rebase", "a", "--continue")
+    assert projects.defaults() == {"a": "v3", "b": "v2"}
+
+
+def test_a_series_with_a_stage_needs_consent_and_is_tested_after_it(patchq, projects):
+    generate = json.dumps([sys.executable, "-c", "open('made.txt', 'w').write('made\\n')"])
+    check = json.dumps([sys.executable, "-c", "assert open('made.txt').read() == 'mended\\n'"])
+    projects.add("a", "clean", f"stages: {{made: {generate}}}\ntest: {check}")
+    (patchq.root / "mend.patch").write_text("--- a/made.txt\n+++ b/made.txt\n@@ -1 +1 @@\n-made\n+mended\n")
+    patchq("import", "a", "mend.patch", "--base", "v1", "--stage", "made", "--run-stages")
+    assert "--run-stages" in patchq("bump", code=2).stdout
+    assert patchq.json("bump", "--test", "--run-stages")["tests"][0]["passed"]

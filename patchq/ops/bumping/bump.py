@@ -9,14 +9,22 @@ from typing import TypeVar
 from patchq.git.repository import NoRepository
 from patchq.model.bumping import BumpRequest, BumpResult, ProjectFailure
 from patchq.model.commands import Command
-from patchq.model.errors import BadInput, ExternalFailure, PatchqError, os_errors
+from patchq.model.errors import ActionNeeded, BadInput, ExternalFailure, PatchqError, os_errors
 from patchq.model.project import BASE_STAGE
 from patchq.model.rebasing import Answers
 from patchq.model.results import RebaseResult
 from patchq.model.testing import TestResult
 from patchq.ops.bumping.decisions import answers_by_project
 from patchq.ops.bumping.targets import find_job, with_moved_default
-from patchq.ops.bumping.waiting import Member, WaitingBump, load_waiting, save_waiting
+from patchq.ops.bumping.waiting import (
+    Member,
+    WaitingBump,
+    holds_work,
+    is_current,
+    load_waiting,
+    pending_of,
+    save_waiting,
+)
 from patchq.service.context import Context
 from patchq.service.jobs import settling
 from patchq.service.jobs.job import Job
@@ -84,6 +92,7 @@ class Bump:
         jobs = {name: job for name, job in found.items() if job}
         answers = answers_by_project(self._workspace, list(jobs.values()), self._request.answers)
         moving = [replace(one, job=jobs.get(name)) for name, one in by_name.items() if found.get(name, True)]
+        moving = self._take_over(by_name, moving)
         self._record(by_name, moving)  # before any stop is saved, lest a kill leave it a rebase on its own
         known = {plan.result.project: plan for plan in planned}
         wanted = [name for name, job in jobs.items() if name not in known and self._has_consent(job)]
@@ -106,6 +115,27 @@ class Bump:
         written = self._write(ready)
         self._record(by_name, [member for member in moving if member.project not in written])
         return replace(result, projects=tuple(written.get(one.project, one) for one in result.projects))
+
+    def _take_over(self, asked: Mapping[str, Member], moving: Sequence[Member]) -> list[Member]:
+        """A pending bump gives way to other targets only if that loses nothing, and splits nothing off."""
+        earlier = {one.project: one for one in self._waiting.members if is_current(self._workspace, one)}
+        members = {one.project: one for one in moving}
+        for name in self._failed.keys() & earlier.keys():
+            if earlier[name].onto == asked[name].onto:  # its upstream is down, and its target still stands
+                members[name] = earlier[name]
+        jobs = {name: one.job for name, one in members.items()}
+        changed = [one for name, one in earlier.items() if name in asked and jobs.get(name) != one.job]
+        if changed and (self._failed or any(holds_work(self._context, one) for one in earlier.values())):
+            causes = "".join(f"; {one.project}: {one.error}" for one in self._failed.values())
+            raise ActionNeeded(
+                f"a bump to other targets is pending ({changed[0].job}){causes}",
+                "Settle it, or give it up with `$COMMAND`.",
+                Command("bump", "--abort"),
+            )
+        for one in changed:
+            if pending_of(self._workspace, one):
+                settling.abort(self._context, one.project)
+        return list(members.values())
 
     def _each(self, title: str, names: Sequence[str], step: Callable[[str], Value]) -> dict[str, Value]:
         """Runs a step for several projects side by side. One's failure is noted, and hides no other."""

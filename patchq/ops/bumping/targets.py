@@ -8,7 +8,7 @@ from patchq.model.errors import ActionNeeded
 from patchq.model.project import Project
 from patchq.model.rebasing import Destination
 from patchq.model.series import Base, Series
-from patchq.ops.bumping.waiting import Member
+from patchq.ops.bumping.waiting import Member, is_current
 from patchq.ops.rebasing.rebase import job_for, require_recorded_digest, resolve_base
 from patchq.service.context import Context
 from patchq.service.jobs.job import Job
@@ -23,7 +23,7 @@ from patchq.workspace.versions import is_prerelease, version_key
 def find_job(context: Context, member: Member) -> Job | None:
     """Gives None for a project that is up to date. A bump that waited keeps the target that it had."""
     workspace = context.workspace
-    if member.job and member.job.from_version == workspace.default_version(member.project):
+    if is_current(workspace, member):
         return member.job
     project, series = context.series(member.project, workspace.default_version(member.project))
     return context.run(lambda session: _job(context, session, project, series, member.onto))

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.service import codec
+from patchq.service.context import Context
 from patchq.service.jobs.job import Job
 from patchq.service.jobs.pending import Pending, PendingStore
+from patchq.service.jobs.stops import Workplace
 from patchq.workspace.atomic import write_atomically
 from patchq.workspace.layout import BUMP_FILE
 from patchq.workspace.workspace import Workspace
@@ -33,6 +35,16 @@ class WaitingBump:
 def pending_of(workspace: Workspace, member: Member) -> Pending | None:
     pending = PendingStore(workspace, member.project).load()
     return pending if pending and pending.job == member.job else None
+
+
+def is_current(workspace: Workspace, member: Member) -> bool:
+    """Says whether a member's job still starts from its project's default version."""
+    return bool(member.job and member.job.from_version == workspace.default_version(member.project))
+
+
+def holds_work(context: Context, member: Member) -> bool:
+    pending, store = pending_of(context.workspace, member), PendingStore(context.workspace, member.project)
+    return bool(pending and (pending.decisions or Workplace(context, store, pending).read().has_edits))
 
 
 def load_waiting(workspace: Workspace) -> WaitingBump:
