@@ -21,6 +21,7 @@ _END = itemgetter(1)
 # A long history of a large file must not all stay in memory.
 _CACHED_DATA = 32 << 20
 _CACHED_LINES = 8 << 20
+_CACHED_AT_FIRST = 256 << 10
 _CACHED_AT_LEAST = 4
 
 
@@ -100,16 +101,23 @@ def follow_span(edits: Sequence[Edit], span: Span) -> Span:
 
 
 class _Recent(Generic[Value]):
-    """Keeps the most recently used values, up to a total size."""
+    """Keeps the most recently used values, up to a total size.
+
+    Most versions of a file are read just once. So the room starts small, and grows when one is missed again.
+    """
 
     def __init__(self, make: Callable[[str], tuple[Value, int]], most: int) -> None:
-        self._make, self._room = make, most
+        self._make, self._room, self._reserve = make, _CACHED_AT_FIRST, most - _CACHED_AT_FIRST
+        self._made: set[str] = set()
         self._items: OrderedDict[str, tuple[Value, int]] = OrderedDict()
 
     def get(self, key: str) -> Value:
         if (item := self._items.get(key)) is None:
             item = self._items[key] = self._make(key)
-            self._room -= item[1]
+            growth = min(2 * item[1], self._reserve) if key in self._made else 0
+            self._made.add(key)
+            self._reserve -= growth
+            self._room += growth - item[1]
             while self._room < 0 and len(self._items) > _CACHED_AT_LEAST:
                 self._room += self._items.popitem(last=False)[1][1]
         self._items.move_to_end(key)
