@@ -95,6 +95,7 @@ class BringInCommands(Commands):
         to: str,
         from_: str | None = None,
         version: str | None = None,
+        replace: bool = False,
         dry_run: bool = False,
         offline: bool = False,
         run_stages: bool = False,
@@ -103,4 +104,21 @@ class BringInCommands(Commands):
         from patchq.ops.rebasing.copy import copy_patch
 
         with self._context(offline, run_stages) as context:
-            return copy_patch(context, project, str(patch), from_ or version, to, dry_run=dry_run)
+            return copy_patch(
+                context, project, str(patch), from_ or version, to, replacing=replace, dry_run=dry_run
+            )
+
+    def restack(
+        self,
+        project: str,
+        *,
+        version: str | None = None,
+        dry_run: bool = False,
+        offline: bool = False,
+        run_stages: bool = False,
+    ) -> "RebaseResult":
+        """Merges each patch that was made without some of those below it onto them."""
+        from patchq.ops.rebasing.restack import restack_series
+
+        with self._context(offline, run_stages) as context:
+            return restack_series(context, project, version, dry_run=dry_run)

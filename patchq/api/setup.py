@@ -59,12 +59,20 @@ class SetupCommands(Commands):
                 context.workspace, self._input, project, place, branch, several(stage), template
             )
 
-    def list(self, project: str | None = None, *, arch: Several = None, os: Several = None) -> "Listing":
-        """Gives the projects, versions and patches."""
+    def list(
+        self, project: str | None = None, *, arch: Several = None, os: Several = None, drift: bool = False
+    ) -> "Listing":
+        """Gives the projects, versions and patches. With `drift`, it also compares the versions."""
         from patchq.ops.listing import list_workspace
 
         with self._context() as context:
-            return list_workspace(context.workspace, project, selection(context, arch, os))
+            chosen = selection(context, arch, os)
+            listing = list_workspace(context.workspace, project, chosen)
+            if not drift:
+                return listing
+            from patchq.ops.versions.drift import with_drift
+
+            return with_drift(context, listing, chosen)
 
     def cache(self, action: str = "show", *, days: int | None = None) -> "CacheReport":
         """Shows, prunes or clears the cache."""

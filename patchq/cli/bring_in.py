@@ -149,6 +149,9 @@ def copy(
             autocompletion=completion.versions,
         ),
     ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Put it in the place of its form there.")
+    ] = False,
     dry_run: DryRun = False,
     offline: Offline = False,
     run_stages: RunStages = False,
@@ -156,6 +159,30 @@ def copy(
 ) -> None:
     """Port one patch to another version."""
     result = workspace(ctx).copy(
-        project, patch, to=target, from_=source, dry_run=dry_run, offline=offline, run_stages=run_stages
+        project,
+        patch,
+        to=target,
+        from_=source,
+        replace=replace,
+        dry_run=dry_run,
+        offline=offline,
+        run_stages=run_stages,
+    )
+    emit_rebase(ctx, result, as_json)
+
+
+@app.command()
+def restack(
+    ctx: typer.Context,
+    project: ProjectName,
+    version: Version = None,
+    dry_run: DryRun = False,
+    offline: Offline = False,
+    run_stages: RunStages = False,
+    as_json: Json = False,
+) -> None:
+    """Merge patches that two people added side by side."""
+    result = workspace(ctx).restack(
+        project, version=version, dry_run=dry_run, offline=offline, run_stages=run_stages
     )
     emit_rebase(ctx, result, as_json)

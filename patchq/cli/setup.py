@@ -58,10 +58,17 @@ def list_command(
     project: AnyProject = None,
     arch: Arch = None,
     systems: Os = None,
+    drift: Annotated[bool, typer.Option("--drift", help="Show each patch in each version.")] = False,
     as_json: Json = False,
 ) -> None:
     """Show the projects, versions and patches."""
     from patchq.report.json_data import listing_data
     from patchq.report.text import listing_text
 
-    emit(workspace(ctx).list(project, arch=arch, os=systems), as_json, listing_data, listing_text)
+    listing = workspace(ctx).list(project, arch=arch, os=systems, drift=drift)
+    if drift and (listing.projects or as_json):
+        from patchq.report.drift import drift_data, drift_text
+
+        emit(listing, as_json, drift_data, drift_text)
+    else:
+        emit(listing, as_json, listing_data, listing_text)

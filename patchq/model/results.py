@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from patchq.model.drift import ProjectDrift
 from patchq.model.pulls import PullState, PullStatus
 from patchq.model.rebasing import Action
 from patchq.model.series import Base, PatchEntry, UpstreamPlan
@@ -171,6 +172,7 @@ class ListedProject:
 @dataclass(frozen=True)
 class Listing:
     projects: tuple[ListedProject, ...]
+    drift: tuple[ProjectDrift, ...] = ()  # only when it is asked for
 
     @property
     def series(self) -> tuple[ListedSeries, ...]:

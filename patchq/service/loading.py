@@ -17,6 +17,8 @@ from patchq.upstream.base_tree import BaseTree
 from patchq.upstream.session import Session
 from patchq.workspace.contents import Contents
 
+RESTACK_HINT = "It was made without some of the patches below it. To merge it onto them, run `$COMMAND`."
+
 
 def read_patches_of(
     contents: Contents, session: Session, series: Series, entries: Iterable[PatchEntry] | None = None
@@ -58,14 +60,27 @@ class Loaded:
         staged = patch.entry.stage != BASE_STAGE
         return patch.entry.name in self.failures and staged and not self.stack.inputs.generate
 
+    def placed(self) -> dict[str, AppliedPatch]:
+        """Gives the patches that apply, in their place or else without some of those below them."""
+        from patchq.stack.misfits import place_patches
+
+        return place_patches(self.stack.inputs, self.patches)
+
+    @property
+    def restack_command(self) -> Command:
+        return Command("restack", self.series.project, "--version", self.series.version)
+
     def require_fit(self) -> "Loaded":
         broken = [
             p.entry.name for p in self.patches if p.entry.name in self.failures and not self.is_unjudgeable(p)
         ]
         if broken:
-            series = self.series
+            why = self.failures[broken[0]].why
+            message = f"{broken[0]} doesn't apply to the base of {self.series.label}: {why}"
+            if broken[0] in self.placed():
+                raise BadInput(message, RESTACK_HINT, self.restack_command)
             raise BadInput(
-                f"{broken[0]} doesn't apply to the base of {series.label}: {self.failures[broken[0]].why}",
+                message,
                 "Run `$COMMAND` to see every fault, then repair the file or drop the patch.",
                 Command("check"),
             )

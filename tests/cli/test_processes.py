@@ -14,6 +14,7 @@ ARGUMENTS = {
     "import": "lib ../workspace-queue-1 --base v1 --version again",
     "pick": "lib v2 --version v1",
     "copy": "lib one --from v1 --to other",
+    "restack": "lib",
     "rebase": "lib --onto v2",
     "show": "lib one",
     "set": "lib one --os windows",

@@ -107,7 +107,7 @@ def test_a_timeout_fails_the_run(three):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-@pytest.mark.parametrize("name", ["SIGINT"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
 def test_the_children_end_with_patchq_and_a_rerun_works(three, tmp_path, name):
     pid = tmp_path / "pid"
     argv = [*COMMAND, "test", "lib", "--", *python(HANG.format(str(pid)))]

@@ -1,7 +1,6 @@
 """`patchq export`: plans every asked series, and writes only when all of them can be exported."""
 
 import os
-import shlex
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
@@ -16,6 +15,8 @@ from patchq.ops.exporting.branch import plan_branch
 from patchq.ops.exporting.files import export_files
 from patchq.ops.exporting.folder import FolderPlan, holds_export
 from patchq.ops.exporting.originals import originals
+from patchq.ops.exporting.strays import import_command, imported_since, warn_of_other_version
+from patchq.ops.versions.lacking import lacking_patches
 from patchq.service.context import Context
 from patchq.service.loading import load_series
 from patchq.service.selecting import select
@@ -163,6 +164,8 @@ def _selected_stack(
             f"its series.yaml doesn't list. Add `- file: NAME` there, or delete the file"
         )
     stack = select(context, loaded, request.selection)
+    for lack in lacking_patches(context, session, series):
+        context.events.warn(f"{lack.message} {lack.hint}")
     stack.enter(loaded.stack.stage)  # the build runs a generator even when it skips the patches after it
     for applied in stack.applied_patches:
         if not applied.change:
@@ -186,18 +189,19 @@ def _plan_folder(
     context: Context, request: ExportRequest, target: _Target, stack: Stack, export: Export
 ) -> Planned:
     series, out, chosen = target.series, target.out, target.format
-    flat, staged = out / series.project, out / series.project / series.version
-    folder, other = (staged, flat) if chosen is Format.STAGED else (flat, staged)
+    folder, other = _folders(out, series, chosen)
     files = export_files(series, request.selection, stack, chosen, index=target.index)
-    plan = FolderPlan(
-        folder, files, originals(context.workspace.root, series.project) if target.is_configured else ()
-    )
+    migrated = originals(context.workspace.root, series.project) if target.is_configured else set()
+    plan = FolderPlan(folder, files, migrated)
+    if target.is_configured and (strays := {*plan.unclaimed, *foreign_in(plan, chosen, is_configured=True)}):
+        plan = FolderPlan(folder, files, migrated, [*imported_since(folder, strays, stack)])
+    warn_of_other_version(context, series, out, folder, is_typed=request.out is not None)
     # After a change of layout, a build must not find the old one beside the new.
     retired = [FolderPlan(other, {})] if holds_export(other) else []
     plans = [*retired, plan]
     for each in () if request.check else plans:
         each.require_writable(force=request.force)
-    foreign = plan.foreign_patches(_APPLIED_BY_BUILD[chosen]) if chosen in _APPLIED_BY_BUILD else []
+    foreign = foreign_in(plan, chosen, is_configured=target.is_configured)
     foreign = sorted({*foreign} - {one.folder.name for one in retired})
     if foreign:
         _warn_of_foreign(context, series, folder, foreign)
@@ -222,11 +226,32 @@ def _keep_displaced(context: Context, plan: FolderPlan) -> None:
         )
 
 
+def _folders(out: Path, series: Series, layout: Format) -> tuple[Path, Path]:
+    """Gives the folder of this layout, and that of the others."""
+    flat, staged = out / series.project, out / series.project / series.version
+    return (staged, flat) if layout is Format.STAGED else (flat, staged)
+
+
+def configured_folder(root: Path, project: Project, series: Series) -> tuple[Path, Format]:
+    """Says where and how a bare `export` writes a series."""
+    key = project.export
+    layout = _format_for(project, series, Format(key.format) if key and key.format else None)
+    out = configured_out(root, project, series.version) or root / DEFAULT_FOLDER
+    return _folders(out, series, layout)[0], layout
+
+
+def foreign_in(plan: FolderPlan, layout: Format, *, is_configured: bool) -> list[str]:
+    """In the folder of the `export` key, any patch file counts: a bump would leave it behind."""
+    depth = "**/" if layout is Format.STAGED else ""
+    patterns = [f"{depth}*.patch", f"{depth}*.diff"] * is_configured
+    patterns += [_APPLIED_BY_BUILD[layout]] if layout in _APPLIED_BY_BUILD else []
+    return sorted({path for pattern in patterns for path in plan.foreign_patches(pattern)})
+
+
 def _warn_of_foreign(context: Context, series: Series, folder: Path, foreign: Sequence[str]) -> None:
-    command = ["patchq", "import", series.project, *(str(folder / path) for path in foreign)]
     context.events.warn(
         f"{folder} also holds {', '.join(foreign)}, which patchq didn't write but the build would apply. "
-        f"Delete them, or first add them with `{shlex.join([*command, '--version', series.version])}`"
+        f"Delete them, or first add them with `{import_command(series, folder, foreign)}`"
     )
 
 

@@ -34,9 +34,16 @@ class FolderPlan:
     """Compares `folder` with the wanted `files`. With none wanted, it clears an old export away.
 
     The `originals` aren't patchq's, but are in the series, so they go as an old export's files do.
+    So do the files that someone added to an export, once they are `imported`.
     """
 
-    def __init__(self, folder: Path, files: Mapping[str, bytes], originals: Collection[Claim] = ()) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        files: Mapping[str, bytes],
+        originals: Collection[Claim] = (),
+        imported: Collection[Claim] = (),
+    ) -> None:
         self.folder, self._files = folder, files
         with disk_errors(f"read {folder}"):
             recorded = {name: read_claims(_place(folder, name)) for name in _manifests(folder)}
@@ -45,6 +52,7 @@ class FolderPlan:
                 *filter(None, [*recorded.values(), read_claims(folder / _UNFINISHED)])
             )
             self._exported = set(self._claims)
+            self._claims.update(imported)
             if not self._manifests:
                 self._claims.update(originals)
             self.outdated = [path for path in files if not self._is_current(path)]
@@ -111,6 +119,11 @@ class FolderPlan:
                 why = "was edited since the last export" if path.casefold() in claimed else "isn't patchq's"
                 faults[path] = why
         return faults
+
+    @property
+    def unclaimed(self) -> list[str]:
+        """Lists the wanted paths that no earlier export wrote."""
+        return sorted({*self.outdated} - {claim.file for claim in self._claims})
 
     def foreign_patches(self, pattern: str) -> list[str]:
         found = self.folder.glob(pattern)

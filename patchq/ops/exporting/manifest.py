@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,6 +56,30 @@ def read_claims(manifest: Path) -> set[Claim] | None:
     except (ValueError, KeyError, TypeError, RecursionError, BadInput):
         return None
     return claims if is_ours else None
+
+
+class RecordedExport(NamedTuple):
+    project: str
+    version: str
+    commit: str
+    arch: tuple[str, ...]
+    os: tuple[str, ...]
+    patches: tuple[str, ...]
+    claims: set[Claim]
+
+
+def recorded_export(folder: Path) -> RecordedExport | None:
+    """Says what a folder's manifest was written for."""
+    for name in (MANIFEST, outer_manifest(folder.name)):
+        manifest = Path(os.path.normpath(folder / name))
+        if (claims := read_claims(manifest)) is not None:
+            data = json.loads(manifest.read_bytes())
+            with suppress(KeyError, TypeError):
+                facts = str(data["project"]), str(data["version"]), str(data["base"]["commit"])
+                arch, systems = (tuple(map(str, data["selection"][key])) for key in ("arch", "os"))
+                names = tuple(str(patch["name"]) for patch in data["patches"])
+                return RecordedExport(*facts, arch, systems, names, claims)
+    return None
 
 
 def is_plausible(claim: Claim) -> bool:

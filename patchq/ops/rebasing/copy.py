@@ -3,14 +3,25 @@
 from patchq.model.errors import BadInput
 from patchq.model.rebasing import Answers
 from patchq.model.results import RebaseResult
+from patchq.model.series import PatchEntry, Series
+from patchq.ops.versions.twins import patches_of, twins
 from patchq.service.context import Context
 from patchq.service.jobs import settling
 from patchq.service.jobs.job import Copied, Job
+from patchq.service.jobs.replacing import warn_of_other_keys
 from patchq.service.writing import changing
+from patchq.upstream.session import Session
 
 
 def copy_patch(
-    context: Context, project_name: str, patch: str, source: str | None, target: str, *, dry_run: bool = False
+    context: Context,
+    project_name: str,
+    patch: str,
+    source: str | None,
+    target: str,
+    *,
+    replacing: bool = False,
+    dry_run: bool = False,
 ) -> RebaseResult:
     workspace = context.workspace
     with changing(context, project_name, target, dry_run=dry_run) as (project, series):
@@ -27,6 +38,30 @@ def copy_patch(
             raise BadInput(
                 f"{series.label} is both the source and the target", "Name the source with --from."
             )
-        copied = Copied(other.version, other.find(patch).name)
-        job = Job(project.name, series.version, series.version, series.base, copied=copied)
-        return context.run(lambda session: settling.run(context, session, job, Answers(), dry_run=dry_run))
+        entry = other.find(patch)
+
+        def run(session: Session) -> RebaseResult:
+            own = _twin(context, session, other, entry, series) if replacing else None
+            copied = Copied(other.version, entry.name, own.name if own else None)
+            job = Job(project.name, series.version, series.version, series.base, copied=copied)
+            return settling.run(context, session, job, Answers(), dry_run=dry_run)
+
+        return context.run(run)
+
+
+def _twin(
+    context: Context, session: Session, source: Series, entry: PatchEntry, target: Series
+) -> PatchEntry | None:
+    """Finds the patch to replace, and says what of it the other form won't bring."""
+    theirs, place = patches_of(context, session, source), source.patches.index(entry)
+    own = twins(theirs, patches_of(context, session, target)).get(place)
+    if own is None:
+        context.events.note(f"{target.label} has no {entry.name} to replace, so it is added")
+        return None
+    warn_of_other_keys(context.events, target, own.entry, entry)
+    if lost := sorted({*own.paths} - {*theirs[place].paths}):
+        context.events.warn(
+            f"{own.entry.name} changes {', '.join(lost)} in {target.version}, and not in {source.version}. "
+            "If that is still needed, `patchq undo` brings it back"
+        )
+    return own.entry

@@ -1,14 +1,16 @@
 """`patchq check`: every fault of the workspace, in one run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from patchq.git.revision_files import Revisions
 from patchq.model.errors import BadInput, PatchqError
 from patchq.model.project import Project
 from patchq.model.review import CheckResult, Finding, Level, Review, SeriesName
+from patchq.ops.reviewing.check_export import export_findings
 from patchq.ops.reviewing.check_series import SeriesCheck, finding_for
 from patchq.ops.reviewing.diff import Place, contents_at, is_same, projects_of, review_changes
+from patchq.ops.versions.lacking import lacking_patches
 from patchq.service.context import Context
 from patchq.upstream.base_tree import upstream_of
 from patchq.upstream.session import Session
@@ -34,10 +36,46 @@ def check(context: Context, since: str | None, strict: bool) -> CheckResult:
                 checked.append(SeriesName(project.name, version))
                 findings += one.findings
                 unjudged += one.unjudged
+        findings += _across_versions(context, project, findings)
     if old:
         review = review_changes(context, old, workspace, since or "", "", consulting=not context.offline)
         findings += _review_notes(workspace, review)
+    findings = [one for one in findings if not _is_ignored(one, [workspace, old or workspace])]
     return CheckResult(tuple(checked), tuple(findings), strict, context.offline, tuple(unjudged))
+
+
+def _across_versions(context: Context, project: Project, found: Sequence[Finding]) -> list[Finding]:
+    """These can come about though no file of the version itself has changed."""
+    workspace, findings = context.workspace, []
+    broken = {one.version for one in found if one.project == project.name and one.level is not Level.NOTE}
+    for version in workspace.versions(project.name):
+        try:
+            series = workspace.series(project.name, version)
+        except BadInput:
+            continue  # the series' own check says why
+        path = f"{workspace.folder(project.name, version)}/{SERIES_FILE}"
+        for lack in (
+            context.run(partial(lacking_patches, context, series=series)) if series.rebased_from else ()
+        ):
+            names = project.name, version, lack.name
+            findings.append(Finding(Level.NOTE, "lacking", lack.message, path, None, lack.hint, *names))
+        if project.export and version not in broken:
+            findings += export_findings(context, project, version)
+    return findings
+
+
+def _is_ignored(finding: Finding, revisions: Sequence[Contents]) -> bool:
+    """Both revisions must agree, so that a change can't turn off the notes about itself."""
+
+    def ignores(contents: Contents) -> bool:
+        projects = projects_of(contents)
+        own = (projects or {}).get(finding.project or "")
+        return projects is not None and finding.kind in (
+            *contents.map.ignore_notes,
+            *(own.ignore_notes if own else ()),
+        )
+
+    return finding.level is Level.NOTE and all(map(ignores, revisions))
 
 
 def _contents_since(context: Context, since: str) -> Contents:

@@ -17,7 +17,7 @@ from patchq.ops.reviewing.notes import patch_notes
 from patchq.ops.reviewing.sides import Side, may_generate, mislabelled_base, read_side, stack_side
 from patchq.patch.hunks import ambiguous_hunks
 from patchq.service.context import Context
-from patchq.service.loading import Loaded
+from patchq.service.loading import RESTACK_HINT, Loaded
 from patchq.service.resurfaced import find_resurfaced
 from patchq.service.selecting import selection_faults, warn_of_slips
 from patchq.stack.applying import fitted_diff
@@ -96,6 +96,7 @@ class SeriesCheck:
     def _check_fit(self, loaded: Loaded, side: Side) -> None:
         series = loaded.series
         suspects: list[tuple[str, set[str] | None]] = []  # earlier failures, with their paths if known
+        placed = loaded.placed() if loaded.failures else {}
         for patch in side.patches:
             name = patch.entry.name
             if name in side.unreadable:
@@ -109,6 +110,8 @@ class SeriesCheck:
                     if causes
                     else ("Repair the file. To change the base, restore it and run `patchq rebase`.")
                 )
+                if name in placed:
+                    hint = RESTACK_HINT.replace("$COMMAND", str(loaded.restack_command))
                 message = f"It doesn't apply to {series.base.ref}. {failure.why}"
                 self._add(Level.FAULT, "apply", message, patch.entry, hint)
                 suspects.append((name, set(patch.paths)))

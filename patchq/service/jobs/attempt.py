@@ -14,10 +14,12 @@ from patchq.model.verdicts import Settled, Verdict
 from patchq.replay.decisions import Decisions
 from patchq.replay.outcome import Outcome
 from patchq.service import triage
+from patchq.service.ancestry import sources_of
 from patchq.service.context import Context
 from patchq.service.jobs.incoming import brings_back, picked_patch
 from patchq.service.jobs.job import Copied, Job
 from patchq.service.jobs.pending import Remembered
+from patchq.service.jobs.replacing import as_replacement, refuse_to_vanish
 from patchq.service.judging import judgements, replay_on
 from patchq.service.loading import load_series
 from patchq.service.restacking import add_in_stage, files_for
@@ -36,7 +38,7 @@ class Attempt:
         self.context, self.session, self.job = context, session, job
         self.project = context.workspace.project(job.project)
         self.series = context.workspace.series(job.project, job.from_version)
-        if job.action is not Action.REBASE and self.series.base != job.onto:
+        if (job.action is not Action.REBASE or job.restacks) and self.series.base != job.onto:
             raise BadInput(
                 f"{self.series.label} has another base than when the {job.action} began",
                 f"Run `$COMMAND`, and {job.action} again.",
@@ -46,14 +48,24 @@ class Attempt:
         copied = self._copied_patch(job.copied, writing) if job.copied else None
         expected = [copied.patch] if copied else [picked.outline for picked in job.picked]
         self.loaded = load_series(context, session, self.project, self.series, writing=writing, also=expected)
-        self.loaded.require_fit()
+        own = self._placed_patches() if job.restacks else self.loaded.require_fit().stack.applied_patches
         incoming = [copied] if copied else [picked_patch(self.loaded.stack, picked) for picked in job.picked]
         # A patch for some builds is judged among its own, and joins the top of the stack if it fits there.
         self.incoming = [replace(applied, alternative=applied.entry.is_restricted) for applied in incoming]
         self.entries = self._with_incoming()
-        self.applied_patches = in_stage_order(
-            [*self.loaded.stack.applied_patches, *self.incoming], self.project
-        )
+        # A replacement has the name of the patch that it replaces, and so takes its place.
+        by_name = {applied.name: applied for applied in (*own, *self.incoming)}
+        self.applied_patches = in_stage_order(by_name.values(), self.project)
+
+    @property
+    def _replaced(self) -> str | None:
+        return self.job.copied.replaces if self.job.copied else None
+
+    def _placed_patches(self) -> list[AppliedPatch]:
+        placed = self.loaded.placed()
+        failures = {name: failure for name, failure in self.loaded.failures.items() if name not in placed}
+        self.loaded = replace(self.loaded, failures=failures).require_fit()
+        return list(placed.values())
 
     def replay_with(self, decisions: Decisions) -> None:
         job, loaded = self.job, self.loaded
@@ -68,15 +80,20 @@ class Attempt:
 
     def _with_incoming(self) -> list[PatchEntry]:
         entries = list(self.series.patches)
-        for incoming in self.incoming:
+        for incoming in () if self._replaced else self.incoming:
             if incoming.name.casefold() in {entry.name.casefold() for entry in entries}:
-                raise BadInput(
-                    f"{self.series.label} already has a patch named {incoming.name}",
-                    "To replace it, first run `$COMMAND`.",
-                    Command("drop", self.job.project, incoming.name, "--version", self.series.version),
-                )
+                raise self._name_is_taken(incoming.name)
             entries = add_in_stage(entries, incoming.entry, self.project.stage_order)
         return entries
+
+    def _name_is_taken(self, name: str) -> BadInput:
+        job, message = self.job, f"{self.series.label} already has a patch named {name}"
+        if job.copied:
+            versions = "--from", job.copied.version, "--to", job.version
+            command = Command("copy", job.project, name, *versions, "--replace")
+            return BadInput(message, "To put this form in its place, run `$COMMAND`.", command)
+        command = Command("drop", job.project, name, "--version", job.version)
+        return BadInput(message, "To replace it, first run `$COMMAND`.", command)
 
     def _copied_patch(self, copied: Copied, writing: bool) -> AppliedPatch:
         other = self.context.workspace.series(self.job.project, copied.version)
@@ -84,7 +101,8 @@ class Attempt:
         name = other.find(copied.name).name
         if name in loaded.failures:
             raise BadInput(f"{name} needs its stage's output", "Pass --run-stages.")
-        return loaded.applied(name)
+        applied = loaded.applied(name)
+        return as_replacement(applied, self.series, copied.replaces) if copied.replaces else applied
 
     def result(self, *, dry_run: bool = False) -> RebaseResult:
         job = self.job
@@ -113,8 +131,10 @@ class Attempt:
         entries, files = files_for(self.replay.stack)
         for name in entries.keys() & self.decisions.release_only.keys():  # the version stays the same
             entries[name] = replace(entries[name], release_only=self.decisions.release_only[name])
+        if self._replaced and self._replaced not in entries:
+            refuse_to_vanish(self.series, self.judgements[self._replaced])
         dropped = list(self.series.dropped)
-        for entry in self.series.patches:
+        for entry in (*self.series.patches, *self._gained_by_source()):
             if entry.name not in entries:
                 dropped = [record for record in dropped if record.name != entry.name]
                 dropped.append(self._record(self.replay.outcomes[entry.name]))
@@ -133,6 +153,15 @@ class Attempt:
             rebased_from=self.series.rebased_from if job.version == job.from_version else job.from_version,
         )
         return Rewrite(series, files, self.series)
+
+    def _gained_by_source(self) -> list[PatchEntry]:
+        """If such a copy isn't carried it needs a record, or this version would go on lacking the patch."""
+        copied = self.job.copied
+        sources = (source.version for source in sources_of(self.context.workspace, self.series))
+        if not copied or copied.replaces or copied.version not in sources:
+            return []
+        recorded = {record.name for record in self.series.dropped}
+        return [applied.entry for applied in self.incoming if applied.name not in recorded]
 
     def _record(self, outcome: Outcome) -> DroppedPatch:
         judgement, store = self.judgements[outcome.judgement.name], self.session.store

@@ -36,6 +36,7 @@ class Copied:
 
     version: str
     name: str
+    replaces: str | None = None  # the series' own patch, whose place it takes
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Job:
     picked: tuple[Picked, ...] = ()
     copied: Copied | None = None
     overwrites: str = ""  # the fingerprint of the other version that --force agreed to replace
+    restacks: bool = False  # a patch that doesn't apply is merged from the tree that it was made on
 
     @property
     def action(self) -> Action:
@@ -58,4 +60,6 @@ class Job:
             return f"pick {self.picked[-1].entry.name}{more} into {self.project}@{self.version}"
         if self.copied:
             return f"copy {self.copied.name} to {self.project}@{self.version}"
+        if self.restacks:
+            return f"restack {self.project}@{self.version}"
         return f"rebase {self.project}@{self.from_version} onto {self.onto.ref}"

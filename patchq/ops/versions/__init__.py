@@ -1,0 +1,1 @@
+"""How the versions of a project differ in their patches."""
