@@ -63,8 +63,8 @@ def _outcome(run: Run) -> tuple[str, str]:
 
 def _add_tails(page: Page, runs: list[Run]) -> None:
     for run in (run for run in runs if run.tail):
-        where = ", ".join(filter(None, [run.arch, run.os, run.label]))
-        page.add((f"The last output with {where}:" if run.log else f"{where}:", "bold"))
+        where = " on ".join(filter(None, [run.arch, run.os])) or run.label
+        page.add((f"The last output ({where}):" if run.log else f"{where}:", "bold"))
         for line in run.tail.split("\n"):
             page.add(_COLOURS.sub("", line), indent=2, wraps=False)
         page.gap()

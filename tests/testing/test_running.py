@@ -170,3 +170,16 @@ def test_the_list_has_a_matrix_of_the_selections(three):
     three("set", "lib", "two", "--os", "windows")
     jobs = [(job["arch"], job["os"]) for job in three.json("list")["selection_matrix"]["include"]]
     assert jobs == [(arch, system) for arch in ("gfx1151", "gfx942") for system in ("linux", "windows")]
+
+
+def test_unneeded_leaves_out_what_builds_on_a_patch(patchq, upstream):
+    upstream.commit("Start", {"a.txt": numbered()}, tag="v1")
+    carry(
+        patchq,
+        upstream,
+        {"low": {"a.txt": numbered(n5="x")}, "high": {"a.txt": numbered(n5="y")}},
+        os="linux",
+    )
+    report = run(patchq, "sys.exit('y' not in P('a.txt').read_text())", "--unneeded")
+    assert report["unneeded"] == [] and report["patches"][0]["also_without"] == ["high"]
+    assert "no patch" in patchq("test", "lib", "--unneeded", "--os", "windows", "--", "git", code=2).stderr

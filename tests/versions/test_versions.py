@@ -4,7 +4,7 @@ import shlex
 import pytest
 
 from tests.support.direct import carry
-from tests.support.repo import numbered
+from tests.support.repo import Repo, numbered
 
 
 def follow(patchq, text, code=0):
@@ -196,3 +196,13 @@ def test_notes_are_grouped_and_can_be_turned_off(bumped):
     bumped("check", "--strict")
     edit(bumped, "upstream-map.yaml", "[plan]", "[lost]")
     assert "no kind of note" in bumped("check", code=1).stdout
+
+
+def test_a_change_cannot_turn_off_the_notes_about_itself(bumped, upstream):
+    workspace = Repo(bumped.root)
+    workspace.git("init", "-q", "-b", "main")
+    workspace.commit("Start")
+    add_keys(bumped, "ignore_notes: plan\n")
+    carry(bumped, upstream, {"late": {"late.txt": "x\n"}}, base="v2")
+    assert "plan" in kinds(bumped, "notes", "--since", "HEAD")
+    assert "plan" not in kinds(bumped)

@@ -193,7 +193,7 @@ def _plan_folder(
     files = export_files(series, request.selection, stack, chosen, index=target.index)
     migrated = originals(context.workspace.root, series.project) if target.is_configured else set()
     plan = FolderPlan(folder, files, migrated)
-    if target.is_configured and (strays := {*plan.unclaimed, *foreign_in(plan, chosen, is_configured=True)}):
+    if target.is_configured and (strays := {*plan.new_paths, *foreign_in(plan, chosen, is_configured=True)}):
         plan = FolderPlan(folder, files, migrated, [*imported_since(folder, strays, stack)])
     warn_of_other_version(context, series, out, folder, is_typed=request.out is not None)
     # After a change of layout, a build must not find the old one beside the new.

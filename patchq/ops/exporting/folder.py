@@ -121,7 +121,7 @@ class FolderPlan:
         return faults
 
     @property
-    def unclaimed(self) -> list[str]:
+    def new_paths(self) -> list[str]:
         """Lists the wanted paths that no earlier export wrote."""
         return sorted({*self.outdated} - {claim.file for claim in self._claims})
 

@@ -150,6 +150,8 @@ def _patch_commands(
     entries = _selected(series, request.selection, named) or [
         *filter(request.selection.includes, series.patches)
     ]
+    if not entries:
+        raise BadInput(f"{series.label} has no patch to ask about", "Choose another version, arch or OS.")
     typed = request.options.command
     keyed = {one.name: key for one in entries if (key := one.test or (() if typed else project.test))}
     allowed = dict(zip(keyed, _from_files(context, project, keyed.values()), strict=True))

@@ -77,6 +77,8 @@ class Attempt:
         self.judgements = triage.annotated(judgements(loaded, self.replay), patches, left, moving)
         for name in decisions.reasons.keys() & self.judgements.keys():
             self.judgements[name] = replace(self.judgements[name], decision_reason=decisions.reasons[name])
+        if self._replaced:
+            refuse_to_vanish(self.series, self.judgements[self._replaced])
 
     def _with_incoming(self) -> list[PatchEntry]:
         entries = list(self.series.patches)
@@ -131,8 +133,6 @@ class Attempt:
         entries, files = files_for(self.replay.stack)
         for name in entries.keys() & self.decisions.release_only.keys():  # the version stays the same
             entries[name] = replace(entries[name], release_only=self.decisions.release_only[name])
-        if self._replaced and self._replaced not in entries:
-            refuse_to_vanish(self.series, self.judgements[self._replaced])
         dropped = list(self.series.dropped)
         for entry in (*self.series.patches, *self._gained_by_source()):
             if entry.name not in entries:

@@ -6,7 +6,7 @@ from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.events import Events
 from patchq.model.series import PatchEntry, Series
-from patchq.model.verdicts import Judgement, Settled
+from patchq.model.verdicts import Judgement, Settled, Verdict
 from patchq.stack.stack import AppliedPatch
 
 
@@ -33,7 +33,7 @@ def warn_of_other_keys(events: Events, series: Series, own: PatchEntry, theirs: 
 
 def refuse_to_vanish(series: Series, judgement: Judgement) -> None:
     """What proves that the other form has landed says nothing of the form that it would replace."""
-    if judgement.settled is not Settled.DROPPED:
+    if judgement.verdict is Verdict.UPSTREAMED and judgement.settled is not Settled.DROPPED:
         raise ActionNeeded(
             f"the other form of {judgement.name} changes nothing in {series.label}: {judgement.reason}",
             "Nothing was changed. If its present form isn't needed either, run `$COMMAND`.",
