@@ -206,3 +206,10 @@ def test_a_change_cannot_turn_off_the_notes_about_itself(bumped, upstream):
     carry(bumped, upstream, {"late": {"late.txt": "x\n"}}, base="v2")
     assert "plan" in kinds(bumped, "notes", "--since", "HEAD")
     assert "plan" not in kinds(bumped)
+
+
+def test_replace_names_the_files_that_only_the_old_form_changed(bumped, upstream):
+    carry(bumped, upstream, {"fix": {"fix.txt": "new\n"}}, version="v1")
+    carry(bumped, upstream, {"fix": {"fix.txt": "old\n", "extra.txt": "x\n"}}, base="v2")
+    done = bumped("copy", "lib", "fix", "--from", "v1", "--to", "v2", "--replace")
+    assert "fix no longer changes extra.txt." in done.stderr

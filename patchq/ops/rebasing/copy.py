@@ -52,16 +52,11 @@ def copy_patch(
 def _twin(
     context: Context, session: Session, source: Series, entry: PatchEntry, target: Series
 ) -> PatchEntry | None:
-    """Finds the patch to replace, and says what of it the other form won't bring."""
+    """Finds the patch to replace, and says if the two have other keys."""
     theirs, place = patches_of(context, session, source), source.patches.index(entry)
     own = twins(theirs, patches_of(context, session, target)).get(place)
     if own is None:
         context.events.note(f"{target.label} has no {entry.name} to replace, so it is added")
         return None
     warn_of_other_keys(context.events, target, own.entry, entry)
-    if lost := sorted({*own.paths} - {*theirs[place].paths}):
-        context.events.warn(
-            f"{own.entry.name} changes {', '.join(lost)} in {target.version}, and not in {source.version}. "
-            "If that is still needed, `patchq undo` brings it back"
-        )
     return own.entry

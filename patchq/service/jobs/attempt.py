@@ -19,7 +19,7 @@ from patchq.service.context import Context
 from patchq.service.jobs.incoming import brings_back, picked_patch
 from patchq.service.jobs.job import Copied, Job
 from patchq.service.jobs.pending import Remembered
-from patchq.service.jobs.replacing import as_replacement, refuse_to_vanish
+from patchq.service.jobs.replacing import as_replacement, refuse_to_vanish, warn_of_lost_files
 from patchq.service.judging import judgements, replay_on
 from patchq.service.loading import load_series
 from patchq.service.restacking import add_in_stage, files_for
@@ -133,6 +133,8 @@ class Attempt:
         entries, files = files_for(self.replay.stack)
         for name in entries.keys() & self.decisions.release_only.keys():  # the version stays the same
             entries[name] = replace(entries[name], release_only=self.decisions.release_only[name])
+        if self._replaced and (carried := self.replay.outcomes[self._replaced].carried):
+            warn_of_lost_files(self.context.events, self.loaded.applied(self._replaced), carried)
         dropped = list(self.series.dropped)
         for entry in (*self.series.patches, *self._gained_by_source()):
             if entry.name not in entries:

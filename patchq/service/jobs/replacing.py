@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from patchq.merge.change import paths_of
 from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.events import Events
@@ -29,6 +30,13 @@ def warn_of_other_keys(events: Events, series: Series, own: PatchEntry, theirs: 
         keys = "--arch", ",".join(theirs.arch), "--os", ",".join(theirs.os)
         command = Command("set", series.project, own.name, "--version", series.version, *keys)
         events.warn(f"{own.name} keeps its arch and os in {series.label}. To copy those too, run `{command}`")
+
+
+def warn_of_lost_files(events: Events, old: AppliedPatch, new: AppliedPatch) -> None:
+    if lost := sorted(paths_of(old.change) - paths_of(new.change)):
+        events.warn(
+            f"{old.name} no longer changes {', '.join(lost)}. If that is still needed, run `patchq undo`"
+        )
 
 
 def refuse_to_vanish(series: Series, judgement: Judgement) -> None:
