@@ -25,15 +25,14 @@ ONE = {"one": {"a.txt": numbered(n5="one"), "new/n.txt": numbered(), "b.txt": No
 def reruns(patchq, faults):
     """Checks that `result` is the same after a fault and a rerun as after one undisturbed run."""
 
-    def check(command, result, *watched, code=0, finished=lambda: False):
+    def check(command, result, *watched, code=0):
         faults.begin(*watched)
         patchq(*command, code=code)
         expected = result()
         for fault, most in (("kill", 3), ("interrupt", 1), ("disk", 1)):
             for step in faults.each(command, fault, code, None if os.environ.get("EVERY_FAULT") else most):
                 print("after", fault, "at step", step)
-                if not finished():
-                    patchq(*command, code=code)
+                patchq(*command, code=code)
                 assert result() == expected
 
     return check
@@ -128,6 +127,20 @@ def test_a_pending_checkout_keeps_the_work_folders_edit(patchq, upstream, base, 
         return seen, patchq.files()
 
     reruns(["checkout", "lib", work.path, "--pending"], result, work.path)
+
+
+def test_going_on_from_stop_to_stop_in_a_checkout(patchq, upstream, base, work, reruns):
+    carry(patchq, upstream, {"one": {"a.txt": numbered(n5="one")}, "two": {"b.txt": "two\n"}})
+    upstream.commit("Clash", {"a.txt": numbered(n5="theirs"), "b.txt": "theirs\n"}, tag="v2")
+    patchq("rebase", "lib", "--onto", "v2", code=1)
+    patchq("checkout", "lib", work.path, "--pending")
+    work.write({"a.txt": numbered(n5="both")})
+    work.git("add", "a.txt")
+
+    def result():
+        return work.git("status", "--porcelain", "-b"), work.git("show", "HEAD:a.txt"), work.git("diff")
+
+    reruns(["rebase", "lib", "--continue"], result, work.path, code=1)
 
 
 def test_export_plain(patchq, upstream, base, reruns):

@@ -132,7 +132,9 @@ class Person:
         self.run(command, "lib", *self.patch(), *options)
 
     def copy(self):
-        self.run("copy", "lib", *self.patch(), "--to", self.version(), *self.maybe("--replace", chance=0.7))
+        name, _, source = self.patch()
+        target = self.random.choice([one for one in self.series() if one != source] or [source])
+        self.run("copy", "lib", name, "--from", source, "--to", target, *self.maybe("--replace", chance=0.7))
 
     def pick(self):
         self.run("pick", "lib", "v2", "--version", self.version())
@@ -146,7 +148,7 @@ class Person:
             "--version",
             "v1",
             "--onto",
-            self.random.choice(["v2", "v2", "v3"]),
+            self.random.choice(["v2", "v3"]),
             *how,
             *answers,
         )
