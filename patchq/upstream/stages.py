@@ -1,6 +1,7 @@
 """Runs a project's generators, and caches what they write."""
 
 import json
+import re
 import shlex
 import shutil
 import tempfile
@@ -22,7 +23,7 @@ from patchq.upstream.base_tree import BaseTree, Pin, Trees
 from patchq.upstream.cache import digest, exclusive
 from patchq.workspace.atomic import replace
 
-_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITEA_TOKEN")
+FORGE_TOKEN = re.compile(r"(GH|GITHUB|GITEA|FORGEJO|ACTIONS)_(\w+_)?TOKEN")
 _OUTPUT_LINES_SHOWN = 40
 
 
@@ -76,7 +77,8 @@ def _generate(base_tree: BaseTree, stage: str, trees: Trees) -> list[Generated]:
 
 def _run(base_tree: BaseTree, stage: str, folder: Path, progress: Callable[[str], None]) -> None:
     command = base_tree.project.stages[stage]
-    env = {name: value for name, value in user_environment().items() if name not in (*_TOKENS, "LC_ALL")}
+    env = {name: value for name, value in user_environment().items() if not FORGE_TOKEN.fullmatch(name)}
+    del env["LC_ALL"]
     env["PYTHONDONTWRITEBYTECODE"] = "1"
     program = command[0] if Path(command[0]).name != command[0] else shutil.which(command[0]) or command[0]
     output: deque[str] = deque(maxlen=_OUTPUT_LINES_SHOWN)

@@ -27,6 +27,8 @@ def test_a_landed_conflicting_or_local_patch_is_refused(lib):
     assert landing[:12] in lib.send("landed", code=1).stderr
     assert "conflicts in a.txt" in lib.patchq.json("pr", "lib", "clash", "--dry-run", code=1)["error"]
     assert "our branding" in lib.send("mine", code=1).stderr
+    lib.patchq("set", "lib", "mine", "--local-only", "", "--release-only", "its version number")
+    assert "its version number" in lib.send("mine", code=1).stderr
     assert not lib.writes()
 
 

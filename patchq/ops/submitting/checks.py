@@ -40,7 +40,7 @@ def choose(series: Series, request: Request) -> list[PatchEntry]:
     found = set(map(series.find, request.patches))
     named = [entry for entry in series.patches if entry in found]
     for entry in named:
-        _refuse_local_only(series, entry)
+        _refuse_if_ours_alone(series, entry)
         if entry.submodule != named[0].submodule:
             first, other = (f"{e.name} is for {e.submodule or series.project}" for e in (named[0], entry))
             raise ActionNeeded(f"{first}, and {other}", "A PR goes to one repository: send them separately.")
@@ -125,7 +125,7 @@ class Examiner:
         lead = f"{', '.join(self._named)} can't go without {', '.join(needed)}"
         try:
             for applied in map(self._loaded.applied, needed):
-                _refuse_local_only(self._series, applied.entry)
+                _refuse_if_ours_alone(self._series, applied.entry)
                 self._refuse_generated(applied)
         except ActionNeeded as refusal:
             raise ActionNeeded(f"{lead}, and {refusal.message}", refusal.hint) from None
@@ -168,10 +168,16 @@ class Examiner:
         raise ActionNeeded(f"{name} doesn't merge into {onto.ref} ({onto.commit[:12]}): {reason}", hint)
 
 
-def _refuse_local_only(series: Series, entry: PatchEntry) -> None:
+def _refuse_if_ours_alone(series: Series, entry: PatchEntry) -> None:
     if entry.upstream.local_only:
         raise ActionNeeded(
             f"{entry.name} is local_only: {entry.upstream.local_only}",
             "To send it after all, run `$COMMAND` first.",
             Command("set", series.project, entry.name, "--local-only", ""),
+        )
+    if entry.release_only:
+        raise ActionNeeded(
+            f"{entry.name} is for {series.label} only: {entry.release_only}",
+            "To send it after all, run `$COMMAND` first.",
+            Command("set", series.project, entry.name, "--release-only", ""),
         )

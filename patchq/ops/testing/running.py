@@ -10,13 +10,12 @@ from pathlib import Path
 
 from patchq.git.process import kill, spawn, user_environment
 from patchq.model.errors import BadInput
+from patchq.upstream.stages import FORGE_TOKEN
 
 _NOT_FOUND, _NOT_RUNNABLE = 127, 126  # as a shell reports them
 _TAIL_LINES, _TAIL_BYTES = 40, 16_000
 _SECONDS_TO_DRAIN = 2
-_FORGE_SECRET = re.compile(
-    r"(GH|GITHUB|GITEA|FORGEJO|ACTIONS)_(\w+_)?TOKEN|GIT_CONFIG_(COUNT|PARAMETERS|(KEY|VALUE)_\d+)"
-)
+_FORGE_SECRET = re.compile(FORGE_TOKEN.pattern + r"|GIT_CONFIG_(COUNT|PARAMETERS|(KEY|VALUE)_\d+)")
 
 
 def command_environment(**extra: str) -> dict[str, str]:
