@@ -29,8 +29,10 @@ def is_step(event, args, watched, fault):
     writes = event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR)
     if not (writes or event in ("os.rename", "os.remove", "os.mkdir", "os.rmdir")):
         return False
-    if not str(args[0]).startswith(tuple(watched)) or (event == "os.mkdir" and Path(args[0]).is_dir()):
+    if not str(args[0]).startswith(tuple(watched)):
         return False
+    if event == "os.mkdir" and (Path(args[0]).is_dir() or not Path(args[0]).parent.is_dir()):
+        return False  # it fails by itself, and makes nothing
     return fault != "disk" or event in ("open", "os.mkdir")
 
 
