@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from enum import Enum
+from itertools import pairwise
 
 from patchq.git.trees import file_at
 from patchq.landing.events import Happening
@@ -19,6 +20,7 @@ from patchq.merge.change import Change, paths_of
 from patchq.model.objects import EMPTY_BLOB, TreeId
 
 _COMMIT_ID = re.compile(rb"[0-9a-f]{7,64}")
+_SWITCHES_OFF = re.compile(rb"#\s*if\s+(0|false)\b.*|/\*|#\[\[|if\s*\(?\s*(?i:0|false)\s*\)?\s*[:{]?")
 
 
 class Doubt(Enum):
@@ -28,7 +30,8 @@ class Doubt(Enum):
     MISSING_HISTORY = "the clone lacks a later version of the file, which may be a revert"
     DISPLACED = "its lines have left their place for another"
     UNEXPLAINED = "its lines differ now, and no upstream commit changed them"
-    OLD_LINES_BACK = "the lines that it replaces are in the file again"
+    OLD_LINES_BACK = "the lines that it removes or replaces are in the file again"
+    DISABLED = "its lines were switched off later, as by `#if 0`"
     NUMBERED_NAME_GONE = "a numbered name that it brings, such as a target, is no longer there"
     REMOVED_LINES_MOVED = "the lines that it removes were moved, not removed"
     BUILDS_ON_REVERTED = "it builds on a patch that upstream reverted"
@@ -60,6 +63,8 @@ def doubts_after_edits(blobs: BlobCache, found: Followed) -> Iterator[Doubt]:
         if _is_back(blobs, hunk, found.entry.id):
             yield Doubt.OLD_LINES_BACK
         place = blobs.lines(found.entry.id)[slice(*found.place.span)]
+        if _is_disabled(hunk, place):
+            yield Doubt.DISABLED
         yield from _replaced_words(blobs, hunk, found.entry.id, place)
 
 
@@ -73,8 +78,11 @@ def doubts_of_a_removal(history: History, change: Change, found: Followed, tree:
     if any(map(is_significant, removed)) and (
         _moved_within_file(history.blobs, found)
         or _moved_to_other_files(history, change, found, removed, tree)
+        or _function_returned(history, found)
     ):
         yield Doubt.REMOVED_LINES_MOVED
+    elif removed and _came_back_nearby(history.blobs, found):
+        yield Doubt.OLD_LINES_BACK
 
 
 def _is_back(blobs: BlobCache, hunk: Hunk, blob: str) -> bool:
@@ -87,6 +95,14 @@ def _is_back(blobs: BlobCache, hunk: Hunk, blob: str) -> bool:
     if function and (span := function_in(blobs, function, blob)):
         lines, patched = lines[slice(*span)], patched[slice(*function.span)]
     return occurrences(lines, hunk.removed) > occurrences(patched, hunk.removed)
+
+
+def _is_disabled(hunk: Hunk, place: Lines) -> bool:
+    """Says whether the hunk's first line now follows one that switches code off."""
+    return not hunk.is_tidying and any(
+        line in hunk.added[:1] and above not in hunk.added and _SWITCHES_OFF.fullmatch(above.strip())
+        for above, line in pairwise(place)
+    )
 
 
 def _replaced_words(blobs: BlobCache, hunk: Hunk, blob: str, place: Lines) -> Iterator[Doubt]:
@@ -141,6 +157,40 @@ def _moved_within_file(blobs: BlobCache, found: Followed) -> bool:
     if not (step and step.old and step.new) or found.place.state is State.GONE:
         return True
     return occurrences(blobs.changed_lines(step.old.id, step.new.id)[1], hunk.removed) > 0
+
+
+def _came_back_nearby(blobs: BlobCache, found: Followed) -> bool:
+    """Says whether a later commit put the removed lines back, at another line of their function or file."""
+    hunk, step = found.hunk, found.timeline.landing
+    landed = blobs.text_of(step.new) if step else None
+    if not (landed and found.place.window and found.entry) or found.entry.id == landed:
+        return False
+    if not any(is_significant(line) and not is_comment(line) for line in hunk.removed):
+        return False
+    function = function_of(blobs, hunk)
+
+    def count(blob: str) -> int:
+        span = function_in(blobs, function, blob) or (0, None)
+        return occurrences(blobs.lines(blob)[slice(*span)], hunk.removed)
+
+    if function and not function_in(blobs, function, found.entry.id):
+        return False
+    return count(found.entry.id) > max(count(landed), count(hunk.file.new_blob))
+
+
+def _function_returned(history: History, found: Followed) -> bool:
+    """Says whether the lines went with their function, which a later commit put into another file."""
+    blobs, hunk, step = history.blobs, found.hunk, found.timeline.landing
+    function = function_of(blobs, hunk) if step and found.place.state is State.GONE else None
+    if not (step and function) or function_in(blobs, function, blobs.text_of(found.entry) or EMPTY_BLOB):
+        return False
+    for _, old, new in history.readable(history.written_after(step.commit), near=step.path):
+        blob = blobs.text_of(new) or EMPTY_BLOB
+        span = function_in(blobs, function, blob)
+        is_new = span and not function_in(blobs, function, blobs.text_of(old) or EMPTY_BLOB)
+        if span and is_new and occurrences(blobs.lines(blob)[slice(*span)], hunk.removed):
+            return True
+    return False
 
 
 def _moved_to_other_files(

@@ -4,6 +4,7 @@ It goes by indentation, so it needs no parser. A class or any other named block 
 """
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from patchq.landing.hunks import Hunk
@@ -24,6 +25,11 @@ class Function(NamedTuple):
 
 def function_of(blobs: BlobCache, hunk: Hunk) -> Function | None:
     """Gives the innermost function that holds all of a hunk, and that can be told from any other."""
+    return next(functions_around(blobs, hunk), None)
+
+
+def functions_around(blobs: BlobCache, hunk: Hunk) -> Iterator[Function]:
+    """Gives that function, and then each that holds the one before."""
     blob, edit = hunk.file.new_blob, hunk.edit
     lines = blobs.lines(blob)
     own = [line for line in (*hunk.added, *hunk.removed) if _STATEMENT.match(line)] if edit.new_start else []
@@ -38,8 +44,12 @@ def function_of(blobs: BlobCache, hunk: Hunk) -> Function | None:
             spellings = () if _CONTROL.match(line) else (line, line[: line.find(b"(") + 1])
             spans = {one: span for one in spellings if one and (span := _block(blobs, blob, one))}
             if spans and (whole := next(iter(spans.values())))[1] >= edit.new_end:
-                return Function(whole, tuple(spans))
-    return None
+                yield Function(whole, tuple(spans))
+
+
+def has_namesakes(blobs: BlobCache, function: Function, blob: str) -> bool:
+    """Says whether a text has a function's heading more than once, as when two classes have one method."""
+    return not function_in(blobs, function, blob) and b"\n" + function.headings[0] in blobs.data(blob)
 
 
 def function_in(blobs: BlobCache, function: Function | None, blob: str) -> Span | None:

@@ -149,6 +149,10 @@ class History:
         changed = self._changes(self._since[0], commit_id) if self._since else []
         return [change for change in changed if change.new]
 
+    def written_after(self, commit_id: CommitId) -> list[PathChange]:
+        """Lists the files that the last tip has in another form than a commit."""
+        return [change for change in self._changes(commit_id, self._tips[-1].commit) if change.new]
+
     def _changes(self, old: CommitId, new: CommitId) -> list[PathChange]:
         if (old, new) not in self._written:
             trees = (self.commit(commit).tree for commit in (old, new))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from patchq.landing.arrivals import arrival
 from patchq.landing.events import Happening, Timeline
-from patchq.landing.functions import Function, function_of
+from patchq.landing.functions import Function, function_of, functions_around, has_namesakes
 from patchq.landing.history import History, Step, Version
 from patchq.landing.hunks import Aspect, Hunk
 from patchq.landing.moves import Home, find_home
@@ -84,7 +84,11 @@ class Follower:
     def _in_own_function(self, place: Place, entry: Entry | None) -> Place:
         if entry is None or entry.id in (self._hunk.file.old_blob, self._hunk.file.new_blob):
             return place
-        return in_own_function(self._blobs, self._hunk, self._function, place, entry.id)
+        function = self._function
+        if function and place.window and has_namesakes(self._blobs, function, entry.id):
+            around = functions_around(self._blobs, self._hunk)
+            function = next((one for one in around if not has_namesakes(self._blobs, one, entry.id)), None)
+        return in_own_function(self._blobs, self._hunk, function, place, entry.id)
 
     def _locate(self, version: Version) -> Place:
         if not self._history.is_readable(version[1]):

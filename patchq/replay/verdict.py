@@ -1,6 +1,8 @@
 """Gives one patch its verdict: the first rule in `RULES` that has something to say.
 
-Only `_landed` and `_landed_with_fixups` drop a patch. What they take for proof is in `landing/proof.py`.
+Three rules drop a patch: `_landed`, `_landed_with_fixups` and `_is_fixup_of_a_landed_patch`. What they take
+for proof is in `landing/proof.py`. A patch that is release-only, cancelled by its own revert or dropped by a
+person leaves in `replay.py`.
 """
 
 from collections.abc import Callable
@@ -121,6 +123,7 @@ def _looks_like_a_commit(facts: Evidence) -> Ruling | None:
     if alike is None or alike.reverted_by:
         return None
     reason, reverted_by = f"{facts.cite(alike.commit)} {alike.why}", facts.history.reverted_by
+    reason += _what_speaks_against(facts.history)
     return Ruling(Verdict.LIKELY_UPSTREAMED, reason, facts.rest, alike.commit, reverted_by, alike.difference)
 
 
@@ -211,6 +214,14 @@ def _base_has_it(facts: Evidence) -> bool:
     return all(one.now.is_in for one in hunks) or merge_change(facts.blobs, facts.change, floor) == Merge(
         floor, ()
     )
+
+
+def _what_speaks_against(found: PatchHistory) -> str:
+    """A resemblance counts added lines alone, and would pass over a doubt or a removal that is still due."""
+    if found.doubted:
+        return f"; but {_first_doubt(found)}"
+    due = [one.hunk for one in found.hunks if not one.is_landed and not one.hunk.added and one.hunk.removed]
+    return f"; but its removal of lines from {due[0].file.path} has not landed" if due else ""
 
 
 def _first_doubt(found: PatchHistory) -> str:

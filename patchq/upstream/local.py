@@ -1,5 +1,6 @@
 """A clone on this machine, borrowed and never written."""
 
+import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -79,7 +80,7 @@ class LocalUpstream(Upstream):
                 return commit
         raise BadInput(
             f"the clone at {self.path} has no commit, tag or branch '{ref}'{why}",
-            f"Check the name. If it is new, run `git -C {self.path} fetch --tags`.",
+            f"Check the name. If it is new, run `git -C {shlex.quote(str(self.path))} fetch --tags`.",
         )
 
     def tagged(self, name: str) -> str | None:

@@ -1,5 +1,7 @@
 """A hunk lands only in its own code, wherever that lives, and only with its own names."""
 
+from textwrap import indent
+
 import pytest
 
 from tests.support.direct import carry, dry_run, judged, verdicts_of
@@ -46,11 +48,34 @@ MOVED = {"b.c": TOP + BOTTOM, "probe.c": function("probe", ABORT)}
         pytest.param([{"a.c": FIXED}, MOVED, {"probe.c": None, "x/p.c": MOVED["probe.c"]}], id="moved twice"),
         pytest.param([NO_ABORT | {"c.c": function("start", ABORT, body="boot")}], id="the line alone moved"),
         pytest.param([{"a.c": FIXED, "b.c": TOP + BOTTOM + function("probe", ABORT)}], id="within the file"),
+        pytest.param([{"a.c": FIXED, "b.c": TOP + BOTTOM}, MOVED], id="deleted, and added elsewhere later"),
+        pytest.param(
+            [NO_ABORT, {"b.c": NO_ABORT["b.c"].replace("{\n", f"{{\n    {ABORT}\n")}],
+            id="back at another line",
+        ),
     ],
 )
 def test_a_removal_has_not_landed_while_the_lines_live_on(patchq, history, later):
     history(PROBING, NO_ABORT, *later)
     assert judged(patchq).stops
+
+
+def test_a_removal_has_landed_although_another_function_gains_the_line(patchq, history):
+    history(PROBING, NO_ABORT, NO_ABORT, {"b.c": NO_ABORT["b.c"] + function("start", ABORT, body="boot")})
+    assert judged(patchq).verdict == "upstreamed"
+
+
+def test_a_removed_import_that_returns_at_another_line(patchq, history):
+    patch = {"m.py": "import os\nimport sys\n" + FIXED}
+    later = {"m.py": "import os\nimport sys\nimport triton\n" + FIXED}
+    history({"m.py": "import os\nimport triton\nimport sys\n" + numbered(60)}, patch, patch, later)
+    assert judged(patchq).stops
+
+
+def test_a_look_alike_names_the_removal_that_it_lacks(patchq, history):
+    reworded = PROBING["b.c"].replace(ABORT, "abort_on_unknown(h, true);")
+    history(PROBING, NO_ABORT, {"a.c": FIXED, "b.c": reworded})
+    assert "its removal of lines from b.c has not landed" in judged(patchq).reason
 
 
 def test_a_removal_lands_where_its_code_has_moved(patchq, history):
@@ -87,6 +112,22 @@ def test_a_copy_of_the_function_is_no_landing(patchq, history, later, rest):
     history({"a.c": TOP + CONV + BOTTOM, "b.c": numbered(60)}, {"a.c": TOP + SYNCED + BOTTOM} | rest, *later)
     assert judged(patchq).stops
     assert "in doubt: a merge finds it, or puts it, in other code" in patchq("show", "lib", "fix").stdout
+
+
+def test_the_same_method_of_another_class_is_no_landing(patchq, history):
+    def kind(name, *extra):
+        return f"struct {name} {{\n{indent(function('run', *extra), '    ')}}};\n"
+
+    later = {"a.c": TOP + kind("Pool", SYNC) + BOTTOM + kind("Conv")}
+    history({"a.c": TOP + kind("Conv") + BOTTOM}, {"a.c": TOP + kind("Conv", SYNC) + BOTTOM}, later)
+    assert judged(patchq).stops
+
+
+@pytest.mark.parametrize("around", [("#if 0", "#endif"), ("/*", "*/")])
+def test_lines_that_were_switched_off_after_landing(patchq, history, around):
+    later = {"a.c": TOP + function("launch_conv", around[0], SYNC, around[1])}
+    history({"a.c": TOP + CONV}, {"a.c": TOP + SYNCED}, {"a.c": TOP + SYNCED}, later)
+    assert judged(patchq).stops
 
 
 def test_a_hunk_is_not_carried_into_a_copy_of_its_function(patchq, history):
