@@ -113,7 +113,7 @@ def implied_fields(data: bytes, section: Section) -> dict[str, bytes]:
     if not header.labels or not hunk or header.fields.keys() & {"new file mode", "deleted file mode"}:
         return {}
     old, new = header.labels
-    was_empty = (hunk[1], hunk[2]) == (b"0", b"0") and header.git_names is None
+    was_empty = (hunk[1], hunk[2]) == (b"0", b"0") and section.hunks == 1 and header.git_names is None
     if old.name == NO_FILE or (was_empty and (old.is_dated_absent or not old.stamp)):
         return {"new file mode": REGULAR_MODE}
     if new.name == NO_FILE or ((hunk[3], hunk[4]) == (b"0", b"0") and new.is_dated_absent):

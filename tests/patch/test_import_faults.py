@@ -60,6 +60,10 @@ def take(patchq, upstream, tmp_path):
 SILENT = {
     "no context": (HEAD + "@@ -30,0 +31 @@\n+extra\n", {A: numbered(60, n30="line number 30\nextra")}),
     "no context, at the top": (HEAD + "@@ -0,0 +1 @@\n+top\n", {A: "top\n" + numbered(60)}),
+    "no context, at the top and below": (
+        HEAD + "@@ -0,0 +1 @@\n+top\n@@ -30 +31 @@\n-line number 30\n+new\n",
+        {A: "top\n" + EDITED[A]},
+    ),
     "b twice": (
         f"diff --git b/cmake/p b/cmake/p\nnew file mode 100644\n--- /dev/null\n+++ b/cmake/p\n{NEW}",
         {"cmake/p": "x\n"},
@@ -135,6 +139,7 @@ def test_sound_input_comes_in_without_a_warning(take, case):
         (MAIL.replace("---\n\n", "---\n" + STAT).partition("-- \n")[0], "truncated"),
         (mail(subject=b"Nothing", diff=b"").decode() + MAIL, "'Nothing' holds no diff"),
         (EDIT + "Binary files a/x and b/x differ\n", "binary file"),
+        (EDIT + "diff a/cmake/x b/cmake/x\n1c1\n< x\n---\n> y\n", "without `-u`"),
         (EDIT + "\nProperty changes on: x\n___\nAdded: svn:executable\n## -0,0 +1 ##\n+*\n", "properties"),
         (EDIT.replace("/src", "/projects/lib/src"), "-p3"),
         (HEAD + hunk(30, stated=1, above=1), "went to line 29"),

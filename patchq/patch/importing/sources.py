@@ -56,6 +56,8 @@ def _patches_in(file: Path, options: Options, warn: Warn) -> list[FoundPatch]:
     raw = _read(file)
     if re.search(rb"^Only in .*: ", raw, re.MULTILINE):
         warn(f"{file} says `Only in`, and such files aren't in the patch; `diff -N` includes them")
+    if re.search(rb"(?m)^\d+(,\d+)?[acd]\d+(,\d+)?\r?\n[<>] ", raw) and re.search(rb"(?m)^@@ -\d", raw):
+        warn(f"{file} also has a diff that was made without `-u`, which was left out; import it by itself")
     patches = TolerantReader(warn).parse(raw, str(file))
     return [FoundPatch(_stem(file) if len(patches) == 1 else None, one, options) for one in patches]
 
