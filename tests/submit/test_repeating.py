@@ -61,7 +61,7 @@ def test_a_push_that_loses_a_race_changes_nothing(upstream, seen):
     store.borrow(upstream.path / ".git")
     ours = store.write_commit(upstream.tree(), [first])
     with pytest.raises(ActionNeeded, match="just now"):
-        Remote(store, upstream.url).push(ours, "topic", seen and upstream.rev(seen), print)
+        Remote(store, upstream.url, timeout=60).push(ours, "topic", seen and upstream.rev(seen), print)
     store.close()
     assert upstream.rev("topic") == second
 
