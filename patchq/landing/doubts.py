@@ -20,6 +20,7 @@ from patchq.merge.change import Change, paths_of
 from patchq.model.objects import EMPTY_BLOB, TreeId
 
 _COMMIT_ID = re.compile(rb"[0-9a-f]{7,64}")
+_VERSION = re.compile(rb"\d{1,9}(?:\.\d{1,9})+")
 _SWITCHES_OFF = re.compile(rb"#\s*if\s+(0|false)\b.*|/\*|#\[\[|if\s*\(?\s*(?i:0|false)\s*\)?\s*[:{]?")
 
 
@@ -32,6 +33,7 @@ class Doubt(Enum):
     UNEXPLAINED = "its lines differ now, and no upstream commit changed them"
     OLD_LINES_BACK = "the lines that it removes or replaces are in the file again"
     DISABLED = "its lines were switched off later, as by `#if 0`"
+    VERSION_LOWERED = "the version that it raises was lowered later"
     NUMBERED_NAME_GONE = "a numbered name that it brings, such as a target, is no longer there"
     REMOVED_LINES_MOVED = "the lines that it removes were moved, not removed"
     BUILDS_ON_REVERTED = "it builds on a patch that upstream reverted"
@@ -65,6 +67,8 @@ def doubts_after_edits(blobs: BlobCache, found: Followed) -> Iterator[Doubt]:
         place = blobs.lines(found.entry.id)[slice(*found.place.span)]
         if _is_disabled(hunk, place):
             yield Doubt.DISABLED
+        if _is_version_lowered(hunk, place):
+            yield Doubt.VERSION_LOWERED
         yield from _replaced_words(blobs, hunk, found.entry.id, place)
 
 
@@ -103,6 +107,18 @@ def _is_disabled(hunk: Hunk, place: Lines) -> bool:
         line in hunk.added[:1] and above not in hunk.added and _SWITCHES_OFF.fullmatch(above.strip())
         for above, line in pairwise(place)
     )
+
+
+def _is_version_lowered(hunk: Hunk, place: Lines) -> bool:
+    """Spots `numpy>=1.9` where the hunk raised that line to `numpy>=2.1`."""
+    was, wanted, now = map(_versions, (hunk.removed, hunk.added, place))
+    return any(was[form] < wanted[form] > now[form] for form in was.keys() & wanted.keys() & now.keys())
+
+
+def _versions(lines: Lines) -> dict[bytes, list[int]]:
+    """Maps each line that has a dotted number, less that number, to its parts."""
+    found = ((line, _VERSION.search(line)) for line in lines)
+    return {_VERSION.sub(b"", line, 1): [*map(int, one[0].split(b"."))] for line, one in found if one}
 
 
 def _replaced_words(blobs: BlobCache, hunk: Hunk, blob: str, place: Lines) -> Iterator[Doubt]:

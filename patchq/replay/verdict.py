@@ -56,7 +56,7 @@ def _landed(facts: Evidence) -> Ruling | None:
         is_edited = any(one.state is not HunkState.LANDED for one in found.hunks)
         reason = f"landed in {facts.cite(commit)}" + ", and upstream edited those lines later" * is_edited
     elif _base_has_it(facts):
-        reason = "upstream already has its content, though no commit since the old base brought it"
+        reason = "the new base already has its content, and no commit that brought it is known"
     else:
         reason = "earlier patches of the series already make this change"
     return Ruling(Verdict.UPSTREAMED, reason, Merge(facts.onto, ()), commit)

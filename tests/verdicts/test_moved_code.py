@@ -130,6 +130,15 @@ def test_lines_that_were_switched_off_after_landing(patchq, history, around):
     assert judged(patchq).stops
 
 
+@pytest.mark.parametrize(
+    ("later", "stops"), [("1.9", True), ("2.0.5", True), ("2.10", False), ("3.0", False)]
+)
+def test_a_version_that_changes_after_landing(patchq, history, later, stops):
+    base, patch, last = ({"r.txt": f"{TOP}numpy>={one}\n{BOTTOM}"} for one in ("1.2", "2.1", later))
+    history(base, patch, patch, last)
+    assert bool(judged(patchq).stops) is stops
+
+
 def test_a_hunk_is_not_carried_into_a_copy_of_its_function(patchq, history):
     later = {"a.c": TOP + function("launch_pool") + BOTTOM + CONV}
     history({"a.c": TOP + CONV + BOTTOM}, {"a.c": TOP + SYNCED + BOTTOM}, later)
