@@ -124,10 +124,11 @@ class Evidence:
         """Gives a person the files of these hunks to edit."""
         conflicts = {conflict.file: conflict for conflict in merge.conflicts}
         for file in (one.hunk.file for one in hunks):
-            ours = file_at(self.blobs.store, self.onto, file.path)
+            path = file.old_path if file_at(self.blobs.store, self.onto, file.old_path) else file.path
+            ours = file_at(self.blobs.store, self.onto, path)
             kind = ConflictKind.CONTENT if ours else ConflictKind.DELETED_UPSTREAM
             conflicts.setdefault(
-                file, FileConflict(replace(file, new=file.new or file.old), kind, ours, file.path)
+                file, FileConflict(replace(file, new=file.new or file.old), kind, ours, path)
             )
         return Merge(merge.tree, tuple(conflicts.values()))
 

@@ -145,6 +145,13 @@ def test_a_hunk_is_not_carried_into_a_copy_of_its_function(patchq, history):
     assert judged(patchq).verdict == "conflict"
 
 
+def test_a_doubted_hunk_in_a_file_that_the_patch_renames(patchq, history):
+    later = {"a.c": TOP + function("launch_pool") + BOTTOM + CONV}
+    history({"a.c": TOP + CONV + BOTTOM}, {"a.c": None, "b.c": TOP + SYNCED + BOTTOM}, later)
+    (conflict,) = judged(patchq).conflicts
+    assert conflict.kind == "content"
+
+
 @pytest.mark.parametrize("home", ["a.c", "conv.c"])
 def test_a_landing_in_a_function_that_moved_first(patchq, history, home):
     def moved(text):
