@@ -7,7 +7,7 @@ from patchq.landing.history import Step
 from patchq.landing.hunks import Hunk, tokens
 from patchq.landing.places import Place, State, replacements
 from patchq.landing.thresholds import MOST_ADAPTED_LINES
-from patchq.merge.blobs import BlobCache, Lines, resembles
+from patchq.merge.blobs import BlobCache, Lines, is_significant, resembles
 
 
 def arrival(blobs: BlobCache, hunk: Hunk, step: Step, before: Place, after: Place) -> Happening | None:
@@ -18,7 +18,11 @@ def arrival(blobs: BlobCache, hunk: Hunk, step: Step, before: Place, after: Plac
     is_text = blobs.text_of(step.old) and blobs.text_of(step.new) and before.window
     made = replacements(blobs, step, before) if is_text else []
     if after.state is State.GONE:
-        return Happening.LANDED if (hunk.removed, hunk.added) in made else Happening.SWEPT_AWAY
+        # A diff can split one replacement at a brace, into the removal and an addition.
+        wanted = after.window.wanted if after.window else ()
+        is_replaced = any(is_significant(line) and line not in wanted for _, added in made for line in added)
+        is_exact = (hunk.removed, hunk.added) in made and not is_replaced
+        return Happening.LANDED if is_exact else Happening.SWEPT_AWAY
     if any(
         _code(removed) == _code(hunk.removed) and _code(added) == _code(hunk.added) != []
         for removed, added in made

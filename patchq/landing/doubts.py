@@ -21,7 +21,8 @@ from patchq.model.objects import EMPTY_BLOB, TreeId
 
 _COMMIT_ID = re.compile(rb"[0-9a-f]{7,64}")
 _VERSION = re.compile(rb"\d{1,9}(?:\.\d{1,9})+")
-_SWITCHES_OFF = re.compile(rb"#\s*if\s+(0|false)\b.*|/\*|#\[\[|if\s*\(?\s*(?i:0|false)\s*\)?\s*[:{]?")
+_SWITCHES_OFF = re.compile(rb"#\s*if.*|/\*|#\[\[|if\s*\(\s*NOT\b.*|if\s*\(?\s*(?i:0|false)\s*\)?\s*[:{]?")
+_NEGATION = re.compile(rb"!(?!=)|[!=](?==)|\b(?:not|NOT)\b|(?<=\bif)n(?=def)|\s")
 
 
 class Doubt(Enum):
@@ -32,7 +33,8 @@ class Doubt(Enum):
     DISPLACED = "its lines have left their place for another"
     UNEXPLAINED = "its lines differ now, and no upstream commit changed them"
     OLD_LINES_BACK = "the lines that it removes or replaces are in the file again"
-    DISABLED = "its lines were switched off later, as by `#if 0`"
+    DISABLED = "its lines were switched off later, in all builds or some"
+    NEGATED = "a condition that it brings was negated later"
     VERSION_LOWERED = "the version that it raises was lowered later"
     NUMBERED_NAME_GONE = "a numbered name that it brings, such as a target, is no longer there"
     REMOVED_LINES_MOVED = "the lines that it removes were moved, not removed"
@@ -65,8 +67,10 @@ def doubts_after_edits(blobs: BlobCache, found: Followed) -> Iterator[Doubt]:
         if _is_back(blobs, hunk, found.entry.id):
             yield Doubt.OLD_LINES_BACK
         place = blobs.lines(found.entry.id)[slice(*found.place.span)]
-        if _is_disabled(hunk, place):
+        if _is_disabled(hunk, found.place.window.wanted, place):
             yield Doubt.DISABLED
+        if _is_negated(hunk, blobs.lines(hunk.file.new_blob), place):
+            yield Doubt.NEGATED
         if _is_version_lowered(hunk, place):
             yield Doubt.VERSION_LOWERED
         yield from _replaced_words(blobs, hunk, found.entry.id, place)
@@ -101,10 +105,10 @@ def _is_back(blobs: BlobCache, hunk: Hunk, blob: str) -> bool:
     return occurrences(lines, hunk.removed) > occurrences(patched, hunk.removed)
 
 
-def _is_disabled(hunk: Hunk, place: Lines) -> bool:
-    """Says whether the hunk's first line now follows one that switches code off."""
+def _is_disabled(hunk: Hunk, wanted: Lines, place: Lines) -> bool:
+    """Says whether the hunk's first line now follows a new one that can switch code off."""
     return not hunk.is_tidying and any(
-        line in hunk.added[:1] and above not in hunk.added and _SWITCHES_OFF.fullmatch(above.strip())
+        line in hunk.added[:1] and above not in wanted and _SWITCHES_OFF.fullmatch(above.strip())
         for above, line in pairwise(place)
     )
 
@@ -119,6 +123,19 @@ def _versions(lines: Lines) -> dict[bytes, list[int]]:
     """Maps each line that has a dotted number, less that number, to its parts."""
     found = ((line, _VERSION.search(line)) for line in lines)
     return {_VERSION.sub(b"", line, 1): [*map(int, one[0].split(b"."))] for line, one in found if one}
+
+
+def _is_negated(hunk: Hunk, patched: Lines, place: Lines) -> bool:
+    """Says whether a negation is the only change to the hunk. A rewrite may swap the branches too."""
+    ours, theirs = (
+        {b"".join(line.split()): line for line in lines if is_significant(line) and not is_comment(line)}
+        for lines in (hunk.added, place)
+    )
+    lost = [_NEGATION.sub(b"", ours[key]) for key in ours.keys() - theirs.keys()]
+    gained = {
+        _NEGATION.sub(b"", theirs[key]) for key in theirs.keys() - ours.keys() if theirs[key] not in patched
+    }
+    return not hunk.is_prose and len(lost) == 1 and lost[0] in gained
 
 
 def _replaced_words(blobs: BlobCache, hunk: Hunk, blob: str, place: Lines) -> Iterator[Doubt]:

@@ -193,7 +193,9 @@ def _has_added_lines(hunk: Hunk, window: Window, found: Lines) -> bool:
         return occurrences(found, run) >= occurrences(wanted, run) > occurrences(was, run)
 
     if above and below and stands([*above, *added, *below]):
-        return True
+        # New code in place of removed lines may end in a brace like the one that stood above them.
+        is_removal = not added and any(map(is_significant, hunk.removed))
+        return not is_removal or all(map(is_significant, (*above, *below)))
     if not any(map(is_significant, added)):
         return False
     placed = (above and stands([*above, *added])) or (below and stands([*added, *below]))

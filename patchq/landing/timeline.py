@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 from patchq.landing.arrivals import arrival
 from patchq.landing.events import Happening, Timeline
-from patchq.landing.functions import Function, function_of, functions_around, has_namesakes
+from patchq.landing.functions import Function, function_in, function_of, functions_around, has_namesakes
 from patchq.landing.history import History, Step, Version
 from patchq.landing.hunks import Aspect, Hunk
 from patchq.landing.moves import Home, find_home
 from patchq.landing.places import Place, State, in_own_function, locate, place_after
 from patchq.landing.reverts import later_change
 from patchq.merge.blobs import Lines, edits_touching
-from patchq.model.objects import Entry, TreeId
+from patchq.model.objects import EMPTY_BLOB, Entry, TreeId
 
 
 class Followed(NamedTuple):
@@ -101,19 +101,32 @@ class Follower:
             return track
         if not self._history.is_readable(step.old, step.new):
             return _Track(self._locate(step.version), track.timeline.then(Happening.UNREADABLE, step))
-        place = None
+        place, has_left = None, self._function_left(step)
         if track.place.window and step.old and (new := self._blobs.text_of(step.new)):
             edits = self._blobs.edits(step.old.id, new)
             place = place_after(self._blobs, self._hunk, track.place, edits, new)
-            if place and not edits_touching(edits, track.place.span):
+            # A diff may give the function's lines to a copy of it, and touch nothing but the headings.
+            is_untouched = not (has_left or edits_touching(edits, track.place.span))
+            if place and is_untouched and self._in_own_function(place, step.new) is place:
                 return _Track(place, track.timeline)
         place = self._in_own_function(place, step.new) if place else self._locate(step.version)
         if (
             self._text(track.place, step.old) == self._text(place, step.new)
             and place.state is track.place.state
+            and not (has_left and self._home(step, track.place, place))
         ):
             return _Track(place, track.timeline)
         return self._merged_in(step, track, place) or self._changed(step, track, place)
+
+    def _function_left(self, step: Step) -> bool:
+        if self._function is None:
+            return False
+        old, new = (self._blobs.text_of(side) or EMPTY_BLOB for side in (step.old, step.new))
+        was, now = (function_in(self._blobs, self._function, blob) for blob in (old, new))
+        return bool(was and not now)
+
+    def _home(self, step: Step, before: Place, after: Place) -> Home | None:
+        return find_home(self._history, self._hunk, self._function, step, before, after)
 
     def _text(self, place: Place, entry: Entry | None) -> Lines | Entry | None:
         return self._blobs.lines(entry.id)[slice(*place.span)] if place.window and entry else entry
@@ -132,7 +145,7 @@ class Follower:
 
     def _changed(self, step: Step, track: _Track, place: Place) -> _Track:
         before, timeline = track.place, track.timeline
-        home = find_home(self._history, self._hunk, self._function, step, before, place)
+        home = self._home(step, before, place)
         after = home.place if home else place
         landing = None if timeline.revert else timeline.landing
         if home and after.state is before.state:

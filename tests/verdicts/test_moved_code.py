@@ -123,7 +123,7 @@ def test_the_same_method_of_another_class_is_no_landing(patchq, history):
     assert judged(patchq).stops
 
 
-@pytest.mark.parametrize("around", [("#if 0", "#endif"), ("/*", "*/")])
+@pytest.mark.parametrize("around", [("#if 0", "#endif"), ("#ifndef _WIN32", "#endif"), ("/*", "*/")])
 def test_lines_that_were_switched_off_after_landing(patchq, history, around):
     later = {"a.c": TOP + function("launch_conv", around[0], SYNC, around[1])}
     history({"a.c": TOP + CONV}, {"a.c": TOP + SYNCED}, {"a.c": TOP + SYNCED}, later)
@@ -137,6 +137,35 @@ def test_a_version_that_changes_after_landing(patchq, history, later, stops):
     base, patch, last = ({"r.txt": f"{TOP}numpy>={one}\n{BOTTOM}"} for one in ("1.2", "2.1", later))
     history(base, patch, patch, last)
     assert bool(judged(patchq).stops) is stops
+
+
+@pytest.mark.parametrize(
+    ("ours", "later", "stops"),
+    [
+        ("if (is_windows(h)) skip(h);", "if (!is_windows(h)) skip(h);", True),
+        ("if (wave_size(h) == 32) skip(h);", "if (wave_size(h) != 32) skip(h);", True),
+        ("if (is_windows(h)) skip(h);", "if ( is_windows(h) ) skip(h);", False),
+    ],
+)
+def test_a_condition_that_was_negated_after_landing(patchq, history, ours, later, stops):
+    patched, edited = ({"a.c": TOP + function("launch_conv", line)} for line in (ours, later))
+    history({"a.c": TOP + CONV}, patched, patched, edited)
+    assert bool(judged(patchq).stops) is stops
+
+
+def test_a_revert_after_the_function_left_a_copy_behind(patchq, history):
+    copy = function("launch_pool", SYNC)
+    later = [{"a.c": SYNCED + BOTTOM}, {"a.c": copy + SYNCED + BOTTOM}, {"a.c": copy + BOTTOM, "b.c": SYNCED}]
+    history({"a.c": CONV + BOTTOM}, {"a.c": SYNCED + BOTTOM}, *later, {"b.c": CONV})
+    assert judged(patchq).verdict != "upstreamed"
+
+
+def test_lines_that_gave_way_to_others_are_no_exact_removal(patchq, history):
+    def text(*lines):
+        return {"a.c": TOP + "}\n" + "".join(f"{line}\n" for line in lines) + BOTTOM}
+
+    history(text(ABORT, SYNC), text(), text("report_unknown(h);", "", "flush_queue(h);", "}"))
+    assert judged(patchq).stops
 
 
 def test_a_hunk_is_not_carried_into_a_copy_of_its_function(patchq, history):
