@@ -69,7 +69,7 @@ def doubts_after_edits(blobs: BlobCache, found: Followed) -> Iterator[Doubt]:
         place = blobs.lines(found.entry.id)[slice(*found.place.span)]
         if _is_disabled(hunk, found.place.window.wanted, place):
             yield Doubt.DISABLED
-        if _is_negated(hunk, blobs.lines(hunk.file.new_blob), place):
+        if _is_negated(hunk, found.place.window.wanted, place):
             yield Doubt.NEGATED
         if _is_version_lowered(hunk, place):
             yield Doubt.VERSION_LOWERED
@@ -125,17 +125,17 @@ def _versions(lines: Lines) -> dict[bytes, list[int]]:
     return {_VERSION.sub(b"", line, 1): [*map(int, one[0].split(b"."))] for line, one in found if one}
 
 
-def _is_negated(hunk: Hunk, patched: Lines, place: Lines) -> bool:
-    """Says whether a negation is the only change to the hunk. A rewrite may swap the branches too."""
+def _is_negated(hunk: Hunk, wanted: Lines, place: Lines) -> bool:
+    """Says whether a negation is the only change to the hunk, with no new `else` to take its branch."""
+    if hunk.is_prose or words(place)[b"else"] > words(wanted)[b"else"]:
+        return False
     ours, theirs = (
         {b"".join(line.split()): line for line in lines if is_significant(line) and not is_comment(line)}
         for lines in (hunk.added, place)
     )
     lost = [_NEGATION.sub(b"", ours[key]) for key in ours.keys() - theirs.keys()]
-    gained = {
-        _NEGATION.sub(b"", theirs[key]) for key in theirs.keys() - ours.keys() if theirs[key] not in patched
-    }
-    return not hunk.is_prose and len(lost) == 1 and lost[0] in gained
+    gained = {_NEGATION.sub(b"", theirs[key]) for key in theirs.keys() - ours.keys()}
+    return len(lost) == 1 and lost[0] in gained
 
 
 def _replaced_words(blobs: BlobCache, hunk: Hunk, blob: str, place: Lines) -> Iterator[Doubt]:

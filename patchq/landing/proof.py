@@ -158,12 +158,14 @@ class Tracer:
         hunks = [hunk for file in change for hunk in filter(wanted, self._hunks[file])]
         found = [self._judged(hunk, change, tree) for hunk in hunks]
         own_commits = {one.landing.commit for one in found if one.is_exact and one.landing}
+        # A merge may line a replacement up as this removal, and then changes nothing.
+        is_swept = all(one.timeline.has(Happening.SWEPT_AWAY) for one in found)
         for at, one in enumerate(found):
             if not one.landing or one.is_exact or one.landing.commit in own_commits:
                 continue
             if one.timeline.has(Happening.ADAPTED):
                 found[at] = one.doubting(Doubt.ONLY_ADAPTED)
-            elif own_commits:
+            elif own_commits or is_swept:
                 found[at] = one.doubting(Doubt.REMOVED_BY_OTHER_WORK)
         return PatchHistory(tuple(found))
 

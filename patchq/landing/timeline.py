@@ -16,6 +16,7 @@ from patchq.landing.hunks import Aspect, Hunk
 from patchq.landing.moves import Home, find_home
 from patchq.landing.places import Place, State, in_own_function, locate, place_after
 from patchq.landing.reverts import later_change
+from patchq.landing.thresholds import NEARBY_LINES
 from patchq.merge.blobs import Lines, edits_touching
 from patchq.model.objects import EMPTY_BLOB, Entry, TreeId
 
@@ -81,6 +82,13 @@ class Follower:
     def _function(self) -> Function | None:
         return function_of(self._blobs, self._hunk) if self._hunk.aspect is Aspect.LINES else None
 
+    @cached_property
+    def _lines_to_heading(self) -> int:
+        """Gives how far above the hunk its function may start, with room for the function to grow."""
+        return (
+            2 * (self._hunk.edit.new_start - self._function.span[0]) + NEARBY_LINES if self._function else 0
+        )
+
     def _in_own_function(self, place: Place, entry: Entry | None) -> Place:
         if entry is None or entry.id in (self._hunk.file.old_blob, self._hunk.file.new_blob):
             return place
@@ -101,19 +109,19 @@ class Follower:
             return track
         if not self._history.is_readable(step.old, step.new):
             return _Track(self._locate(step.version), track.timeline.then(Happening.UNREADABLE, step))
-        place, has_left = None, self._function_left(step)
+        place = None
         if track.place.window and step.old and (new := self._blobs.text_of(step.new)):
             edits = self._blobs.edits(step.old.id, new)
             place = place_after(self._blobs, self._hunk, track.place, edits, new)
             # A diff may give the function's lines to a copy of it, and touch nothing but the headings.
-            is_untouched = not (has_left or edits_touching(edits, track.place.span))
-            if place and is_untouched and self._in_own_function(place, step.new) is place:
+            start, end = track.place.span
+            if place and not edits_touching(edits, (start - self._lines_to_heading, end)):
                 return _Track(place, track.timeline)
         place = self._in_own_function(place, step.new) if place else self._locate(step.version)
         if (
             self._text(track.place, step.old) == self._text(place, step.new)
             and place.state is track.place.state
-            and not (has_left and self._home(step, track.place, place))
+            and not (self._function_left(step) and self._home(step, track.place, place))
         ):
             return _Track(place, track.timeline)
         return self._merged_in(step, track, place) or self._changed(step, track, place)

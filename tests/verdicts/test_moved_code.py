@@ -144,6 +144,11 @@ def test_a_version_that_changes_after_landing(patchq, history, later, stops):
     [
         ("if (is_windows(h)) skip(h);", "if (!is_windows(h)) skip(h);", True),
         ("if (wave_size(h) == 32) skip(h);", "if (wave_size(h) != 32) skip(h);", True),
+        (
+            "if (is_windows(h))\n        skip(h);",
+            "if (!is_windows(h))\n        run(h);\n    else\n        skip(h);",
+            False,
+        ),
         ("if (is_windows(h)) skip(h);", "if ( is_windows(h) ) skip(h);", False),
     ],
 )
@@ -165,6 +170,15 @@ def test_lines_that_gave_way_to_others_are_no_exact_removal(patchq, history):
         return {"a.c": TOP + "}\n" + "".join(f"{line}\n" for line in lines) + BOTTOM}
 
     history(text(ABORT, SYNC), text(), text("report_unknown(h);", "", "flush_queue(h);", "}"))
+    assert judged(patchq).stops
+
+
+def test_a_replacement_that_a_merge_takes_for_the_removal(patchq, history):
+    def text(*lines):
+        return {"a.c": TOP + "".join(f"{line}\n" for line in lines) + BOTTOM}
+
+    later = text("x = 1;", ABORT, SYNC), text("x = 1;", "y = 2;", "}", "z = 3;", "}")
+    history(text("}", ABORT, SYNC), text("}"), *later)
     assert judged(patchq).stops
 
 
