@@ -1,5 +1,8 @@
 import hashlib
+import os
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -104,7 +107,9 @@ def test_therock_s_submodules_and_archives(patchq, upstream, patches, tmp_path):
     patchq("check")
 
 
-def test_therock_s_pytorch_layout(patchq, upstream, patches):
+def test_therock_s_pytorch_layout(patchq, upstream, patches, monkeypatch):
+    # The stage runs `python`, which the build's virtual environment has and a bare system may lack.
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     home = Repo(patchq.root / "external-builds/pytorch")
     script = f'THIS_MAIN_REPO_NAME = "vision"\nadd(default="{upstream.path}/.git")\n'
     home.write({"vision_repo.py": script, "../../.gitmodules": ""})
