@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from patchq.git.store import Store
 from patchq.git.trees import file_at, graft, obstacle
 from patchq.merge.blobs import BlobCache
 from patchq.merge.change import Change, FileChange
@@ -43,7 +44,7 @@ class Merge:
 
 def merge_change(blobs: BlobCache, change: Change, tree: str, *, join_adjacent: bool = False) -> Merge:
     store = blobs.store
-    places = [(file, file.old_path if file_at(store, tree, file.old_path) else file.path) for file in change]
+    places = [(file, path_in(store, tree, file.old_path, file.path)) for file in change]
     found = [(file, path, file_at(store, tree, path)) for file, path in places]
     merge_texts(blobs, filter(None, (_text_versions(blobs, file, ours) for file, _, ours in found)))
     conflicts = []
@@ -71,6 +72,11 @@ def merge_change(blobs: BlobCache, change: Change, tree: str, *, join_adjacent: 
         else:
             updates[file.path] = entry
     return Merge(graft(store, cleared, updates), tuple(conflicts))
+
+
+def path_in(store: Store, tree: str, old_path: str, path: str) -> str:
+    """Gives the name under which a tree has a file that a change may rename."""
+    return old_path if file_at(store, tree, old_path) else path
 
 
 def unpaired(blobs: BlobCache, file: FileChange, tree: str) -> Change:

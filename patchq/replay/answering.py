@@ -13,7 +13,7 @@ from patchq.merge.change import FileChange
 from patchq.merge.drafts import overlay
 from patchq.merge.markers import Marked, Region, side_of
 from patchq.merge.suggestions import Sources, Spot, Suggestions, short_id, suggest
-from patchq.merge.trees import FileConflict, Merge, merge_change
+from patchq.merge.trees import FileConflict, Merge, merge_change, path_in
 from patchq.model.objects import Entry
 from patchq.model.verdicts import ConflictKind
 from patchq.replay.decisions import Content, Move, Resolution, ResolvedFile
@@ -179,7 +179,7 @@ class Answered:
 
     def _upstream_file(self, path: str) -> tuple[str, Entry | None]:
         old_path = next((file.old_path for file in self._of.change if file.path == path), path)
-        old_path = old_path if file_at(self._store, self.onto, old_path) else path
+        old_path = path_in(self._store, self.onto, old_path, path)
         return old_path, file_at(self._store, self.onto, old_path)
 
     def _mode(self, path: str) -> int:

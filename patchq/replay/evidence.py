@@ -14,7 +14,7 @@ from patchq.landing.places import State
 from patchq.landing.proof import HunkHistory, PatchHistory
 from patchq.merge.blobs import BlobCache, Span
 from patchq.merge.change import Change, FileChange, paths_of
-from patchq.merge.trees import FileConflict, Merge, merge_change, unpaired
+from patchq.merge.trees import FileConflict, Merge, merge_change, path_in, unpaired
 from patchq.model.objects import CommitId, TreeId
 from patchq.model.verdicts import ConflictKind, HunkState, Judgement, Verdict
 from patchq.replay.comparison import Comparison
@@ -124,7 +124,7 @@ class Evidence:
         """Gives a person the files of these hunks to edit."""
         conflicts = {conflict.file: conflict for conflict in merge.conflicts}
         for file in (one.hunk.file for one in hunks):
-            path = file.old_path if file_at(self.blobs.store, self.onto, file.old_path) else file.path
+            path = path_in(self.blobs.store, self.onto, file.old_path, file.path)
             ours = file_at(self.blobs.store, self.onto, path)
             kind = ConflictKind.CONTENT if ours else ConflictKind.DELETED_UPSTREAM
             conflicts.setdefault(
