@@ -46,8 +46,7 @@ def find_home(
     if not (before.window and step.old):
         return None
     new_blob = blobs.text_of(step.new) or EMPTY_BLOB
-    was_there = not function_in(blobs, function, new_blob) and function_in(blobs, function, step.old.id)
-    lost_function = function if was_there else None
+    lost_function = function if function_left(blobs, function, step) else None
     landmarks = (
         None if after.state is State.PRESENT else _landmarks(blobs, step.old.id, new_blob, before.span)
     )
@@ -59,6 +58,14 @@ def find_home(
         files += history.readable(history.written_up_to(step.commit), near=step.path)
     homes = list(_homes(blobs, hunk, lost_function, landmarks, files))
     return min(homes, key=lambda home: home.place.state.is_in, default=None)
+
+
+def function_left(blobs: BlobCache, function: Function | None, step: Step) -> bool:
+    """Says whether a commit took a function out of the file."""
+    if function is None:
+        return False
+    old, new = (blobs.text_of(side) or EMPTY_BLOB for side in (step.old, step.new))
+    return not function_in(blobs, function, new) and bool(function_in(blobs, function, old))
 
 
 def _landmarks(blobs: BlobCache, old: str, new: str, span: Span) -> _Landmarks | None:

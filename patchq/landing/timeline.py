@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 from patchq.landing.arrivals import arrival
 from patchq.landing.events import Happening, Timeline
-from patchq.landing.functions import Function, function_in, function_of, functions_around, has_namesakes
+from patchq.landing.functions import Function, function_of, functions_around, has_namesakes
 from patchq.landing.history import History, Step, Version
 from patchq.landing.hunks import Aspect, Hunk
-from patchq.landing.moves import Home, find_home
+from patchq.landing.moves import Home, find_home, function_left
 from patchq.landing.places import Place, State, in_own_function, locate, place_after
 from patchq.landing.reverts import later_change
 from patchq.landing.thresholds import NEARBY_LINES
 from patchq.merge.blobs import Lines, edits_touching
-from patchq.model.objects import EMPTY_BLOB, Entry, TreeId
+from patchq.model.objects import Entry, TreeId
 
 
 class Followed(NamedTuple):
@@ -121,17 +121,12 @@ class Follower:
         if (
             self._text(track.place, step.old) == self._text(place, step.new)
             and place.state is track.place.state
-            and not (self._function_left(step) and self._home(step, track.place, place))
+            and not (
+                function_left(self._blobs, self._function, step) and self._home(step, track.place, place)
+            )
         ):
             return _Track(place, track.timeline)
         return self._merged_in(step, track, place) or self._changed(step, track, place)
-
-    def _function_left(self, step: Step) -> bool:
-        if self._function is None:
-            return False
-        old, new = (self._blobs.text_of(side) or EMPTY_BLOB for side in (step.old, step.new))
-        was, now = (function_in(self._blobs, self._function, blob) for blob in (old, new))
-        return bool(was and not now)
 
     def _home(self, step: Step, before: Place, after: Place) -> Home | None:
         return find_home(self._history, self._hunk, self._function, step, before, after)
