@@ -1,9 +1,29 @@
+import gc
 import os
+import sys
+import tempfile
 
 import pytest
 
 from tests.support.cli import Patchq
 from tests.support.repo import Repo
+
+MEMORY_FOLDER = "/dev/shm"
+ROOM_NEEDED = 2 * 2**30
+
+
+def pytest_configure():
+    """Keeps temporary files in memory, unless TMPDIR names a place or a container limits that folder."""
+    if "TMPDIR" not in os.environ and sys.platform == "linux" and os.access(MEMORY_FOLDER, os.W_OK):
+        disk = os.statvfs(MEMORY_FOLDER)
+        if disk.f_bavail * disk.f_frsize >= ROOM_NEEDED and not disk.f_flag & os.ST_NOEXEC:
+            os.environ["TMPDIR"] = tempfile.tempdir = MEMORY_FOLDER
+
+
+def pytest_collection_finish():
+    """What has been loaded by now stays to the end, so the garbage collector needn't look at it again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

@@ -67,12 +67,10 @@ class Patchq:
         """Commits `{subject: files}` on `base`. Gives a folder of their patches, and the last commit."""
         self._queues += 1
         folder = self.root.parent / f"{self.root.name}-queue-{self._queues}"
-        branch = upstream.git("branch", "--show-current")
-        upstream.git("checkout", "-q", "--detach", base)
-        for subject, files in patches.items():
-            last = upstream.commit(subject, files)
-        upstream.git("format-patch", "-q", "-o", folder, f"-{len(patches)}")
-        upstream.git("checkout", "-q", branch)
+        with upstream.detached(base):
+            for subject, files in patches.items():
+                last = upstream.commit(subject, files)
+            upstream.git("format-patch", "-q", "-o", folder, f"-{len(patches)}")
         return folder, last
 
     def carry(self, upstream, base, patches, *options, project="lib"):

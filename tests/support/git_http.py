@@ -1,11 +1,38 @@
 """Serves the repositories in a folder over smart HTTP, on loopback."""
 
 import os
+import re
 import subprocess
 import threading
 from contextlib import contextmanager
 from gzip import decompress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.repo import IDENTITY
+
+_REQUEST = re.compile(r"/(.+?)/(info/refs\?service=)?git-(upload-pack|receive-pack)")
+
+
+def _unpacked(body, headers):
+    return decompress(body) if headers.get("Content-Encoding") == "gzip" else body
+
+
+def answer_git(root, target, headers, body):
+    """Gives the status, headers and body. It starts one process, where `git http-backend` makes three."""
+    match = _REQUEST.fullmatch(target)
+    if not match or not (root / match[1]).is_dir():
+        return 404, {}, b""
+    name, is_listing, service = match.groups()
+    protocol = headers.get("Git-Protocol", "")
+    options = ["--stateless-rpc", "--advertise-refs"] if is_listing else ["--stateless-rpc"]
+    command = ["git", "-c", "receive.autogc=false", service, *options, root / name]
+    env = os.environ | IDENTITY | {"GIT_PROTOCOL": protocol}
+    reply = subprocess.run(command, env=env, input=_unpacked(body, headers), capture_output=True).stdout
+    if is_listing and not reply.startswith(b"000eversion 2"):
+        line = f"# service=git-{service}\n"
+        reply = f"{len(line) + 4:04x}{line}0000".encode() + reply
+    kind = "advertisement" if is_listing else "result"
+    return 200, {"Content-Type": f"application/x-git-{service}-{kind}"}, reply
 
 
 @contextmanager
@@ -16,24 +43,11 @@ def serve_git(root):
     class Handler(BaseHTTPRequestHandler):
         def answer(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            body = decompress(body) if self.headers.get("Content-Encoding") == "gzip" else body
-            if b"command=fetch" in body and b"done" in body:
-                fetches.append(body)
-            path, _, query = self.path.partition("?")
-            env = {
-                **os.environ,
-                "GIT_PROJECT_ROOT": str(root),
-                "GIT_HTTP_EXPORT_ALL": "1",
-                "GIT_PROTOCOL": self.headers.get("Git-Protocol", ""),
-                "REQUEST_METHOD": self.command,
-                "PATH_INFO": path,
-                "QUERY_STRING": query,
-                "CONTENT_TYPE": self.headers.get("Content-Type", ""),
-            }
-            reply = subprocess.run(["git", "http-backend"], input=body, env=env, capture_output=True).stdout
-            head, _, content = reply.partition(b"\r\n\r\n")
-            headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
-            self.send_response(int(headers.pop("Status", "200").split()[0]))
+            asked = _unpacked(body, self.headers)
+            if b"command=fetch" in asked and b"done" in asked:
+                fetches.append(asked)
+            status, headers, content = answer_git(root, self.path, self.headers, body)
+            self.send_response(status)
             for name, value in {**headers, "Content-Length": len(content)}.items():
                 self.send_header(name, value)
             self.end_headers()
@@ -45,7 +59,7 @@ def serve_git(root):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}", fetches
         finally:

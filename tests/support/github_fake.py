@@ -12,9 +12,7 @@ With OPENAPI_GITHUB_JSON set, its traffic is validated against GitHub's OpenAPI 
 import base64
 import hashlib
 import json
-import os
 import re
-import subprocess
 import threading
 from collections import namedtuple
 from datetime import UTC, datetime
@@ -24,7 +22,8 @@ from urllib.parse import parse_qsl, urlencode
 import pytest
 
 from tests.forge import openapi
-from tests.support.repo import IDENTITY, Repo
+from tests.support.git_http import answer_git
+from tests.support.repo import Repo
 
 Request = namedtuple("Request", "method path query headers body")
 Fault = namedtuple("Fault", "method suffix status body headers after_effect")
@@ -88,8 +87,8 @@ class FakeGitHub:
     def create_repo(self, name, source, parent=None):
         """Publishes a Repo's branches and tags as OWNER/NAME, and returns the clone URL."""
         source.git("clone", "-q", "--bare", ".", self.repo(name).path)
-        for key in ("http.receivepack", "uploadpack.allowFilter", "uploadpack.allowAnySHA1InWant"):
-            self.repo(name).git("config", key, "true")
+        config = self.repo(name).open().config
+        config["uploadpack.allowFilter"] = config["uploadpack.allowAnySHA1InWant"] = True
         self._parents[name] = parent
         return f"{self.url}/{name}.git"
 
@@ -205,35 +204,23 @@ class FakeGitHub:
             login = base64.b64decode(request.headers.get("Authorization", "").removeprefix("Basic "))
             if login.decode().partition(":")[2] != self.token:
                 return 401, {"WWW-Authenticate": 'Basic realm="GitHub"'}, b""
-        env = {
-            "GIT_PROJECT_ROOT": str(self.folder),
-            "GIT_HTTP_EXPORT_ALL": "1",
-            "GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
-            "PATH_INFO": request.path,
-            "QUERY_STRING": urlencode(request.query),
-            "REQUEST_METHOD": request.method,
-            "CONTENT_TYPE": request.headers.get("Content-Type", ""),
-            "HTTP_CONTENT_ENCODING": request.headers.get("Content-Encoding", ""),
-        }
-        done = subprocess.run(
-            ["git", "http-backend"], env=os.environ | IDENTITY | env, input=request.body, capture_output=True
-        )
-        head, _, body = done.stdout.partition(b"\r\n\r\n")
-        headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
+        target = f"{request.path}?{urlencode(request.query)}".removesuffix("?")
+        reply = answer_git(self.folder, target, request.headers, request.body)
         if request.path.endswith("/git-receive-pack"):
             self._follow_branches()
-        return int(headers.pop("Status", "200")[:3]), headers, body
+        return reply
 
     def _follow_branches(self):
         for (name, number), pull in self.pulls.items():
             head, ref = pull["head"], f"refs/pull/{number}/head"
             if pull["state"] == "open" and head["ref"] in self._branches(head["repo"]["full_name"]):
-                source = self.repo(head["repo"]["full_name"]).path
-                self.repo(name).git("fetch", "-q", source, f"+refs/heads/{head['ref']}:{ref}")
-                head["sha"] = self.repo(name).rev(ref)
+                source = self.repo(head["repo"]["full_name"])
+                if head.get("sha") != (tip := source.rev(f"refs/heads/{head['ref']}")):
+                    self.repo(name).git("fetch", "-q", source.path, f"+refs/heads/{head['ref']}:{ref}")
+                    head["sha"] = tip
 
     def _branches(self, name):
-        return self.repo(name).git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split()
+        return sorted(self.repo(name).open().branches.local)
 
     def _describe(self, name):
         return {"name": name.split("/")[1], "full_name": name, "clone_url": f"{self.url}/{name}.git"}
@@ -242,7 +229,8 @@ class FakeGitHub:
         return 200, {"login": self.login, "plan": {"name": "free"}}
 
     def _get_repo(self, name):
-        parent, default = self._parents[name], self.repo(name).git("symbolic-ref", "--short", "HEAD")
+        parent = self._parents[name]
+        default = self.repo(name).open().references["HEAD"].target.removeprefix("refs/heads/")
         lineage = {"fork": True, "parent": self._describe(parent)} if parent else {"fork": False}
         return 200, self._describe(name) | {"default_branch": default} | lineage
 
