@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from patchq.git.process import decode, encode, failure, last_words
+from patchq.git.process import GitFailed, decode, encode, failure, last_words
 from patchq.git.store import ObjectScope, Store
 from patchq.git.trees import file_at, files_in, graft, objects_in
 from patchq.model.objects import EMPTY_TREE, FILE, Entry
 
 _BLOCK = 512
+_END_OF_DIFF = b"#\n"  # no line of a diff begins so
 
 
 class Edit(NamedTuple):
@@ -98,8 +99,13 @@ def merge_blobs(store: Store, files: Sequence[tuple[str, str, str]]) -> list[tup
 
 
 def diff_trees(store: Store, old: str, new: str, *, context: int = 3, binary: bool = True) -> bytes:
+    """One process serves all the diffs of a session. It takes the ids of trees, and no commit's."""
     options = ["--binary", "--full-index"] if binary else []
-    return store.git(["diff-tree", "-p", "-M", f"-U{context}", *options, old, new])
+    command, pair = ["diff-tree", "--stdin", "-p", "-M", f"-U{context}", *options], encode(f"{old} {new}\n")
+    answer = store.batches.ask(command, store.environment(), store.path, pair, _END_OF_DIFF)
+    if not answer.startswith(pair):  # git passes over a tree that it can't read
+        raise GitFailed(f"git can't compare the trees {old} and {new}", "In a local clone, run `git fsck`.")
+    return answer.removeprefix(pair)
 
 
 def find_renames(store: Store, removed: Mapping[str, Entry], added: Mapping[str, Entry]) -> dict[str, str]:

@@ -10,7 +10,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from patchq.git.process import decode, kill, spawn, try_git, user_environment
+from patchq.git.process import config_values, kill, spawn, try_git, user_environment
 from patchq.model.errors import BadInput
 
 _SECONDS = 30
@@ -24,9 +24,7 @@ class MergeDriver:
     @classmethod
     def of_user(cls) -> "MergeDriver | None":
         listing = try_git(["config", "--global", "--includes", "-z", "--list"], user_environment()).stdout
-        settings = {
-            key: value for key, _, value in (one.partition("\n") for one in decode(listing).split("\0"))
-        }
+        settings = config_values(listing)
         if not (name := settings.get("patchq.mergedriver")):
             return None
         try:

@@ -7,9 +7,10 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import IO
 from weakref import WeakSet
 
 from patchq.git import watchdog
@@ -48,6 +49,11 @@ def encode(text: str) -> bytes:
 
 def decode(raw: bytes) -> str:
     return raw.decode("utf8", "surrogateescape")
+
+
+def config_values(listing: bytes) -> dict[str, str]:
+    """Reads the output of `git config -z --list`. The last value of a key counts."""
+    return {key: value for key, _, value in (one.partition("\n") for one in decode(listing).split("\0")[:-1])}
 
 
 def user_environment(**extra: str) -> dict[str, str]:
@@ -94,59 +100,40 @@ atexit.register(kill_all)
 
 
 @contextlib.contextmanager
-def _watchdog() -> Iterator[int]:
-    """Gives the descriptor to which the id of the child to watch is written."""
-    argv, nowhere = [sys.executable, "-I", "-S", watchdog.__file__], subprocess.DEVNULL
-    with subprocess.Popen(
-        argv, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, start_new_session=True
-    ) as watcher:
-        assert watcher.stdin
-        try:
-            yield watcher.stdin.fileno()
-        finally:
-            watcher.kill()
-
-
-def _announce(descriptor: int, pid: int | None = None) -> None:
-    os.write(descriptor, b"%d" % (pid or os.getpid()))
-
-
-@contextlib.contextmanager
 def spawn(
     argv: Sequence[str],
     env: Mapping[str, str],
     cwd: Path | None = None,
     *,
-    merge_output: bool = False,
+    stderr: int | IO[bytes] = subprocess.PIPE,
     is_brief: bool = False,
 ) -> Iterator[Child]:
     """Runs a child in a session of its own, where it has no terminal to prompt on.
 
-    It ends when patchq does, however that is. A brief one is spared the cost of a watchdog.
+    It ends when patchq does, however that is. A brief one does so by itself, and isn't watched.
     """
     if threading.current_thread() in _interrupted:
         raise KeyboardInterrupt
-    pipe = subprocess.PIPE
-    with (
-        contextlib.nullcontext() if is_brief else _watchdog() as watcher,
-        subprocess.Popen(
-            argv,
-            env=env,
-            cwd=cwd,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=subprocess.STDOUT if merge_output else pipe,
-            start_new_session=True,
-            # The child announces itself, so that it never runs unwatched.
-            preexec_fn=partial(_announce, watcher) if watcher and sys.platform != "win32" else None,
-        ) as child,
-    ):
+    start: Callable[..., Child] = partial(
+        subprocess.Popen,
+        argv,
+        env=env,
+        cwd=cwd,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        start_new_session=True,
+    )
+    if is_brief:
+        started: contextlib.AbstractContextManager[Child] = start(stdin=subprocess.PIPE)
+    else:
+        from patchq.git.watching import watched
+
+        started = watched(start)
+    with started as child:
         _running.add(child)
         try:
             if is_brief:
                 _brief.add(child)
-            elif watcher and sys.platform == "win32":
-                _announce(watcher, child.pid)
             yield child
         except BaseException:
             kill(child)
@@ -157,11 +144,16 @@ def spawn(
 
 @contextlib.contextmanager
 def spawn_git(
-    args: Sequence[str], env: Mapping[str, str], cwd: Path | None = None, *, is_brief: bool = False
+    args: Sequence[str],
+    env: Mapping[str, str],
+    cwd: Path | None = None,
+    *,
+    stderr: int | IO[bytes] = subprocess.PIPE,
+    is_brief: bool = False,
 ) -> Iterator[Child]:
     with contextlib.ExitStack() as stack:
         try:
-            child = stack.enter_context(spawn(["git", *args], env, cwd, is_brief=is_brief))
+            child = stack.enter_context(spawn(["git", *args], env, cwd, stderr=stderr, is_brief=is_brief))
         except FileNotFoundError as error:
             if cwd and not cwd.is_dir():
                 raise GitFailed(f"the folder {cwd} is gone", "Run the command again.") from error

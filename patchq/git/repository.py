@@ -3,11 +3,18 @@
 import re
 import shlex
 import subprocess
-from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from patchq.git.process import decode, last_words, try_git, user_environment
+from patchq.git.batches import Batches
+from patchq.git.process import GitFailed, config_values, decode, encode, last_words, try_git, user_environment
 from patchq.model.errors import BadInput
+from patchq.model.objects import EMPTY_TREE
+
+# A partial clone would otherwise fetch what it lacks, and so write to itself.
+_READ_ONLY = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_NO_REPLACE_OBJECTS": "1"}
+# This setting guards against finding a bare repository by chance, not one given by its path.
+_NAMED = ("-c", "safe.bareRepository=all")
 
 
 class NoRepository(BadInput):
@@ -30,22 +37,40 @@ def not_sha1(place: str) -> BadInput:
     )
 
 
-@dataclass(frozen=True)
+def _ceiling(path: Path) -> dict[str, str]:
+    return {"GIT_CEILING_DIRECTORIES": str(path.parent)}
+
+
 class Repository:
-    git_dir: Path
-    common_dir: Path  # where the objects are, which differs from `git_dir` in a linked work tree
+    """Its config is read once, so it serves one session. With `batches`, one process resolves all names."""
+
+    def __init__(self, git_dir: Path, common_dir: Path, batches: Batches | None = None) -> None:
+        self.git_dir = git_dir
+        self.common_dir = common_dir  # where the objects are, which differs in a linked work tree
+        self._batches = batches
+        self._found_from: Path | None = None
 
     @classmethod
-    def open(cls, path: Path, *, search_upwards: bool = False) -> "Repository":
+    def open(
+        cls, path: Path, batches: Batches | None = None, *, search_upwards: bool = False
+    ) -> "Repository":
         if not path.is_dir():
             raise NoRepository(
                 f"{path} doesn't exist", "Give the URL of a git repository, or the path of a clone."
             )
-        ceiling = {} if search_upwards else {"GIT_CEILING_DIRECTORIES": str(path.resolve().parent)}
-        asked = ["--path-format=absolute", "--git-dir", "--git-common-dir", "--show-object-format"]
-        # `safe.bareRepository` guards against finding a bare repository by chance, not one given by its path.
-        named = [] if search_upwards else ["-c", "safe.bareRepository=all"]
-        done = try_git([*named, "rev-parse", *asked], user_environment(**ceiling), path)
+        if batches and (usual := cls._open_usual(path.resolve(), batches)):
+            return usual
+        asked = [
+            "rev-parse",
+            "--path-format=absolute",
+            "--git-dir",
+            "--git-common-dir",
+            "--show-object-format",
+        ]
+        if search_upwards:
+            done = try_git(asked, user_environment(), path)
+        else:
+            done = try_git([*_NAMED, *asked], user_environment(**_ceiling(path.resolve())), path)
         if done.returncode:
             refuse_foreign_owner(done.stderr)
             raise NoRepository(
@@ -55,12 +80,21 @@ class Repository:
         git_dir, common_dir, object_format = decode(done.stdout).splitlines()[-3:]
         if object_format != "sha1" and not search_upwards:
             raise not_sha1(str(path))
-        return cls(Path(git_dir), Path(common_dir))
+        return cls(Path(git_dir), Path(common_dir), batches)
+
+    @classmethod
+    def _open_usual(cls, path: Path, batches: Batches) -> "Repository | None":
+        """A clone of the usual layout is tried with the process that is going to resolve its names."""
+        git_dir = (path / ".git").resolve() if (path / ".git").exists() else path
+        if not (git_dir / "objects").is_dir() or (git_dir / "commondir").exists():
+            return None
+        repository = cls(git_dir, git_dir, batches)
+        repository._found_from = path  # git checks the owner only of a repository that it finds by itself
+        return repository if repository._object_id(EMPTY_TREE) == EMPTY_TREE else None  # or it isn't SHA-1
 
     def try_git(self, *args: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        # A partial clone would otherwise fetch what it lacks, and so write to itself.
-        env = user_environment(GIT_DIR=str(self.git_dir), GIT_NO_LAZY_FETCH="1", GIT_ALLOW_PROTOCOL="")
-        return try_git(["--no-replace-objects", *args], env, self.common_dir, stdin)
+        env = user_environment(GIT_DIR=str(self.git_dir), **_READ_ONLY)
+        return try_git(args, env, self.common_dir, stdin)
 
     def output(self, *args: str) -> str:
         """Gives what a query prints, which is nothing when it finds nothing."""
@@ -69,10 +103,22 @@ class Repository:
 
     def commit_of(self, *names: str) -> str | None:
         """Resolves the first of the names that leads to a commit."""
-        for name in names:
-            if found := self.output("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}"):
-                return found
-        return None
+        return next(filter(None, (self._object_id(f"{name}^{{commit}}") for name in names)), None)
+
+    def _object_id(self, name: str) -> str | None:
+        if not self._batches or "\n" in name:
+            return self.output("rev-parse", "-q", "--verify", "--end-of-options", name) or None
+        place = _ceiling(self._found_from) if self._found_from else {"GIT_DIR": str(self.git_dir)}
+        try:
+            answer = self._batches.ask(
+                [*_NAMED, "cat-file", "--batch-check=%(objectname)"],
+                user_environment(**place, **_READ_ONLY),
+                self._found_from or self.common_dir,
+                encode(f"{name}\n"),
+            )
+        except GitFailed:  # git gives up at some names, such as that of a commit that a partial clone lacks
+            return None
+        return None if b" " in answer else answer.decode().strip()  # "NAME missing", or "NAME ambiguous"
 
     def tags(self, *, containing: str | None = None) -> dict[str, str]:
         """Maps tag names to their commits, oldest first."""
@@ -83,8 +129,13 @@ class Repository:
         )
         return {line.split()[0]: line.split()[-1] for line in listing.splitlines()}
 
+    @cached_property
+    def _config(self) -> dict[str, str]:
+        return config_values(self.try_git("config", "-z", "--list").stdout)
+
     def config(self, key: str) -> str:
-        return self.output("config", "--get", key)
+        """`key` is spelled as git lists it: in lower case, but for a subsection."""
+        return self._config.get(key, "")
 
     def is_treeless(self) -> bool:
         """Says whether this is a partial clone that leaves out trees, and not just blobs."""
@@ -95,10 +146,6 @@ class Repository:
 
     def promisor_url(self) -> str | None:
         """Names the remote that a partial clone gets its missing blobs from."""
-        marked = self.output("config", "--get-regexp", r"^remote\..*\.promisor$").split()
-        remote = (
-            marked[0][len("remote.") : -len(".promisor")]
-            if marked
-            else self.config("extensions.partialClone")
-        )
+        marked = (re.fullmatch(r"remote\.(.*)\.promisor", key) for key in self._config)
+        remote = next((found[1] for found in marked if found), self.config("extensions.partialclone"))
         return self.config(f"remote.{remote}.url") or None if remote else None

@@ -12,6 +12,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from patchq.git.batches import Batches
 from patchq.git.folders import create_git_dir, remove_folder
 from patchq.git.process import GitFailed, encode, failure, sealed_environment, try_git
 from patchq.model.objects import Commit, CommitId, Entry, TreeId
@@ -51,6 +52,7 @@ class Store:
         self.path = Path(tempfile.mkdtemp(prefix="patchq-"))
         create_git_dir(self.path, "[merge]\nconflictStyle = zdiff3\nrenames = false\n")
         (self.path / "info/attributes").write_bytes(b"* conflict-marker-size=%d\n" % MARKER_SIZE)
+        self.batches = Batches()
         self.borrowed: list[Path] = []
         self.shallow: set[str] = set()
         self.parsed_trees: dict[str, dict[bytes, tuple[bytes, bytes]]] = {}
@@ -64,6 +66,7 @@ class Store:
         self.write("tree", b"")
 
     def close(self) -> None:
+        self.batches.close()
         self._odb = None  # releases the pack files, which Windows keeps locked
         with contextlib.suppress(OSError):  # a leftover temporary folder must not fail a finished job
             remove_folder(self.path)

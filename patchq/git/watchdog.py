@@ -1,7 +1,8 @@
-"""Ends a child of patchq's when patchq dies without a chance to do so, as under SIGKILL.
+"""Ends patchq's children when patchq dies without a chance to do so, as under SIGKILL.
 
-It runs as a script, and so imports nothing of patchq's. Its input is the child's id, and that input
-ends only when patchq does.
+It runs as a script, and so imports nothing of patchq's. Its input ends only when patchq does. Each line
+is a child's key, followed by its process id, or by the name of its stdin while it is being started, or by
+nothing once it has ended.
 """
 
 import os
@@ -37,16 +38,42 @@ if sys.platform != "win32":
         except (ProcessLookupError, PermissionError):
             return
 
+    def _processes() -> list[int]:
+        names = os.listdir("/proc") if sys.platform == "linux" else []  # noqa: PTH208 (starts sooner)
+        return [int(name) for name in names if name.isdecimal()]
+
     def _groups_in(session: int) -> set[int]:
         groups = set()
-        for name in os.listdir("/proc") if sys.platform == "linux" else ():  # noqa: PTH208 (starts sooner)
+        for pid in _processes():
             try:
-                if name.isdecimal() and os.getsid(int(name)) == session:
-                    groups.add(os.getpgid(int(name)))
+                if os.getsid(pid) == session:
+                    groups.add(os.getpgid(pid))
             except OSError:
                 continue
         return groups
 
+    def _kill_readers(pipe: str) -> None:
+        for pid in _processes():
+            try:
+                if os.readlink(f"/proc/{pid}/fd/0") == pipe:  # noqa: PTH115
+                    kill_session(os.getsid(pid))
+            except OSError:
+                continue
 
-if __name__ == "__main__" and (child := sys.stdin.buffer.read()):
-    kill_session(int(child))
+
+def _watch() -> None:
+    children = {}
+    for line in sys.stdin:
+        key, _, child = line.strip().partition(" ")
+        children[key] = child
+        if not child:
+            del children[key]
+    for child in children.values():
+        if child.isdecimal():
+            kill_session(int(child))
+        elif sys.platform != "win32":
+            _kill_readers(child)
+
+
+if __name__ == "__main__":
+    _watch()

@@ -22,7 +22,7 @@ class LocalUpstream(Upstream):
     def __init__(self, url: str, path: Path, store: Store, events: Events, settings: Settings) -> None:
         super().__init__(url, store, events, settings)
         self.path = path
-        self.repository = Repository.open(path)
+        self.repository = Repository.open(path, store.batches)
         self._remote: RemoteUpstream | None = None
         self._fetched: set[str] = set()
         self._found: set[str] = set()

@@ -29,7 +29,7 @@ class RemoteUpstream(Upstream):
     def __init__(self, url: str, store: Store, events: Events, settings: Settings) -> None:
         super().__init__(url, store, events, settings)
         self.path = repository_dir(self.settings.cache_dir, url)
-        self.repository = Repository(self.path, self.path)
+        self.repository = Repository(self.path, self.path, store.batches)
         if not self._is_whole():
             with exclusive(self.path, events):
                 if not self._is_whole():

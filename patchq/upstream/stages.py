@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import shutil
+import subprocess
 import tempfile
 import zipfile
 import zlib
@@ -83,7 +84,7 @@ def _run(base_tree: BaseTree, stage: str, folder: Path, progress: Callable[[str]
     program = command[0] if Path(command[0]).name != command[0] else shutil.which(command[0]) or command[0]
     output: deque[str] = deque(maxlen=_OUTPUT_LINES_SHOWN)
     try:
-        with spawn([program, *command[1:]], env, folder, merge_output=True) as child:
+        with spawn([program, *command[1:]], env, folder, stderr=subprocess.STDOUT) as child:
             assert child.stdin and child.stdout
             child.stdin.close()
             for line in child.stdout:

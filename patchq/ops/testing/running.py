@@ -49,7 +49,7 @@ def run_logged(
     program = (is_on_path and shutil.which(command[0])) or str(folder / command[0])
     log.write_bytes(b"")
     try:
-        with spawn([program, *command[1:]], env, folder, merge_output=True) as child:
+        with spawn([program, *command[1:]], env, folder, stderr=subprocess.STDOUT) as child:
             assert child.stdin and child.stdout
             child.stdin.close()
             # A daemon that the command leaves may hold the pipe open, so nothing waits for its end.
