@@ -1,7 +1,7 @@
 """A work tree that patchq owns, and in which a user's commands run."""
 
 from patchq.git.process import encode
-from patchq.git.work_tree import BRANCH, WorkTree
+from patchq.git.work_tree import WorkTree
 
 
 class KeptTree(WorkTree):
@@ -15,5 +15,4 @@ class KeptTree(WorkTree):
         (self.git_dir / "index.lock").unlink(missing_ok=True)  # of a command that was killed
         self._git("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
         self._git("read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
-        self.set_refs({f"refs/heads/{BRANCH}": commit})
-        self._git("symbolic-ref", "HEAD", f"refs/heads/{BRANCH}")
+        self.put_branch_at(commit)

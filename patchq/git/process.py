@@ -8,7 +8,6 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import IO
 from weakref import WeakSet
@@ -114,17 +113,21 @@ def spawn(
     """
     if threading.current_thread() in _interrupted:
         raise KeyboardInterrupt
-    start: Callable[..., Child] = partial(
-        subprocess.Popen,
-        argv,
-        env=env,
-        cwd=cwd,
-        stdout=subprocess.PIPE,
-        stderr=stderr,
-        start_new_session=True,
-    )
+
+    def start(stdin: int = subprocess.PIPE, announce: Callable[[], object] | None = None) -> Child:
+        return subprocess.Popen(
+            argv,
+            env=env,
+            cwd=cwd,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            start_new_session=True,
+            preexec_fn=announce,
+        )
+
     if is_brief:
-        started: contextlib.AbstractContextManager[Child] = start(stdin=subprocess.PIPE)
+        started: contextlib.AbstractContextManager[Child] = start()
     else:
         from patchq.git.watching import watched
 

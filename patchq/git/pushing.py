@@ -6,12 +6,13 @@ import re
 import subprocess
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from patchq.git.process import decode, encode, last_words, try_git, user_environment
 from patchq.git.store import Store
-from patchq.git.transport import Unreachable, run_transport
+from patchq.git.transport import FETCH, Transport, Unreachable
 from patchq.model.errors import ActionNeeded
 
 _SEAL = re.compile(rb"\npatchq-seal ([0-9a-f]{32})\Z")
@@ -90,6 +91,10 @@ class Remote:
     config: Mapping[str, str] = field(default_factory=dict, repr=False)
     redact: Callable[[str], str] = str
 
+    @cached_property
+    def _transport(self) -> Transport:
+        return Transport(self.store.path, self.url, self.timeout)
+
     def branches(self) -> dict[str, str]:
         done = self._run(["ls-remote", "--heads", "--", self.url])
         self._check(done, "read")
@@ -120,9 +125,7 @@ class Remote:
         # A filter needs a named remote, which lasts for this one command.
         keys = {"url": self.url, "promisor": "true", "partialCloneFilter": "blob:none"}
         config = {f"remote.patchq.{key}": value for key, value in keys.items()} | dict(more or {})
-        options = ["--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--progress"]
-        command = ["fetch", *options, "--filter=blob:none", "--stdin", "patchq"]
-        self._check(self._run(command, config, stdin=encode("".join(wanted))), "read")
+        self._check(self._run([*FETCH, "patchq"], config, stdin=encode("".join(wanted))), "read")
 
     def push(self, commit: str, branch: str, expected: str | None, progress: Callable[[str], None]) -> None:
         """Sets a branch, provided that it still is at `expected`, or still absent."""
@@ -146,11 +149,8 @@ class Remote:
         stdin: bytes = b"",
     ) -> subprocess.CompletedProcess[bytes]:
         borrowing = ("GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NO_LAZY_FETCH")
-        return run_transport(
-            self.store.path,
-            self.url,
+        return self._transport.run(
             args,
-            self.timeout,
             stdin=stdin,
             progress=lambda text: progress(self.redact(text)),
             config={**self.config, **(config or {})},

@@ -7,10 +7,11 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from patchq.git.process import decode, kill, spawn_git, try_git, user_environment
+from patchq.git.process import Child, decode, spawn_git, try_git, user_environment
 from patchq.model.errors import BadInput, ExternalFailure
 
 _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
@@ -25,64 +26,85 @@ _SETTINGS = (
     "protocol.version=2",
     "protocol.ext.allow=never",
 )
+# Fetches commits and trees, or the blobs asked for, by the names on stdin. It needs a named remote.
+FETCH = (
+    "fetch",
+    "--no-tags",
+    "--no-write-fetch-head",
+    "--recurse-submodules=no",
+    "--progress",
+    "--filter=blob:none",
+    "--stdin",
+)
 
 
 class Unreachable(ExternalFailure):
     """A remote didn't answer, or turned us away."""
 
 
-def _hooks_turned_off(env: Mapping[str, str], git_dir: Path) -> dict[str, str]:
-    """From git 2.54 on, config can define hooks, and `core.hooksPath` doesn't stop those."""
-    keys = try_git(["config", "-z", "--name-only", "--get-regexp", r"^hook\..+\.event$"], env, git_dir).stdout
-    return {key.removesuffix("event") + "enabled": "false" for key in decode(keys).split("\0") if key}
+class Transport:
+    """Runs the git commands by which one repository reaches one URL."""
 
+    def __init__(self, git_dir: Path, url: str, timeout: float) -> None:
+        self._git_dir, self._url, self._timeout = git_dir, url, timeout
 
-def run_transport(
-    git_dir: Path,
-    url: str,
-    args: Sequence[str],
-    timeout: float,
-    *,
-    stdin: bytes = b"",
-    progress: Callable[[str], None] = lambda _text: None,
-    config: Mapping[str, str] | None = None,
-    extra_environment: Mapping[str, str] | None = None,
-) -> subprocess.CompletedProcess[bytes]:
-    """Runs a git command that reaches `url`. `config` goes by environment, so it may hold a secret."""
-    import git
+    def run(
+        self,
+        args: Sequence[str],
+        *,
+        stdin: bytes = b"",
+        progress: Callable[[str], None] = lambda _text: None,
+        config: Mapping[str, str] | None = None,
+        extra_environment: Mapping[str, str] | None = None,
+    ) -> subprocess.CompletedProcess[bytes]:
+        """`config` goes by environment, so it may hold a secret."""
+        import git
 
-    try:
-        git.Git.check_unsafe_protocols(url)
-    except git.exc.UnsafeProtocolError:
-        raise BadInput(f"'{url}' would run a remote helper", "Use an https, ssh or file URL.") from None
-    env = user_environment(GIT_DIR=str(git_dir), **_NO_PROMPTS, **(extra_environment or {}))
-    for key, value in {**(config or {}), **_hooks_turned_off(env, git_dir)}.items():
-        count = int(env.get("GIT_CONFIG_COUNT") or 0)
-        env |= {f"GIT_CONFIG_KEY_{count}": key, f"GIT_CONFIG_VALUE_{count}": value}
-        env["GIT_CONFIG_COUNT"] = str(count + 1)
+        try:
+            git.Git.check_unsafe_protocols(self._url)
+        except git.exc.UnsafeProtocolError:
+            raise BadInput(
+                f"'{self._url}' would run a remote helper", "Use an https, ssh or file URL."
+            ) from None
+        env = user_environment(GIT_DIR=str(self._git_dir), **_NO_PROMPTS, **(extra_environment or {}))
+        hooks = {} if args[0] == "ls-remote" else self._hooks_turned_off  # it changes no ref, so runs none
+        for key, value in {**(config or {}), **hooks}.items():
+            count = int(env.get("GIT_CONFIG_COUNT") or 0)
+            env |= {f"GIT_CONFIG_KEY_{count}": key, f"GIT_CONFIG_VALUE_{count}": value}
+            env["GIT_CONFIG_COUNT"] = str(count + 1)
 
-    class Progress(git.RemoteProgress):
-        def update(self, *_args: object, **_kwargs: object) -> None:
-            progress((self._cur_line or "").removeprefix("remote: ").strip())
+        class Progress(git.RemoteProgress):
+            def update(self, *_args: object, **_kwargs: object) -> None:
+                progress((self._cur_line or "").removeprefix("remote: ").strip())
 
-    parse_progress = Progress().new_message_handler()
-    last_heard = time.monotonic()
-    output, errors = bytearray(), bytearray()
+        settings = [part for setting in _SETTINGS for part in ("-c", setting)]
+        with spawn_git([*settings, *args], env, self._git_dir) as child:
+            output, errors = self._communicate(child, stdin, Progress().new_message_handler())
+        return subprocess.CompletedProcess(args, child.returncode, output, errors)
 
-    def listen(stream: IO[bytes], into: bytearray) -> None:
-        nonlocal last_heard
-        while chunk := os.read(stream.fileno(), 65536):
-            last_heard = time.monotonic()
-            into += chunk
-            if into is errors and (lines := re.findall(rb"([^\r\n]+)[\r\n]", chunk)):
-                parse_progress(lines[-1].decode("utf8", "replace"))
+    @cached_property
+    def _hooks_turned_off(self) -> dict[str, str]:
+        """From git 2.54 on, config can define hooks, and `core.hooksPath` doesn't stop those."""
+        query = ["config", "-z", "--name-only", "--get-regexp", r"^hook\..+\.event$"]
+        keys = try_git(query, user_environment(GIT_DIR=str(self._git_dir)), self._git_dir).stdout
+        return {key.removesuffix("event") + "enabled": "false" for key in decode(keys).split("\0") if key}
 
-    def feed(stream: IO[bytes]) -> None:
-        with contextlib.suppress(OSError), stream:
-            stream.write(stdin)
+    def _communicate(self, child: Child, stdin: bytes, hear: Callable[[str], object]) -> tuple[bytes, bytes]:
+        last_heard = time.monotonic()
+        output, errors = bytearray(), bytearray()
 
-    settings = [part for setting in _SETTINGS for part in ("-c", setting)]
-    with spawn_git([*settings, *args], env, git_dir) as child:
+        def listen(stream: IO[bytes], into: bytearray) -> None:
+            nonlocal last_heard
+            while chunk := os.read(stream.fileno(), 65536):
+                last_heard = time.monotonic()
+                into += chunk
+                if into is errors and (lines := re.findall(rb"([^\r\n]+)[\r\n]", chunk)):
+                    hear(lines[-1].decode("utf8", "replace"))
+
+        def feed(stream: IO[bytes]) -> None:
+            with contextlib.suppress(OSError), stream:
+                stream.write(stdin)
+
         threads = [
             threading.Thread(target=listen, args=(child.stdout, output), daemon=True),
             threading.Thread(target=listen, args=(child.stderr, errors), daemon=True),
@@ -91,14 +113,14 @@ def run_transport(
         for thread in threads:
             thread.start()
         while child.poll() is None:
-            if time.monotonic() - last_heard > timeout:
-                kill(child)
+            if time.monotonic() - last_heard > self._timeout:
                 raise Unreachable(
-                    f"{url} sent nothing for {timeout:g} s",
+                    f"{self._url} sent nothing for {self._timeout:g} s",
                     "Check the network, raise PATCHQ_TIMEOUT, or use --offline.",
                 )
+            threads[0].join(0.2)  # wakes as git ends, where `wait` with a timeout polls ever more slowly
             with contextlib.suppress(subprocess.TimeoutExpired):
-                child.wait(0.2)
+                child.wait(0.02)
         for thread in threads:
             thread.join(2)  # an ssh master or a credential daemon may hold a pipe open for good
-    return subprocess.CompletedProcess(args, child.returncode, bytes(output), bytes(errors))
+        return bytes(output), bytes(errors)

@@ -71,7 +71,7 @@ if sys.platform != "win32":
 
 @contextmanager
 def watched(start: Callable[..., subprocess.Popen[bytes]]) -> Iterator[subprocess.Popen[bytes]]:
-    """Starts a child with a pipe for its stdin. `start` takes `Popen`'s keywords."""
+    """Starts a child with a pipe for its stdin. `start` is given that, and a `preexec_fn`."""
     _watchdog.start()
     key = next(_watchdog.keys)
     with ExitStack() as stack:
@@ -81,7 +81,7 @@ def watched(start: Callable[..., subprocess.Popen[bytes]]) -> Iterator[subproces
         # Patchq may die before it learns the child's id. Linux can find the child by its stdin then.
         _watchdog.tell(key, f"pipe:[{os.fstat(reading).st_ino}]")
         with os.fdopen(reading, "rb"), _watchdog.announcer(key) as announce:
-            child = stack.enter_context(start(stdin=reading, preexec_fn=announce))
+            child = stack.enter_context(start(reading, announce))
         child.stdin = stdin
         _watchdog.tell(key, child.pid)
         yield child

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from patchq.git.process import decode, encode, run_git, sealed_environment, try_git
+from patchq.git.process import config_values, decode, encode, run_git, sealed_environment, try_git
 from patchq.git.repository import Repository
 from patchq.model.objects import EMPTY_TREE
 
@@ -71,7 +71,11 @@ class WorkTree:
         return encode(self._git("cat-file", "blob", blob))
 
     def is_detached(self) -> bool:
-        return not self._query("symbolic-ref", "-q", "HEAD")
+        return not (self._is_plainly_on_branch() or self._query("symbolic-ref", "-q", "HEAD"))
+
+    def _is_plainly_on_branch(self) -> bool:
+        """Spares a process in the usual case. Any other content of HEAD is for git to read."""
+        return self.is_whole and (self.git_dir / "HEAD").read_bytes() == encode(f"ref: refs/heads/{BRANCH}\n")
 
     def refs_containing(self, commit: str, prefix: str) -> list[str]:
         return self._query("for-each-ref", "--format=%(refname)", f"--contains={commit}", prefix).split()
@@ -109,8 +113,8 @@ class WorkTree:
         return {commit: blob for blob, commit in map(str.split, lines)}
 
     def configure(self, settings: Mapping[str, str]) -> None:
-        listing = self._git("config", "--local", "-z", "--list").split("\0")
-        present = {key.lower(): value for key, _, value in (item.partition("\n") for item in listing)}
+        listed = config_values(encode(self._git("config", "--local", "-z", "--list")))
+        present = {key.lower(): value for key, value in listed.items()}
         for key, value in settings.items():
             if present.get(key.lower()) != value:
                 self._git("config", "--local", "--replace-all", "--", key, value)
@@ -138,12 +142,14 @@ class WorkTree:
             self.put_branch_at(new)
 
     def _move_files(self, *commits: str) -> None:
-        self._query("update-index", "-q", "--refresh")  # or a file that was only touched counts as edited
+        if (self.git_dir / "index").exists():
+            self._query("update-index", "-q", "--refresh")  # or a file that was only touched counts as edited
         self._git("read-tree", "-m", "-u", "--no-recurse-submodules", *commits, is_brief=False)
 
     def put_branch_at(self, commit: str) -> None:
         self.set_refs({f"refs/heads/{BRANCH}": commit})
-        self._git("symbolic-ref", "HEAD", f"refs/heads/{BRANCH}")
+        if not self._is_plainly_on_branch():
+            self._git("symbolic-ref", "HEAD", f"refs/heads/{BRANCH}")
 
     def keep_on_branch(self, commits: Iterable[str]) -> list[str]:
         branches = {f"unsaved-{commit[:8]}": commit for commit in commits}

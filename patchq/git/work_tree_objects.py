@@ -82,7 +82,13 @@ def _take_objects(tree: WorkTree, store: Store, wanted: Iterable[str], *options:
     take_packs(tree, outbox)
 
 
-def label_commits(tree: WorkTree, store: Store, head: str, labels: Mapping[str, str]) -> None:
+def label_commits(
+    tree: WorkTree,
+    store: Store,
+    head: str,
+    labels: Mapping[str, str],
+    other_refs: Mapping[str, str] | None = None,
+) -> None:
     """Notes each commit's patch, and keeps `head` from being collected once it is rewritten."""
     refs = {"refs/patchq/saved": head}
     if labels:
@@ -91,4 +97,4 @@ def label_commits(tree: WorkTree, store: Store, head: str, labels: Mapping[str, 
         _take_objects(tree, store, [refs[NOTES]], "--revs")
     for ref in refs:  # they are patchq's alone, so a lock is that of a run that was killed
         (tree.git_dir / f"{ref}.lock").unlink(missing_ok=True)
-    tree.set_refs(refs)
+    tree.set_refs({**(other_refs or {}), **refs})

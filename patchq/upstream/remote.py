@@ -10,7 +10,7 @@ from patchq.git.folders import create_git_dir, remove_folder
 from patchq.git.process import GitFailed, decode, encode, last_words
 from patchq.git.repository import Repository, not_sha1, refuse_foreign_owner
 from patchq.git.store import Store
-from patchq.git.transport import Unreachable, run_transport
+from patchq.git.transport import FETCH, Transport, Unreachable
 from patchq.model.errors import BadInput
 from patchq.model.events import Events
 from patchq.model.settings import Settings
@@ -30,6 +30,7 @@ class RemoteUpstream(Upstream):
         super().__init__(url, store, events, settings)
         self.path = repository_dir(self.settings.cache_dir, url)
         self.repository = Repository(self.path, self.path, store.batches)
+        self._transport = Transport(self.path, url, settings.timeout)
         if not self._is_whole():
             with exclusive(self.path, events):
                 if not self._is_whole():
@@ -69,9 +70,7 @@ class RemoteUpstream(Upstream):
     def _advertised(self) -> dict[str, str]:
         """Maps the remote's branches and tags to their commits."""
         with self.events.task(f"Asking {self.url}"):
-            done = run_transport(
-                self.path, self.url, ["ls-remote", "--heads", "--tags", "origin"], self.settings.timeout
-            )
+            done = self._transport.run(["ls-remote", "--heads", "--tags", "origin"])
         if re.match(rb"[0-9a-f]{64}\t", done.stdout):
             raise not_sha1(self.url)
         if done.returncode:
@@ -87,30 +86,13 @@ class RemoteUpstream(Upstream):
 
     def _fetch(self, title: str, wanted: Sequence[str], *settings: str) -> bool:
         """Fetches refspecs or object ids. False means that the remote doesn't have one of them."""
-        options = [
-            "--no-tags",
-            "--no-write-fetch-head",
-            "--recurse-submodules=no",
-            "--no-prune",
-            "--progress",
-        ]
-        command = [
-            *settings,
-            "fetch",
-            *options,
-            "--update-head-ok",
-            "--filter=blob:none",
-            "--stdin",
-            "origin",
-        ]
+        command = [*settings, *FETCH, "--no-prune", "--update-head-ok", "origin"]
         with exclusive(self.path, self.events), self.events.task(f"{title} from {self.url}") as progress:
             # Only a killed run can have left these, since we hold the lock.
             for stale in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
                 stale.unlink()
             request = encode("".join(f"{item}\n" for item in wanted))
-            done = run_transport(
-                self.path, self.url, command, self.settings.timeout, stdin=request, progress=progress
-            )
+            done = self._transport.run(command, stdin=request, progress=progress)
         if done.returncode and not _UNKNOWN.search(done.stderr):
             _ = self._advertised  # fails if the remote is dead; if it answers, the cache may be at fault
             raise GitFailed(f"can't fetch from {self.url}: {last_words(done.stderr)}", _NETWORK_HINT)

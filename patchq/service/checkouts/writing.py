@@ -154,20 +154,19 @@ def write_checkout(
 ) -> None:
     for path, plan in plans.items():
         tree, upstream, record = WorkTree(folder / path), plan.pin.upstream, plan.record
-        if not tree.is_whole:
+        if is_new := not tree.is_whole:
             create_repository(tree)
         _connect(tree, upstream)
         take_commits(tree, upstream.store, record.head, record.base)
         for name, blob in present[path].ignored.items() if path in present else ():
             if blob != record.ignored.get(name) and blob_on_disk(tree.path / name) == blob:
                 unlimited(tree.path / name).unlink()
-        tree.switch(tree.commit_of("HEAD"), record.head)
+        tree.switch(None if is_new else tree.commit_of("HEAD"), record.head)
         _warn_of_case_twins(events, tree, upstream.store, record.head)
         refs = {f"refs/heads/{BASE_BRANCH}": record.base}
         if not path and upstream.tagged(tag := base.ref) == record.base:
             refs[f"refs/tags/{tag}"] = record.base  # builds read their version from `git describe --tags`
-        tree.set_refs(refs)
-        label_commits(tree, upstream.store, record.head, record.labels)
+        label_commits(tree, upstream.store, record.head, record.labels, refs)
         for name, entry in plan.ignored.items():
             if not os.path.lexists(unlimited(file := tree.path / name)):
                 write_entry(upstream.store, file, entry, tree.git_dir)
