@@ -26,4 +26,9 @@ def only_in(store: Store, tip: str, others: Iterable[str]) -> list[str]:
 
 def fork_points(store: Store, tip: str, others: Iterable[str]) -> list[str]:
     """Gives the newest commits that `tip` shares with any of the others. Usually there is one."""
-    return store.try_git(["merge-base", "--all", tip, *others]).stdout.decode().split()
+    commits = [tip, *others]
+    return (
+        store.try_git(["merge-base", "--all", *commits], b"", store.scope_for(commits))
+        .stdout.decode()
+        .split()
+    )

@@ -1,54 +1,14 @@
 """Git's own apply, merge, diff and rename detection, on just the files concerned."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
-from typing import NamedTuple
 
 from patchq.git.process import GitFailed, decode, encode, failure, last_words
 from patchq.git.store import ObjectScope, Store
 from patchq.git.trees import file_at, files_in, graft, objects_in
 from patchq.model.objects import EMPTY_TREE, FILE, Entry
 
-_BLOCK = 512
 _END_OF_DIFF = b"#\n"  # no line of a diff begins so
-
-
-class Edit(NamedTuple):
-    """Lines `start:end` of the old text became `new_start:new_end`, counted from 0."""
-
-    start: int
-    end: int
-    new_start: int
-    new_end: int
-
-
-def line_edits(old: bytes, new: bytes) -> list[Edit]:
-    import pygit2
-
-    # Most commits change a small part of a large file, and libgit2 hashes all that it is given.
-    head, tail = _shared_ends(old, new)
-    skipped = old.count(b"\n", 0, head)
-    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-    flags = pygit2.enums.DiffOption.FORCE_TEXT | pygit2.enums.DiffOption.PATIENCE
-    edits = []
-    for hunk in pygit2.Patch.create_from(old, new, flag=flags, context_lines=0).hunks:
-        # An empty side of a hunk names the line before it.
-        start = skipped + hunk.old_start - bool(hunk.old_lines)
-        new_start = skipped + hunk.new_start - bool(hunk.new_lines)
-        edits.append(Edit(start, start + hunk.old_lines, new_start, new_start + hunk.new_lines))
-    return edits
-
-
-def _shared_ends(old: bytes, new: bytes) -> tuple[int, int]:
-    """Measures whole lines that both texts begin and end with, less a margin in which a hunk may slide."""
-    most, view = min(len(old), len(new)), memoryview(new)
-    head = bisect_left(range(0, most, _BLOCK), True, key=lambda size: not old.startswith(view[:size]))
-    head = old.rfind(b"\n", 0, max(head - 2, 0) * _BLOCK) + 1
-    sizes = range(0, most - head - 2 * _BLOCK, _BLOCK)
-    tail = bisect_left(sizes, True, key=lambda size: not old.endswith(view[len(new) - size :]))
-    tail = len(old) - old.find(b"\n", len(old) - max(tail - 2, 0) * _BLOCK) - 1
-    return head, tail if tail < len(old) else 0
 
 
 def apply_diff(store: Store, tree: str, diff: bytes, paths: Iterable[str]) -> dict[str, Entry | None] | str:

@@ -61,5 +61,5 @@ def _entry(mode: bytes, object_id: bytes) -> Entry | None:
 
 
 def is_ancestor(store: Store, ancestor: str, commit: str) -> bool:
-    scope = ObjectScope.ALL if store.holds(ancestor) or store.holds(commit) else ObjectScope.BORROWED
+    scope = store.scope_for([ancestor, commit])
     return store.try_git(["merge-base", "--is-ancestor", ancestor, commit], b"", scope).returncode == 0

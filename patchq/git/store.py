@@ -56,6 +56,7 @@ class Store:
         self.borrowed: list[Path] = []
         self.shallow: set[str] = set()
         self.parsed_trees: dict[str, dict[bytes, tuple[bytes, bytes]]] = {}
+        self.looked_up: set[str] = set()  # the paths sought in any tree since this was last cleared
         self.applied: dict[tuple[object, ...], dict[str, Entry | None] | str] = {}  # by diff and pre-images
         self.walks: dict[tuple[object, ...], Future[list[Revision]]] = {}
         self._on_disk: set[str] = set()
@@ -94,9 +95,9 @@ class Store:
             self.shallow.update(re.findall("[0-9a-f]{40}", (git_dir / "shallow").read_text("latin1")))
             (self.path / "shallow").write_bytes("".join(f"{commit}\n" for commit in self.shallow).encode())
 
-    def holds(self, object_id: str) -> bool:
-        """Says whether an object is in memory alone, where git can't see it yet."""
-        return object_id in self._held
+    def scope_for(self, commits: Iterable[str]) -> ObjectScope:
+        """Spares a walk of upstream's own commits the writing of all that is in memory."""
+        return ObjectScope.BORROWED if self._held.keys().isdisjoint(commits) else ObjectScope.ALL
 
     def has(self, object_id: str) -> bool:
         import pygit2

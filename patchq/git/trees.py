@@ -26,6 +26,7 @@ def _entry(raw: _RawEntry) -> Entry:
 
 def entry_at(store: Store, tree: str, path: str) -> Entry | None:
     """Finds a file, link or folder. The empty path is the tree itself."""
+    store.looked_up.add(path)
     found: _RawEntry | None = _FOLDER, bytes.fromhex(tree)
     for name in encode(path).split(b"/") if path else ():
         if not found or found[0] != _FOLDER:
@@ -67,13 +68,18 @@ def changes(store: Store, old: str, new: str, prefix: str = "") -> Iterator[Path
         return
     before, after = _children(store, old), _children(store, new)
     for name in sorted({name for name, _ in before.items() ^ after.items()}):
-        path = prefix + decode(name)
-        sides = [_entry(side[name]) if name in side else None for side in (before, after)]
-        files = [side if side and side.mode != FOLDER else None for side in sides]
-        if files[0] != files[1]:
-            yield PathChange(path, files[0], files[1])
-        folders = [side.id if side and side.mode == FOLDER else EMPTY_TREE for side in sides]
-        yield from changes(store, folders[0], folders[1], path + "/")
+        (was, old_folder), (now, new_folder) = _as_file(before.get(name)), _as_file(after.get(name))
+        if was != now:
+            yield PathChange(prefix + decode(name), was, now)
+        if old_folder != new_folder:
+            yield from changes(store, old_folder, new_folder, f"{prefix}{decode(name)}/")
+
+
+def _as_file(raw: _RawEntry | None) -> tuple[Entry | None, str]:
+    """Gives an entry as a file and as a folder, of which it is at most one."""
+    if raw is None:
+        return None, EMPTY_TREE
+    return (None, raw[1].hex()) if raw[0] == _FOLDER else (_entry(raw), EMPTY_TREE)
 
 
 def obstacle(store: Store, tree: str, path: str) -> str | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
-from patchq.git.content import Edit
+from patchq.git.line_diff import Edit
 from patchq.landing.thresholds import DISTINCTIVE_CHARACTERS
 from patchq.merge.blobs import BlobCache, Lines, words
 from patchq.merge.change import Change, FileChange

@@ -11,7 +11,7 @@ from patchq.landing.hints import Hints
 from patchq.landing.history import History, Step
 from patchq.landing.hunks import Aspect, Hunk, hunks_of, variant_stem
 from patchq.landing.proof import HunkHistory
-from patchq.merge.blobs import BlobCache, Lines, is_significant, words
+from patchq.merge.blobs import BlobCache, Lines, absent_words, is_significant, words
 from patchq.merge.change import Change, FileChange
 from patchq.model.objects import CommitId
 
@@ -83,8 +83,8 @@ class Scorer:
         wanted = _Sample.of((one.hunk.removed, one.hunk.added) for one in hunks if changes)
         if not wanted.words and not wanted.lines:
             return []
-        known = words(map(self._blobs.data, {one.hunk.file.old_blob for one in hunks}))
-        novel = Counter(word for word in wanted.words if word not in known)
+        texts = [self._blobs.data(blob) for blob in {one.hunk.file.old_blob for one in hunks}]
+        novel = Counter(absent_words(wanted.words, texts))
         scored = (self._score(commit, change, wanted, novel, hints) for commit, change in changes.items())
         return sorted(filter(None, scored), key=self._rank_of, reverse=True)
 

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from itertools import takewhile
 from typing import NamedTuple
 
-from patchq.git.content import Edit
+from patchq.git.line_diff import Edit
 from patchq.landing.functions import Function, function_in
 from patchq.landing.history import Step
 from patchq.landing.hunks import Aspect, Hunk

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from patchq.git.content import Edit, line_edits
+from patchq.git.line_diff import Edit, line_edits
 from patchq.merge.blobs import Lines
 
 WORD = re.compile(rb"[\w\x80-\xff]+")

@@ -4,11 +4,11 @@ import io
 import re
 from bisect import bisect_left
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from operator import itemgetter
 from typing import Generic, TypeVar
 
-from patchq.git.content import Edit, line_edits
+from patchq.git.line_diff import Edit, line_edits
 from patchq.git.store import Store
 from patchq.model.objects import EMPTY_BLOB, FILE, Entry
 
@@ -17,6 +17,7 @@ Span = tuple[int, int]
 Value = TypeVar("Value")
 
 _WORD = re.compile(rb"[\w\x80-\xff]+")
+_MOST_WORDS_SOUGHT = 200
 _END = itemgetter(1)
 # A long history of a large file must not all stay in memory.
 _CACHED_DATA = 32 << 20
@@ -47,6 +48,21 @@ def indentation(line: bytes) -> int:
 
 def words(lines: Iterable[bytes]) -> Counter[bytes]:
     return Counter(_WORD.findall(b"".join(lines)))
+
+
+def absent_words(wanted: Collection[bytes], texts: Sequence[bytes]) -> list[bytes]:
+    """Gives the words that no text has. For a few, searching is quicker than splitting the texts."""
+    if len(wanted) > _MOST_WORDS_SOUGHT:
+        known = words([b"\n".join(texts)])
+        return [word for word in wanted if word not in known]
+    return [word for word in wanted if not any(_has_word(text, word) for text in texts)]
+
+
+def _has_word(text: bytes, word: bytes) -> bool:
+    at = text.find(word)
+    while at >= 0 and word not in _WORD.findall(text, max(at - 1, 0), at + len(word) + 1):
+        at = text.find(word, at + len(word))
+    return at >= 0
 
 
 def resembles(line: bytes, other: bytes) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from patchq.git.content import Edit
+from patchq.git.line_diff import Edit
 from patchq.merge.blobs import BlobCache, Lines, indentation, is_significant, overlaps, touches
 
 

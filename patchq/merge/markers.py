@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from patchq.git.content import line_edits
+from patchq.git.line_diff import line_edits
 from patchq.git.store import MARKER_SIZE
 from patchq.merge.blobs import follow_span, split_lines
 
@@ -16,6 +16,7 @@ _REGION = re.compile(
     % tuple(_MARKER % (sign, MARKER_SIZE) for sign in (b"<", rb"\|", b"=", b">")),
     re.DOTALL | re.MULTILINE,
 )
+_OPENING = b"<" * MARKER_SIZE
 _LEFTOVER = re.compile(rb"^(?:(?:<{7}|\|{7}|>{7})(?: .*)?|={7})\r?$", re.MULTILINE)
 
 
@@ -38,7 +39,8 @@ Marked = tuple[bytes | Region, ...]
 def parse_marked(merged: bytes) -> Marked:
     parts: list[bytes | Region] = []
     position = 0
-    for found in _REGION.finditer(merged):
+    # Finding a marker's text is far quicker than trying the pattern at every line.
+    while (start := merged.find(_OPENING, position)) >= 0 and (found := _REGION.search(merged, start)):
         parts += [merged[position : found.start()], Region(found[2], found[4], found[6], found[1])]
         position = found.end()
     return (*parts, merged[position:])

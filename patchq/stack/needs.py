@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from patchq.git.content import Edit
+from patchq.git.line_diff import Edit
 from patchq.merge.blobs import BlobCache, Span
 from patchq.merge.change import FileChange
 from patchq.merge.trees import Merge

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from patchq.git.content import line_edits
+from patchq.git.line_diff import line_edits
 from patchq.git.store import Store
 from patchq.landing.hunks import hunks_of
 from patchq.landing.places import State, locate

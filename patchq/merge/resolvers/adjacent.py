@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
-from patchq.git.content import Edit
+from patchq.git.line_diff import Edit
 from patchq.merge.blobs import Lines, overlaps
 from patchq.merge.lines import Cluster, loses_its_block, sides_of
 from patchq.merge.resolvers.indented import is_indented_anew

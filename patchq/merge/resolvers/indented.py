@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from patchq.git.content import Edit
+from patchq.git.line_diff import Edit
 from patchq.merge.blobs import Lines, indentation
 from patchq.merge.resolvers.seam import Clash, LinePair, Proposal, Trees
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from posixpath import basename
 
-from patchq.git.content import Edit
+from patchq.git.line_diff import Edit
 from patchq.merge.alignment import kept_lines
 from patchq.merge.blobs import Lines, indentation, is_significant
 from patchq.merge.lines import splice

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from patchq.git.content import Edit
+from patchq.git.line_diff import Edit
 from patchq.git.trees import file_at
 from patchq.merge.alignment import WORD, Pairs, edits_between, fine_edits, pair_lines
 from patchq.merge.blobs import BlobCache, Lines

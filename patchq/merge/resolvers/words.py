@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from patchq.git.content import Edit
+from patchq.git.line_diff import Edit
 from patchq.merge.alignment import WORD, squeeze
 from patchq.merge.blobs import Lines, overlaps, split_lines, words
 from patchq.merge.lines import Cluster, clusters, sides_of, splice
