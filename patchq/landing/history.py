@@ -57,9 +57,14 @@ class History:
         self._written: dict[tuple[str, str], list[PathChange]] = {}
         self._later: dict[tuple[str, str], list[Step]] = {}
         self._by_names: dict[tuple[str, ...], list[Step]] = {}
-        self._versions: dict[tuple[str, str, str], Version] = {}
+        self._fetched: set[Entry | None] = set()
         self._counter = count(1)
         self._paths, self._walks = paths, self._start_walks(paths)
+
+    @property
+    def extent(self) -> tuple[object, ...]:
+        """Is equal for two histories of the same commits."""
+        return [tip.commit for tip in self._tips], self._since, sorted(self.store.shallow)
 
     def commit(self, commit_id: CommitId) -> Commit:
         if commit_id not in self._commits:
@@ -177,11 +182,11 @@ class History:
 
     def version_in(self, tree: TreeId, file: FileChange) -> Version:
         """Finds a file in a tree that has upstream's last names."""
-        if (key := (tree, file.old_path, file.path)) not in self._versions:
-            path, entry = self._first_in(tree, key[1:], "")
+        path, entry = self._first_in(tree, (file.old_path, file.path), "")
+        if entry not in self._fetched:
             self._fetch([PathChange(path, None, entry)])
-            self._versions[key] = path, entry if self.is_readable(entry) else None
-        return self._versions[key]
+            self._fetched.add(entry)
+        return path, entry if self.is_readable(entry) else None
 
     def lookup(self, commit_id: CommitId, names: Sequence[str]) -> Version:
         """Finds a file in a commit, under the first of its names that exists there."""

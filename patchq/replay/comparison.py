@@ -1,17 +1,15 @@
 """Where patches go, and how each repository there differs from the one that they were made on."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
-from patchq.git.history import is_ancestor
 from patchq.landing.history import History
 from patchq.landing.likeness import Scorer
 from patchq.landing.proof import Tracer
 from patchq.merge.change import Change, paths_of
 from patchq.merge.renames import Renames
 from patchq.model.objects import TreeId
-from patchq.model.verdicts import Judgement
 from patchq.stack.stack import AppliedPatch, Stack
 from patchq.upstream.base_tree import Pin, with_history
 
@@ -41,8 +39,6 @@ class Comparison:
     @cached_property
     def both_histories(self) -> list[History]:
         """Adds the commits that a move backwards, or to another branch, takes away."""
-        if is_ancestor(self.history.store, self.origin.commit, self.target.commit):
-            return [self.history]
         return [self.history, History(self.history.blobs, [self.origin], [self.target.commit], self.paths)]
 
 
@@ -53,7 +49,6 @@ class Target:
     stack: Stack  # empty at first
     is_new_base: bool
     before_move: Pin | None = None  # the last state of the repository that the project left for a monorepo
-    proofs: Mapping[str, Judgement] = field(default_factory=dict)  # from an earlier replay on this base
     ends_at_stop: bool = False  # the caller gives up at the first stop, so later patches go unjudged
 
     def compare(self, patches: Sequence[AppliedPatch]) -> Comparison:

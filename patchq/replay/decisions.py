@@ -8,6 +8,7 @@ from typing import NamedTuple
 from patchq.git.store import Store
 from patchq.merge.change import Change, FileChange
 from patchq.model.objects import GITLINK, Entry
+from patchq.model.verdicts import Verdict
 from patchq.stack.stack import Patch
 
 
@@ -79,6 +80,13 @@ class Decisions:
     def resolution_of(self, patch: Patch) -> Resolution | None:
         resolution = self.resolutions.get(patch.entry.name)
         return resolution if resolution and resolution.patch_id == patch_id(patch) else None
+
+    def keeps(self, patch: Patch) -> bool:
+        return patch.entry.name in self.kept or self.resolution_of(patch) is not None
+
+    def drops(self, patch: Patch, verdict: Verdict | None) -> bool:
+        is_accepted = self.drops_likely and verdict is Verdict.LIKELY_UPSTREAMED and not self.keeps(patch)
+        return is_accepted or patch.entry.name in self.dropped
 
     @property
     def names(self) -> set[str]:

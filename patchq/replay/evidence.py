@@ -13,7 +13,7 @@ from patchq.landing.look_alikes import LookAlike, LookAlikeSearch
 from patchq.landing.places import State
 from patchq.landing.proof import HunkHistory, PatchHistory
 from patchq.merge.blobs import BlobCache, Span
-from patchq.merge.change import Change, FileChange, paths_of
+from patchq.merge.change import Change, FileChange
 from patchq.merge.trees import FileConflict, Merge, merge_change, path_in, unpaired
 from patchq.model.objects import CommitId, TreeId
 from patchq.model.verdicts import ConflictKind, HunkState, Judgement, Verdict
@@ -22,7 +22,6 @@ from patchq.replay.remainder import without_landed
 from patchq.replay.squashes import Squash, Squashes
 from patchq.stack.needs import Below, Needs
 from patchq.stack.stack import AppliedPatch
-from patchq.upstream.cache import digest
 
 
 @dataclass(frozen=True)
@@ -157,8 +156,9 @@ class Evidence:
     @cached_property
     def waits_for(self) -> tuple[str, ...]:
         """Names the stopped patches that this one builds on."""
-        below = self.needs.below(self.applied) if self.earlier.stopped else frozenset()
-        return tuple(one.name for one in self.earlier.stopped if one.name in below)
+        near = [one.name for one in self.earlier.stopped if not self.applied.paths.isdisjoint(one.paths)]
+        below = self.needs.below(self.applied) if near else frozenset()
+        return tuple(name for name in near if name in below)
 
     @cached_property
     def undoes_a_stopped_patch(self) -> bool:
@@ -210,17 +210,6 @@ class Evidence:
             for one in others
             if hidden and not hidden.isdisjoint(map(_edit_of, hunks_of(self.blobs, one.change)))
         ]
-
-    def proof_key(self) -> str | None:
-        """Sums up all that a landing of this patch alone depends on, besides upstream's history."""
-        if self.earlier.restricted or self.squashes.known(self.applied):
-            return None
-        paths, entry = paths_of(self.applied.change), self.applied.entry
-        stopped = [one.name for one in self.earlier.stopped if not paths.isdisjoint(paths_of(one.change))]
-        files = [file_at(self.blobs.store, self.onto, path) for path in sorted(paths_of(self.change))]
-        commits = (self.comparison.origin.commit, self.comparison.target.commit)
-        subject, reverted = self.applied.patch.text.message.subject, sorted(self.earlier.reverted)
-        return digest(entry, subject, self.change, commits, files, stopped, reverted)
 
     def cite(self, commit: CommitId) -> str:
         cut = ", where the shallow history ends" if commit in self.blobs.store.shallow else ""

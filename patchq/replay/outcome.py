@@ -32,12 +32,10 @@ def judgement_of(applied: AppliedPatch, verdict: Verdict, reason: str) -> Judgem
 
 def decide(facts: Evidence, decisions: Decisions, remembered: Mapping[str, bytes]) -> Outcome:
     applied, ruling = facts.applied, judge(facts)
-    is_kept = applied.name in decisions.kept or decisions.resolution_of(applied.patch)
-    is_accepted = decisions.drops_likely and ruling.verdict is Verdict.LIKELY_UPSTREAMED and not is_kept
-    if applied.name in decisions.dropped or is_accepted:
-        return Outcome(applied, replace(_judgement(facts, ruling), settled=Settled.DROPPED))
+    if decisions.drops(applied.patch, ruling.verdict):
+        return dropped(applied, _judgement(facts, ruling))
     settled = None
-    if ruling.verdict is Verdict.LIKELY_UPSTREAMED and is_kept:
+    if ruling.verdict is Verdict.LIKELY_UPSTREAMED and decisions.keeps(applied.patch):
         dismissed = (*applied.entry.not_upstream, *filter(None, [ruling.commit]))
         applied = applied.with_entry(replace(applied.entry, not_upstream=dismissed))
         ruling, settled = judge(facts, kept=True), Settled.KEPT
@@ -54,6 +52,10 @@ def decide(facts: Evidence, decisions: Decisions, remembered: Mapping[str, bytes
         stop = resolving.stop(merge, with_suggestions=ruling.verdict is Verdict.CONFLICT)
         judgement, merge = replace(judgement, conflicts=stop.conflicts), stop.merge
     return Outcome(applied, judgement, None, facts.onto, merge)
+
+
+def dropped(applied: AppliedPatch, judgement: Judgement) -> Outcome:
+    return Outcome(applied, replace(judgement, settled=Settled.DROPPED, conflicts=()))
 
 
 def _judgement(facts: Evidence, ruling: Ruling) -> Judgement:

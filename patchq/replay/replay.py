@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from patchq.landing.events import Happening
 from patchq.model.objects import TreeId
-from patchq.model.verdicts import Judgement, Settled, Verdict
+from patchq.model.verdicts import Settled, Verdict
 from patchq.replay.cancelling import cancel_reverts
 from patchq.replay.comparison import Comparison, Target
 from patchq.replay.decisions import Decisions
 from patchq.replay.evidence import Earlier, Evidence
-from patchq.replay.outcome import Outcome, decide, judgement_of
+from patchq.replay.findings import Finding, Findings
+from patchq.replay.outcome import Outcome, judgement_of
 from patchq.replay.squashes import Squashes
 from patchq.replay.submodules import in_monorepo, submodule_gone, vendored
 from patchq.stack.needs import Needs
@@ -22,7 +22,7 @@ from patchq.upstream.base_tree import SubmoduleGone
 class Replay:
     outcomes: Mapping[str, Outcome]  # by name, in the order of the series
     stack: Stack  # the carried patches, on the new base
-    proofs: Mapping[str, Judgement]  # the landings that a next replay on this base needn't prove again
+    findings: Mapping[str, Finding]  # by name, what the next replay may reuse
 
     @property
     def first_stop(self) -> Outcome | None:
@@ -30,39 +30,34 @@ class Replay:
 
 
 def replay(
-    patches: Sequence[AppliedPatch], target: Target, decisions: Decisions, remembered: Mapping[str, bytes]
+    patches: Sequence[AppliedPatch],
+    target: Target,
+    decisions: Decisions,
+    remembered: Mapping[str, bytes],
+    earlier: Mapping[str, Finding] | None = None,
 ) -> Replay:
+    """Given `earlier` findings, even none, it also gives its own."""
     stack = target.stack
     given = {applied.name: in_monorepo(applied, stack.base_tree.subdir) for applied in patches}
     standing, pairs = list(given.values()), dict[str, str]()
     if target.is_new_base:
         # Dropping just the revert is a person's word that the reverted patch is wanted.
         standing, pairs = cancel_reverts(stack.blobs, standing, spared=decisions.dropped)
-    run = _Run(standing, target, decisions, remembered)
-    outcomes = run.outcomes()
+    findings = Findings(standing, decisions, remembered, earlier)
+    outcomes = _Run(standing, target, decisions, findings).outcomes()
     for name, revert in pairs.items():
         for one, reason in ((name, f"{revert} reverts it"), (revert, f"it reverts {name}")):
             judgement = judgement_of(given[one], Verdict.CANCELLED, f"{reason}, so the two cancel")
             outcomes[one] = Outcome(given[one], judgement, counterpart=revert if one == name else name)
-    return Replay({name: outcomes[name] for name in given if name in outcomes}, stack, run.proofs)
-
-
-def _is_plain_landing(judgement: Judgement) -> bool:
-    has_moved = any(one.event == Happening.MOVED.value for hunk in judgement.hunks for one in hunk.timeline)
-    return judgement.verdict is Verdict.UPSTREAMED and bool(judgement.upstream_commit) and not has_moved
+    return Replay({name: outcomes[name] for name in given if name in outcomes}, stack, findings.found)
 
 
 class _Run:
     def __init__(
-        self,
-        patches: Sequence[AppliedPatch],
-        target: Target,
-        decisions: Decisions,
-        remembered: Mapping[str, bytes],
+        self, patches: Sequence[AppliedPatch], target: Target, decisions: Decisions, findings: Findings
     ) -> None:
         self._patches, self._target, self._stack = patches, target, target.stack
-        self._decisions, self._remembered = decisions, remembered
-        self.proofs: dict[str, Judgement] = {}
+        self._decisions, self._findings = decisions, findings
         self._needs = Needs(self._stack.blobs, patches)
         self._squashes = Squashes(self._needs, patches)
         self._comparisons: dict[tuple[object, ...], Comparison] = {}
@@ -100,13 +95,7 @@ class _Run:
         # On top, another arch's patch can hide this one's edit, or get in its way.
         if (applied.alternative or facts.rivals) and (own := self._stack.own_tree(applied.entry)):
             facts = replace(facts, onto=own)
-        key = None if applied.name in self._decisions.dropped else facts.proof_key()
-        known = self._target.proofs.get(key or "")
-        outcome = Outcome(applied, known) if known else decide(facts, self._decisions, self._remembered)
-        # A proof that took in other patches or other files depends on more than the key.
-        if key and _is_plain_landing(outcome.judgement) and not self._squashes.known(applied):
-            self.proofs[key] = outcome.judgement
-        return outcome
+        return self._findings.outcome(facts, is_after_a_stop=bool(earlier.stopped))
 
     def _carry(self, outcome: Outcome) -> Outcome:
         applied, merge = outcome.applied, outcome.merge

@@ -1,7 +1,7 @@
 """Finds a patch and its fixups that landed as one."""
 
-from collections.abc import Iterator, Sequence
-from enum import Enum, auto
+from collections.abc import Iterator, Mapping, Sequence
+from enum import StrEnum, auto
 from typing import NamedTuple
 
 from patchq.landing.thresholds import MOST_FIXUPS, MOST_SQUASH_TRIES
@@ -13,7 +13,7 @@ from patchq.stack.needs import Needs
 from patchq.stack.stack import AppliedPatch
 
 
-class Standing(Enum):
+class Standing(StrEnum):
     PROVEN = auto()
     REWORKED = auto()  # it landed whole, but is in doubt since
     REVERTED = auto()
@@ -36,11 +36,14 @@ class Squashes:
     def __init__(self, needs: Needs, patches: Sequence[AppliedPatch]) -> None:
         self._needs, self._patches = needs, patches
         self._places = {applied.name: place for place, applied in enumerate(patches)}
-        self._known: dict[str, Squash] = {}
+        self.found: Mapping[str, Squash] = {}  # by member; it is replaced, and never changed
         self._unseen: dict[str, set[str]] = {}
 
     def known(self, applied: AppliedPatch) -> Squash | None:
-        return self._known.get(applied.name)
+        return self.found.get(applied.name)
+
+    def learn(self, squashes: Mapping[str, Squash]) -> None:
+        self.found = {**self.found, **squashes}
 
     def search(
         self, first: AppliedPatch, comparison: Comparison, onto: TreeId, last_landing: CommitId | None
@@ -52,10 +55,8 @@ class Squashes:
                 squash = _weigh(comparison, names, change, onto, last_landing)
                 if squash is None or squash.commit.startswith(first.entry.not_upstream):
                     continue
-                if squash.standing is Standing.EMPTY:
-                    self._known = dict.fromkeys(names, squash) | self._known
-                else:
-                    self._known |= dict.fromkeys(names, squash)
+                is_weak = squash.standing is Standing.EMPTY
+                self.learn({name: squash for name in names if not (is_weak and name in self.found)})
                 if squash.standing is Standing.PROVEN:
                     break
         return self.known(first)

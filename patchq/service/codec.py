@@ -4,12 +4,13 @@ import base64
 import dataclasses
 import json
 import types
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import Enum
-from functools import cache
-from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+from functools import cache, partial
+from typing import Any, NewType, TypeVar, Union, get_args, get_origin, get_type_hints
 
 Value = TypeVar("Value")
+Reader = Callable[[Any], Any]
 
 
 def dump(value: object) -> bytes:
@@ -21,46 +22,61 @@ def _plain(value: Any) -> object:
         return base64.b64encode(value).decode()
     if isinstance(value, set):
         return sorted(value)
-    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return {name: getattr(value, name) for name in value.__dataclass_fields__}
 
 
 def load(kind: type[Value], raw: bytes) -> Value | None:
     """Gives None for a file that is damaged or has another shape."""
     try:
-        value: Value = _typed(kind, json.loads(raw))
+        value: Value = _reader(kind)(json.loads(raw))  # type: ignore[arg-type]
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         return None
     return value
 
 
 @cache
-def _fields(kind: type) -> dict[str, Any]:
-    return get_type_hints(kind)
-
-
-def _typed(kind: Any, data: Any) -> Any:
-    if type(data) is kind:
-        return data
+def _reader(kind: Any) -> Reader:
+    """Looks at a type once, since a long series has thousands of values of it."""
     origin, args = get_origin(kind), get_args(kind)
     if origin in (Union, types.UnionType):
-        if data is None and type(None) in args:
-            return None
-        options = [arg for arg in args if arg is not type(None)]
-        fitting = (arg for arg in options if dataclasses.is_dataclass(arg) == isinstance(data, dict))
-        return _typed(next(fitting, options[0]), data)
+        return _union_reader(args)
     if origin in (dict, Mapping):
-        return {key: _typed(args[1], item) for key, item in data.items()}
+        read_item = _reader(args[1])
+        return lambda data: {key: read_item(item) for key, item in data.items()}
     if origin in (tuple, set):
-        items = data if isinstance(data, list) else filter(None, [data])  # a field that once held one or none
-        return origin(_typed(args[0], item) for item in items)
+        read_item = _reader(args[0])
+        # What is no list is from a field that once held one value or none.
+        return lambda data: origin(map(read_item, data if isinstance(data, list) else filter(None, [data])))
+    if isinstance(kind, NewType):
+        return _reader(kind.__supertype__)
     if kind is bytes:
-        return base64.b64decode(data)
+        return base64.b64decode
     if issubclass(kind, Enum):
-        return kind(data)
+        return lambda data: kind(data)
+    if not (issubclass(kind, tuple) or dataclasses.is_dataclass(kind)):
+        return partial(_checked, kind)
+    fields = {name: _reader(field) for name, field in get_type_hints(kind).items()}
     if issubclass(kind, tuple):
-        return kind(*(_typed(field, item) for field, item in zip(_fields(kind).values(), data, strict=True)))
-    if hasattr(kind, "__dataclass_fields__"):
-        return kind(**{name: _typed(_fields(kind)[name], item) for name, item in data.items()})
+        return lambda data: kind(*(read(item) for read, item in zip(fields.values(), data, strict=True)))
+    return lambda data: kind(**{name: fields[name](item) for name, item in data.items()})
+
+
+def _union_reader(kinds: tuple[Any, ...]) -> Reader:
+    options = [kind for kind in kinds if kind is not type(None)]
+    for_object, for_other = (
+        _reader(next((kind for kind in options if dataclasses.is_dataclass(kind) is wanted), options[0]))
+        for wanted in (True, False)
+    )
+
+    def read(data: Any) -> Any:
+        if data is None and type(None) in kinds:
+            return None
+        return for_object(data) if isinstance(data, dict) else for_other(data)
+
+    return read
+
+
+def _checked(kind: type, data: Any) -> Any:
     if not isinstance(data, kind):
         raise TypeError(kind)
     return data

@@ -8,9 +8,9 @@ from patchq.model.series import Base
 from patchq.model.verdicts import Judgement
 from patchq.replay.comparison import Target
 from patchq.replay.decisions import Decisions
+from patchq.replay.findings import Finding
 from patchq.replay.replay import Replay, replay
 from patchq.service.loading import Loaded
-from patchq.service.saved import load_saved, save
 from patchq.stack.stack import AppliedPatch, Stack
 from patchq.upstream.base_tree import BaseTree, Pin
 
@@ -23,6 +23,7 @@ def replay_on(
     remembered: Mapping[str, bytes] | None = None,
     *,
     ends_at_stop: bool = False,
+    findings: Mapping[str, Finding] | None = None,
 ) -> Replay:
     """Replays `patches`, which are by default the whole series."""
     applied_patches = loaded.stack.applied_patches if applied_patches is None else applied_patches
@@ -35,26 +36,10 @@ def replay_on(
     known = {patch.entry.name for patch in loaded.patches}
     patches = [*loaded.patches, *(applied.patch for applied in applied_patches if applied.name not in known)]
     inputs = replace(loaded.stack.inputs, base_tree=base_tree, patches=patches)
-    cache, before_move = session.access.settings.cache_dir, _before_move(loaded, onto)
-    key = (
-        "proofs",
-        loaded.series.base,
-        onto,
-        before_move and before_move.commit,
-        sorted(session.store.shallow),
-    )
-    proofs = load_saved(cache, dict[str, Judgement], key) or {}
-    target = Target(
-        Stack(inputs), onto.commit != loaded.series.base.commit, before_move, proofs, ends_at_stop
-    )
-    decisions, remembered = (
-        Decisions() if decisions is None else decisions,
-        {} if remembered is None else remembered,
-    )
-    replayed = replay(applied_patches, target, decisions, remembered)
-    if replayed.first_stop and replayed.proofs.keys() - proofs.keys():
-        save(cache, key, replayed.proofs)  # each step of settling replays again
-    return replayed
+    is_new_base = onto.commit != loaded.series.base.commit
+    target = Target(Stack(inputs), is_new_base, _before_move(loaded, onto), ends_at_stop)
+    decisions = Decisions() if decisions is None else decisions
+    return replay(applied_patches, target, decisions, {} if remembered is None else remembered, findings)
 
 
 def _before_move(loaded: Loaded, onto: Base) -> Pin | None:

@@ -1,6 +1,7 @@
 """Verdicts kept in the cache, where a pull request can't plant one."""
 
 import contextlib
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,6 +17,7 @@ def _file(cache_dir: Path, inputs: object) -> Path:
     return cache_dir / "status" / f"{digest(inputs)[:32]}.json"
 
 
+@cache
 def _source_stamp() -> bytes:
     """Changes when patchq is upgraded, even from one commit to the next, so that no old verdict is served."""
     files = Path(__file__).parents[1].rglob("*.py")

@@ -58,6 +58,10 @@ class AppliedPatch:
     def name(self) -> str:
         return self.patch.entry.name
 
+    @cached_property
+    def paths(self) -> frozenset[str]:
+        return frozenset(paths_of(self.change))
+
     @property
     def place(self) -> tuple[object, ...]:
         """Equal for patches that share a repository, a stage and a base."""

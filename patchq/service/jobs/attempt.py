@@ -12,6 +12,7 @@ from patchq.model.results import RebaseResult
 from patchq.model.series import DroppedPatch, PatchEntry
 from patchq.model.verdicts import Settled, Verdict
 from patchq.replay.decisions import Decisions
+from patchq.replay.findings import Finding
 from patchq.replay.outcome import Outcome
 from patchq.service import triage
 from patchq.service.ancestry import sources_of
@@ -24,6 +25,7 @@ from patchq.service.judging import judgements, replay_on
 from patchq.service.loading import load_series
 from patchq.service.restacking import add_in_stage, files_for
 from patchq.service.resurfaced import find_resurfaced
+from patchq.service.saved import load_saved, save
 from patchq.service.writing import Rewrite
 from patchq.stack.stack import AppliedPatch, in_stage_order
 from patchq.upstream.session import Session
@@ -45,6 +47,7 @@ class Attempt:
                 Command("rebase", job.project, "--abort"),
             )
         self.remembered = Remembered(context.workspace)
+        self._findings: dict[str, Finding] | None = None
         copied = self._copied_patch(job.copied, writing) if job.copied else None
         expected = [copied.patch] if copied else [picked.outline for picked in job.picked]
         self.loaded = load_series(context, session, self.project, self.series, writing=writing, also=expected)
@@ -67,12 +70,27 @@ class Attempt:
         self.loaded = replace(self.loaded, failures=failures).require_fit()
         return list(placed.values())
 
+    def take_up_findings(self, stopped_at: str | None) -> None:
+        """Lets replays reuse what the step before found, but for the patch that a person was shown."""
+        cache = self.context.settings.cache_dir
+        saved = load_saved(cache, dict[str, Finding], self._findings_key) if stopped_at else None
+        self._findings = {name: one for name, one in (saved or {}).items() if name != stopped_at}
+
+    def save_findings(self) -> None:
+        save(self.context.settings.cache_dir, self._findings_key, self.replay.findings)
+
+    @property
+    def _findings_key(self) -> object:
+        return "findings", str(self.context.workspace.root), self.job.project
+
     def replay_with(self, decisions: Decisions) -> None:
         job, loaded = self.job, self.loaded
         moving = self.project if job.version != job.from_version else None
         left = triage.left_behind(self.series, decisions) if moving else {}
         self.decisions = triage.without(decisions, left)
-        self.replay = replay_on(loaded, job.onto, self.applied_patches, self.decisions, self.remembered)
+        self.replay = replay_on(
+            loaded, job.onto, self.applied_patches, self.decisions, self.remembered, findings=self._findings
+        )
         patches = [*loaded.patches, *(applied.patch for applied in self.incoming)]
         self.judgements = triage.annotated(judgements(loaded, self.replay), patches, left, moving)
         for name in decisions.reasons.keys() & self.judgements.keys():

@@ -70,6 +70,7 @@ def check_out(context: Context, project: str, place: CheckoutPlace) -> tuple[str
         def show(session: Session) -> tuple[str, Path, list[str]]:
             workplace = Workplace(context, store, pending := _require(store))
             attempt = Attempt(context, session, pending.job, writing=True)
+            attempt.take_up_findings(pending.patch)
             accepting.forget_changed(attempt, pending)
             attempt.replay_with(pending.decisions)
             if (stop := attempt.replay.first_stop) is None:
@@ -117,6 +118,7 @@ def _advance(
 ) -> JobPlan:
     """Takes in the answers and the person's edits first, so that one replay serves."""
     attempt, place = Attempt(context, session, pending.job, writing=True), Workplace(context, store, pending)
+    attempt.take_up_findings(pending.patch)
     accepting.forget_changed(attempt, pending)
     seen = deepcopy(pending.decisions)
     accepting.accept_each(attempt, pending.decisions, answers.accept)
@@ -143,4 +145,5 @@ def _advance(
             return JobPlan(pending, attempt.result(), attempt.rewrite())
         place.show(attempt, stop)
     store.save(pending)
+    attempt.save_findings()
     return JobPlan(pending, replace(attempt.result(), workdir=str(place.path)), None)
