@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from patchq.api.arguments import AnyPath, as_path
+from patchq.api.environment import read_forge_settings
 from patchq.model.errors import os_errors
 from patchq.model.events import Events
 from patchq.model.settings import Settings
@@ -32,9 +33,12 @@ class Commands:
         from patchq.service.context import Context
         from patchq.workspace.workspace import Workspace
 
-        settings = self.settings.allowing(offline=offline, run_stages=run_stages)
         with os_errors():
-            yield Context(Workspace.find(self.folder), self.events, settings)
+            yield Context(Workspace.find(self.folder), self.events, self._settings(offline, run_stages))
+
+    def _settings(self, offline: bool, run_stages: bool) -> Settings:
+        settings = self.settings.allowing(offline=offline, run_stages=run_stages)
+        return replace(settings, forges=read_forge_settings())
 
     def _input(self, given: AnyPath) -> Path:
         """An input is sought from the current folder, and then from the workspace's."""

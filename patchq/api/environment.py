@@ -1,11 +1,13 @@
-"""Reads patchq's own environment variables."""
+"""Reads patchq's settings from the environment."""
 
 import os
 from collections.abc import Mapping
 
 from patchq.api.arguments import as_path
 from patchq.model.errors import BadInput
-from patchq.model.settings import Settings
+from patchq.model.settings import ForgeSettings, Settings
+
+_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITEA_TOKEN")
 
 
 def read_settings(environ: Mapping[str, str] | None = None) -> Settings:
@@ -20,3 +22,9 @@ def read_settings(environ: Mapping[str, str] | None = None) -> Settings:
         chosen_cache=as_path(cache).absolute() if cache else None,
         timeout=seconds,
     )
+
+
+def read_forge_settings() -> ForgeSettings:
+    """Each command reads these anew, since a script that runs for long has to renew its token."""
+    tokens = {name: os.environ[name] for name in _TOKENS if name in os.environ}
+    return ForgeSettings(os.environ.get("GH_HOST", ""), os.environ.get("GITEA_URL", ""), tokens)

@@ -29,5 +29,5 @@ class MigrateCommands(Commands):
             if is_new and not dry_run:
                 workspace = Workspace.create(here)
                 self.events.note(f"Started a workspace in {here}.")
-            settings = self.settings.allowing(offline=offline, run_stages=run_stages)
+            settings = self._settings(offline, run_stages)
             return migrate(Context(workspace, self.events, settings), queues, dry_run=dry_run)

@@ -17,7 +17,7 @@ from patchq.forge.hosts import origin_of
 from patchq.forge.limits import rate_limit_wait, retry_after
 from patchq.forge.locate import ForgeLocation
 from patchq.forge.timeouts import Timeouts
-from patchq.forge.tokens import Token, how_to_set_token, token_for
+from patchq.forge.tokens import Token, how_to_set_token
 from patchq.model.errors import BadInput, ExternalFailure
 from patchq.model.events import Events
 
@@ -41,6 +41,7 @@ class Client:
         self,
         session: requests.Session,
         location: ForgeLocation,
+        token: Token | None,
         cache: EtagCache,
         events: Events,
         timeouts: Timeouts,
@@ -49,9 +50,9 @@ class Client:
         self._location = location
         self._cache = cache
         self._events = events
-        self._patience = timeouts
+        self._timeouts = timeouts
         self._origin = origin_of(location.api)
-        self._token = token_for(location.api)
+        self._token = token
         self.scopes: set[str] | None = None  # of a classic GitHub token, once a reply has named them
         session.headers["User-Agent"] = f"patchq/{__version__}"
         session.auth = self._authorize  # Set even with no token, or requests reads ~/.netrc.
@@ -122,7 +123,7 @@ class Client:
     def _request(
         self, method: str, url: str, headers: dict[str, str], body: Mapping[str, object] | None
     ) -> requests.Response:
-        pauses = [] if method == "POST" else list(self._patience.retry_pauses)
+        pauses = [] if method == "POST" else list(self._timeouts.retry_pauses)
         waits: list[float] = []
         while True:
             try:
@@ -130,20 +131,20 @@ class Client:
             except (requests.RequestException, ValueError) as error:
                 if not pauses:
                     raise self._unreachable(error) from None
-                self._patience.sleep(pauses[0])
+                self._timeouts.sleep(pauses[0])
                 pauses = []  # One more try is enough, as each can take a whole timeout.
                 continue
             if (wait := rate_limit_wait(reply)) is not None:
                 waits.append(wait)
-                if len(waits) > _MAX_LIMIT_WAITS or sum(waits) > self._patience.rate_limit:
+                if len(waits) > _MAX_LIMIT_WAITS or sum(waits) > self._timeouts.rate_limit:
                     raise self._rate_limited(wait)
                 self._events.warn(f"{self._origin} is limiting requests: waiting {math.ceil(wait)} s")
-                self._patience.sleep(wait)
+                self._timeouts.sleep(wait)
             elif reply.status_code >= 500 and pauses:
                 asked = min(
-                    retry_after(reply) or 0, self._patience.rate_limit / len(self._patience.retry_pauses)
+                    retry_after(reply) or 0, self._timeouts.rate_limit / len(self._timeouts.retry_pauses)
                 )
-                self._patience.sleep(max(pauses.pop(0), asked))
+                self._timeouts.sleep(max(pauses.pop(0), asked))
             elif reply.status_code >= 400:
                 raise self._failure(method, url, reply)
             else:
@@ -155,7 +156,7 @@ class Client:
         self, method: str, url: str, headers: dict[str, str], body: Mapping[str, object] | None
     ) -> requests.Response:
         """Follows redirects itself: requests would add ~/.netrc's login and turn a POST into a GET."""
-        timeout = (self._patience.connect, self._patience.reply)
+        timeout = (self._timeouts.connect, self._timeouts.reply)
         for _ in range(_MAX_REDIRECTS + 1):
             data = None if body is None else json.dumps(body)
             reply = self._session.request(

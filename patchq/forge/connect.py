@@ -1,32 +1,33 @@
 """The way in to a forge. The HTTP libraries load on the first call, not on import."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from patchq.forge.etags import EtagCache
 from patchq.forge.locate import GITHUB, ForgeLocation
 from patchq.forge.timeouts import Timeouts
+from patchq.forge.tokens import token_for
 from patchq.model.events import Events
+from patchq.model.settings import Settings
 
 if TYPE_CHECKING:
     from patchq.forge.base import Forge
 
 
 def connect(
-    location: ForgeLocation, cache_dir: Path, events: Events, timeouts: Timeouts | None = None
+    location: ForgeLocation, settings: Settings, events: Events, timeouts: Timeouts | None = None
 ) -> "Forge":
     """Sends nothing yet. Replies are kept in the folder `forge` of patchq's cache."""
     from patchq.forge.client import Client
 
     timeouts = timeouts or Timeouts()
-    cache = EtagCache(cache_dir / "forge")
+    token, cache = token_for(settings.forges, location.api), EtagCache(settings.cache_dir / "forge")
     if location.kind == GITHUB:
         from patchq.forge import github
 
-        client = Client(github.new_session(), location, cache, events, timeouts)
+        client = Client(github.new_session(), location, token, cache, events, timeouts)
         return github.GitHub(location, client, events, timeouts)
 
     from patchq.forge import gitea
 
-    client = Client(gitea.new_session(), location, cache, events, timeouts)
+    client = Client(gitea.new_session(), location, token, cache, events, timeouts)
     return gitea.Gitea(location, client, events, timeouts)

@@ -1,9 +1,10 @@
 """Which server a URL names, and which servers the user's environment names."""
 
 import ipaddress
-import os
 import re
 from typing import NamedTuple
+
+from patchq.model.settings import ForgeSettings
 
 GITHUB_WEB = "https://github.com"
 GITHUB_API = "https://api.github.com"
@@ -41,9 +42,9 @@ def origin_of(url: str) -> WebOrigin | None:
     return WebOrigin(scheme, match[2].lower(), int(match[3] or _DEFAULT_PORTS[scheme]))
 
 
-def enterprise_origins() -> tuple[WebOrigin, ...]:
+def enterprise_origins(forges: ForgeSettings) -> tuple[WebOrigin, ...]:
     """Where GH_HOST says that GitHub Enterprise is. Plain http counts on loopback only."""
-    host = os.environ.get("GH_HOST", "").strip()
+    host = forges.enterprise_host.strip()
     urls = [host] if "://" in host else [f"https://{host}", f"http://{host}"]
     return tuple(
         origin
@@ -52,9 +53,9 @@ def enterprise_origins() -> tuple[WebOrigin, ...]:
     )
 
 
-def gitea_root() -> str | None:
+def gitea_root(forges: ForgeSettings) -> str | None:
     """GITEA_URL as a web root, which may end in a folder."""
-    url = os.environ.get("GITEA_URL", "").strip().rstrip("/").removesuffix("/api/v1")
+    url = forges.gitea_url.strip().rstrip("/").removesuffix("/api/v1")
     if "://" not in url:
         url = f"https://{url}"
     origin = origin_of(url)

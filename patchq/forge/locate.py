@@ -1,11 +1,13 @@
 """From a repository's or a pull request's URL to the forge that serves it. Sends no request."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from patchq.forge.hosts import GITHUB_API, GITHUB_WEB, enterprise_origins, gitea_root, origin_of
 from patchq.model.errors import BadInput
 from patchq.model.project import ForgeConfig, Project
+from patchq.model.settings import ForgeSettings
 
 GITHUB = "github"
 GITEA = "gitea"
@@ -49,44 +51,45 @@ class _Remote:
     kind: str | None
 
 
-def locate(url: str, config: ForgeConfig) -> ForgeLocation | None:
+def locate(forges: ForgeSettings, url: str, config: ForgeConfig) -> ForgeLocation | None:
     """Finds a repository's forge, or None if neither the URL nor the `forge:` keys tell."""
     _check(config)
-    remote = _parse_remote(url)
+    remote = _parse_remote(url, _known_forges(forges))
     repo = config.repo or (remote.repo if remote else None)
     kind = _KINDS[config.kind.lower()] if config.kind else None
     if repo is None:
         return None
     if config.api:
         api = config.api.rstrip("/")
-        kind = kind or _kind_of_api(api)
+        kind = kind or _kind_of_api(forges, api)
         if kind == GITEA:  # its API is nowhere else, so the server's own URL will do
             api = api.removesuffix(_API_FOLDERS[GITEA]) + _API_FOLDERS[GITEA]
         web = GITHUB_WEB if api == GITHUB_API else api.removesuffix(_API_FOLDERS[kind])
         return ForgeLocation(kind, api, web, repo, config.fork)
-    remote = remote or _default_remote(kind or GITHUB, repo)
+    remote = remote or _default_remote(forges, kind or GITHUB, repo)
     if remote is None or (kind := kind or remote.kind) is None:
         return None
-    api = GITHUB_API if remote.web == GITHUB_WEB else remote.web + _API_FOLDERS[kind]
-    return ForgeLocation(kind, api, remote.web, repo, config.fork)
+    return ForgeLocation(kind, _api_of(remote.web, kind), remote.web, repo, config.fork)
 
 
-def locate_project(project: Project) -> ForgeLocation | None:
+def locate_project(forges: ForgeSettings, project: Project) -> ForgeLocation | None:
     """Finds the forge where a project's work lands now, which is the one that its `forge:` keys describe."""
-    return locate((project.moved_to or project).url, project.forge)
+    return locate(forges, (project.moved_to or project).url, project.forge)
 
 
-def locate_pull(address: PullAddress, project: ForgeLocation | None = None) -> ForgeLocation:
+def locate_pull(
+    forges: ForgeSettings, address: PullAddress, project: ForgeLocation | None = None
+) -> ForgeLocation:
     """Finds a pull request's forge. The project's settings apply if it is on the same server."""
     if project and project.web == address.web:
         return replace(project, repo=address.repo, fork=None)
-    api = GITHUB_API if address.web == GITHUB_WEB else address.web + _API_FOLDERS[address.kind]
-    return ForgeLocation(address.kind, api, address.web, address.repo)
+    kind = _known_forges(forges).get(address.web, address.kind)
+    return ForgeLocation(kind, _api_of(address.web, kind), address.web, address.repo)
 
 
 def parse_pull_url(text: str) -> PullAddress | None:
     match = _PULL.fullmatch(text.strip())
-    remote = _parse_remote(match[1]) if match else None
+    remote = _parse_remote(match[1], _PUBLIC_FORGES) if match else None
     if not match or not remote:
         return None
     kind = remote.kind or (GITHUB if match[2] == "pull" else GITEA)
@@ -99,15 +102,15 @@ def same_pull(first: str, second: str) -> bool:
     return bool(one and other and (one.web, one.repo, one.number) == (other.web, other.repo, other.number))
 
 
-def commit_url(url: str, commit: str) -> str | None:
+def commit_url(forges: ForgeSettings, url: str, commit: str) -> str | None:
     """A commit's web page, if the repository is on a known forge."""
-    found = locate(url, ForgeConfig())
+    found = locate(forges, url, ForgeConfig())
     return f"{found.web}/{found.repo}/commit/{commit}" if found else None
 
 
-def compare_url(url: str, old: str, new: str) -> str | None:
+def compare_url(forges: ForgeSettings, url: str, old: str, new: str) -> str | None:
     """The web page of the changes between two commits, if the repository is on a known forge."""
-    found = locate(url, ForgeConfig())
+    found = locate(forges, url, ForgeConfig())
     return f"{found.web}/{found.repo}/compare/{old}...{new}" if found else None
 
 
@@ -123,26 +126,30 @@ def _check(config: ForgeConfig) -> None:
             raise BadInput(f"forge.{key} is {name!r}, not OWNER/NAME", hint)
 
 
-def _known_forges() -> dict[str, str]:
+def _known_forges(forges: ForgeSettings) -> dict[str, str]:
     """Each known web root's kind."""
-    known = {str(origin): GITHUB for origin in enterprise_origins()}
-    if root := gitea_root():
+    known = {str(origin): GITHUB for origin in enterprise_origins(forges)}
+    if root := gitea_root(forges):
         known[root] = GITEA
     return known | _PUBLIC_FORGES
 
 
-def _kind_of_api(api: str) -> str:
-    is_gitea = api.endswith(_API_FOLDERS[GITEA]) or _known_forges().get(api) == GITEA
+def _api_of(web: str, kind: str) -> str:
+    return GITHUB_API if web == GITHUB_WEB else web + _API_FOLDERS[kind]
+
+
+def _kind_of_api(forges: ForgeSettings, api: str) -> str:
+    is_gitea = api.endswith(_API_FOLDERS[GITEA]) or _known_forges(forges).get(api) == GITEA
     return GITEA if is_gitea else GITHUB
 
 
-def _default_remote(kind: str, repo: str) -> _Remote | None:
+def _default_remote(forges: ForgeSettings, kind: str, repo: str) -> _Remote | None:
     """Where `forge.repo` is when the project's URL is a local path."""
-    web = next(map(str, enterprise_origins()), GITHUB_WEB) if kind == GITHUB else gitea_root()
+    web = next(map(str, enterprise_origins(forges)), GITHUB_WEB) if kind == GITHUB else gitea_root(forges)
     return _Remote(web, repo, kind) if web else None
 
 
-def _parse_remote(url: str) -> _Remote | None:
+def _parse_remote(url: str, known: Mapping[str, str]) -> _Remote | None:
     if match := _URL.fullmatch(url):
         scheme, host, path = match[1].lower(), match[2], match[3]
     elif match := _SCP.fullmatch(url):
@@ -155,7 +162,6 @@ def _parse_remote(url: str) -> _Remote | None:
     repo = "/".join(parts[-2:])
     if not origin or not re.fullmatch(_REPO, repo):
         return None
-    known = _known_forges()
     if origin.host in _GITHUB_HOSTS:
         web = GITHUB_WEB
     elif is_web:

@@ -1,7 +1,6 @@
 """The user's tokens, each tied to its own server by the environment and by nothing else."""
 
 import base64
-import os
 import re
 import shutil
 import subprocess
@@ -10,6 +9,7 @@ from dataclasses import dataclass, field
 from patchq.forge.hosts import GITHUB_API, GITHUB_WEB, WebOrigin, enterprise_origins, gitea_root, origin_of
 from patchq.forge.locate import GITEA, ForgeLocation
 from patchq.model.errors import BadInput
+from patchq.model.settings import ForgeSettings
 
 _GITHUB_ORIGINS = (GITHUB_WEB, GITHUB_API)
 
@@ -55,23 +55,23 @@ class Credentials:
         ]
 
 
-def token_for(url: str) -> Token | None:
+def token_for(forges: ForgeSettings, url: str) -> Token | None:
     """The token that belongs to this URL's scheme, host and port."""
     origin = origin_of(url)
     if origin is None:
         return None
     if str(origin) in _GITHUB_ORIGINS:
-        return _from_variable("GH_TOKEN") or _from_variable("GITHUB_TOKEN") or _from_gh()
-    if origin in enterprise_origins() and (token := _from_variable("GH_ENTERPRISE_TOKEN")):
+        return _from_variable(forges, "GH_TOKEN") or _from_variable(forges, "GITHUB_TOKEN") or _from_gh()
+    if origin in enterprise_origins(forges) and (token := _from_variable(forges, "GH_ENTERPRISE_TOKEN")):
         return token
-    if origin == origin_of(gitea_root() or ""):
-        return _from_variable("GITEA_TOKEN")
+    if origin == origin_of(gitea_root(forges) or ""):
+        return _from_variable(forges, "GITEA_TOKEN")
     return None
 
 
-def push_credentials(push_url: str) -> Credentials | None:
+def push_credentials(forges: ForgeSettings, push_url: str) -> Credentials | None:
     """None means that no token belongs to this URL, which leaves git to its own credentials."""
-    token = token_for(push_url)
+    token = token_for(forges, push_url)
     return Credentials(push_url, token) if token else None
 
 
@@ -90,8 +90,8 @@ def _host_and_port(origin: WebOrigin) -> str:
     return str(origin).partition("://")[2]
 
 
-def _from_variable(name: str) -> Token | None:
-    return _checked(name, os.environ.get(name, ""))
+def _from_variable(forges: ForgeSettings, name: str) -> Token | None:
+    return _checked(name, forges.tokens.get(name, ""))
 
 
 def _from_gh() -> Token | None:

@@ -1,7 +1,17 @@
 """How one caller wants patchq to run. It is read at the entry, and passed down."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+
+class ForgeSettings:
+    """The user's own servers, and tokens by variable. A dataclass would show those in its repr."""
+
+    def __init__(
+        self, enterprise_host: str = "", gitea_url: str = "", tokens: Mapping[str, str] | None = None
+    ) -> None:
+        self.enterprise_host, self.gitea_url, self.tokens = enterprise_host, gitea_url, tokens or {}
 
 
 @dataclass(frozen=True)
@@ -11,6 +21,7 @@ class Settings:
     chosen_cache: Path | None = None
     timeout: float = 45.0  # seconds for which a remote may be silent
     owns_process: bool = False  # the command line does, and may set its libraries' global options
+    forges: ForgeSettings = ForgeSettings()  # noqa: RUF009 (never changed)
 
     @property
     def cache_dir(self) -> Path:

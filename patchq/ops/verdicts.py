@@ -81,7 +81,9 @@ def _patch_status(
     found = [release for landing in landings if (release := releases[landing])]
     is_whole = judgement.verdict is not Verdict.PARTIAL and len(found) == len(landings)
     released_in = max(found, key=version_key) if is_whole else None
-    return replace(status, released_in=released_in, commit_url=commit_url(upstream.url, commit))
+    return replace(
+        status, released_in=released_in, commit_url=commit_url(upstream.settings.forges, upstream.url, commit)
+    )
 
 
 def show(

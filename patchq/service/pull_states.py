@@ -38,6 +38,7 @@ def with_pull_states(context: Context, result: StatusResult) -> StatusResult:
 
 
 def _by_server(context: Context, result: StatusResult) -> list[_Places]:
+    forges = context.settings.forges
     servers: dict[str, _Places] = defaultdict(dict)
     for series in result.series:
         for url in (patch.pr.url for patch in series.patches if patch.pr):
@@ -46,13 +47,13 @@ def _by_server(context: Context, result: StatusResult) -> list[_Places]:
                 if address is None:
                     raise BadInput("it is no GitHub or Gitea pull request")
                 project = context.workspace.project(series.project)
-                own = locate_project(project)
+                own = locate_project(forges, project)
             except BadInput as error:
                 context.events.warn(f"the state of {url} is from git alone: {error.message}")
                 continue
             # `forge.api` may be on another host than the web pages that it links to.
             at_home = own and project.forge.api and own.repo.lower() == address.repo.lower()
-            location = own if own and at_home else locate_pull(address, own)
+            location = own if own and at_home else locate_pull(forges, address, own)
             servers[location.api][url] = location, address.number
     return list(servers.values())
 
@@ -60,13 +61,11 @@ def _by_server(context: Context, result: StatusResult) -> list[_Places]:
 def _ask(context: Context, places: _Places) -> dict[str, PullStatus]:
     """Reads the PRs of one server, with one warning for all that goes wrong."""
     server = next(iter(places.values()))[0]
-    forge_at = cache(
-        lambda location: connect(location, context.settings.cache_dir, context.events, _TIMEOUTS)
-    )
+    forge_at = cache(lambda location: connect(location, context.settings, context.events, _TIMEOUTS))
     found: dict[str, PullStatus] = {}
     failure: PatchqError | None = None
     try:
-        if token_for(server.api) is None:
+        if token_for(context.settings.forges, server.api) is None:
             raise BadInput("there is no token", how_to_set_token(server))
         for url, (location, number) in places.items():
             forge = forge_at(location)

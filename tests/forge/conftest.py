@@ -3,12 +3,14 @@ import subprocess
 
 import pytest
 
+from patchq.api.environment import read_forge_settings
 from patchq.forge.connect import connect
 from patchq.forge.locate import locate
 from patchq.forge.timeouts import Timeouts
 from patchq.forge.tokens import push_credentials
 from patchq.model.events import Events
 from patchq.model.project import ForgeConfig
+from patchq.model.settings import Settings
 from tests.support.gitea import gitea, gitea_server  # noqa: F401
 from tests.support.github_fake import FakeGitHub, github  # noqa: F401
 
@@ -23,13 +25,14 @@ class Contributor:
         self.url = server.create_repo(name, clone)
 
     def forge(self, **config):
-        location = locate(self.url, ForgeConfig(**config))
-        return connect(location, self.cache, Events(), Timeouts(sleep=self.pauses.append))
+        location = locate(read_forge_settings(), self.url, ForgeConfig(**config))
+        settings = Settings(chosen_cache=self.cache, forges=read_forge_settings())
+        return connect(location, settings, Events(), Timeouts(sleep=self.pauses.append))
 
     def push(self, url, branch="fix", config=()):
         """Pushes a new commit with patchq's credentials alone, and tells whether that worked."""
         self.clone.commit("Fix", {"a.txt": f"{self.clone.clock}\n"})
-        credentials = push_credentials(url)
+        credentials = push_credentials(read_forge_settings(), url)
         settings = [*config, *(credentials.git_config() if credentials else [])]
         env = os.environ | {"GIT_CONFIG_COUNT": str(len(settings)), "GIT_TERMINAL_PROMPT": "0"}
         for index, (key, value) in enumerate(settings):

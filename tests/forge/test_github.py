@@ -7,6 +7,7 @@ import time
 import jsonschema
 import pytest
 
+from patchq.api.environment import read_forge_settings
 from patchq.forge.connect import connect
 from patchq.forge.failures import RateLimited, Refused, Unavailable
 from patchq.forge.locate import locate
@@ -14,6 +15,7 @@ from patchq.forge.timeouts import Timeouts
 from patchq.model.errors import ExternalFailure
 from patchq.model.events import Events
 from patchq.model.project import ForgeConfig
+from patchq.model.settings import Settings
 from tests.forge import openapi
 
 
@@ -92,7 +94,13 @@ def test_a_422_that_is_no_duplicate_is_explained(on_github):
 def test_a_silent_server_times_out(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         config = ForgeConfig(api=f"http://127.0.0.1:{silent.getsockname()[1]}", repo="o/r")
-        forge = connect(locate("/clone", config), tmp_path, Events(), Timeouts(reply=0.05, retry_pauses=(0,)))
+        settings = Settings(chosen_cache=tmp_path, forges=read_forge_settings())
+        forge = connect(
+            locate(settings.forges, "/clone", config),
+            settings,
+            Events(),
+            Timeouts(reply=0.05, retry_pauses=(0,)),
+        )
         with pytest.raises(Unavailable, match="timed out"):
             forge.read_pull(1)
 

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from patchq.api.environment import read_forge_settings
 from patchq.forge.locate import (
     ForgeLocation,
     PullAddress,
@@ -29,9 +30,9 @@ ON_GITHUB = ForgeLocation("github", "https://api.github.com", "https://github.co
     ],
 )
 def test_every_spelling_of_a_github_url(url):
-    assert locate(url, ForgeConfig()) == ON_GITHUB
-    assert commit_url(url, "abc") == "https://github.com/o/r/commit/abc"
-    assert compare_url(url, "a", "b") == "https://github.com/o/r/compare/a...b"
+    assert locate(read_forge_settings(), url, ForgeConfig()) == ON_GITHUB
+    assert commit_url(read_forge_settings(), url, "abc") == "https://github.com/o/r/commit/abc"
+    assert compare_url(read_forge_settings(), url, "a", "b") == "https://github.com/o/r/compare/a...b"
 
 
 @pytest.mark.parametrize(
@@ -39,32 +40,44 @@ def test_every_spelling_of_a_github_url(url):
     ["/src/o/r", "../o/r", "C:/o/r", "file:///o/r", "https://github.com.example/o/r", "https://github.com/o"],
 )
 def test_nothing_is_derived_from_a_path_or_an_unknown_host(url):
-    assert locate(url, ForgeConfig()) is None
-    assert commit_url(url, "abc") is None
+    assert locate(read_forge_settings(), url, ForgeConfig()) is None
+    assert commit_url(read_forge_settings(), url, "abc") is None
 
 
 @pytest.mark.parametrize("url", ["https://ghe.example:8443/o/r.git", "ssh://git@ghe.example:22/o/r"])
 def test_gh_host_names_an_enterprise_server(url, monkeypatch):
     monkeypatch.setenv("GH_HOST", "ghe.example:8443")
     web = "https://ghe.example:8443"
-    assert locate(url, ForgeConfig()) == ForgeLocation("github", f"{web}/api/v3", web, "o/r")
+    assert locate(read_forge_settings(), url, ForgeConfig()) == ForgeLocation(
+        "github", f"{web}/api/v3", web, "o/r"
+    )
 
 
 @pytest.mark.parametrize("url", ["http://tea.example:3000/git/o/r.git", "git@tea.example:o/r.git"])
 def test_gitea_may_live_in_a_folder(url, monkeypatch):
     web = "http://tea.example:3000/git"
     monkeypatch.setenv("GITEA_URL", f"{web}/")
-    assert locate(url, ForgeConfig()) == ForgeLocation("gitea", f"{web}/api/v1", web, "o/r")
+    assert locate(read_forge_settings(), url, ForgeConfig()) == ForgeLocation(
+        "gitea", f"{web}/api/v1", web, "o/r"
+    )
 
 
 def test_forge_keys_override_the_url():
     web = "https://tea.example"
     expected = ForgeLocation("gitea", f"{web}/api/v1", web, "o/r", "me/r")
-    assert locate(f"{web}/o/r", ForgeConfig(kind="forgejo", fork="me/r")) == expected
-    assert locate("/clone", ForgeConfig(api=f"{web}/api/v1/", repo="o/r", fork="me/r")) == expected
-    assert locate("/clone", ForgeConfig(kind="gitea", api=f"{web}/", repo="o/r", fork="me/r")) == expected
-    assert locate("/clone", ForgeConfig(repo="o/r")) == ON_GITHUB
-    assert locate("/clone", ForgeConfig(kind="gitea", repo="o/r")) is None
+    assert locate(read_forge_settings(), f"{web}/o/r", ForgeConfig(kind="forgejo", fork="me/r")) == expected
+    assert (
+        locate(read_forge_settings(), "/clone", ForgeConfig(api=f"{web}/api/v1/", repo="o/r", fork="me/r"))
+        == expected
+    )
+    assert (
+        locate(
+            read_forge_settings(), "/clone", ForgeConfig(kind="gitea", api=f"{web}/", repo="o/r", fork="me/r")
+        )
+        == expected
+    )
+    assert locate(read_forge_settings(), "/clone", ForgeConfig(repo="o/r")) == ON_GITHUB
+    assert locate(read_forge_settings(), "/clone", ForgeConfig(kind="gitea", repo="o/r")) is None
 
 
 @pytest.mark.parametrize(
@@ -73,7 +86,7 @@ def test_forge_keys_override_the_url():
 )
 def test_a_bad_forge_key_is_named(key, value):
     with pytest.raises(BadInput, match=f"forge.{key}") as error:
-        locate("https://github.com/o/r", ForgeConfig(**{key: value}))
+        locate(read_forge_settings(), "https://github.com/o/r", ForgeConfig(**{key: value}))
     assert "secret" not in error.value.message
 
 
@@ -92,8 +105,11 @@ def test_other_text_is_no_pull_url(text):
 
 def test_a_pull_request_elsewhere_ignores_the_projects_settings():
     project = ForgeLocation("github", "https://ghe.example/custom", "https://ghe.example", "o/r")
-    assert locate_pull(parse_pull_url("https://github.com/o/r/pull/1"), project) == ON_GITHUB
-    sibling = locate_pull(parse_pull_url("https://ghe.example/o/sub/pull/1"), project)
+    assert (
+        locate_pull(read_forge_settings(), parse_pull_url("https://github.com/o/r/pull/1"), project)
+        == ON_GITHUB
+    )
+    sibling = locate_pull(read_forge_settings(), parse_pull_url("https://ghe.example/o/sub/pull/1"), project)
     assert (sibling.api, sibling.repo) == (project.api, "o/sub")
 
 

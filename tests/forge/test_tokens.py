@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from patchq.api.environment import read_forge_settings
 from patchq.forge.failures import Refused
 from patchq.forge.tokens import push_credentials, token_for
 from patchq.model.errors import BadInput, ExternalFailure
@@ -48,7 +49,7 @@ def test_each_token_has_its_own_scheme_host_and_port(url, source, monkeypatch):
         monkeypatch.setenv(name, "the-secret")
     monkeypatch.setenv("GH_HOST", "ghe.example:8443")
     monkeypatch.setenv("GITEA_URL", "http://tea.example:3000")
-    token, credentials = token_for(url), push_credentials(url)
+    token, credentials = token_for(read_forge_settings(), url), push_credentials(read_forge_settings(), url)
     assert (token and token.source, bool(credentials)) == (source, bool(source))
     assert "the-secret" not in repr(token)
     assert "Basic" not in repr(credentials)
@@ -57,22 +58,24 @@ def test_each_token_has_its_own_scheme_host_and_port(url, source, monkeypatch):
 def test_a_token_without_its_host_goes_nowhere(monkeypatch, no_gh):
     monkeypatch.setenv("GH_ENTERPRISE_TOKEN", "secret")
     monkeypatch.setenv("GITEA_TOKEN", "secret")
-    assert [token_for(url) for url in ("https://github.com", "http://127.0.0.1", "")] == [None] * 3
+    assert [
+        token_for(read_forge_settings(), url) for url in ("https://github.com", "http://127.0.0.1", "")
+    ] == [None] * 3
 
 
 @pytest.mark.skipif(os.name != "posix", reason="the stand-in for gh is a shell script")
 def test_gh_is_asked_last_and_for_github_com(monkeypatch, tmp_path, no_gh):
     (tmp_path / "gh").write_text('#!/bin/sh\necho "$1-$2-for-$4"\n')
     (tmp_path / "gh").chmod(0o755)
-    assert token_for("https://github.com").secret == "auth-token-for-github.com"
+    assert token_for(read_forge_settings(), "https://github.com").secret == "auth-token-for-github.com"
     monkeypatch.setenv("GITHUB_TOKEN", "from-variable\n")
-    assert token_for("https://github.com").secret == "from-variable"
+    assert token_for(read_forge_settings(), "https://github.com").secret == "from-variable"
 
 
 def test_a_malformed_token_is_not_quoted(monkeypatch):
     monkeypatch.setenv("GH_TOKEN", "secret\nmore")
     with pytest.raises(BadInput, match="GH_TOKEN") as error:
-        token_for("https://github.com")
+        token_for(read_forge_settings(), "https://github.com")
     assert "secret" not in error.value.message
 
 

@@ -10,10 +10,10 @@ from collections.abc import Mapping
 from patchq.forge.base import Forge
 from patchq.forge.connect import connect
 from patchq.forge.locate import locate
-from patchq.forge.tokens import how_to_set_token, push_credentials, token_for
+from patchq.forge.tokens import how_to_set_token, token_for
 from patchq.forge.values import Fork, Pull
 from patchq.git.history import is_ancestor
-from patchq.git.pushing import Remote, Seal, is_sealed, origin_of, seal, user_identity
+from patchq.git.pushing import Seal, is_sealed, origin_of, seal, user_identity
 from patchq.git.store import Store
 from patchq.git.trees import file_at, graft
 from patchq.model.bumping import BumpPull, PullOutcome
@@ -22,6 +22,7 @@ from patchq.model.objects import FILE, Entry
 from patchq.model.project import ForgeConfig
 from patchq.model.pulls import PullState
 from patchq.ops.bumping.proposal import Proposal, WorkspaceRepository
+from patchq.ops.submitting.branch import remote_at
 from patchq.service.context import Context
 from patchq.upstream.cache import digest
 
@@ -32,15 +33,15 @@ def workspace_forge(context: Context, home: WorkspaceRepository) -> Forge:
     """Sends nothing, so that a fault shows before the bump's work."""
     if context.offline:
         raise BadInput("--pr needs the network", "Leave out --offline.")
-    location = locate(home.repository.config("remote.origin.url"), ForgeConfig())
+    location = locate(context.settings.forges, home.repository.config("remote.origin.url"), ForgeConfig())
     if location is None:
         raise BadInput(
             "the workspace's repository has no remote `origin` on a forge that patchq knows",
             "See `git remote -v`. For a server of your own, set GITEA_URL or GH_HOST.",
         )
-    if token_for(location.api) is None:
+    if token_for(context.settings.forges, location.api) is None:
         raise BadInput(f"there is no token for {location.web}", how_to_set_token(location))
-    return connect(location, context.settings.cache_dir, context.events)
+    return connect(location, context.settings, context.events)
 
 
 def publish(context: Context, home: WorkspaceRepository, forge: Forge, proposal: Proposal) -> BumpPull | None:
@@ -54,10 +55,7 @@ class _Publisher:
         self._context, self._store, self._home, self._forge = context, store, home, forge
         store.borrow(home.repository.common_dir)
         self._own = Fork(forge.full_name(), forge.clone_url())
-        self._remote = Remote(store, self._own.push_url, context.settings.timeout)
-        if credentials := push_credentials(self._own.push_url):
-            config = dict(credentials.git_config())
-            self._remote = Remote(store, self._own.push_url, self._remote.timeout, config, credentials.redact)
+        self._remote = remote_at(store, context.settings, self._own.push_url)
         default = forge.default_branch() or "main"
         self._base = home.repository.output("branch", "--show-current") or default
         # Each workspace of a repository, and each release branch, gets a pull request of its own.

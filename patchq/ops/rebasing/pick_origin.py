@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from patchq.forge.locate import GITHUB, ForgeLocation, PullAddress, locate, parse_pull_url
+from patchq.forge.locate import ForgeLocation, PullAddress, locate, parse_pull_url
 from patchq.git.commit_search import fork_points, mainline, mentioning, only_in
 from patchq.git.history import is_ancestor
 from patchq.git.trees import folder_at
@@ -15,6 +15,7 @@ from patchq.model.mail import Message
 from patchq.model.objects import Commit
 from patchq.model.project import ForgeConfig
 from patchq.model.series import UpstreamPlan
+from patchq.model.settings import ForgeSettings
 from patchq.ops.importing.branch_line import first_parent_line
 from patchq.upstream.base import Upstream
 from patchq.upstream.session import Session
@@ -32,9 +33,8 @@ class Home:
     subdir: str = ""
     forge: ForgeConfig = field(default_factory=ForgeConfig)
 
-    @property
-    def location(self) -> ForgeLocation | None:
-        return locate(self.url, self.forge)
+    def location(self, forges: ForgeSettings) -> ForgeLocation | None:
+        return locate(forges, self.url, self.forge)
 
 
 class CommitPair(NamedTuple):
@@ -63,7 +63,7 @@ def find_changes(session: Session, homes: Sequence[Home], wanted: str) -> list[P
     number = re.fullmatch(r"#(\d{1,10})|(\d{1,6})", wanted, re.ASCII)
     named = re.fullmatch(r"https?://\S+/commits?/([0-9a-f]{7,40})\b\S*", wanted)
     failures = []
-    for home in _homes_of(address, homes) if address and not named else homes:
+    for home in _homes_of(session.settings.forges, address, homes) if address and not named else homes:
         upstream = session.open(home.url)
         try:
             if address and not named:
@@ -99,10 +99,11 @@ def _range(session: Session, upstream: Upstream, home: Home, text: str) -> list[
     return found
 
 
-def _homes_of(address: PullAddress, homes: Sequence[Home]) -> list[Home]:
+def _homes_of(forges: ForgeSettings, address: PullAddress, homes: Sequence[Home]) -> list[Home]:
     """A number means something else in every repository, so a URL must name one of the project's."""
-    exact = [home for home in homes if home.location and home.location.repo.lower() == address.repo.lower()]
-    if found := exact or [home for home in homes if not home.location]:
+    located = [(home, home.location(forges)) for home in homes]
+    exact = [home for home, location in located if location and location.repo.lower() == address.repo.lower()]
+    if found := exact or [home for home, location in located if not location]:
         return found
     raise BadInput(
         f"that pull request belongs to {address.repo}, not to {homes[0].url}",
@@ -131,8 +132,8 @@ def _touches(upstream: Upstream, home: Home, start: str, end: str) -> bool:
 
 def _pull(upstream: Upstream, home: Home, number: int, url: str | None) -> PickedChange:
     store, tip = upstream.store, upstream.tip(home.branch)
-    if url is None and (found := home.location):
-        url = f"{found.web}/{found.repo}/{'pull' if found.kind == GITHUB else 'pulls'}/{number}"
+    if url is None and (found := home.location(upstream.settings.forges)):
+        url = found.pull_url(number)
     for commit in map(store.commit, mentioning(store, tip, f"(#|/pulls?/){number}([^0-9]|$)")):
         if (
             commit.parents

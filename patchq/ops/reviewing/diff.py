@@ -257,7 +257,8 @@ def _review_pairing(
             else None
             for place in (pairing.old, pairing.new)
         )
-        comparison = SeriesComparison(old, new, projects or [side.project for side in (old, new) if side])
+        involved = projects or [side.project for side in (old, new) if side]
+        comparison = SeriesComparison(old, new, involved, context.settings.forges)
         if online:
             comparison.consult(context, session)
         elif failure:

@@ -9,6 +9,7 @@ from patchq.model.errors import PatchqError
 from patchq.model.project import Project
 from patchq.model.review import Excerpt, Note, PatchChange, PatchReview
 from patchq.model.series import DroppedPatch, PatchEntry
+from patchq.model.settings import ForgeSettings
 from patchq.model.verdicts import Verdict
 from patchq.ops.reviewing.keys import key_changes, message_excerpts
 from patchq.ops.reviewing.lines import diff_essence, diff_from_texts, readable, survives
@@ -27,12 +28,14 @@ from patchq.upstream.session import Session
 class SeriesComparison:
     """Works from the patches' texts, and from their trees too once `consult` has reached upstream."""
 
-    def __init__(self, old: Side | None, new: Side | None, projects: list[Project]) -> None:
-        self.old, self.new, self._projects = old, new, projects
+    def __init__(
+        self, old: Side | None, new: Side | None, projects: list[Project], forges: ForgeSettings
+    ) -> None:
+        self.old, self.new, self._projects, self._forges = old, new, projects, forges
         self.warnings: list[str] = []
         self._loaded: Loaded | None = None
-        self._old_layers: dict[str, AppliedPatch] = {}
-        self._new_layers: dict[str, AppliedPatch] = {}
+        self._old_applied: dict[str, AppliedPatch] = {}
+        self._new_applied: dict[str, AppliedPatch] = {}
         self._outcomes: dict[str, Outcome] = {}
         self._urls: dict[str, str] = {}
         self._rebased = bool(old and new and old.series.base.commit != new.series.base.commit)
@@ -62,7 +65,7 @@ class SeriesComparison:
         involved = [new.project, *([old.project, bridge] if old and bridge and old.is_staged else [])]
         generate = may_generate(context, involved)
         self._loaded = stack_side(session, new, new.project, generate=generate)
-        self._new_layers = {applied.name: applied for applied in self._loaded.stack.applied_patches}
+        self._new_applied = {applied.name: applied for applied in self._loaded.stack.applied_patches}
         self.warnings += filter(None, [mislabelled_base(self._loaded)])
         if not (old and bridge):
             return
@@ -76,7 +79,7 @@ class SeriesComparison:
             replay = replay_on(former, new.series.base)
             self._outcomes = dict(replay.outcomes)
             self._urls = {repository: pin.upstream.url for repository, pin in replay.stack.pins.items()}
-        self._old_layers = {applied.name: applied for applied in former.stack.applied_patches}
+        self._old_applied = {applied.name: applied for applied in former.stack.applied_patches}
 
     def compare_link(self) -> str | None:
         if not (self.old and self.new and self._rebased):
@@ -85,7 +88,11 @@ class SeriesComparison:
         if before.sha256 or after.sha256:
             return None  # no forge knows the commits that archives unpack to
         url = project.moved_to.url if after.moved and project.moved_to else project.url
-        return compare_url(url, before.commit, after.commit) if before.moved == after.moved else None
+        return (
+            compare_url(self._forges, url, before.commit, after.commit)
+            if before.moved == after.moved
+            else None
+        )
 
     def patches(self) -> tuple[PatchReview, ...]:
         """Gives the new series in order, with each patch that left after the one that it followed."""
@@ -175,7 +182,7 @@ class SeriesComparison:
 
     def _code(self, old: Patch, new: Patch, outcome: Outcome | None) -> tuple[bool, list[Excerpt], list[str]]:
         """Says whether the code changed, with the diffs and remarks that show how."""
-        before, after = self._old_layers.get(old.entry.name), self._new_layers.get(new.entry.name)
+        before, after = self._old_applied.get(old.entry.name), self._new_applied.get(new.entry.name)
         if not (old.text.diff and new.text.diff):
             is_changed = (old.stored, old.entry.source) != (new.stored, new.entry.source)
             return is_changed, _whole(new, "The patch, whose old form can't be read"), []
@@ -199,12 +206,12 @@ class SeriesComparison:
 
     def _left(self, patch: Patch) -> PatchReview:
         name = patch.entry.name
-        applied, outcome = self._old_layers.get(name), self._outcomes.get(name)
+        applied, outcome = self._old_applied.get(name), self._outcomes.get(name)
         review = _review(patch, PatchChange.REMOVED)
         if outcome:
             judgement = outcome.judgement
             commit, url = judgement.upstream_commit, self._urls.get(judgement.submodule)
-            link = commit_url(url, commit) if url and commit else None
+            link = commit_url(self._forges, url, commit) if url and commit else None
             review = replace(
                 review, upstream_commit=commit, commit_url=link, provisional=judgement.provisional
             )
@@ -240,7 +247,7 @@ class SeriesComparison:
         )
 
     def _heirs(self, old: Patch) -> list[str]:
-        applied, outcome = self._old_layers.get(old.entry.name), self._outcomes.get(old.entry.name)
+        applied, outcome = self._old_applied.get(old.entry.name), self._outcomes.get(old.entry.name)
         return heirs(self._loaded.stack, applied, outcome) if self._loaded and applied else []
 
     def _loss(self, applied: AppliedPatch | None, outcome: Outcome | None) -> str:
@@ -267,7 +274,7 @@ class SeriesComparison:
         return next((record for record in records if record.name == name), None)
 
     def _is_provisional(self, patch: Patch) -> bool:
-        applied = self._new_layers.get(patch.entry.name)
+        applied = self._new_applied.get(patch.entry.name)
         return applied.provisional if applied else bool(self._loaded and self._loaded.is_unjudgeable(patch))
 
     def _broken(self, patch: Patch) -> Iterator[Note]:

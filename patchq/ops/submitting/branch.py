@@ -7,9 +7,11 @@ from patchq.forge.tokens import push_credentials
 from patchq.git.commit_search import only_in
 from patchq.git.history import is_ancestor
 from patchq.git.pushing import Remote, blobs_to_send, changed_entries, is_sealed, origin_of
+from patchq.git.store import Store
 from patchq.git.transport import Unreachable
 from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.objects import Commit
+from patchq.model.settings import Settings
 from patchq.model.submission import Plan
 from patchq.ops.submitting.commits import pushed_commits
 from patchq.ops.submitting.replaced import keep_replaced
@@ -39,12 +41,10 @@ def branch_name(template: str, values: Mapping[str, str | None]) -> str:
     return check_branch(_FIELD.sub(fill, template))
 
 
-def remote_at(upstream: Upstream, url: str) -> Remote:
-    store, timeout = upstream.store, upstream.settings.timeout
-    credentials = push_credentials(url)
-    if credentials is None:
-        return Remote(store, url, timeout)
-    return Remote(store, url, timeout, dict(credentials.git_config()), credentials.redact)
+def remote_at(store: Store, settings: Settings, url: str) -> Remote:
+    if credentials := push_credentials(settings.forges, url):
+        return Remote(store, url, settings.timeout, dict(credentials.git_config()), credentials.redact)
+    return Remote(store, url, settings.timeout)
 
 
 def _taken(found: str, head: str) -> ActionNeeded:
@@ -60,7 +60,7 @@ class Branch:
 
     def __init__(self, upstream: Upstream, push_url: str, plan: Plan) -> None:
         self._upstream, self._store, self._plan = upstream, upstream.store, plan
-        self._remote = remote_at(self._upstream, push_url)
+        self._remote = remote_at(self._store, self._upstream.settings, push_url)
         heads = self._remote.branches()
         self.head = heads.get(plan.branch)
         # Git sends all history that it can't see under one of the fork's heads.
@@ -72,7 +72,7 @@ class Branch:
 
     def refuse_private_history(self, upstream_url: str) -> None:
         """A clone or a mirror may hold commits that upstream lacks, which a push would publish too."""
-        plan, remote = self._plan, remote_at(self._upstream, upstream_url)
+        plan, remote = self._plan, remote_at(self._store, self._upstream.settings, upstream_url)
         try:
             heads = {name: commit for name, commit in remote.branches().items() if name == plan.base}
             remote.fetch(heads)

@@ -12,6 +12,7 @@ from patchq.model.errors import ActionNeeded
 from patchq.model.mail import Message
 from patchq.model.project import ForgeConfig, Project
 from patchq.model.series import PatchEntry, Series
+from patchq.model.settings import ForgeSettings
 from patchq.model.submission import Plan, Request
 from patchq.ops.submitting.commits import title_and_body
 
@@ -21,15 +22,15 @@ if TYPE_CHECKING:
 _OPEN_ANOTHER = "Pass --new to open another PR, which takes its place in series.yaml."
 
 
-def forge_of(project: Project, url: str, *, submodule: bool) -> ForgeLocation | None:
-    own = locate_project(project)
+def forge_of(forges: ForgeSettings, project: Project, url: str, *, submodule: bool) -> ForgeLocation | None:
+    own = locate_project(forges, project)
     if not submodule:
         return own
     # `forge.repo` and `forge.fork` are the parent's, but a submodule may share its server.
-    beside = locate(url, ForgeConfig(kind=own.kind)) if own else None
+    beside = locate(forges, url, ForgeConfig(kind=own.kind)) if own else None
     if own and beside and beside.web == own.web:
         return replace(own, repo=beside.repo, fork=None)
-    return locate(url, ForgeConfig())
+    return locate(forges, url, ForgeConfig())
 
 
 def url_on_record(named: Sequence[PatchEntry]) -> str | None:

@@ -66,7 +66,9 @@ class _Sender:
         self._examiner = Examiner(loaded, series, self._named, request)
         self._replayed = self._examiner.replay(request.base)
         self._identity = user_identity(context.workspace.root)
-        self._location = forge_of(project, self._replayed.url, submodule=bool(self._named[0].submodule))
+        self._location = forge_of(
+            self._settings.forges, project, self._replayed.url, submodule=bool(self._named[0].submodule)
+        )
         self._on_record = None if request.new else url_on_record(self._named)
 
     def send(self, show: Callable[[Plan], None]) -> Submission:
@@ -75,11 +77,11 @@ class _Sender:
             if location is None:
                 self._events.warn(self._no_forge().message)
             return Submission(**vars(self._plan()))
-        if location is None or token_for(location.api) is None:
+        if location is None or token_for(self._settings.forges, location.api) is None:
             show(self._plan())
             error = self._no_forge()
             raise error if request.yes else BadInput(error.message, f"{error.hint} {_NEEDS_YES}")
-        forge = connect(location, self._settings.cache_dir, self._events)
+        forge = connect(location, self._settings, self._events)
         user = forge.whoami()
         plan, pull = self._consult(forge, user)
         forge.check_token(path for commit in plan.patches for path in commit.files)
