@@ -1,9 +1,13 @@
 """The command that feeds a build."""
 
+from typing import TYPE_CHECKING
+
 from patchq.api.arguments import AnyPath, Several, as_path, choice, selection
 from patchq.api.commands import Commands
 from patchq.model.errors import BadInput
-from patchq.model.exports import ExportRequest, ExportResult, Format
+
+if TYPE_CHECKING:
+    from patchq.model.exports import ExportResult
 
 
 class ExportCommands(Commands):
@@ -23,8 +27,9 @@ class ExportCommands(Commands):
         check: bool = False,
         offline: bool = False,
         run_stages: bool = False,
-    ) -> ExportResult:
+    ) -> "ExportResult":
         """Writes the patches for a build. With `check`, it only says whether they are `up_to_date`."""
+        from patchq.model.exports import ExportRequest, Format
         from patchq.ops.exporting.export import export_series
 
         layout = choice(Format, format, "--format") if format else None

@@ -10,7 +10,8 @@ from patchq.model.rebasing import Answers, Destination, Side
 from patchq.model.triage import DecisionRow
 
 if TYPE_CHECKING:
-    from patchq.model.results import Done, RebaseResult, ShowResult, StatusResult
+    from patchq.model.results import Done, RebaseResult
+    from patchq.model.status import ShowResult, StatusResult
 
 
 class JudgeCommands(Commands):

@@ -11,7 +11,8 @@ from patchq.model.errors import BadInput, os_errors
 
 if TYPE_CHECKING:
     from patchq.model.bumping import BumpResult
-    from patchq.model.results import CacheReport, Done, Listing
+    from patchq.model.listing import CacheReport, Listing
+    from patchq.model.results import Done
 
 
 class CacheAction(StrEnum):

@@ -1,7 +1,7 @@
 """Says where a conflict is, and which upstream commits changed those lines."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from patchq.landing.history import History, Step
 from patchq.merge.blobs import BlobCache, Span, edits_touching, follow_span, overlaps
@@ -10,8 +10,7 @@ from patchq.merge.trees import FileConflict
 from patchq.model.verdicts import CommitInfo, ConflictKind
 
 
-@dataclass(frozen=True)
-class Collision:
+class Collision(NamedTuple):
     """One place where the two sides meet, as lines of the text that the patch was written for."""
 
     patch: list[Span]

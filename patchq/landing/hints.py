@@ -1,7 +1,7 @@
 """What a patch and a commit say of their origin. A hint finds a candidate, and proves nothing."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from patchq.model.objects import Commit
 from patchq.stack.stack import Patch
@@ -20,8 +20,7 @@ def _pull_numbers(subject: str, body: str) -> set[str]:
     }
 
 
-@dataclass(frozen=True)
-class Hints:
+class Hints(NamedTuple):
     commits: frozenset[str]
     pulls: frozenset[str]
     issues: frozenset[str]

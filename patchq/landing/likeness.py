@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from operator import mul
+from typing import NamedTuple
 
 from patchq.landing import thresholds
 from patchq.landing.hints import Hints
@@ -18,8 +19,7 @@ from patchq.model.objects import CommitId
 _DIFFERENCE_LINES = 120
 
 
-@dataclass(frozen=True)
-class Likeness:
+class Likeness(NamedTuple):
     commit: CommitId
     change: Change  # the commit's own, in the patch's files
     lines: float  # the share of the patch's added lines that the commit adds, spacing aside

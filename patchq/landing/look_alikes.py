@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from patchq.git.trees import file_at
@@ -44,8 +43,7 @@ _TWICE = "; it merges cleanly, but may then be there twice"
 _CUT = "; the rest merges cleanly, and may have been cut in review"
 
 
-@dataclass(frozen=True)
-class LookAlikeSearch:
+class LookAlikeSearch(NamedTuple):
     tracer: Tracer
     scorer: Scorer
     found: PatchHistory

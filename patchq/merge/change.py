@@ -1,7 +1,7 @@
 """What a patch does, as the files before and after it."""
 
 from collections import Counter
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from patchq.git.content import find_renames
 from patchq.git.store import Store
@@ -10,8 +10,7 @@ from patchq.merge.blobs import BlobCache
 from patchq.model.objects import EMPTY_BLOB, Entry
 
 
-@dataclass(frozen=True)
-class FileChange:
+class FileChange(NamedTuple):
     old_path: str  # equal to `path` unless the patch renames the file
     path: str
     old: Entry | None

@@ -1,6 +1,7 @@
 """Merges a change into a tree, file by file. A conflict is a value."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from patchq.git.store import Store
 from patchq.git.trees import file_at, graft, obstacle
@@ -13,8 +14,7 @@ from patchq.model.objects import Entry, TreeId
 from patchq.model.verdicts import ConflictKind
 
 
-@dataclass(frozen=True)
-class FileConflict:
+class FileConflict(NamedTuple):
     file: FileChange
     kind: ConflictKind
     ours: Entry | None  # what the tree has
@@ -55,7 +55,7 @@ def merge_change(blobs: BlobCache, change: Change, tree: str, *, join_adjacent: 
         if isinstance(merged, Entry) and ours_path != file.path:
             # The content has merged, so only the name may be left to decide.
             is_contested = file.renamed_twice or file_at(store, tree, file.path)
-            contest = FileConflict(replace(file, new=merged), ConflictKind.RENAMED_TWICE, ours, ours_path)
+            contest = FileConflict(file._replace(new=merged), ConflictKind.RENAMED_TWICE, ours, ours_path)
             merged = contest if is_contested else merged
         if isinstance(merged, FileConflict):
             conflicts.append(merged)

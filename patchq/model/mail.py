@@ -1,6 +1,7 @@
 """A patch's text, taken apart."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,7 @@ class Message:
         return f"{self.subject}\n\n{self.body}\n" if self.body else f"{self.subject}\n"
 
 
-@dataclass(frozen=True)
-class PatchText:
+class PatchText(NamedTuple):
     message: Message
     diff: bytes  # what `git apply -p1` takes
     line_ends_lost: bool = False  # the file was converted to CRLF, which hid its targets' own line ends

@@ -1,6 +1,5 @@
 """Git objects as plain values."""
 
-from dataclasses import dataclass
 from typing import NamedTuple, NewType
 
 CommitId = NewType("CommitId", str)
@@ -37,8 +36,7 @@ class PathChange(NamedTuple):
     new: Entry | None
 
 
-@dataclass(frozen=True)
-class Commit:
+class Commit(NamedTuple):
     id: CommitId
     tree: TreeId
     parents: tuple[CommitId, ...]

@@ -1,7 +1,7 @@
 """A person's word on whole patches, as the triage table holds it."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Decision(StrEnum):
@@ -10,8 +10,7 @@ class Decision(StrEnum):
     RELEASE_ONLY = "release-only"
 
 
-@dataclass(frozen=True)
-class DecisionRow:
+class DecisionRow(NamedTuple):
     """One row of a triage table."""
 
     place: str  # the file and the row's number

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from patchq.git.folders import remove_folder
 from patchq.model.events import Events
-from patchq.model.results import CacheItem, CacheReport
+from patchq.model.listing import CacheItem, CacheReport
 from patchq.upstream.cache import URL_FILE, USED_FILE, exclusive
 
 # PATCHQ_CACHE_DIR may be a folder that holds other things too.

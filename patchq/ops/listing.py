@@ -1,7 +1,7 @@
 """`patchq list`: what the workspace holds, read without git."""
 
+from patchq.model.listing import ListedProject, ListedSeries, Listing
 from patchq.model.matrix import arch_and_os, distinct_builds
-from patchq.model.results import ListedProject, ListedSeries, Listing
 from patchq.model.selection import Selection
 from patchq.workspace.workspace import Workspace
 

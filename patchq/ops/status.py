@@ -11,8 +11,8 @@ from patchq.model.commands import Command
 from patchq.model.errors import BadInput, ExternalFailure, PatchqError
 from patchq.model.events import Events
 from patchq.model.project import BASE_STAGE, Project
-from patchq.model.results import SeriesStatus, StatusResult
 from patchq.model.series import Base, Series
+from patchq.model.status import SeriesStatus, StatusResult
 from patchq.service.context import Context
 from patchq.service.pull_states import with_pull_states
 from patchq.service.saved import load_saved, save

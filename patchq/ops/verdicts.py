@@ -5,8 +5,8 @@ from dataclasses import replace
 from patchq.forge.locate import commit_url
 from patchq.model.project import Project
 from patchq.model.pulls import PullStatus
-from patchq.model.results import PatchStatus, SeriesStatus, ShowResult, StatusResult
 from patchq.model.series import Base, PatchEntry, Series
+from patchq.model.status import PatchStatus, SeriesStatus, ShowResult, StatusResult
 from patchq.model.verdicts import HunkState, Judgement, LaterCommit, Verdict
 from patchq.ops.rebasing.rebase import resolve_base
 from patchq.replay.decisions import Decisions

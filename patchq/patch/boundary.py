@@ -1,8 +1,8 @@
 """Tells a patch's description from its diff, when the description may quote diffs too."""
 
 import re
-from dataclasses import dataclass
 from io import StringIO
+from typing import NamedTuple
 
 from patchq.model.errors import BadInput
 from patchq.patch.document import FETCH_AGAIN, PatchFile
@@ -22,8 +22,7 @@ LEAD_IN = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Boundary:
+class Boundary(NamedTuple):
     description_end: int
     sections: list[Section]
     shortfall: BadInput | None = None  # the diffstat counts more than the patch holds

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from patchq.patch.header import Header, read_header
 
@@ -11,8 +11,7 @@ SUBMODULE_MODE = b"160000"
 _POINTER_HUNK = re.compile(rb"@@[^\n]*\n[-+]Subproject commit [0-9a-f]{40}")
 
 
-@dataclass(frozen=True)
-class FileDiff:
+class FileDiff(NamedTuple):
     old_path: str | None  # None: created
     new_path: str | None  # None: deleted
     text: bytes

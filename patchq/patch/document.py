@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from patchq.model.errors import BadInput
 
@@ -14,8 +14,7 @@ _CONVERTED_LINE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class PatchFile:
+class PatchFile(NamedTuple):
     data: bytes
     origin: str
     first_line: int = 1
@@ -35,7 +34,7 @@ class PatchFile:
         for start, end in zip(edges, [*edges[1:], len(self.data)], strict=True):
             if parts:
                 line += parts[-1].data.count(b"\n")
-            parts.append(replace(self, data=self.data[start:end], first_line=line))
+            parts.append(self._replace(data=self.data[start:end], first_line=line))
         return parts
 
     def with_lf(self) -> "PatchFile":
@@ -48,13 +47,13 @@ class PatchFile:
             plain = (
                 data.replace(b"\r\n", b"\n") if times == 1 else re.sub(rb"\r{1,%d}\n" % times, b"\n", data)
             )
-            return replace(self, data=plain, was_crlf=True)
+            return self._replace(data=plain, was_crlf=True)
         if data.count(b"\r\n") == data.count(b"\n"):
-            return replace(self, data=data.replace(b"\r\n", b"\n"), was_crlf=True)
+            return self._replace(data=data.replace(b"\r\n", b"\n"), was_crlf=True)
         # The diff's CRs are its files' own. Those above it come from an editor.
         top = data.find(b"\n@@ -") + 1
         return (
-            replace(self, data=data[:top].replace(b"\r\n", b"\n") + data[top:])
+            self._replace(data=data[:top].replace(b"\r\n", b"\n") + data[top:])
             if b"\r" in data[:top]
             else self
         )

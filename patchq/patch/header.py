@@ -1,7 +1,7 @@
 """The lines above a file's hunks."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from patchq.patch.paths import QUOTED, decode, quote, unquote
 
@@ -16,8 +16,7 @@ _NEVER_EXISTED = re.compile(r"1970-01-01|1969-12-31|(Jan  1|Dec 31) \S+ 19(70|69
 NO_FILE = "/dev/null"
 
 
-@dataclass(frozen=True)
-class Label:
+class Label(NamedTuple):
     """What follows `---` or `+++`."""
 
     name: str
@@ -28,8 +27,7 @@ class Label:
         return bool(_NEVER_EXISTED.search(self.stamp))
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(NamedTuple):
     git_names: bytes | None  # what follows `diff --git`; None in a plain diff
     fields: dict[str, bytes]
     labels: tuple[Label, Label] | None

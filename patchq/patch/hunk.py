@@ -1,8 +1,8 @@
 """The hunks of a file's diff, line by line."""
 
 import re
-from dataclasses import dataclass
 from io import BytesIO
+from typing import NamedTuple
 
 from patchq.patch.diff import FileDiff
 
@@ -10,8 +10,7 @@ HUNK_HEADER = re.compile(rb"@@ -(\d{1,10})(?:,(\d{1,10}))? \+(\d{1,10})(?:,(\d{1
 _NO_NEWLINE = b"\n\\ No newline at end of file\n"
 
 
-@dataclass(frozen=True)
-class Hunk:
+class Hunk(NamedTuple):
     old_start: int
     new_start: int
     lines: list[bytes]  # each with its mark, and with its end if it has one

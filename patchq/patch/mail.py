@@ -2,7 +2,7 @@
 
 import binascii
 import re
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from patchq.patch.document import FETCH_AGAIN, PatchFile
 
@@ -11,8 +11,7 @@ _FIELD = re.compile(rb"(?!Index: )([A-Za-z][\w-]*):(?!//)([^\n]*(?:\n[ \t]+[^\s]
 _TOP = re.compile(rb"\s*(?:>?%s|From [0-9a-f]{7,64}\b[^\n]*\n)?" % MBOX_LINE)
 
 
-@dataclass(frozen=True)
-class Headers:
+class Headers(NamedTuple):
     fields: tuple[tuple[str, bytes], ...]  # names as written, and values still folded
     end: int
 
@@ -61,8 +60,8 @@ def decode_body(document: PatchFile, headers: Headers) -> tuple[PatchFile, str]:
         return document, charset
     # An encoding protects CRs. Only quoted-printable that shows none may have lost them before.
     was_crlf = document.was_crlf and encoding != b"base64" and b"\r" not in body
-    inner = replace(document, data=body, was_crlf=was_crlf).with_lf()
-    return replace(inner, data=data[: headers.end] + inner.data), charset
+    inner = document._replace(data=body, was_crlf=was_crlf).with_lf()
+    return inner._replace(data=data[: headers.end] + inner.data), charset
 
 
 def _join_parts(document: PatchFile) -> tuple[bytes, str]:

@@ -1,8 +1,8 @@
 """Reads patch files, in the forms that people have them."""
 
 import re
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from patchq.model.errors import BadInput
 from patchq.model.mail import Message, PatchText
@@ -23,8 +23,7 @@ class ChangesNothing(BadInput):
     """The file is empty or only introduces a series, so the reader of a whole folder skips it."""
 
 
-@dataclass(frozen=True)
-class Parsed:
+class Parsed(NamedTuple):
     """One patch, before its paths are settled."""
 
     message: Message

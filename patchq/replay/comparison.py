@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from patchq.landing.history import History
 from patchq.landing.likeness import Scorer
@@ -42,8 +43,7 @@ class Comparison:
         return [self.history, History(self.history.blobs, [self.origin], [self.target.commit], self.paths)]
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
     """The new base. A replay reaches upstreams and generators through this alone."""
 
     stack: Stack  # empty at first

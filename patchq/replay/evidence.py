@@ -1,8 +1,9 @@
 """The facts about one patch that the rules in `verdict.py` ask for. Each is found when first needed."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from patchq.git.trees import file_at
 from patchq.landing.blame import collisions
@@ -24,8 +25,7 @@ from patchq.stack.needs import Below, Needs
 from patchq.stack.stack import AppliedPatch
 
 
-@dataclass(frozen=True)
-class Earlier:
+class Earlier(NamedTuple):
     """What became of the patches before this one."""
 
     stopped: tuple[AppliedPatch, ...] = ()  # they aren't in the tree
@@ -127,7 +127,7 @@ class Evidence:
             ours = file_at(self.blobs.store, self.onto, path)
             kind = ConflictKind.CONTENT if ours else ConflictKind.DELETED_UPSTREAM
             conflicts.setdefault(
-                file, FileConflict(replace(file, new=file.new or file.old), kind, ours, path)
+                file, FileConflict(file._replace(new=file.new or file.old), kind, ours, path)
             )
         return Merge(merge.tree, tuple(conflicts.values()))
 

@@ -1,7 +1,8 @@
 """Puts a person's decisions together with a patch's verdict."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from patchq.merge.trees import Merge
 from patchq.model.objects import EMPTY_TREE, TreeId
@@ -14,8 +15,7 @@ from patchq.replay.verdict import Ruling, judge
 from patchq.stack.stack import AppliedPatch
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     applied: AppliedPatch  # as it was, with its keys as they are to be
     judgement: Judgement
     carried: AppliedPatch | None = None

@@ -1,7 +1,6 @@
 """What is left of a patch once the part that landed is taken out."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from patchq.landing.hunks import Aspect, Hunk
 from patchq.merge.blobs import BlobCache
@@ -31,12 +30,12 @@ def _starting_with(blobs: BlobCache, file: FileChange, landed: Sequence[Hunk]) -
         return file
     mode = (file.old or file.new).mode
     if any(hunk.aspect is Aspect.CONTENT for hunk in hunks):
-        return replace(file, old=Entry(mode, file.new.id))
+        return file._replace(old=Entry(mode, file.new.id))
     if not edits:
         return file
     before, after = blobs.lines(file.old_blob), blobs.lines(file.new_blob)
     start = b"".join(splice(before, 0, len(before), [(edit, after) for edit in edits]))
-    return replace(file, old=Entry(mode, blobs.store.write("blob", start)))
+    return file._replace(old=Entry(mode, blobs.store.write("blob", start)))
 
 
 def local_additions(blobs: BlobCache, change: Change, failed: Merge, onto: TreeId) -> Merge | None:
@@ -48,7 +47,7 @@ def local_additions(blobs: BlobCache, change: Change, failed: Merge, onto: TreeI
         if content is None:
             return None
         merged = Entry(conflict.mode, blobs.store.write("blob", content))
-        absorbed[conflict.file] = replace(conflict.file, old=conflict.ours, new=merged)
+        absorbed[conflict.file] = conflict.file._replace(old=conflict.ours, new=merged)
     return _if_clean(merge_change(blobs, tuple(absorbed.get(file, file) for file in change), onto), onto)
 
 

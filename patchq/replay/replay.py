@@ -1,7 +1,8 @@
 """Replays a series on another base, to its end, whatever stops on the way."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from patchq.model.objects import TreeId
 from patchq.model.verdicts import Settled, Verdict
@@ -18,8 +19,7 @@ from patchq.stack.stack import AppliedPatch, Stack
 from patchq.upstream.base_tree import SubmoduleGone
 
 
-@dataclass(frozen=True)
-class Replay:
+class Replay(NamedTuple):
     outcomes: Mapping[str, Outcome]  # by name, in the order of the series
     stack: Stack  # the carried patches, on the new base
     findings: Mapping[str, Finding]  # by name, what the next replay may reuse
@@ -67,7 +67,7 @@ class _Run:
         for applied in self._patches:
             outcome = self._carry(self._judge(applied, earlier))
             judgement = replace(outcome.judgement, provisional=self._stack.provisional)
-            found[applied.name] = replace(outcome, judgement=judgement)
+            found[applied.name] = outcome._replace(judgement=judgement)
             earlier = earlier.then(applied, judgement, outcome.carried)
             if judgement.stops and self._target.ends_at_stop:
                 break
@@ -88,8 +88,8 @@ class _Run:
         self, applied: AppliedPatch, comparison: Comparison, top: TreeId, earlier: Earlier
     ) -> Outcome:
         families = self._stack.inputs.families
-        below = replace(
-            earlier, stopped=tuple(one for one in earlier.stopped if applied.sits_on(one, families))
+        below = earlier._replace(
+            stopped=tuple(one for one in earlier.stopped if applied.sits_on(one, families))
         )
         facts = Evidence(applied, comparison, top, below, self._needs, self._squashes)
         # On top, another arch's patch can hide this one's edit, or get in its way.
@@ -102,8 +102,8 @@ class _Run:
         if outcome.judgement.stops or merge is None or merge.tree == outcome.onto:
             return outcome
         if outcome.onto == self._stack.trees[applied.entry.submodule]:
-            return replace(outcome, carried=self._stack.push(applied.patch, merge.tree))
-        return replace(outcome, carried=self._stack.push_from_view(applied.patch, outcome.onto, merge.tree))
+            return outcome._replace(carried=self._stack.push(applied.patch, merge.tree))
+        return outcome._replace(carried=self._stack.push_from_view(applied.patch, outcome.onto, merge.tree))
 
     def _without_submodule(self, applied: AppliedPatch, earlier: Earlier, parent: str | None) -> Outcome:
         if parent is None or applied.name not in self._decisions.kept:
@@ -112,6 +112,6 @@ class _Run:
             return Outcome(applied, replace(judgement, settled=Settled.DROPPED) if is_dropped else judgement)
         moved = vendored(applied, parent, self._stack.open(parent))
         outcome = self._decide(moved, self._target.compare([moved]), self._stack.reach(moved.entry), earlier)
-        return replace(
-            outcome, judgement=replace(outcome.judgement, settled=outcome.judgement.settled or Settled.KEPT)
+        return outcome._replace(
+            judgement=replace(outcome.judgement, settled=outcome.judgement.settled or Settled.KEPT)
         )

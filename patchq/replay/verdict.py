@@ -6,7 +6,8 @@ person leaves in `replay.py`.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from patchq.landing.proof import PatchHistory
 from patchq.merge.trees import Merge, merge_change
@@ -17,8 +18,7 @@ from patchq.replay.remainder import local_additions
 from patchq.replay.squashes import Squash, Standing
 
 
-@dataclass(frozen=True)
-class Ruling:
+class Ruling(NamedTuple):
     verdict: Verdict
     reason: str
     merge: Merge  # what carrying the patch would give
@@ -187,7 +187,7 @@ def judge(facts: Evidence, *, kept: bool = False) -> Ruling:
     if ruling.verdict in (Verdict.UPSTREAMED, Verdict.LIKELY_UPSTREAMED) or not (revert := _revert(facts)):
         return ruling
     reason = f"{ruling.reason}; it landed, and was backed out by {facts.cite(revert)}"
-    return replace(ruling, reason=reason, reverted_by=revert)
+    return ruling._replace(reason=reason, reverted_by=revert)
 
 
 def _revert(facts: Evidence) -> CommitId | None:

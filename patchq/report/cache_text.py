@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from patchq.model.results import CacheReport
+from patchq.model.listing import CacheReport
 from patchq.report.page import Page, count
 
 

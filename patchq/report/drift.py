@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from patchq.model.commands import Command
 from patchq.model.drift import DriftState, ProjectDrift
-from patchq.model.results import Listing
+from patchq.model.listing import Listing
 from patchq.report.json_data import Data, listing_data
 from patchq.report.page import Page
 

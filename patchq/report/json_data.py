@@ -3,11 +3,16 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from patchq.model.errors import PatchqError
-from patchq.model.results import Done, Listing, PatchStatus, RebaseResult, ShowResult, StatusResult
+from patchq.model.results import Done, RebaseResult
 from patchq.model.series import Base, PatchEntry
 from patchq.model.verdicts import HunkEvidence, Judgement, Resurfaced
+
+if TYPE_CHECKING:
+    from patchq.model.listing import Listing
+    from patchq.model.status import PatchStatus, ShowResult, StatusResult
 
 Data = dict[str, object]
 
@@ -44,7 +49,7 @@ def _entry(entry: PatchEntry) -> Data:
     }
 
 
-def listing_data(listing: Listing) -> Data:
+def listing_data(listing: "Listing") -> Data:
     return {
         "projects": [
             {
@@ -136,7 +141,7 @@ def rebase_data(result: RebaseResult) -> Data:
     }
 
 
-def _patch_status(patch: PatchStatus) -> Data:
+def _patch_status(patch: "PatchStatus") -> Data:
     pull = patch.pr and {
         "url": patch.pr.url,
         "state": patch.pr.state,
@@ -147,7 +152,7 @@ def _patch_status(patch: PatchStatus) -> Data:
     return {**_judgement(patch), "released_in": patch.released_in, "pr": pull}
 
 
-def status_data(result: StatusResult) -> Data:
+def status_data(result: "StatusResult") -> Data:
     return {
         "series": [
             {
@@ -166,7 +171,7 @@ def status_data(result: StatusResult) -> Data:
     }
 
 
-def show_data(result: ShowResult) -> Data:
+def show_data(result: "ShowResult") -> Data:
     return {
         "project": result.project,
         "version": result.version,

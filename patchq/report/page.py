@@ -2,8 +2,8 @@
 
 import re
 import textwrap
-from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple
 
 from patchq.model.commands import Command
 
@@ -22,8 +22,7 @@ def count(number: int, thing: str) -> str:
     return f"{number} {thing if number == 1 else plural}"
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     parts: tuple[tuple[str, str], ...]
     indent: int = 0
     wraps: bool = True

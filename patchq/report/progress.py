@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from patchq.model.results import PatchStatus, SeriesStatus
+from patchq.model.status import PatchStatus, SeriesStatus
 from patchq.model.verdicts import Verdict
 
 

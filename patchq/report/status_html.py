@@ -2,7 +2,7 @@
 
 from itertools import accumulate, groupby
 
-from patchq.model.results import PatchStatus, SeriesStatus, StatusResult
+from patchq.model.status import PatchStatus, SeriesStatus, StatusResult
 from patchq.report.html_page import Html, badge, link, page, tag
 from patchq.report.page import count
 from patchq.report.progress import Progress, evidence, needs_work, progress

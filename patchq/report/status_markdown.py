@@ -1,6 +1,6 @@
 """`status` as a Markdown dashboard."""
 
-from patchq.model.results import PatchStatus, SeriesStatus, StatusResult
+from patchq.model.status import PatchStatus, SeriesStatus, StatusResult
 from patchq.report.markdown import MarkdownDocument, code, link, prose, table
 from patchq.report.progress import evidence, needs_work, progress
 from patchq.report.status_text import pull_summary

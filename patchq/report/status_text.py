@@ -1,7 +1,7 @@
 """`status` as terminal text."""
 
 from patchq.model.pulls import PullStatus
-from patchq.model.results import StatusResult
+from patchq.model.status import StatusResult
 from patchq.model.verdicts import Verdict
 from patchq.report.page import Page, count
 from patchq.report.verdict_text import LONG_SERIES, add_verdict, label

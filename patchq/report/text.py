@@ -2,15 +2,20 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from patchq.model.commands import Command
 from patchq.model.project import BASE_STAGE
-from patchq.model.results import Done, Listing, RebaseResult, ShowResult
+from patchq.model.results import Done, RebaseResult
 from patchq.model.series import PatchEntry
 from patchq.model.verdicts import ConflictKind, HunkState, Judgement, Verdict
 from patchq.report.page import Page, count
 from patchq.report.pick_text import add_prerequisites
 from patchq.report.verdict_text import LONG_SERIES, add_verdict, label, tally
+
+if TYPE_CHECKING:
+    from patchq.model.listing import Listing
+    from patchq.model.status import ShowResult
 
 _KEEP_OR_DELETE = "To keep a deleted file, remove its markers. To let it go, delete it."
 _ADVICE = {
@@ -48,7 +53,7 @@ def keys_of(entry: PatchEntry) -> str:
     return " ".join(f"{key}={value}" for key, value in keys.items() if value)
 
 
-def listing_text(listing: Listing) -> Page:
+def listing_text(listing: "Listing") -> Page:
     page = Page()
     if not listing.projects:
         page.add("No projects yet. Next: ", ("patchq add PROJECT --url URL", "bold"))
@@ -163,7 +168,7 @@ def _add_next_steps(page: Page, result: RebaseResult, stop: Judgement) -> None:
     page.command(command("--abort"), "To give up:")
 
 
-def show_text(result: ShowResult) -> Page:
+def show_text(result: "ShowResult") -> Page:
     page = Page()
     page.add((result.subject, "bold"))
     page.add(

@@ -4,7 +4,8 @@ import csv
 import io
 from collections.abc import Iterable
 
-from patchq.model.results import RebaseResult, StatusResult
+from patchq.model.results import RebaseResult
+from patchq.model.status import StatusResult
 from patchq.model.verdicts import Judgement, Verdict
 from patchq.report.html_page import Html, badge, page, tag
 from patchq.report.markdown import MarkdownDocument, code, prose, table

@@ -1,7 +1,6 @@
 """Replays a loaded series on a target, for every command that judges one."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from patchq.model.errors import BadInput, ExternalFailure
 from patchq.model.series import Base
@@ -35,7 +34,7 @@ def replay_on(
         )
     known = {patch.entry.name for patch in loaded.patches}
     patches = [*loaded.patches, *(applied.patch for applied in applied_patches if applied.name not in known)]
-    inputs = replace(loaded.stack.inputs, base_tree=base_tree, patches=patches)
+    inputs = loaded.stack.inputs._replace(base_tree=base_tree, patches=patches)
     is_new_base = onto.commit != loaded.series.base.commit
     target = Target(Stack(inputs), is_new_base, _before_move(loaded, onto), ends_at_stop)
     decisions = Decisions() if decisions is None else decisions

@@ -1,7 +1,7 @@
 """Reads a series and stacks it on its base."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from patchq.merge.blobs import BlobCache
 from patchq.model.commands import Command
@@ -44,8 +44,7 @@ def stack_inputs(
     return StackInputs(base_tree, BlobCache(session.store), context.workspace.map.families, generate, patches)
 
 
-@dataclass(frozen=True)
-class Loaded:
+class Loaded(NamedTuple):
     project: Project
     series: Series
     patches: Sequence[Patch]

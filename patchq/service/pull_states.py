@@ -12,7 +12,7 @@ from patchq.forge.timeouts import Timeouts
 from patchq.forge.tokens import how_to_set_token, token_for
 from patchq.model.errors import BadInput, PatchqError
 from patchq.model.pulls import PullState, PullStatus
-from patchq.model.results import PatchStatus, StatusResult
+from patchq.model.status import PatchStatus, StatusResult
 from patchq.model.verdicts import Judgement, Verdict
 from patchq.service.context import Context
 

@@ -1,7 +1,7 @@
 """Applies a patch's text to a tree, never with fuzz."""
 
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from patchq.git.content import apply_diff
 from patchq.git.store import Store
@@ -14,8 +14,7 @@ from patchq.patch.diff import split_files, touched_paths
 from patchq.patch.hunks import apply_exactly, explain_failure, restore_line_ends
 
 
-@dataclass(frozen=True)
-class ApplyFailure:
+class ApplyFailure(NamedTuple):
     why: str
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from patchq.git.trees import file_at, graft
 from patchq.merge.blobs import BlobCache
@@ -82,8 +82,7 @@ class AppliedPatch:
         return not earlier.alternative
 
 
-@dataclass(frozen=True)
-class StackInputs:
+class StackInputs(NamedTuple):
     """What every stack of one series shares."""
 
     base_tree: BaseTree

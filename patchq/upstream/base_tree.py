@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from patchq.git.trees import entry_at
 from patchq.model.errors import BadInput
@@ -18,8 +18,7 @@ from patchq.workspace.versions import version_key
 Trees = Mapping[str, str]
 
 
-@dataclass(frozen=True)
-class Pin:
+class Pin(NamedTuple):
     """One repository at one commit."""
 
     upstream: Upstream
@@ -39,7 +38,7 @@ def with_history(origin: Pin, target: Pin) -> tuple[Pin, Pin]:
         return origin, target
     old, new = (pin.upstream.in_history(pin.commit) for pin in (origin, target))
     if old is None or new is None:
-        return origin, replace(target, commit=origin.commit)
+        return origin, target._replace(commit=origin.commit)
     return Pin.at(*old, origin.subdir), Pin.at(*new, target.subdir)
 
 

@@ -14,8 +14,8 @@ import json
 import shutil
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput, PatchqError
@@ -29,8 +29,7 @@ _MAX_UNDO_BYTES = 512 * 2**20
 _RECORD = "record.json"
 
 
-@dataclass(frozen=True)
-class _Change:
+class _Change(NamedTuple):
     path: str
     before: str  # digests; empty for no file
     after: str
@@ -127,7 +126,7 @@ class Journal:
                             self._root / path if old else None,
                         )
                 changes.append(_Change(path, digest(path, old), digest(path, new)))
-        record = {"label": label, "changes": [asdict(change) for change in changes]}
+        record = {"label": label, "changes": [change._asdict() for change in changes]}
         write_durably(self._scratch / _RECORD, json.dumps(record).encode())
         sync_folder(self._scratch)
         return changes

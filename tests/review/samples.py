@@ -1,9 +1,9 @@
 """Results whose every text is hostile."""
 
 from patchq.model.pulls import PullState, PullStatus
-from patchq.model.results import PatchStatus, SeriesStatus, StatusResult
 from patchq.model.review import Excerpt, Note, PatchChange, PatchReview, Review, SeriesReview
 from patchq.model.series import Base, PatchEntry
+from patchq.model.status import PatchStatus, SeriesStatus, StatusResult
 from patchq.model.verdicts import Verdict
 
 HOSTILE = (

@@ -23,7 +23,7 @@ def answers_by_project(contents: Contents, jobs: Sequence[Job], answers: Answers
         project = _project_of(contents, row, holders.get(row.name.casefold(), []))
         # The table of a `status` has rows for other projects and versions too.
         if project in rows and row.series.partition("@")[2] in ("", versions[project]):
-            rows[project].append(replace(row, series=""))
+            rows[project].append(row._replace(series=""))
     return {project: replace(answers, table=tuple(own) or None) for project, own in rows.items()}
 
 

@@ -1,7 +1,7 @@
 """Lays a branch's commits out in a straight line that is proven to give the branch's changes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from patchq.git.commit_search import fork_points, mainline, only_in
 from patchq.git.history import is_ancestor
@@ -57,9 +57,9 @@ def first_parent_line(store: Store, tip: str, start: str, own: Sequence[str]) ->
     for commit in map(store.commit, filter(known.__contains__, mainline(store, tip, start))):
         first, *others = commit.parents or (CommitId(""),)
         if others and known.issuperset(only_in(store, commit.id, [first])):
-            commit = replace(commit, parents=(first,))
+            commit = commit._replace(parents=(first,))
         elif others and is_ancestor(store, start, commit.id):
-            commit = replace(commit, parents=(first, CommitId(start)))
+            commit = commit._replace(parents=(first, CommitId(start)))
         line.append(commit)
     return line
 

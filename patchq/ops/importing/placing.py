@@ -30,7 +30,7 @@ def place(stack: Stack, patch: Patch, found: FoundPatch, onto: str) -> Fit:
             fits.append(fitted := fit(found.parsed, tree, options))
             if fitted.misfit:
                 continue
-            outcome = stack.apply(replace(patch, text=replace(patch.text, diff=fitted.diff)))
+            outcome = stack.apply(replace(patch, text=patch.text._replace(diff=fitted.diff)))
             if isinstance(outcome, ApplyFailure):
                 fitted.misfit = outcome.why
             elif outcome.change:

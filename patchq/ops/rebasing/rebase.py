@@ -7,7 +7,6 @@ from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.project import Project
 from patchq.model.rebasing import Answers, Destination
-from patchq.model.results import Done, RebaseResult
 from patchq.model.series import Base, Series
 from patchq.service.context import Context
 from patchq.service.jobs.job import Job
@@ -21,6 +20,7 @@ from patchq.workspace.layout import BUMP_FILE
 from patchq.workspace.names import version_name
 
 if TYPE_CHECKING:
+    from patchq.model.results import Done, RebaseResult
     from patchq.ops.bumping.waiting import WaitingBump
     from patchq.service.jobs.plans import JobPlan
 
@@ -72,7 +72,7 @@ def rebase(
     answers: Answers,
     *,
     dry_run: bool,
-) -> RebaseResult:
+) -> "RebaseResult":
     with changing(context, project_name, version, dry_run=dry_run) as (project, series):
         waiting = None if dry_run else _waiting_bump(context)
 
@@ -101,7 +101,7 @@ def _waiting_bump(context: Context) -> "WaitingBump | None":
     return load_waiting(context.workspace)
 
 
-def _finish(context: Context, waiting: "WaitingBump | None", plan: "JobPlan") -> RebaseResult:
+def _finish(context: Context, waiting: "WaitingBump | None", plan: "JobPlan") -> "RebaseResult":
     """Writes a job that has no stop, unless it is part of a bump and others still have."""
     from patchq.service.jobs.plans import commit
 
@@ -117,14 +117,14 @@ def _finish(context: Context, waiting: "WaitingBump | None", plan: "JobPlan") ->
     return result
 
 
-def resume(context: Context, project_name: str, answers: Answers) -> RebaseResult:
+def resume(context: Context, project_name: str, answers: Answers) -> "RebaseResult":
     from patchq.service.jobs import settling
 
     with context.workspace.lock():
         return _finish(context, _waiting_bump(context), settling.plan_on(context, project_name, answers))
 
 
-def abort(context: Context, project_name: str) -> Done:
+def abort(context: Context, project_name: str) -> "Done":
     from patchq.service.jobs import settling
 
     with context.workspace.lock():

@@ -74,7 +74,7 @@ class SeriesComparison:
         except PatchqError:
             if bridge == old.project:
                 raise
-            former = replace(stack_side(session, old, old.project, generate=generate), project=bridge)
+            former = stack_side(session, old, old.project, generate=generate)._replace(project=bridge)
         if self._rebased:
             replay = replay_on(former, new.series.base)
             self._outcomes = dict(replay.outcomes)

@@ -74,7 +74,7 @@ class Examiner:
         self._named = [entry.name for entry in named]
         self._kept = {series.find(name).name for name in request.keep}
         self._submodule = named[0].submodule
-        self._bare = replace(loaded.stack.inputs, generate=False)
+        self._bare = loaded.stack.inputs._replace(generate=False)
         self._home = loaded.project
         if self._submodule:
             url = loaded.stack.pins[self._submodule].upstream.url
@@ -104,7 +104,7 @@ class Examiner:
 
     def _judge(self, applied_patches: Sequence[AppliedPatch], onto: Base) -> Replay:
         # No generator runs on the tip, so nothing that one writes can get into a commit.
-        loaded = replace(self._loaded, project=self._home, patches=(), stack=Stack(self._bare))
+        loaded = self._loaded._replace(project=self._home, patches=(), stack=Stack(self._bare))
         if self._submodule:
             applied_patches = [
                 applied.with_entry(replace(applied.entry, submodule="")) for applied in applied_patches

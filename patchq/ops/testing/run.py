@@ -98,7 +98,7 @@ def _once(
 ) -> TestResult:
     """The caller has the consent for the project's stages."""
     name = stack.base_tree.project.name
-    whole = stack_of(replace(stack.inputs, generate=True), stack.applied_patches)
+    whole = stack_of(stack.inputs._replace(generate=True), stack.applied_patches)
     if lost := [applied.name for applied, _ in whole.left_out]:
         run = unbuildable(selection, command, WHOLE, f"{', '.join(lost)} can't be merged after the stages")
     else:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from patchq.model.drift import DriftedPatch, DriftState, ProjectDrift
-from patchq.model.results import Listing
+from patchq.model.listing import Listing
 from patchq.model.selection import Selection
 from patchq.model.series import Series
 from patchq.ops.versions.lacking import lacking_patches

@@ -147,7 +147,7 @@ class _Outcome:
         if message == patch.text.message:
             patch = patch.with_entry(entry)
         else:
-            patch = Patch(replace(entry, source=None), replace(patch.text, message=message))
+            patch = Patch(replace(entry, source=None), patch.text._replace(message=message))
         return SavedSeries(edit, patch, old.effect != edit.effect or old.stage != edit.stage)
 
     def _new(

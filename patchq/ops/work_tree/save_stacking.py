@@ -81,7 +81,7 @@ def blueprint_for(loaded: Loaded, saved: Sequence[SavedSeries], outside: set[str
     for one in saved:
         diff = diff_trees(loaded.stack.store, one.edit.before, one.edit.after)
         patches.append(Patch(one.patch.entry, PatchText(one.patch.text.message, diff)))
-    return replace(loaded.stack.inputs, patches=patches)
+    return loaded.stack.inputs._replace(patches=patches)
 
 
 def stack_commits(inputs: StackInputs, saved: Sequence[SavedSeries], order: Sequence[PatchEntry]) -> Stack:

@@ -171,7 +171,7 @@ def _fit_file(
 def _as_git_applies(file: FileDiff, hunks: list[Hunk], content: bytes) -> bytes | None:
     # Git puts a hunk without old lines at the end of the file, whatever line it names.
     has_context = all(hunk.before for hunk in hunks) or not content
-    return apply_exactly(replace(file, is_plain_edit=True), content) if has_context else None
+    return apply_exactly(file._replace(is_plain_edit=True), content) if has_context else None
 
 
 def _whole_file_hunk(old: list[bytes], new: list[bytes]) -> Hunk:

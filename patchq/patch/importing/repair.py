@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import takewhile
 
 from patchq.patch.document import PatchFile
@@ -50,7 +49,7 @@ def repair(document: PatchFile, start: int, warn: Warn) -> PatchFile:
     for pattern, remark in _PASSED_OVER.items():
         data = _pass_over(data, pattern, f"{document.origin} {remark}", warn)
     lines = _mend_hunks(split_lines(data), lambda remark: warn(f"{document.origin} {remark}"))
-    return replace(document, data=document.data[:start] + b"".join(lines))
+    return document._replace(data=document.data[:start] + b"".join(lines))
 
 
 def _pass_over(data: bytes, pattern: bytes, remark: str, warn: Warn) -> bytes:

@@ -35,8 +35,8 @@ class TolerantReader(Reader):
             raise
         for number, patch in enumerate(patches):
             parts = [patch.message.body, "" if number else self._notes_above, *notes_of(patch)]
-            patches[number] = replace(
-                patch, message=replace(patch.message, body="\n\n".join(filter(None, parts)))
+            patches[number] = patch._replace(
+                message=replace(patch.message, body="\n\n".join(filter(None, parts)))
             )
         return patches
 
@@ -89,7 +89,7 @@ def _at_separator(data: bytes, body: int, boundary: Boundary) -> Boundary:
     if not boundary.sections:
         return boundary
     line = data.rfind(b"\n---\n", max(body - 1, 0), boundary.sections[0].start) + 1
-    return replace(boundary, description_end=line) if 0 < line < boundary.description_end else boundary
+    return boundary._replace(description_end=line) if 0 < line < boundary.description_end else boundary
 
 
 def _as_mail(changeset: PatchFile) -> PatchFile:
@@ -106,4 +106,4 @@ def _as_mail(changeset: PatchFile) -> PatchFile:
         zone = timezone(-timedelta(seconds=int(date[2])))  # Mercurial counts seconds west of UTC
         fields.append(b"Date: " + datetime.fromtimestamp(int(date[1]), zone).isoformat().encode())
     top = b"\n".join(fields) + b"\n\n"
-    return replace(changeset, data=top + b"\n" * (head[0].count(b"\n") + 1 - top.count(b"\n")) + below)
+    return changeset._replace(data=top + b"\n" * (head[0].count(b"\n") + 1 - top.count(b"\n")) + below)

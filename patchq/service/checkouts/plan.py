@@ -1,7 +1,7 @@
 """Turns a series into commits, for the project and its submodules, before anything goes on disk."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from patchq.git.trees import file_at, files_in
 from patchq.model.errors import BadInput, ExternalFailure
@@ -36,7 +36,7 @@ def load_with_stages(context: Context, session: Session, project: Project, serie
     patches = read_patches_of(context.workspace, session, series)
     inputs = stack_inputs(context, session, project, series.base, patches, writing=True)
     if project.stages:
-        inputs = replace(inputs, generate=context.may_run_stages(project, needed=True))
+        inputs = inputs._replace(generate=context.may_run_stages(project, needed=True))
     inputs.base_tree.root.upstream.warn_if_tag_moved(series)
     return Loaded(project, series, patches, *build_stack(inputs, patches)).require_fit()
 

@@ -67,7 +67,7 @@ class Attempt:
     def _placed_patches(self) -> list[AppliedPatch]:
         placed = self.loaded.placed()
         failures = {name: failure for name, failure in self.loaded.failures.items() if name not in placed}
-        self.loaded = replace(self.loaded, failures=failures).require_fit()
+        self.loaded = self.loaded._replace(failures=failures).require_fit()
         return list(placed.values())
 
     def take_up_findings(self, stopped_at: str | None) -> None:

@@ -1,7 +1,8 @@
 """What a job would write, and the one transaction that writes any number of jobs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from patchq.model.errors import ActionNeeded
 from patchq.model.project import Project
@@ -13,8 +14,7 @@ from patchq.service.jobs.pending import Pending, PendingStore
 from patchq.service.writing import Rewrite, write
 
 
-@dataclass(frozen=True)
-class JobPlan:
+class JobPlan(NamedTuple):
     """Holds plain values, so it outlasts the session that made it."""
 
     pending: Pending  # the job, with the decisions that it took

@@ -1,0 +1,69 @@
+"""What `list` and `cache` return."""
+
+from dataclasses import dataclass
+
+from patchq.model.drift import ProjectDrift
+from patchq.model.series import Base, PatchEntry
+
+
+@dataclass(frozen=True)
+class ListedSeries:
+    project: str
+    version: str
+    default: bool
+    base: Base
+    patches: tuple[PatchEntry, ...]
+    dropped: int
+    selections: tuple[tuple[str, str], ...] = ()  # each arch and OS that picks other patches
+
+
+@dataclass(frozen=True)
+class ListedProject:
+    name: str
+    url: str
+    branch: str | None
+    series: tuple[ListedSeries, ...]
+    pending: bool = False  # a rebase is waiting for a person
+
+    @property
+    def versions(self) -> tuple[str, ...]:
+        return tuple(series.version for series in self.series)
+
+
+@dataclass(frozen=True)
+class Listing:
+    projects: tuple[ListedProject, ...]
+    drift: tuple[ProjectDrift, ...] = ()  # only when it is asked for
+
+    @property
+    def series(self) -> tuple[ListedSeries, ...]:
+        return tuple(series for project in self.projects for series in project.series)
+
+    @property
+    def matrix(self) -> dict[str, list[dict[str, str]]]:
+        """Every series, as a GitHub Actions job matrix."""
+        return {"include": [{"project": one.project, "version": one.version} for one in self.series]}
+
+    @property
+    def selection_matrix(self) -> dict[str, list[dict[str, str]]]:
+        """The same, with a job for each selection."""
+        jobs = [
+            {"project": one.project, "version": one.version, "arch": arch, "os": system}
+            for one in self.series
+            for arch, system in one.selections
+        ]
+        return {"include": jobs}
+
+
+@dataclass(frozen=True)
+class CacheItem:
+    name: str  # an upstream's URL, or the kind of saved result
+    size: int
+    idle_days: int
+
+
+@dataclass(frozen=True)
+class CacheReport:
+    folder: str
+    kept: tuple[CacheItem, ...]
+    removed: tuple[CacheItem, ...] = ()
