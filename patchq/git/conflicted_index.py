@@ -1,12 +1,11 @@
 """A conflict in a work tree's index, as git itself would leave it, and what a person makes of it."""
 
-import os
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from patchq.git.process import decode, try_git, user_environment
+from patchq.git.process import decode, own_environment, try_git, user_environment
 from patchq.git.work_tree import WorkTree
 from patchq.model.errors import BadInput
 from patchq.model.objects import Entry
@@ -73,14 +72,11 @@ class ConflictedIndex(WorkTree):
     def run_mergetool(self, settings: Iterable[str]) -> None:
         """Hands the terminal to the user's tool. What it settles is in the index afterwards."""
         options = [part for setting in settings for part in ("-c", setting)]
-        environment = {name: value for name, value in user_environment().items() if name != "LC_ALL"}
-        environment |= {name: os.environ[name] for name in ("LC_ALL",) if name in os.environ}
-        has_terminal = _has_terminal()
         subprocess.run(
             ["git", *options, "mergetool", "--no-prompt"],
             cwd=self.path,
-            env=environment,
-            stdin=None if has_terminal else subprocess.DEVNULL,
+            env=own_environment(),
+            stdin=None if _has_terminal() else subprocess.DEVNULL,
             stdout=2,  # stdout is for results
             check=False,
         )

@@ -55,10 +55,20 @@ def config_values(listing: bytes) -> dict[str, str]:
     return {key: value for key, _, value in (one.partition("\n") for one in decode(listing).split("\0")[:-1])}
 
 
+def own_environment() -> dict[str, str]:
+    """Gives the user's variables, for their programs, less those that locate a repository."""
+    return {name: value for name, value in os.environ.items() if name not in _LOCATING}
+
+
 def user_environment(**extra: str) -> dict[str, str]:
     """Keeps the user's config, for credentials, proxies and their own repositories."""
-    kept = {name: value for name, value in os.environ.items() if name not in _LOCATING}
-    return {**kept, "LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **extra}
+    return {
+        **own_environment(),
+        "LC_ALL": "C",
+        "GIT_TERMINAL_PROMPT": "0",
+        "GIT_OPTIONAL_LOCKS": "0",
+        **extra,
+    }
 
 
 def sealed_environment(**extra: str) -> dict[str, str]:

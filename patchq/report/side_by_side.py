@@ -1,10 +1,10 @@
 """A diff as two columns of HTML, with the changed words marked."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
-from itertools import groupby, pairwise, zip_longest
+from io import StringIO
+from itertools import chain, groupby, islice, pairwise, zip_longest
 from typing import NamedTuple
 
 from patchq.report.html_page import Html, tag
@@ -13,7 +13,8 @@ from patchq.report.page import count
 _MOST_LINES = 5_000  # of one diff; a browser crawls on the tuning tables that some patches hold
 _LONGEST_MARKED = 1_000
 _LEAST_ALIKE = 0.4
-_HUNK = re.compile(r"@@(?: -(\d+)(?:,\d+)? \+(\d+))?")
+_FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)
+_HUNK_START = re.compile(r"^(?=@@)", re.MULTILINE)
 _TOKEN = re.compile(r"\w+|\s+|.")
 
 
@@ -24,52 +25,51 @@ class _Line(NamedTuple):
     new: int | None = None
 
 
-@dataclass
-class _File:
-    name: str = ""
-    facts: list[str] = field(default_factory=list)
-    lines: list[_Line] = field(default_factory=list)
-
-
 def side_by_side(diff: str) -> list[Html]:
-    lines = diff.removesuffix("\n").split("\n")
-    shown = [
-        tag(
-            "div.file",
-            tag("div.path", file.name, (tag("span.muted", fact) for fact in file.facts)),
-            tag("div.diff", _rows(file.lines)),
-        )
-        for file in _read(lines[:_MOST_LINES])
-    ]
-    if len(lines) > _MOST_LINES:
-        more = count(len(lines) - _MOST_LINES, "more line")
-        shown.append(tag("p.muted", f"Cut short: {more}, which the text format shows."))
+    shown, room = [], _MOST_LINES
+    for file in _FILE_START.split(diff):
+        header, *hunks = _HUNK_START.split(file)
+        name, facts = _name_and_facts(header)
+        if name and room > 0:
+            lines = islice(chain.from_iterable(map(_lines, hunks)), max(room - header.count("\n"), 0))
+            path = tag("div.path", name, (tag("span.muted", fact) for fact in facts))
+            shown.append(tag("div.file", path, tag("div.diff", _rows(lines))))
+        room -= file.count("\n")
+    if room < 0:
+        shown.append(tag("p.muted", f"Cut short: {count(-room, 'more line')}, which the text format shows."))
     return shown
 
 
-def _read(lines: list[str]) -> list[_File]:
-    files = [_File()]
-    old = new = None
-    for line in lines:
-        file, sign = files[-1], line[:1]
+def _name_and_facts(header: str) -> tuple[str, list[str]]:
+    name, facts = "", []
+    for line in header.split("\n")[:-1]:
         if line.startswith("diff --git "):
-            files.append(_File(line.rpartition(" b/")[2].removeprefix("diff --git ")))
-        elif hunk := _HUNK.match(line):
-            old, new = (int(number) if number else None for number in hunk.groups())
-            file.lines.append(_Line("@", line))
-        elif file.lines:
-            on_left, on_right = sign in " -", sign in " +"
-            text = line if sign == "\\" else line[1:]
-            file.lines.append(_Line(sign, text, old if on_left else None, new if on_right else None))
-            old, new = old and old + on_left, new and new + on_right
+            name = line.rpartition(" b/")[2].removeprefix("diff --git ")
         elif line.startswith(("--- a/", "+++ b/")):
-            file.name = line[6:].rstrip("\t")
+            name = line[6:].rstrip("\t")
         elif not line.startswith(("--- ", "+++ ", "index ", "similarity ")):
-            file.facts.append(line)
-    return [file for file in files if file.name]
+            facts.append(line)
+    return name, facts
 
 
-def _rows(lines: list[_Line]) -> Iterator[Html]:
+def _lines(hunk: str) -> list[_Line]:
+    """A hunk that was made from the patches' text alone has no line numbers."""
+    from unidiff.errors import UnidiffParseError
+    from unidiff.patch import PatchSet
+
+    heading, *body = hunk.split("\n")[:-1]
+    try:
+        parsed = PatchSet(StringIO(f"--- a\n+++ b\n{hunk}", newline="\n"))[0][0]
+        lines = [
+            _Line(one.line_type, one.value.removesuffix("\n"), one.source_line_no, one.target_line_no)
+            for one in parsed
+        ]
+    except (UnidiffParseError, IndexError):
+        lines = [_Line(line[:1], line[1:]) for line in body]
+    return [_Line("@", heading), *lines]
+
+
+def _rows(lines: Iterable[_Line]) -> Iterator[Html]:
     for is_change, group in groupby(lines, key=lambda line: line.sign in ("+", "-", "\\")):
         run = list(group)
         if not is_change:

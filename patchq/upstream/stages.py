@@ -1,10 +1,7 @@
 """Runs a project's generators, and caches what they write."""
 
 import json
-import re
 import shlex
-import shutil
-import subprocess
 import tempfile
 import zipfile
 import zlib
@@ -14,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from patchq.git.folders import remove_folder
-from patchq.git.process import spawn, user_environment
+from patchq.git.process import user_environment
 from patchq.git.scratch_checkout import changed_files, check_out
 from patchq.git.store import Store
 from patchq.git.trees import files_in, folder_at, nest
@@ -22,9 +19,9 @@ from patchq.model.errors import ExternalFailure
 from patchq.model.objects import EMPTY_TREE, Entry
 from patchq.upstream.base_tree import BaseTree, Pin, Trees
 from patchq.upstream.cache import digest, exclusive
+from patchq.upstream.programs import start_program
 from patchq.workspace.atomic import replace
 
-FORGE_TOKEN = re.compile(r"(GH|GITHUB|GITEA|FORGEJO|ACTIONS)_(\w+_)?TOKEN")
 _OUTPUT_LINES_SHOWN = 40
 
 
@@ -78,15 +75,12 @@ def _generate(base_tree: BaseTree, stage: str, trees: Trees) -> list[Generated]:
 
 def _run(base_tree: BaseTree, stage: str, folder: Path, progress: Callable[[str], None]) -> None:
     command = base_tree.project.stages[stage]
-    env = {name: value for name, value in user_environment().items() if not FORGE_TOKEN.fullmatch(name)}
+    env = user_environment()
     del env["LC_ALL"]
-    env["PYTHONDONTWRITEBYTECODE"] = "1"
-    program = command[0] if Path(command[0]).name != command[0] else shutil.which(command[0]) or command[0]
     output: deque[str] = deque(maxlen=_OUTPUT_LINES_SHOWN)
     try:
-        with spawn([program, *command[1:]], env, folder, stderr=subprocess.STDOUT) as child:
-            assert child.stdin and child.stdout
-            child.stdin.close()
+        with start_program(command, env, folder) as child:
+            assert child.stdout
             for line in child.stdout:
                 output.append(line.decode("utf8", "replace").rstrip())
                 progress(output[-1])

@@ -2,33 +2,31 @@
 
 import os
 import re
-import shutil
 import subprocess
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from patchq.git.process import kill, spawn, user_environment
+from patchq.git.process import kill, own_environment
 from patchq.model.errors import BadInput
-from patchq.upstream.stages import FORGE_TOKEN
+from patchq.upstream.programs import find_program, start_program
 
 _NOT_FOUND, _NOT_RUNNABLE = 127, 126  # as a shell reports them
 _TAIL_LINES, _TAIL_BYTES = 40, 16_000
 _SECONDS_TO_DRAIN = 2
-_FORGE_SECRET = re.compile(FORGE_TOKEN.pattern + r"|GIT_CONFIG_(COUNT|PARAMETERS|(KEY|VALUE)_\d+)")
+_GIT_SETTING = re.compile(r"GIT_CONFIG_(COUNT|PARAMETERS|(KEY|VALUE)_\d+)")
 
 
 def command_environment(**extra: str) -> dict[str, str]:
-    """Gives the user's own, less the forge tokens and the git settings in which a CI job passes one."""
-    kept = {name: os.environ[name] for name in user_environment() if name in os.environ}
-    # Python would take a file's cached form if it changes within a second and keeps its size.
-    extra = {"PYTHONDONTWRITEBYTECODE": "1", **extra}
-    return {name: value for name, value in kept.items() if not _FORGE_SECRET.fullmatch(name)} | extra
+    """Gives the user's own, less the git settings in which a CI job passes a token."""
+    return {
+        name: value for name, value in own_environment().items() if not _GIT_SETTING.fullmatch(name)
+    } | extra
 
 
 def require_program(command: Sequence[str]) -> None:
     """A program in the tree may come and go with the patches. One on PATH doesn't."""
-    if Path(command[0]).name == command[0] and not shutil.which(command[0]):
+    if not find_program(command[0], Path()):
         shell = " No shell is involved: for one, write `sh -c 'COMMAND'`." if " " in command[0] else ""
         raise BadInput(
             f"the test command `{command[0]}` isn't on PATH",
@@ -45,13 +43,10 @@ def run_logged(
     progress: Callable[[str], None],
 ) -> int | None:
     """Gives the exit code, or None when the time ran out. Whatever the command started ends with it."""
-    is_on_path = Path(command[0]).name == command[0]
-    program = (is_on_path and shutil.which(command[0])) or str(folder / command[0])
     log.write_bytes(b"")
     try:
-        with spawn([program, *command[1:]], env, folder, stderr=subprocess.STDOUT) as child:
-            assert child.stdin and child.stdout
-            child.stdin.close()
+        with start_program(command, env, folder) as child:
+            assert child.stdout
             # A daemon that the command leaves may hold the pipe open, so nothing waits for its end.
             pipe = os.dup(child.stdout.fileno())
             copier = threading.Thread(target=_copy, args=(pipe, log, progress), daemon=True)
