@@ -44,7 +44,7 @@ def list_objects(store: Store, include: Iterable[str], exclude: Iterable[str]) -
     )
 
 
-class Destination:
+class ExportRepository:
     """The repository at `path`. Where there is nothing yet, publishing creates a bare one."""
 
     def __init__(self, path: Path) -> None:

@@ -19,11 +19,15 @@ from patchq.stack.stack import Patch
 from patchq.upstream.session import Session
 
 
+def _selected(series: Series, names: Sequence[str]) -> list[PatchEntry]:
+    return list(dict.fromkeys(entry for name in names for entry in series.select(name)))
+
+
 def drop(
     context: Context, project_name: str, names: Sequence[str], version: str | None, reason: str | None
 ) -> Done:
     with changing(context, project_name, version) as (project, series):
-        leaving = list(dict.fromkeys(entry for name in names for entry in series.select(name)))
+        leaving = _selected(series, names)
         label = ", ".join(entry.name for entry in leaving)
 
         def run(session: Session) -> Done:
@@ -148,7 +152,7 @@ def set_keys(
 ) -> Done:
     with changing(context, project_name, version) as (project, series):
         keys.check(project)
-        chosen = list(dict.fromkeys(entry for name in names for entry in series.select(name)))
+        chosen = _selected(series, names)
         order = list(series.patches)
         for entry in chosen:
             updated = keys.applied_to(entry)

@@ -2,17 +2,16 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from patchq.git.repository import NoRepository
 from patchq.git.transport import Unreachable
 from patchq.model.commands import Command
-from patchq.model.errors import BadInput, ExternalFailure, PatchqError
+from patchq.model.errors import BadInput, PatchqError
 from patchq.model.events import Events
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.series import Base, Series
 from patchq.model.status import SeriesStatus, StatusResult
+from patchq.ops.projects import exit_code_of, map_in_threads
 from patchq.service.context import Context
 from patchq.service.pull_states import with_pull_states
 from patchq.service.saved import load_saved, save
@@ -59,12 +58,8 @@ def status(context: Context, project_name: str | None, version: str | None) -> S
             )
         return found
 
-    pool = ThreadPoolExecutor(_PROJECTS_AT_ONCE)
-    try:
-        result = StatusResult(tuple(one for found in pool.map(judge_project, projects) for one in found))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a fetch
-    return with_pull_states(context, result)
+    judged = map_in_threads(judge_project, projects, _PROJECTS_AT_ONCE)
+    return with_pull_states(context, StatusResult(tuple(one for found in judged for one in found)))
 
 
 def _versions(context: Context, project: Project, version: str | None, alone: bool) -> list[str]:
@@ -82,9 +77,10 @@ def _guarded(context: Context, project: Project, version: str) -> SeriesStatus:
         return own.run(lambda session: _series_status(own, events, session, project, series))
     except PatchqError as error:
         text = f"{error.message}. {error.hint}".strip()
-        code = ExternalFailure.exit_code if isinstance(error, NoRepository) else error.exit_code
         dead = isinstance(error, Unreachable) and not context.offline
-        return SeriesStatus(project.name, version, error=text, exit_code=code, unreachable=dead)
+        return SeriesStatus(
+            project.name, version, error=text, exit_code=exit_code_of(error), unreachable=dead
+        )
 
 
 def _target(context: Context, session: Session, project: Project, series: Series) -> Base:

@@ -106,6 +106,9 @@ class Upstream(ABC):
         scheme = re.split(r"\d", tags[0], maxsplit=1)[0]
         return min((tag for tag in tags if re.split(r"\d", tag, maxsplit=1)[0] == scheme), key=version_key)
 
+    def _absent(self, blobs: Iterable[str]) -> set[str]:
+        return {blob for blob in set(blobs) if not self.store.has(blob)}
+
     def need_blobs(self, blobs: Iterable[str]) -> None:
         if missing := self.want_blobs(blobs):
             raise GitFailed(

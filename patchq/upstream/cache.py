@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from patchq.model.errors import ExternalFailure
@@ -48,3 +48,8 @@ def exclusive(item: Path, events: Events) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def folder_lock(cache: Path, folder: Path, events: Events) -> AbstractContextManager[None]:
+    """Locks a folder of the user's. The lock is kept out of it, as the folder isn't ours."""
+    return exclusive(cache / "locks" / digest(str(folder))[:32], events)

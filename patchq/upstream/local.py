@@ -87,7 +87,7 @@ class LocalUpstream(Upstream):
         return self.repository.commit_of(f"refs/tags/{name}")
 
     def want_blobs(self, blobs: Iterable[str]) -> set[str]:
-        missing = {blob for blob in set(blobs) if not self.store.has(blob)}
+        missing = self._absent(blobs)
         if missing and (url := self.repository.promisor_url()):
             return self._open_remote(url).want_blobs(missing)
         return self._remote.want_blobs(missing) if self._remote and self._fetched else missing

@@ -195,10 +195,10 @@ class RemoteUpstream(Upstream):
         return [tag for tag in super()._tags_containing(commit) if tag in wanted]
 
     def want_blobs(self, blobs: Iterable[str]) -> set[str]:
-        missing = sorted(blob for blob in set(blobs) if not self.store.has(blob))
+        missing = sorted(self._absent(blobs))
         if missing and not self.offline:
             self._fetch(f"Fetching {len(missing)} file(s)", missing, "-c", "fetch.negotiationAlgorithm=noop")
-        return {blob for blob in missing if not self.store.has(blob)}
+        return self._absent(missing)
 
     def _missing_blob_hint(self) -> str:
         if self.offline:

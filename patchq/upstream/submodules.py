@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from patchq.git.process import decode
+from patchq.git.process import config_values
 from patchq.git.trees import file_at
 from patchq.model.errors import BadInput
 from patchq.upstream.base import Upstream
@@ -12,11 +12,10 @@ from patchq.upstream.session import Session
 from patchq.workspace.names import is_path
 
 
-def submodule_sections(listing: str) -> dict[str, dict[str, str]]:
+def submodule_sections(listing: bytes) -> dict[str, dict[str, str]]:
     """Groups the output of `git config -z --list` by section."""
     sections: dict[str, dict[str, str]] = {}
-    for item in listing.split("\0"):
-        key, _, value = item.partition("\n")
+    for key, value in config_values(listing).items():
         section, _, name = key.rpartition(".")
         sections.setdefault(section, {})[name] = value
     return sections
@@ -29,7 +28,7 @@ def _settings(parent: Upstream, tree: str, path: str) -> dict[str, str]:
         return {}
     parent.need_blobs([listing.id])
     output = parent.store.try_git(["config", "-z", "--no-includes", "--blob", listing.id, "--list"]).stdout
-    sections = submodule_sections(decode(output))
+    sections = submodule_sections(output)
     return next((found for found in sections.values() if found.get("path", "").strip("/") == path), {})
 
 

@@ -1,15 +1,13 @@
 """`patchq bump`: rebases every project, and writes all of them or none."""
 
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import TypeVar
 
-from patchq.git.repository import NoRepository
 from patchq.model.bumping import BumpRequest, BumpResult, ProjectFailure
 from patchq.model.commands import Command
-from patchq.model.errors import ActionNeeded, BadInput, ExternalFailure, PatchqError, os_errors
+from patchq.model.errors import ActionNeeded, BadInput, PatchqError, os_errors
 from patchq.model.project import BASE_STAGE
 from patchq.model.rebasing import Answers
 from patchq.model.results import RebaseResult
@@ -25,6 +23,7 @@ from patchq.ops.bumping.waiting import (
     pending_of,
     save_waiting,
 )
+from patchq.ops.projects import exit_code_of, map_in_threads, projects_with_series
 from patchq.service.context import Context
 from patchq.service.jobs import settling
 from patchq.service.jobs.job import Job
@@ -65,14 +64,7 @@ def note_stale_exports(context: Context, result: BumpResult) -> None:
 def members_of(context: Context, request: BumpRequest) -> list[Member]:
     workspace = context.workspace
     names = [context.series(name, workspace.default_version(name))[0].name for name in request.projects]
-    names = names or [name for name in workspace.map.projects if workspace.versions(name)]
-    if not names:
-        raise BadInput(
-            "no project has a series yet",
-            "Start one with `$COMMAND`.",
-            Command("import", "PROJECT", "PATCHES", "--base", "REF"),
-        )
-    return [Member(name, request.onto) for name in dict.fromkeys(names)]
+    return [Member(name, request.onto) for name in dict.fromkeys(names or projects_with_series(workspace))]
 
 
 class Bump:
@@ -152,16 +144,11 @@ class Bump:
                     self._fail(name, error)
                 progress(f"{name}, {len(done)} of {len(names)}")
 
-            pool = ThreadPoolExecutor(_PROJECTS_AT_ONCE)
-            try:
-                list(pool.map(guarded, names))
-            finally:
-                pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a fetch
+            map_in_threads(guarded, names, _PROJECTS_AT_ONCE)
         return {name: done[name] for name in names if name in done}
 
     def _fail(self, name: str, error: PatchqError) -> None:
-        code = ExternalFailure.exit_code if isinstance(error, NoRepository) else error.exit_code
-        self._failed[name] = ProjectFailure(name, error.message, error.hint, code)
+        self._failed[name] = ProjectFailure(name, error.message, error.hint, exit_code_of(error))
 
     def _has_consent(self, job: Job) -> bool:
         """Asks here, one question at a time, what the replays would ask all at once."""

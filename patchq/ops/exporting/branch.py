@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable
 from dataclasses import replace
 
-from patchq.git.publishing import Destination, Parcel, list_objects
+from patchq.git.publishing import ExportRepository, Parcel, list_objects
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.events import Events
@@ -24,7 +24,7 @@ def plan_branch(
     branch = check_branch(request.branch or f"patchq/{export.project}/{export.version}")
     _require_one_repository(events, export, stack)
     tip = _commit_stack(stack, request.record_origin)
-    destination = Destination(export.path)
+    destination = ExportRepository(export.path)
     previous = destination.tip(branch)
     export = replace(export, branch=branch, commit=tip, previous_commit=previous)
     if previous == tip:
@@ -65,7 +65,7 @@ def _require_one_repository(events: Events, export: Export, stack: Stack) -> Non
         events.warn(f"the branch lacks what the generators write in the submodules {', '.join(changed)}")
 
 
-def _require_movable(destination: Destination, branch: str, previous: str | None, force: bool) -> None:
+def _require_movable(destination: ExportRepository, branch: str, previous: str | None, force: bool) -> None:
     if work_tree := destination.checked_out_at(branch):
         raise BadInput(
             f"the branch {branch} is checked out in {work_tree}, whose files would no longer match it",
@@ -109,7 +109,7 @@ def _commit_stack(stack: Stack, record_origin: bool) -> str:
     return tip
 
 
-def _parcel(stack: Stack, destination: Destination, tip: str) -> Parcel:
+def _parcel(stack: Stack, destination: ExportRepository, tip: str) -> Parcel:
     """Gathers what the repository lacks. It gets the base's history too, short of a full download."""
     store, root = stack.store, stack.base_tree.root
     own = list_objects(store, [tip], [root.commit])

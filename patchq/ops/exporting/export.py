@@ -16,12 +16,13 @@ from patchq.ops.exporting.files import export_files
 from patchq.ops.exporting.folder import FolderPlan, holds_export
 from patchq.ops.exporting.originals import originals
 from patchq.ops.exporting.strays import import_command, imported_since, warn_of_other_version
+from patchq.ops.projects import projects_with_series
 from patchq.ops.versions.lacking import lacking_patches
 from patchq.service.context import Context
 from patchq.service.loading import load_series
 from patchq.service.selecting import select
 from patchq.stack.stack import Stack
-from patchq.upstream.cache import digest, exclusive
+from patchq.upstream.cache import folder_lock
 from patchq.upstream.session import Session
 from patchq.workspace.layout import SERIES_FOLDER
 from patchq.workspace.names import version_name
@@ -62,10 +63,9 @@ def export_series(context: Context, request: ExportRequest) -> ExportResult:
     def run(session: Session) -> ExportResult:
         stacks = [_selected_stack(context, session, request, project, series) for project, series in asked]
         with ExitStack() as locks:
-            # Parallel build steps may export to one place. The lock is kept out of it, as it isn't ours.
+            # Parallel build steps may export to one place.
             for out in () if request.check else sorted({target.out for target in targets}):
-                lock = context.settings.cache_dir / "locks" / digest(str(out))[:32]
-                locks.enter_context(exclusive(lock, context.events))
+                locks.enter_context(folder_lock(context.settings.cache_dir, out, context.events))
             plans = [_plan(context, request, *pair) for pair in zip(targets, stacks, strict=True)]
             for _, write in () if request.check else plans:
                 write()
@@ -82,13 +82,7 @@ def _asked_series(context: Context, request: ExportRequest) -> list[tuple[Projec
     workspace, version = context.workspace, request.version
     if request.project:
         return [context.series(request.project, version)]
-    names = [name for name in workspace.map.projects if workspace.versions(name)]
-    if not names:
-        raise BadInput(
-            "no project has a series yet",
-            "Start one with `$COMMAND`.",
-            Command("import", "PROJECT", "PATCHES", "--base", "REF"),
-        )
+    names = projects_with_series(workspace)
     if version is None:
         return [context.series(name, None) for name in names]
     version, found = version_name(version), {}
@@ -107,7 +101,7 @@ def _asked_series(context: Context, request: ExportRequest) -> list[tuple[Projec
 def _target(context: Context, request: ExportRequest, project: Project, series: Series) -> _Target:
     """Flags come before the `export` key. Another format must not land in the build's folder."""
     key, root = project.export, context.workspace.root
-    usual = Format(key.format) if key and key.format else None
+    usual = _configured_format(project)
     chosen = _format_for(project, series, request.format or usual)
     is_usual = key and chosen is _format_for(project, series, usual)
     configured = configured_out(root, project, series.version) if is_usual else None
@@ -115,6 +109,10 @@ def _target(context: Context, request: ExportRequest, project: Project, series: 
         _check_branch_request(request, configured)
     out = _destination(root, request.out or configured or root / DEFAULT_FOLDER)
     return _Target(project, series, out, chosen, request.index or bool(key and key.index), out == configured)
+
+
+def _configured_format(project: Project) -> Format | None:
+    return Format(project.export.format) if project.export and project.export.format else None
 
 
 def configured_out(root: Path, project: Project, version: str) -> Path | None:
@@ -234,8 +232,7 @@ def _folders(out: Path, series: Series, layout: Format) -> tuple[Path, Path]:
 
 def configured_folder(root: Path, project: Project, series: Series) -> tuple[Path, Format]:
     """Says where and how a bare `export` writes a series."""
-    key = project.export
-    layout = _format_for(project, series, Format(key.format) if key and key.format else None)
+    layout = _format_for(project, series, _configured_format(project))
     out = configured_out(root, project, series.version) or root / DEFAULT_FOLDER
     return _folders(out, series, layout)[0], layout
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from patchq.git.process import decode, sealed_environment, try_git
+from patchq.git.process import sealed_environment, try_git
 from patchq.git.repository import NoRepository, Repository
 from patchq.model.events import Events
 from patchq.model.exports import Format
@@ -38,7 +38,7 @@ def queues(checkout: Path, root: Path, _events: Events) -> Iterator[Queue | Unkn
 
 def _submodule_queues(checkout: Path, root: Path) -> Iterator[Queue | Unknown]:
     asked = ["config", "-z", "--no-includes", "--file", str(checkout / ".gitmodules"), "--list"]
-    sections = submodule_sections(decode(try_git(asked, sealed_environment()).stdout))
+    sections = submodule_sections(try_git(asked, sealed_environment()).stdout)
     export = ExportConfig(from_root(root, checkout / "patches/{version}"), Format.AM.value)
     for tag in folders_in(checkout / "patches"):
         for folder in folders_in(tag) if tag.name != _THIRD_PARTY else ():

@@ -12,7 +12,7 @@ from patchq.model.series import Series
 from patchq.model.verdicts import CommitInfo, Conflict, ConflictKind, Judgement, Verdict
 from patchq.ops.importing.target import Keys
 from patchq.ops.rebasing.pick_news import later_news
-from patchq.ops.rebasing.pick_origin import CommitPair, Home, PickedChange, commit_change, find_changes
+from patchq.ops.rebasing.pick_origin import CommitPair, PickedChange, ProjectHome, commit_change, find_changes
 from patchq.ops.rebasing.prerequisites import Chain, PrerequisiteSearch
 from patchq.service.context import Context
 from patchq.service.jobs import settling
@@ -194,13 +194,16 @@ class _Picker:
         return replace(judgement, conflicts=tuple(map(explained, judgement.conflicts)))
 
 
-def _homes(session: Session, project: Project, series: Series, submodule: str) -> list[Home]:
+def _homes(session: Session, project: Project, series: Series, submodule: str) -> list[ProjectHome]:
     base = series.base
     if submodule and (path := check_optional_folder(submodule)):
         pin = BaseTree(session, project, base).pin(path, {})
         # A local parent's own copy of the submodule may lack the commit, so its URL is asked.
-        return [Home(pin.upstream.url, None, pin.commit, base.moved)]
-    first = Home(project.url, project.branch, None if base.moved else base.commit, forge=project.forge)
+        return [ProjectHome(pin.upstream.url, None, pin.commit, base.moved)]
+    first = ProjectHome(project.url, project.branch, None if base.moved else base.commit, forge=project.forge)
     if (moved := project.moved_to) is None:
         return [first]
-    return [Home(moved.url, moved.branch, base.commit if base.moved else None, True, moved.subdir), first]
+    return [
+        ProjectHome(moved.url, moved.branch, base.commit if base.moved else None, True, moved.subdir),
+        first,
+    ]

@@ -23,7 +23,7 @@ from patchq.upstream.sources import landing_message, message_of, parent_tree
 
 
 @dataclass(frozen=True)
-class Home:
+class ProjectHome:
     """A repository in which a project's changes may be."""
 
     url: str
@@ -46,7 +46,7 @@ class CommitPair(NamedTuple):
 
 @dataclass(frozen=True)
 class PickedChange:
-    home: Home
+    home: ProjectHome
     start: str
     end: str
     message: Message
@@ -57,7 +57,7 @@ class PickedChange:
         return CommitPair(self.start, self.end)
 
 
-def find_changes(session: Session, homes: Sequence[Home], wanted: str) -> list[PickedChange]:
+def find_changes(session: Session, homes: Sequence[ProjectHome], wanted: str) -> list[PickedChange]:
     """Asks each repository in turn, and fails as the first one did."""
     address = parse_pull_url(wanted)
     number = re.fullmatch(r"#(\d{1,10})|(\d{1,6})", wanted, re.ASCII)
@@ -80,7 +80,7 @@ def find_changes(session: Session, homes: Sequence[Home], wanted: str) -> list[P
     raise failures[0]
 
 
-def _range(session: Session, upstream: Upstream, home: Home, text: str) -> list[PickedChange]:
+def _range(session: Session, upstream: Upstream, home: ProjectHome, text: str) -> list[PickedChange]:
     """A pull request that was merged within the range is one change, as when it is picked by number."""
     ends = re.split(r"\.\.\.?", text)
     if len(ends) != 2 or not all(ends):
@@ -99,7 +99,7 @@ def _range(session: Session, upstream: Upstream, home: Home, text: str) -> list[
     return found
 
 
-def _homes_of(forges: ForgeSettings, address: PullAddress, homes: Sequence[Home]) -> list[Home]:
+def _homes_of(forges: ForgeSettings, address: PullAddress, homes: Sequence[ProjectHome]) -> list[ProjectHome]:
     """A number means something else in every repository, so a URL must name one of the project's."""
     located = [(home, home.location(forges)) for home in homes]
     exact = [home for home, location in located if location and location.repo.lower() == address.repo.lower()]
@@ -112,7 +112,9 @@ def _homes_of(forges: ForgeSettings, address: PullAddress, homes: Sequence[Home]
     )
 
 
-def commit_change(upstream: Upstream, home: Home, commit: Commit, pull: str | None = None) -> PickedChange:
+def commit_change(
+    upstream: Upstream, home: ProjectHome, commit: Commit, pull: str | None = None
+) -> PickedChange:
     parent_tree(upstream, commit)  # refuses the edge of a shallow clone
     if not commit.parents:
         raise BadInput(f"{commit.id[:12]} is the first commit of {home.url}", "Pick a later one.")
@@ -122,7 +124,7 @@ def commit_change(upstream: Upstream, home: Home, commit: Commit, pull: str | No
     return PickedChange(home, commit.parents[0], commit.id, message, UpstreamPlan(pull, commit.id))
 
 
-def _touches(upstream: Upstream, home: Home, start: str, end: str) -> bool:
+def _touches(upstream: Upstream, home: ProjectHome, start: str, end: str) -> bool:
     store = upstream.store
     return (
         not home.subdir
@@ -130,7 +132,7 @@ def _touches(upstream: Upstream, home: Home, start: str, end: str) -> bool:
     )
 
 
-def _pull(upstream: Upstream, home: Home, number: int, url: str | None) -> PickedChange:
+def _pull(upstream: Upstream, home: ProjectHome, number: int, url: str | None) -> PickedChange:
     store, tip = upstream.store, upstream.tip(home.branch)
     if url is None and (found := home.location(upstream.settings.forges)):
         url = found.pull_url(number)

@@ -9,7 +9,7 @@ from patchq.model.project import Project
 from patchq.model.review import CheckResult, Finding, Level, Review, SeriesName
 from patchq.ops.reviewing.check_export import export_findings
 from patchq.ops.reviewing.check_series import SeriesCheck, finding_for
-from patchq.ops.reviewing.diff import Place, contents_at, is_same, projects_of, review_changes
+from patchq.ops.reviewing.diff import SeriesPlace, contents_at, is_same, projects_of, review_changes
 from patchq.ops.versions.lacking import lacking_patches
 from patchq.service.context import Context
 from patchq.upstream.base_tree import upstream_of
@@ -88,7 +88,7 @@ def _contents_since(context: Context, since: str) -> Contents:
 def _has_changed(old: Contents, new: Contents, project: Project, version: str) -> bool:
     if (projects_of(old) or {}).get(project.name) != project or old.map.families != new.map.families:
         return True
-    if not is_same(Place(old, project.name, version), Place(new, project.name, version)):
+    if not is_same(SeriesPlace(old, project.name, version), SeriesPlace(new, project.name, version)):
         return True
     try:
         series = new.series(project.name, version)

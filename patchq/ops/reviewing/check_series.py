@@ -14,7 +14,7 @@ from patchq.model.review import Finding, Level
 from patchq.model.selection import Selection, normal_os
 from patchq.model.series import PatchEntry, Series
 from patchq.ops.reviewing.notes import patch_notes
-from patchq.ops.reviewing.sides import Side, may_generate, mislabelled_base, read_side, stack_side
+from patchq.ops.reviewing.sides import ReviewSide, may_generate, mislabelled_base, read_side, stack_side
 from patchq.patch.hunks import ambiguous_hunks
 from patchq.service.context import Context
 from patchq.service.loading import RESTACK_HINT, Loaded
@@ -79,7 +79,7 @@ class SeriesCheck:
         if text := mislabelled_base(loaded):
             self._add(Level.NOTE, "base", text)
 
-    def _check_files(self, side: Side) -> None:
+    def _check_files(self, side: ReviewSide) -> None:
         for patch in side.patches:
             if error := side.unreadable.get(patch.entry.name):
                 is_missing = patch.entry.file and patch.stored is None
@@ -93,7 +93,7 @@ class SeriesCheck:
                 f"Add `- file: {name}` to {SERIES_FILE}, or delete the file.",
             )
 
-    def _check_fit(self, loaded: Loaded, side: Side) -> None:
+    def _check_fit(self, loaded: Loaded, side: ReviewSide) -> None:
         series = loaded.series
         suspects: list[tuple[str, set[str] | None]] = []  # earlier failures, with their paths if known
         placed = loaded.placed() if loaded.failures else {}

@@ -26,7 +26,7 @@ _DISK = "the files on disk"
 
 
 @dataclass(frozen=True)
-class Place:
+class SeriesPlace:
     """Where a series is found."""
 
     contents: Contents
@@ -37,8 +37,8 @@ class Place:
 @dataclass(frozen=True)
 class Pairing:
     change: PatchChange
-    old: Place | None
-    new: Place | None  # for a removed version: the nearest one that remains
+    old: SeriesPlace | None
+    new: SeriesPlace | None  # for a removed version: the nearest one that remains
 
 
 def diff(context: Context, first: str | None, second: str | None) -> Review:
@@ -96,7 +96,7 @@ def _diff_versions(context: Context, first: str, second: str | None) -> Review:
     if not (second and _names_version(context, second)):
         raise _mixed_kinds()
     (_, old), (_, new) = (context.series(*text.split("@", 1)) for text in (first, second))
-    places = (Place(context.workspace, series.project, series.version) for series in (old, new))
+    places = (SeriesPlace(context.workspace, series.project, series.version) for series in (old, new))
     found = _review_pairing(context, Pairing(PatchChange.MODIFIED, *places), [], consulting=True)
     return Review(old.label, new.label, (found,))
 
@@ -168,7 +168,7 @@ def _setting_changes(prefix: str, was: Mapping[str, str], now: Mapping[str, str]
             )
 
 
-def is_same(old: Place, new: Place) -> bool:
+def is_same(old: SeriesPlace, new: SeriesPlace) -> bool:
     """Says whether the series file and every patch file hold the same bytes."""
     try:
         return len({one.contents.fingerprint(one.project, one.version) for one in (old, new)}) == 1
@@ -177,8 +177,10 @@ def is_same(old: Place, new: Place) -> bool:
 
 
 def _pairings(old: Contents, former: str | None, new: Contents, name: str | None) -> Iterator[Pairing]:
-    before = {version: Place(old, former, version) for version in old.versions(former)} if former else {}
-    after = {version: Place(new, name, version) for version in new.versions(name)} if name else {}
+    before = (
+        {version: SeriesPlace(old, former, version) for version in old.versions(former)} if former else {}
+    )
+    after = {version: SeriesPlace(new, name, version) for version in new.versions(name)} if name else {}
     deleted = [version for version in before if version not in after]
     replaced = set()
     for version, place in after.items():
@@ -206,13 +208,13 @@ def _default_switch(
     was, now = old.default_version(former), new.default_version(name)
     if not (was and now) or was == now or was not in old.versions(former) or now not in new.versions(name):
         return None
-    before, after = Place(old, former, was), Place(new, name, now)
+    before, after = SeriesPlace(old, former, was), SeriesPlace(new, name, now)
     if any(one.new == after and one.old and is_same(one.old, before) for one in pairings):
         return None
     return Pairing(PatchChange.MODIFIED, before, after)
 
 
-def _rebased_from(place: Place) -> str:
+def _rebased_from(place: SeriesPlace) -> str:
     try:
         return place.contents.series(place.project, place.version).rebased_from or ""
     except BadInput:
@@ -236,7 +238,7 @@ def _review_pairing(
     heading = SeriesReview(
         own.project, own.version, pairing.change, other.version if other and is_elsewhere else None
     )
-    found: dict[Place, Series] = {}
+    found: dict[SeriesPlace, Series] = {}
     warnings = []
     for place in filter(None, (pairing.old, pairing.new)):
         try:

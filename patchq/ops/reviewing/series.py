@@ -15,7 +15,7 @@ from patchq.ops.reviewing.keys import key_changes, message_excerpts
 from patchq.ops.reviewing.lines import diff_essence, diff_from_texts, readable, survives
 from patchq.ops.reviewing.matching import likely_heir, match, out_of_order
 from patchq.ops.reviewing.notes import patch_notes, reach_notes
-from patchq.ops.reviewing.sides import Side, may_generate, mislabelled_base, stack_side
+from patchq.ops.reviewing.sides import ReviewSide, may_generate, mislabelled_base, stack_side
 from patchq.ops.reviewing.source import compare_source, heirs
 from patchq.replay.outcome import Outcome
 from patchq.service.context import Context
@@ -29,7 +29,7 @@ class SeriesComparison:
     """Works from the patches' texts, and from their trees too once `consult` has reached upstream."""
 
     def __init__(
-        self, old: Side | None, new: Side | None, projects: list[Project], forges: ForgeSettings
+        self, old: ReviewSide | None, new: ReviewSide | None, projects: list[Project], forges: ForgeSettings
     ) -> None:
         self.old, self.new, self._projects, self._forges = old, new, projects, forges
         self.warnings: list[str] = []

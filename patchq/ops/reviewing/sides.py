@@ -18,7 +18,7 @@ from patchq.workspace.contents import Contents
 
 
 @dataclass(frozen=True)
-class Side:
+class ReviewSide:
     contents: Contents
     project: Project
     series: Series
@@ -30,7 +30,7 @@ class Side:
         return any(entry.stage != BASE_STAGE for entry in self.series.patches)
 
 
-def read_side(contents: Contents, session: Session, series: Series, *, fetching: bool = True) -> Side:
+def read_side(contents: Contents, session: Session, series: Series, *, fetching: bool = True) -> ReviewSide:
     """Without `fetching`, patches kept in other repositories stay empty."""
     patches: dict[str, Patch] = {}
     unreadable: dict[str, PatchqError] = {}
@@ -50,7 +50,7 @@ def read_side(contents: Contents, session: Session, series: Series, *, fetching:
                 if entry.source and error.exit_code == 3:
                     dead[entry.source.url] = error
     ordered = [patches.get(entry.name) or _blank(contents, series, entry) for entry in series.patches]
-    return Side(contents, contents.project(series.project), series, ordered, unreadable)
+    return ReviewSide(contents, contents.project(series.project), series, ordered, unreadable)
 
 
 def _blank(contents: Contents, series: Series, entry: PatchEntry) -> Patch:
@@ -65,7 +65,7 @@ def may_generate(context: Context, projects: Collection[Project]) -> bool:
     return all(context.may_run_stages(project, needed=False) for project in projects)
 
 
-def stack_side(session: Session, side: Side, project: Project, *, generate: bool) -> Loaded:
+def stack_side(session: Session, side: ReviewSide, project: Project, *, generate: bool) -> Loaded:
     """Stacks the readable patches on their base, in the repository that `project` names."""
     patches = [patch for patch in side.patches if patch.entry.name not in side.unreadable]
     base_tree = BaseTree(session, project, side.series.base)

@@ -29,7 +29,7 @@ from patchq.service.checkouts.record import Record, RepositoryRecord, is_vacant,
 from patchq.service.context import Context
 from patchq.upstream.archives.upstream import ArchiveUpstream
 from patchq.upstream.base import Upstream
-from patchq.upstream.cache import digest, exclusive, repository_dir
+from patchq.upstream.cache import folder_lock, repository_dir
 from patchq.upstream.local import LocalUpstream
 from patchq.workspace.contents import Contents
 from patchq.workspace.names import is_path
@@ -39,7 +39,7 @@ Present = Mapping[str, RepositoryRecord]
 
 def alone_in(context: Context, folder: Path) -> AbstractContextManager[None]:
     """Keeps a second run from taking the first one's work for an interrupted one's."""
-    return exclusive(context.settings.cache_dir / "locks" / digest(str(folder))[:32], context.events)
+    return folder_lock(context.settings.cache_dir, folder, context.events)
 
 
 def earlier_checkout(folder: Path, project: str) -> Record | None:

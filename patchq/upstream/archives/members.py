@@ -37,7 +37,7 @@ _DAMAGE = (
 
 
 @dataclass(frozen=True)
-class Member:
+class ArchiveMember:
     name: str
     mode: int  # as in git; 0 for a folder
     size: int = 0
@@ -46,7 +46,7 @@ class Member:
     same_as: str = ""  # the member that a hard link repeats
 
 
-class Refused(Exception):
+class RefusedArchive(Exception):
     pass
 
 
@@ -58,7 +58,7 @@ def unpack(file: Path, shown: str, git_dir: Path, message: str, progress: Callab
             files = _without_top_folder(members, _layout(members))
             _check_links({path: members[n - 1].link for path, (mode, n) in files.items() if mode == _LINK})
             return pack_snapshot(git_dir, _blobs(members, files, progress), files, message)
-    except Refused as refusal:
+    except RefusedArchive as refusal:
         raise BadInput(
             f"the archive {shown} is refused: {refusal}", "Check that it is the right file."
         ) from None
@@ -73,7 +73,7 @@ def unpack(file: Path, shown: str, git_dir: Path, message: str, progress: Callab
 
 
 @contextmanager
-def _members(file: Path) -> Iterator[Iterable[Member]]:
+def _members(file: Path) -> Iterator[Iterable[ArchiveMember]]:
     with file.open("rb") as stream:
         if stream.peek(2).startswith(b"PK") and zipfile.is_zipfile(file):
             with zipfile.ZipFile(stream) as archive:
@@ -83,16 +83,18 @@ def _members(file: Path) -> Iterator[Iterable[Member]]:
                 yield _tar_members(tar)
 
 
-def _tar_members(tar: tarfile.TarFile) -> Iterator[Member]:
+def _tar_members(tar: tarfile.TarFile) -> Iterator[ArchiveMember]:
     for info in tar:
         if info.issym():
             yield _link(info.name, info.linkname)
         elif info.islnk():
-            yield Member(info.name, _FILE, same_as=info.linkname)
+            yield ArchiveMember(info.name, _FILE, same_as=info.linkname)
         elif info.isreg():
-            yield Member(info.name, _mode(info.mode), info.size, partial(tar.extractfile, info))
+            yield ArchiveMember(info.name, _mode(info.mode), info.size, partial(tar.extractfile, info))
         else:
-            yield Member(info.name, 0)  # like an empty folder, a device or a pipe has no place in a tree
+            yield ArchiveMember(
+                info.name, 0
+            )  # like an empty folder, a device or a pipe has no place in a tree
     # tarfile takes a cut or a damaged header for the end. Only the rest of the stream tells them apart.
     assert tar.fileobj
     tar.fileobj.seek(tar.offset)
@@ -101,32 +103,34 @@ def _tar_members(tar: tarfile.TarFile) -> Iterator[Member]:
         raise tarfile.ReadError("it is truncated or damaged")
 
 
-def _zip_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Member:
+def _zip_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> ArchiveMember:
     mode = info.external_attr >> 16
     name = info.filename.replace("\\", "/")  # as some Windows programs write it
     if stat.S_ISLNK(mode):
         with archive.open(info) as content:
             return _link(name, decode(content.read(_LONGEST_LINK)))
-    return Member(name, 0 if name.endswith("/") else _mode(mode), info.file_size, partial(archive.open, info))
+    return ArchiveMember(
+        name, 0 if name.endswith("/") else _mode(mode), info.file_size, partial(archive.open, info)
+    )
 
 
-def _link(name: str, target: str) -> Member:
-    return Member(name, _LINK, len(encode(target)), partial(BytesIO, encode(target)), target)
+def _link(name: str, target: str) -> ArchiveMember:
+    return ArchiveMember(name, _LINK, len(encode(target)), partial(BytesIO, encode(target)), target)
 
 
 def _mode(bits: int) -> int:
     return _PROGRAM if bits & stat.S_IXUSR else _FILE
 
 
-def _within_limits(found: Iterable[Member]) -> list[Member]:
+def _within_limits(found: Iterable[ArchiveMember]) -> list[ArchiveMember]:
     members, size = [], 0
     for member in found:
         members.append(member)
         size += member.size
         if size > MOST_BYTES:
-            raise Refused(f"it unpacks to more than the limit of {MOST_BYTES / 2**30:g} GiB")
+            raise RefusedArchive(f"it unpacks to more than the limit of {MOST_BYTES / 2**30:g} GiB")
         if len(members) > MOST_MEMBERS:
-            raise Refused(f"it has more than the limit of {MOST_MEMBERS:,} members")
+            raise RefusedArchive(f"it has more than the limit of {MOST_MEMBERS:,} members")
         _path(member.name)
     return members
 
@@ -136,31 +140,33 @@ def _path(name: str) -> str:
     parts = [part for part in name.split("/") if part not in ("", ".")]
     in_repository = ".git" in parts and ".." not in parts and not name.startswith("/")
     if not in_repository and (reason := why_unsafe(name)):
-        raise Refused(f"its member {name!r} {reason}")
+        raise RefusedArchive(f"its member {name!r} {reason}")
     return "" if in_repository else "/".join(parts)
 
 
-def _layout(members: list[Member]) -> dict[str, tuple[int, int]]:
+def _layout(members: list[ArchiveMember]) -> dict[str, tuple[int, int]]:
     """Gives each path's mode, and the number of the member with its content. A later member wins."""
     files: dict[str, tuple[int, int]] = {}
     for number, member in enumerate(members, 1):
         if not member.mode or not (path := _path(member.name)):
             continue
         if member.same_as and _path(member.same_as) not in files:
-            raise Refused(f"its member {member.name!r} is a hard link to {member.same_as!r}, which it lacks")
+            raise RefusedArchive(
+                f"its member {member.name!r} is a hard link to {member.same_as!r}, which it lacks"
+            )
         files[path] = files[_path(member.same_as)] if member.same_as else (member.mode, number)
     for folder in {posixpath.dirname(path) for path in files}:
         while folder and folder not in files:
             folder = posixpath.dirname(folder)
         if folder:
-            raise Refused(f"it has members below {folder!r}, which is a link or a file")
+            raise RefusedArchive(f"it has members below {folder!r}, which is a link or a file")
     if not files:
-        raise Refused("it holds no files")
+        raise RefusedArchive("it holds no files")
     return files
 
 
 def _without_top_folder(
-    members: list[Member], files: dict[str, tuple[int, int]]
+    members: list[ArchiveMember], files: dict[str, tuple[int, int]]
 ) -> dict[str, tuple[int, int]]:
     tops = {path.partition("/")[0] for member in members if (path := _path(member.name))}
     if len(tops) > 1 or tops & files.keys():
@@ -171,7 +177,7 @@ def _without_top_folder(
 def _check_links(links: dict[str, str]) -> None:
     for path, target in links.items():
         if _leaves_tree(path, links):
-            raise Refused(f"its link {path!r} leads outside the tree, to {target!r}")
+            raise RefusedArchive(f"its link {path!r} leads outside the tree, to {target!r}")
 
 
 def _leaves_tree(path: str, links: dict[str, str]) -> bool:
@@ -194,7 +200,7 @@ def _leaves_tree(path: str, links: dict[str, str]) -> bool:
 
 
 def _blobs(
-    members: list[Member], files: dict[str, tuple[int, int]], progress: Callable[[str], None]
+    members: list[ArchiveMember], files: dict[str, tuple[int, int]], progress: Callable[[str], None]
 ) -> Iterator[Blob]:
     numbers = sorted({number for _, number in files.values()})  # in order, since a stream can't go back
     for done, number in enumerate(numbers):

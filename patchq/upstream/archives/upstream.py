@@ -135,7 +135,7 @@ class ArchiveUpstream(Upstream):
         return self._history.first_release_with(commit) if self._open_history else None
 
     def want_blobs(self, blobs: Iterable[str]) -> set[str]:
-        missing = {blob for blob in set(blobs) if not self.store.has(blob)}
+        missing = self._absent(blobs)
         return self._history.want_blobs(missing) if missing and self._open_history else missing
 
     def _missing_blob_hint(self) -> str:

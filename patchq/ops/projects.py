@@ -1,0 +1,36 @@
+"""What the commands that cover a whole workspace share."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from patchq.git.repository import NoRepository
+from patchq.model.commands import Command
+from patchq.model.errors import BadInput, ExternalFailure, PatchqError
+from patchq.workspace.workspace import Workspace
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+
+def projects_with_series(workspace: Workspace) -> list[str]:
+    if names := [name for name in workspace.map.projects if workspace.versions(name)]:
+        return names
+    raise BadInput(
+        "no project has a series yet",
+        "Start one with `$COMMAND`.",
+        Command("import", "PROJECT", "PATCHES", "--base", "REF"),
+    )
+
+
+def map_in_threads(step: Callable[[Item], Value], items: Iterable[Item], at_once: int) -> list[Value]:
+    pool = ThreadPoolExecutor(at_once)
+    try:
+        return list(pool.map(step, items))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a fetch
+
+
+def exit_code_of(error: PatchqError) -> int:
+    """Among several projects, a clone that is gone counts as an upstream that can't be reached."""
+    return ExternalFailure.exit_code if isinstance(error, NoRepository) else error.exit_code
