@@ -55,10 +55,11 @@ def _reader(kind: Any) -> Reader:
         return lambda data: kind(data)
     if not (issubclass(kind, tuple) or dataclasses.is_dataclass(kind)):
         return partial(_checked, kind)
-    fields = {name: _reader(field) for name, field in get_type_hints(kind).items()}
+    # They are looked at only when a value comes, since a field may be of this very type.
+    fields = cache(lambda: {name: _reader(field) for name, field in get_type_hints(kind).items()})
     if issubclass(kind, tuple):
-        return lambda data: kind(*(read(item) for read, item in zip(fields.values(), data, strict=True)))
-    return lambda data: kind(**{name: fields[name](item) for name, item in data.items()})
+        return lambda data: kind(*(read(item) for read, item in zip(fields().values(), data, strict=True)))
+    return lambda data: kind(**{name: fields()[name](item) for name, item in data.items()})
 
 
 def _union_reader(kinds: tuple[Any, ...]) -> Reader:
