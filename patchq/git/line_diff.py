@@ -34,6 +34,18 @@ def line_edits(old: bytes, new: bytes) -> list[Edit]:
     return edits
 
 
+def rough_edit(old: bytes, new: bytes) -> Edit:
+    """Spans all of `line_edits` and some lines more, and takes no diff."""
+    head, tail = _shared_ends(old, new)
+    start = old.count(b"\n", 0, head)
+    end, new_end = (start + _count_lines(text, head, len(text) - tail) for text in (old, new))
+    return Edit(start, end, start, new_end)
+
+
+def _count_lines(text: bytes, start: int, end: int) -> int:
+    return text.count(b"\n", start, end) + (start < end and not text.endswith(b"\n", start, end))
+
+
 def _differing_parts(old: bytes, new: bytes, offset: int) -> Iterator[tuple[int, bytes, bytes]]:
     """Gives each part's place in the old text, and its two sides."""
     if old == new:

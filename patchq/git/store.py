@@ -29,7 +29,9 @@ MARKER_SIZE = 91
 
 _MOST_BYTES_HELD = 16 << 20
 _KINDS = {1: "commit", 2: "tree", 3: "blob", 4: "tag"}
-_AUTHOR = re.compile(rb"^author (.*?) ?<([^>\n]*)> ?(.*)$", re.MULTILINE)
+_AUTHOR = re.compile(rb"\nauthor (.*?) ?<([^>\n]*)> ?(.*)")
+_ENCODING = re.compile(rb"\nencoding (.+)")
+_PARENT = re.compile(rb"\nparent ([0-9a-f]{40})(?=\n|$)")
 
 
 class ObjectScope(Enum):
@@ -154,15 +156,14 @@ class Store:
 
     def commit(self, commit_id: str) -> Commit:
         head, _, message = self.read(commit_id).partition(b"\n\n")
-        author = _AUTHOR.search(head)
-        declared = re.search(rb"^encoding (.+)$", head, re.MULTILINE)
+        author, declared = _AUTHOR.search(head), _ENCODING.search(head)
         encoding = declared[1].decode("ascii", "replace") if declared else "utf8"
-        name, email, time = (_text(part, encoding) for part in (author.groups() if author else [b""] * 3))
-        parents = re.findall(rb"^parent ([0-9a-f]{40})$", head, re.MULTILINE)
+        name, email, time = [_text(part, encoding) for part in (author.groups() if author else [b""] * 3)]
+        parents = [] if commit_id in self.shallow else _PARENT.findall(head)
         return Commit(
             CommitId(commit_id),
             TreeId(head[5:45].decode()),
-            () if commit_id in self.shallow else tuple(CommitId(parent.decode()) for parent in parents),
+            tuple([CommitId(parent.decode()) for parent in parents]),
             name,
             email,
             time,

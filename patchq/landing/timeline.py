@@ -111,11 +111,11 @@ class Follower:
             return _Track(self._locate(step.version), track.timeline.then(Happening.UNREADABLE, step))
         place = None
         if track.place.window and step.old and (new := self._blobs.text_of(step.new)):
-            edits = self._blobs.edits(step.old.id, new)
-            place = place_after(self._blobs, self._hunk, track.place, edits, new)
             # A diff may give the function's lines to a copy of it, and touch nothing but the headings.
-            start, end = track.place.span
-            if place and not edits_touching(edits, (start - self._lines_to_heading, end)):
+            near = track.place.span[0] - self._lines_to_heading, track.place.span[1]
+            edits = self._blobs.edits_near(step.old.id, new, near)
+            place = place_after(self._blobs, self._hunk, track.place, edits, new)
+            if place and not edits_touching(edits, near):
                 return _Track(place, track.timeline)
         place = self._in_own_function(place, step.new) if place else self._locate(step.version)
         if (

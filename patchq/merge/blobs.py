@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from operator import itemgetter
 from typing import Generic, TypeVar
 
-from patchq.git.line_diff import Edit, line_edits
+from patchq.git.line_diff import Edit, line_edits, rough_edit
 from patchq.git.store import Store
 from patchq.model.objects import EMPTY_BLOB, FILE, Entry
 
@@ -150,6 +150,7 @@ class BlobCache:
         self.data = data = _Recent(lambda blob: (raw := store.read(blob), len(raw)), _CACHED_DATA).get
         self.lines = _Recent(lambda blob: (split_lines(raw := data(blob)), len(raw)), _CACHED_LINES).get
         self._edits: dict[tuple[str, str], list[Edit]] = {}
+        self._rough: dict[tuple[str, str], Edit] = {}
         self._binary: dict[str, bool] = {}
 
     def write(self, lines: Lines) -> Entry:
@@ -174,6 +175,15 @@ class BlobCache:
         if (old, new) not in self._edits:
             self._edits[old, new] = line_edits(self.data(old), self.data(new))
         return self._edits[old, new]
+
+    def edits_near(self, old: str, new: str, span: Span) -> list[Edit]:
+        """Gives edits that are exact where they touch `span`. Most commits change another part of a file."""
+        if (old, new) in self._edits or EMPTY_BLOB in (old, new) or old == new:
+            return self.edits(old, new)
+        if (old, new) not in self._rough:
+            self._rough[old, new] = rough_edit(self.data(old), self.data(new))
+        rough = self._rough[old, new]
+        return self.edits(old, new) if touches(rough[:2], span) else [rough]
 
     def set_edits(self, old: str, new: str, edits: list[Edit]) -> None:
         """Fixes how two blobs line up, for a caller that made one from the other."""

@@ -125,7 +125,7 @@ def _series_status(
     if known := load_saved(context.settings.cache_dir, SeriesStatus, inputs):
         upstream_with(session, project, series.base).warn_if_tag_moved(series)
         return known
-    from patchq.service.patch_texts import start_history_walk
+    from patchq.service.early_walk import start_history_walk
 
     remarks = events.remarks
     start_history_walk(context.workspace, session, project, series, tip)

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from patchq.model.errors import BadInput
 from patchq.model.series import DroppedPatch, PatchEntry, Series
-from patchq.upstream.sources import only_patch
 from patchq.workspace.contents import Contents
 from patchq.workspace.layout import SERIES_FILE
 
@@ -45,6 +44,8 @@ def on_record(contents: Contents, old: Series, new: Series, label: str) -> Serie
 
 
 def _subject(contents: Contents, series: Series, entry: PatchEntry) -> str:
+    from patchq.upstream.sources import only_patch  # a rebase starts its walk before the reader loads
+
     with suppress(BadInput):
         return only_patch(contents.patch_bytes(series, entry), entry.name).message.subject
     return ""

@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -24,6 +25,7 @@ from patchq.workspace.series_file import read_series
 from patchq.workspace.versions import is_prerelease, release_of, version_key
 
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
+_PLAIN_NAME = re.compile(r"\w[\w.+-]*")
 _VERSION_DEPTH = 2  # series/PROJECT/VERSION
 
 
@@ -44,11 +46,20 @@ class DiskFiles:
     def locate(self, path: str) -> Path:
         """The place of `path` on disk, unless a link takes it out of the workspace."""
         place = self._root / path
-        if not (self._holds(place.parent) and self._holds(place)):
+        if not (self._is_plain(path) or (self._holds(place.parent) and self._holds(place))):
             raise BadInput(
                 f"{path} leaves the workspace through a symbolic link", "Replace the link with a copy."
             )
         return place
+
+    def _is_plain(self, path: str) -> bool:
+        """Spares resolving the whole path for each of a long series' files."""
+        place = str(self._root)
+        for name in path.split("/"):
+            place = f"{place}/{name}"
+            if not _PLAIN_NAME.fullmatch(name) or _may_be_link(place):
+                return False
+        return True
 
     def _holds(self, place: Path) -> bool:
         real = Path(os.path.realpath(place))
@@ -74,6 +85,14 @@ class DiskFiles:
             if folder.count("/") > _VERSION_DEPTH and place.is_symlink():
                 return []  # a walk through a version's subfolders must not loop or leave
             return sorted(child.name for child in place.iterdir()) if place.is_dir() else []
+
+
+def _may_be_link(place: str) -> bool:
+    try:
+        status = os.lstat(place)
+    except OSError as error:
+        return error.errno != errno.ENOENT
+    return stat.S_ISLNK(status.st_mode) or bool(getattr(status, "st_reparse_tag", 0))  # Windows' junctions
 
 
 class Contents:

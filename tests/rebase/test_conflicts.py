@@ -248,7 +248,9 @@ def test_a_settling_step_replays_once_and_a_wrong_name_not_at_all(patchq, upstre
     upstream.commit("Clash", {name: numbered(n5="theirs") for name in "abc"}, tag="v2")
     patchq("rebase", "lib", "--onto", "v2", code=1)
     replays, replay_on = [], attempt.replay_on
-    monkeypatch.setattr(attempt, "replay_on", lambda *args: replays.append(args) or replay_on(*args))
+    monkeypatch.setattr(
+        attempt, "replay_on", lambda *args, **more: replays.append(args) or replay_on(*args, **more)
+    )
     for answer, code, expected in [
         ("--drop nothing", 2, 0),
         ("--drop fix-c --keep fix-b", 2, 1),

@@ -25,11 +25,11 @@ from patchq.ops.bumping.waiting import (
 )
 from patchq.ops.projects import exit_code_of, map_in_threads, projects_with_series
 from patchq.service.context import Context
+from patchq.service.early_walk import start_history_walk
 from patchq.service.jobs import settling
 from patchq.service.jobs.job import Job
 from patchq.service.jobs.pending import PendingStore
 from patchq.service.jobs.plans import JobPlan, commit
-from patchq.service.patch_texts import start_history_walk
 from patchq.upstream.base_tree import upstream_with
 from patchq.upstream.session import Session
 

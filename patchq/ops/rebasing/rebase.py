@@ -9,9 +9,9 @@ from patchq.model.project import Project
 from patchq.model.rebasing import Answers, Destination
 from patchq.model.series import Base, Series
 from patchq.service.context import Context
+from patchq.service.early_walk import start_history_walk
 from patchq.service.jobs.job import Job
 from patchq.service.jobs.overwriting import own_patches
-from patchq.service.patch_texts import start_history_walk
 from patchq.service.writing import changing
 from patchq.upstream.base_tree import names_release, upstream_of
 from patchq.upstream.latest import LATEST, latest_ref

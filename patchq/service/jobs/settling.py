@@ -6,9 +6,10 @@ from pathlib import Path
 
 from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput
-from patchq.model.rebasing import Answers
+from patchq.model.rebasing import Action, Answers
 from patchq.model.results import Done, RebaseResult
 from patchq.service.context import Context
+from patchq.service.early_walk import start_history_walk
 from patchq.service.jobs import accepting, deciding, taking_up
 from patchq.service.jobs.attempt import Attempt
 from patchq.service.jobs.job import Job
@@ -54,7 +55,15 @@ def plan_on(context: Context, project: str, answers: Answers) -> JobPlan:
     store = PendingStore(context.workspace, context.workspace.project(project).name)
     if answers.mergetool:
         Workplace(context, store, _require(store)).run_mergetool()
-    return context.run(lambda session: _advance(context, session, store, _require(store), answers))
+
+    def step(session: Session) -> JobPlan:
+        pending, workspace = _require(store), context.workspace
+        if pending.job.action is Action.REBASE:
+            series = workspace.series(store.project, pending.job.from_version)
+            start_history_walk(workspace, session, workspace.project(project), series, pending.job.onto)
+        return _advance(context, session, store, pending, answers)
+
+    return context.run(step)
 
 
 def checkout_of(context: Context, project: str) -> CheckoutPlace | None:
