@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 import sys
 import tempfile
 
@@ -7,6 +8,7 @@ import pytest
 
 from tests.support.cli import Patchq
 from tests.support.repo import Repo
+from tests.support.sandbox import free_sandbox
 
 MEMORY_FOLDER = "/dev/shm"
 ROOM_NEEDED = 2 * 2**30
@@ -26,10 +28,26 @@ def pytest_collection_finish():
     gc.set_threshold(50_000)
 
 
+@pytest.fixture
+def sandbox(request, tmp_path_factory):
+    """Holds the test's folders, and stays if the test fails."""
+    folder, failures = free_sandbox(tmp_path_factory.getbasetemp()), request.session.testsfailed
+    folder.mkdir()
+    yield folder
+    if request.session.testsfailed == failures:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture
+def tmp_path(sandbox):
+    (folder := sandbox / "files").mkdir()
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def sealed_environment(tmp_path_factory, monkeypatch):
+def sealed_environment(sandbox, monkeypatch):
     """Keeps the machine's git config, identity, tokens, proxies and cache out of every test."""
-    home = tmp_path_factory.mktemp("home")
+    (home := sandbox / "home").mkdir()
     for name in list(os.environ):
         if name.upper().endswith("_PROXY") or name.startswith(
             ("GIT_", "GH_", "GITHUB_", "GITEA_", "PATCHQ_")

@@ -16,16 +16,22 @@ from patchq.model.commands import Command
 from tests.support.cli import environment
 from tests.support.direct import carry
 from tests.support.repo import numbered
+from tests.support.sandbox import built_once
 
 
 @pytest.fixture
-def space(patchq, upstream):
+@built_once
+def series(patchq, upstream):
     """A series with a patch that lands, one that conflicts and one that applies."""
     upstream.commit("Start", {name: numbered() for name in "abc"}, tag="v1")
     patches = {"fine": {"a": numbered(n5="a")}, "landed": {"b": numbered(n5="b")}}
     carry(patchq.start(upstream.url), upstream, patches | {"clash": {"c": numbered(n5="ours")}})
     upstream.commit("Take it", patches["landed"], tag="v2")
     upstream.commit("Clash", {"c": numbered(n5="theirs")}, tag="v3")
+
+
+@pytest.fixture
+def space(patchq, series):
     return open_workspace(str(patchq.root))
 
 
@@ -59,6 +65,12 @@ def assert_same(data, value):
         assert str(value) == str(data) or not (data or value)
 
 
+@pytest.fixture
+@built_once
+def second_version(space):
+    space.rebase("lib", onto="v2")
+
+
 @pytest.mark.parametrize(
     ("command", "options"),
     [
@@ -74,8 +86,7 @@ def assert_same(data, value):
         ("pr lib fine", {"dry_run": True}),
     ],
 )
-def test_results_have_the_fields_of_the_json(space, patchq, command, options):
-    space.rebase("lib", onto="v2")
+def test_results_have_the_fields_of_the_json(space, second_version, patchq, command, options):
     name, *arguments = command.split()
     flags = [
         f"--{key.replace('_', '-')}" + ("" if value is True else f"={value}")

@@ -8,6 +8,7 @@ import typer
 from patchq.cli.main import application
 from tests.support.direct import carry
 from tests.support.repo import numbered
+from tests.support.sandbox import built_once
 
 ARGUMENTS = {
     "add": "other --url ../upstream",
@@ -29,13 +30,18 @@ ARGUMENTS = {
 }
 
 
-@pytest.mark.parametrize(
-    "command", sorted(typer.main.get_command(application([])).commands.keys() - {"demo", "migrate"})
-)
-def test_a_command_runs(patchq, upstream, command):
+@pytest.fixture
+@built_once
+def series(patchq, upstream):
     upstream.commit("Start", {"a.txt": numbered()}, tag="v1")
     carry(patchq, upstream, {"one": {"one.txt": "1\n"}, "two": {"two.txt": "2\n"}})
     upstream.commit("Go on", {"a.txt": numbered(n5="new")}, tag="v2")
+
+
+@pytest.mark.parametrize(
+    "command", sorted(typer.main.get_command(application([])).commands.keys() - {"demo", "migrate"})
+)
+def test_a_command_runs(patchq, upstream, series, command):
     if command in ("copy", "diff"):
         carry(patchq, upstream, {"three": {"three.txt": "3\n"}}, version="other")
     if command == "save":

@@ -9,11 +9,13 @@ from patchq.workspace.workspace import Workspace
 from tests.support.cli import COMMAND, environment
 from tests.support.direct import carry
 from tests.support.repo import numbered
+from tests.support.sandbox import built_once
 
 DRY_RUN = ("rebase", "lib", "--onto", "main", "--dry-run")
 
 
 @pytest.fixture(autouse=True)
+@built_once
 def series(patchq, upstream):
     upstream.commit("Start", {"a.txt": numbered()}, tag="v1")
     carry(patchq.start(upstream.url), upstream, {"fix": {"a.txt": numbered(n10="ours")}})

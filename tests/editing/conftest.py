@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from tests.support.repo import Repo, numbered
+from tests.support.sandbox import built_once
 
 GENERATOR = """\
 from pathlib import Path
@@ -59,6 +60,7 @@ def base(upstream):
 
 
 @pytest.fixture
+@built_once
 def three(patchq, upstream, base, work):
     """Checks out the patches one, two and three."""
     patches = {
@@ -72,6 +74,7 @@ def three(patchq, upstream, base, work):
 
 
 @pytest.fixture
+@built_once
 def dep(upstream, base, tmp_path):
     """Tags v2, which has the submodules dep and other."""
     for name in ("other", "dep"):

@@ -5,9 +5,11 @@ import pytest
 from tests.editing.conftest import entries
 from tests.support.cli import verdicts
 from tests.support.repo import Repo, numbered
+from tests.support.sandbox import built_once
 
 
 @pytest.fixture
+@built_once
 def series(patchq, upstream, base):
     patchq.start(upstream.url).carry(upstream, "v1", {"one": {"a.txt": numbered(n5="one")}})
 

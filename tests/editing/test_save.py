@@ -3,6 +3,7 @@ import pytest
 from tests.editing.conftest import STAGES, edit, entries, rebase, series_of
 from tests.support.cli import Patchq
 from tests.support.repo import Repo, numbered
+from tests.support.sandbox import built_once
 
 LINUX = {"os": ["linux"]}
 
@@ -80,6 +81,7 @@ def test_a_split_keeps_the_keys_and_an_insertion_takes_no_name(patchq, upstream,
 
 
 @pytest.fixture
+@built_once
 def selected(patchq, upstream, base, work):
     """Checks out common and mine, between which the series has theirs."""
     last = patchq.carry(upstream, "v1", {"common": {"a.txt": numbered(n5="common")}})

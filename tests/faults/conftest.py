@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from tests.faults import faulty_cli
-from tests.faults.states import capture, put_back
 from tests.support.cli import environment
+from tests.support.states import capture, put_back
 
 INTERRUPTED = 130
 

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import patchq
 from patchq.cli.main import main
-from tests.faults.states import capture
+from tests.support.states import capture
 
 CRASHED = 72
 UNFINISHED = (".tmp", ".part", ".old", ".new", "lock")  # files that nobody reads before they are whole

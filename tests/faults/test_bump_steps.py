@@ -17,9 +17,7 @@ def test_a_fault_at_each_step(patchq, tmp_path, faults, case, fault):
         patchq("bump", code=1)
         projects.resolve("a")
 
-    def state():
-        return {path: data for path, data in patchq.files(".").items() if not path.startswith(".patchq/")}
-
+    state = patchq.tracked_files
     faults.begin()
     old = state()
     if case == "stop":

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.direct import carry
 from tests.support.repo import numbered
+from tests.support.sandbox import built_once
 
 WORK_FILE = ".patchq/rebase/lib/work/a.txt"
 COMMANDS = {
@@ -19,9 +20,9 @@ COMMANDS = {
 }
 
 
-@pytest.mark.parametrize("fault", ["kill", "disk"])
-@pytest.mark.parametrize("name", COMMANDS)
-def test_a_fault_at_each_step(patchq, upstream, faults, name, fault):
+@pytest.fixture
+@built_once
+def series(patchq, upstream):
     upstream.commit("Start", {"a.txt": numbered()}, tag="v1")
     carry(
         patchq,
@@ -30,13 +31,16 @@ def test_a_fault_at_each_step(patchq, upstream, faults, name, fault):
     )
     upstream.commit("Context", {"a.txt": numbered(n8="context")}, tag="v2")
     upstream.commit("Clash", {"a.txt": numbered(n10="theirs")}, tag="v3")
+
+
+@pytest.mark.parametrize("fault", ["kill", "disk"])
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_fault_at_each_step(patchq, series, faults, name, fault):
     if name == "continue":
         patchq(*COMMANDS["stop"], code=1)
         (patchq.root / WORK_FILE).write_text(numbered(n10="both"))
 
-    def state():
-        return {path: data for path, data in patchq.files(".").items() if not path.startswith(".patchq/")}
-
+    state = patchq.tracked_files
     faults.begin()
     old, usual_code, new = state(), patchq(*COMMANDS[name], code=None).returncode, state()
     assert (usual_code, new == old) == ((1, True) if name == "stop" else (0, False))

@@ -10,9 +10,11 @@ from patchq.ops.rebasing import prerequisites
 from tests.editing.conftest import STAGES, base, consent, entries, series_of  # noqa: F401
 from tests.support.cli import verdicts
 from tests.support.repo import Repo, numbered
+from tests.support.sandbox import built_once
 
 
 @pytest.fixture(autouse=True)
+@built_once
 def series(patchq, upstream, base):  # noqa: F811
     patchq.start(upstream.url, extra=STAGES).carry(
         upstream, "v1", {"own": {"b.txt": numbered(word="row", n5="own")}}

@@ -7,6 +7,7 @@ import pytest
 from tests.editing.conftest import entries, series_of
 from tests.support.cli import Patchq, verdicts
 from tests.support.repo import numbered
+from tests.support.sandbox import built_once
 
 ONTO = ("rebase", "lib", "--onto", "v2")
 ADDED = [f"configure_device(handle, option_{n}, value_{n});" for n in range(8)]
@@ -14,6 +15,7 @@ SUBJECTS = ["pin", "clash-one", "clash-two", "alike", "=cmd|' /C calc'!A0", "pla
 
 
 @pytest.fixture(autouse=True)
+@built_once
 def origins(patchq, upstream):
     files = {name: numbered(word=name) for name in "abc"}
     upstream.commit("Start", files | {"version.txt": "1.0.0\n"}, tag="v1")

@@ -6,6 +6,7 @@ from patchq.service.jobs import attempt
 from tests.support.cli import verdicts
 from tests.support.direct import carry, dry_run, verdicts_of
 from tests.support.repo import numbered
+from tests.support.sandbox import built_once
 
 ONTO = ("rebase", "lib", "--onto", "v2")
 CONTINUE = ("rebase", "lib", "--continue")
@@ -18,6 +19,7 @@ def base(upstream):
 
 
 @pytest.fixture
+@built_once
 def stopped(patchq, upstream):
     """Stops a rebase at one conflict, and gives the file that has it."""
     carry(patchq, upstream, {"fix": {"a.txt": numbered(n10="ours")}, "clean": {"new.txt": "new\n"}})

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.direct import carry
 from tests.support.repo import Repo, numbered
+from tests.support.sandbox import built_once
 
 ONTO = ("rebase", "lib", "--onto", "v2")
 CONTINUE = ("rebase", "lib", "--continue")
@@ -27,6 +28,7 @@ def work(tmp_path):
 
 
 @pytest.fixture
+@built_once
 def stopped(patchq, upstream):
     upstream.commit("Start", FILES, tag="v1")
     carry(patchq, upstream, PATCHES)
@@ -35,6 +37,7 @@ def stopped(patchq, upstream):
 
 
 @pytest.fixture
+@built_once
 def pending(patchq, stopped, work):
     patchq("checkout", "lib", work.path, "--pending")
     return work

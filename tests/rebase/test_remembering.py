@@ -8,6 +8,7 @@ import pytest
 from tests.support.cli import Patchq, verdicts
 from tests.support.direct import carry
 from tests.support.repo import numbered
+from tests.support.sandbox import built_once
 
 ONTO = ("rebase", "lib", "--onto", "v2")
 CONTINUE = ("rebase", "lib", "--continue")
@@ -16,6 +17,7 @@ TASKS = ".vscode/tasks.json"
 
 
 @pytest.fixture
+@built_once
 def work(patchq, upstream):
     upstream.commit("Start", {"a.txt": numbered(), "b.txt": numbered(word="row"), TASKS: "{}\n"}, tag="v1")
     carry(patchq, upstream, {"one": {"a.txt": numbered(n10="ours")}, "two": {"b.txt": "ours\n"}})

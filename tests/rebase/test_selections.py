@@ -5,6 +5,7 @@ from patchq.model.series import PatchEntry
 from tests.support.cli import verdicts
 from tests.support.direct import carry
 from tests.support.repo import numbered
+from tests.support.sandbox import built_once
 
 
 @pytest.mark.parametrize(
@@ -55,6 +56,7 @@ def test_keys_that_would_join_two_alternatives_are_refused(patchq, upstream):
 
 
 @pytest.fixture
+@built_once
 def shared_hunk(patchq, upstream):
     """A patch for one arch, and on a branch another that makes the same edit and one more."""
     upstream.commit("Start", {"a.txt": numbered()}, tag="v1")

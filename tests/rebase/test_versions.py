@@ -2,9 +2,11 @@ import pytest
 
 from tests.support.direct import carry
 from tests.support.repo import numbered
+from tests.support.sandbox import built_once
 
 
 @pytest.fixture(autouse=True)
+@built_once
 def series(patchq, upstream):
     upstream.commit("Start", {"a.txt": numbered()}, tag="v1")
     carry(

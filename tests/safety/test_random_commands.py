@@ -16,9 +16,10 @@ import pytest
 from patchq.model.errors import BadInput
 from patchq.service.jobs.pending import PendingStore
 from patchq.workspace.workspace import Workspace
-from tests.faults.states import capture, put_back
 from tests.support.direct import carry
 from tests.support.repo import IDENTITY, Repo, numbered
+from tests.support.sandbox import built_once
+from tests.support.states import capture, put_back
 
 SEEDS = int(os.environ.get("PROPERTY_SEEDS", "24"))
 GROUPS = 4
@@ -231,6 +232,7 @@ class Person:
 
 
 @pytest.fixture
+@built_once
 def work(patchq, upstream, tmp_path):
     """Gives the workspace two branches, of which `other` has a second version, and makes a checkout."""
     upstream.commit("Start", {f"{name}.txt": numbered() for name in "abcd"}, tag="v1")

@@ -1,6 +1,7 @@
 """Runs the real command line in a workspace: in this process, unless a test is about the process."""
 
 import io
+import itertools
 import json
 import os
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from patchq.cli.main import run_command
+from tests.support.states import capture
 
 PROJECT_ROOT = Path(__file__).resolve().parents[2]
 COMMAND = [sys.executable, "-m", "patchq"]
@@ -41,7 +43,6 @@ class Patchq:
     def __init__(self, root):
         self.root = Path(root)
         self.root.mkdir(parents=True, exist_ok=True)
-        self._queues = 0
 
     def __call__(self, *args, code=0, env=None, spawn=False):
         """Checks the exit code, unless `code` is None, and that there is no traceback."""
@@ -65,8 +66,8 @@ class Patchq:
 
     def queue(self, upstream, base, patches):
         """Commits `{subject: files}` on `base`. Gives a folder of their patches, and the last commit."""
-        self._queues += 1
-        folder = self.root.parent / f"{self.root.name}-queue-{self._queues}"
+        folders = (self.root.with_name(f"{self.root.name}-queue-{number}") for number in itertools.count(1))
+        folder = next(one for one in folders if not one.exists())
         with upstream.detached(base):
             for subject, files in patches.items():
                 last = upstream.commit(subject, files)
@@ -85,6 +86,11 @@ class Patchq:
         """Gives every file's bytes by path, to show what a command changed."""
         paths = (path for path in sorted((self.root / folder).rglob("*")) if path.is_file())
         return {path.relative_to(self.root / folder).as_posix(): path.read_bytes() for path in paths}
+
+    def tracked_files(self):
+        """Gives the same for the whole workspace, without patchq's own state."""
+        state = capture(path for path in self.root.iterdir() if path.name != ".patchq")
+        return {path: data for path, (_, data, _) in state.items() if data is not None}
 
 
 def verdicts(report):

@@ -47,8 +47,8 @@ _NOT_FOUND = 404, {"message": "Not Found"}
 
 
 @pytest.fixture
-def github(tmp_path_factory, monkeypatch):
-    with FakeGitHub(tmp_path_factory.mktemp("github")) as fake:
+def github(sandbox, monkeypatch):
+    with FakeGitHub(sandbox / "github") as fake:
         monkeypatch.setenv("GH_HOST", fake.host)
         monkeypatch.setenv("GH_ENTERPRISE_TOKEN", fake.token)
         yield fake

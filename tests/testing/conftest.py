@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.direct import carry
 from tests.support.repo import numbered
+from tests.support.sandbox import built_once
 
 
 def python(code):
@@ -13,6 +14,7 @@ def python(code):
 
 
 @pytest.fixture
+@built_once
 def three(patchq, upstream):
     upstream.commit("Start", {"a.txt": numbered()}, tag="v1")
     carry(patchq, upstream, {name: {f"{name}.txt": "x\n"} for name in ("one", "two", "three")})

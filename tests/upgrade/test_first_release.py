@@ -10,6 +10,7 @@ import pytest
 
 from tests.support.cli import PROJECT_ROOT, environment, verdicts
 from tests.support.repo import Repo, numbered
+from tests.support.sandbox import built_once
 
 RELEASE = "fddc4b1ec7b007cdb12ba638147c01c10b22d838"
 
@@ -26,8 +27,8 @@ def release_source(tmp_path_factory):
 
 
 @pytest.fixture
-def release(release_source, patchq, upstream):
-    """Gives a function that runs the release, in a workspace into which it has imported four patches."""
+def release(release_source, patchq):
+    """Gives a function that runs the release."""
 
     def run(*args, code=0):
         script = "import patchq.engine, patchq.__main__ as main; main.run()"  # only the release has `engine`
@@ -36,11 +37,16 @@ def release(release_source, patchq, upstream):
         done = subprocess.run(command, cwd=patchq.root, env=env, capture_output=True, text=True)
         assert done.returncode == code, done.stderr
 
+    return run
+
+
+@pytest.fixture(autouse=True)
+@built_once
+def imported(release, patchq, upstream):
     upstream.commit("Start", {name: numbered() for name in "abcd"}, tag="v1")
     folder, _ = patchq.queue(upstream, "v1", {f"fix-{name}": {name: numbered(n5="ours")} for name in "abcd"})
     patchq.start(upstream.path)
-    run("import", "lib", folder, "--base", "v1")
-    return run
+    release("import", "lib", folder, "--base", "v1")
 
 
 def test_a_workspace_an_export_and_a_checkout(release, patchq, tmp_path):

@@ -11,6 +11,7 @@ from tests.support.cli import COMMAND, environment, verdicts
 from tests.support.direct import carry
 from tests.support.git_http import serve_git
 from tests.support.repo import Repo, numbered
+from tests.support.sandbox import built_once
 
 FILES = [f"f{number}.txt" for number in range(12)]
 PATCHES = {f"p{name[:-4]}": {name: numbered(word=name, n10="ours")} for name in FILES}
@@ -18,6 +19,7 @@ DRY_RUN = ("rebase", "lib", "--onto", "v2", "--dry-run")
 
 
 @pytest.fixture(autouse=True)
+@built_once
 def history(upstream):
     upstream.commit(
         "Start", {"unrelated.txt": "big\n", **{name: numbered(word=name) for name in FILES}}, tag="v1"
@@ -25,6 +27,19 @@ def history(upstream):
     for name in FILES:
         upstream.commit("Work", {name: numbered(word=name, n12="theirs")})
     upstream.git("tag", "-am", "Release", "v2")
+
+
+@pytest.fixture
+@built_once
+def carried(patchq, upstream):
+    carry(patchq.start(upstream.url), upstream, PATCHES)
+
+
+@pytest.fixture
+@built_once
+def wanted(patchq, carried):
+    """The report of a dry run, which also fills the cache."""
+    return patchq.json(*DRY_RUN)
 
 
 def cached_repository():
@@ -57,8 +72,7 @@ def test_a_remote_project_may_not_point_at_a_local_path(patchq, upstream, tmp_pa
     assert "local path" in done.stderr
 
 
-def test_a_pin_works_with_the_remote_gone_and_a_moved_tag_is_reported(patchq, upstream, tmp_path):
-    carry(patchq.start(upstream.url), upstream, PATCHES)
+def test_a_pin_works_with_the_remote_gone_and_a_moved_tag_is_reported(patchq, upstream, carried, tmp_path):
     upstream.git("tag", "-f", "v1", "main")
     assert "tag v1 has moved" in patchq(*DRY_RUN).stderr
     upstream.path.rename(tmp_path / "gone")
@@ -68,13 +82,11 @@ def test_a_pin_works_with_the_remote_gone_and_a_moved_tag_is_reported(patchq, up
 
 
 @pytest.mark.parametrize("ref", ["nowhere", "abcdef12", "1" * 40])
-def test_an_unknown_ref_is_bad_input(patchq, upstream, ref):
-    carry(patchq.start(upstream.url), upstream, PATCHES)
+def test_an_unknown_ref_is_bad_input(patchq, carried, ref):
     assert ref in patchq("rebase", "lib", "--onto", ref, code=2).stderr
 
 
-def test_a_short_id_and_an_ancestor_are_fetched(patchq, upstream):
-    carry(patchq.start(upstream.url), upstream, PATCHES)
+def test_a_short_id_and_an_ancestor_are_fetched(patchq, upstream, carried):
     for ref in (upstream.rev("main~1")[:10], "main~1"):
         assert patchq.json("rebase", "lib", "--onto", ref, "--dry-run")["base"]["commit"] == upstream.rev(
             "main~1"
@@ -106,9 +118,7 @@ def test_a_local_clone_is_never_written(patchq, upstream, tmp_path, options):
     "pattern", ["objects/pack/*.pack", "objects/pack/*.idx", "HEAD", "config", "refs/*/*/*"]
 )
 @pytest.mark.parametrize("harm", ["garble", "delete", "empty", "junk"])
-def test_a_damaged_cache_is_rebuilt(patchq, upstream, pattern, harm):
-    carry(patchq.start(upstream.url), upstream, PATCHES)
-    wanted = patchq.json(*DRY_RUN)
+def test_a_damaged_cache_is_rebuilt(patchq, wanted, pattern, harm):
     for file in cached_repository().path.glob(pattern):
         data = file.read_bytes()
         file.chmod(0o644)
@@ -119,8 +129,7 @@ def test_a_damaged_cache_is_rebuilt(patchq, upstream, pattern, harm):
     assert patchq.json(*DRY_RUN) == wanted
 
 
-def test_concurrent_runs_share_one_cache(patchq, upstream, tmp_path):
-    carry(patchq.start(upstream.url), upstream, PATCHES)
+def test_concurrent_runs_share_one_cache(patchq, carried, tmp_path):
     env = environment(PATCHQ_CACHE_DIR=str(tmp_path / "cold"))
     runs = [
         subprocess.Popen([*COMMAND, *DRY_RUN], cwd=patchq.root, env=env, stdout=subprocess.PIPE)
@@ -175,7 +184,6 @@ def test_a_ref_that_a_local_clone_lacks_comes_through_the_cache(patchq, upstream
     patchq("rebase", "lib", "--onto", "nowhere", code=2)
 
 
-def test_check_asks_whether_the_tag_has_moved(patchq, upstream):
-    carry(patchq.start(upstream.url), upstream, PATCHES)
+def test_check_asks_whether_the_tag_has_moved(patchq, upstream, carried):
     upstream.git("tag", "-f", "v1", "main")
     assert "tag v1 has moved" in patchq("check").stdout

@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.direct import carry
 from tests.support.repo import Repo, numbered
+from tests.support.sandbox import built_once
 
 
 def follow(patchq, text, code=0):
@@ -33,6 +34,7 @@ def edit(patchq, path, old, new):
 
 
 @pytest.fixture
+@built_once
 def bumped(patchq, upstream):
     upstream.commit("Start", {"a.txt": numbered(), "b.txt": numbered()}, tag="v1")
     patches = {
