@@ -1,10 +1,11 @@
 """Runs patchq commands with a fault at their Nth step: a change to a watched file, or the start of a child.
 
 Each line of stdin is the JSON of `run`'s arguments, and each line of stdout an exit code.
-Forking from one warm process keeps hundreds of runs quick.
+One warm process keeps hundreds of runs quick.
 """
 
 import errno
+import gc
 import importlib
 import json
 import os
@@ -21,6 +22,15 @@ from tests.support.states import capture
 
 CRASHED = 72
 UNFINISHED = (".tmp", ".part", ".old", ".new", "lock")  # files that nobody reads before they are whole
+
+
+# An audit hook can't be removed, so the process has one that calls the present run's.
+_watchers = []
+
+
+def _audit(event, args):
+    for watch in _watchers:
+        watch(event, args)
 
 
 def is_step(event, args, watched, fault):
@@ -61,9 +71,8 @@ def run(env, folder, watched, fault, step, arguments, log):
     os.environ.clear()
     os.environ.update(env)
     os.chdir(folder)
-    os.dup2(2, 1)
     sys.argv = ["patchq", *arguments]
-    sys.addaudithook(watch)
+    _watchers.append(watch)
     try:
         main()
     except SystemExit as end:
@@ -72,17 +81,33 @@ def run(env, folder, watched, fault, step, arguments, log):
         return end.code or 0
     except BaseException:
         traceback.print_exc()
+    finally:
+        _watchers.clear()
     return CRASHED
+
+
+def run_and_forget(env, folder, watched, fault, *more):
+    """Ctrl-C may leave threads behind, so those runs get a process of their own."""
+    if fault != "interrupt":
+        code = run(env, folder, watched, fault, *more)
+        gc.collect()  # lets go of locks and files, as the end of a process would
+        return code
+    if (child := os.fork()) == 0:
+        os._exit(run(env, folder, watched, fault, *more))
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
 
 if __name__ == "__main__":
     for name in (
+        "git",
         "pygit2",
         "filelock",
         *(found.name for found in pkgutil.walk_packages(patchq.__path__, "patchq.")),
     ):
         importlib.import_module(name)
+    gc.freeze()
+    sys.addaudithook(_audit)
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
     for line in sys.stdin:
-        if os.fork() == 0:
-            os._exit(run(*json.loads(line)))
-        print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
+        print(run_and_forget(*json.loads(line)), file=replies, flush=True)

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.repo import Repo, numbered
+from tests.support.sandbox import built_once
 
 
 class Desk:
@@ -48,14 +49,19 @@ def desk(patchq, upstream):
 
 
 @pytest.fixture
-def four(desk):
-    """Four independent patches, committed."""
-    patches = {
+@built_once
+def four_files(desk, upstream):
+    return {
         name: desk.patch(f"Fix {name}", {name: numbered(word=name, n20=f"fixed {name}")}) for name in "abcd"
     }
-    desk.series(patches)
+
+
+@pytest.fixture
+def four(desk, four_files):
+    """Four independent patches, committed."""
+    desk.series(four_files)
     desk.commit()
-    return patches
+    return four_files
 
 
 def changes(review):
