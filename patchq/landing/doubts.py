@@ -1,10 +1,9 @@
-"""Reasons not to trust that a hunk has landed, although it seems to have."""
+"""Finds the signs of each `Doubt` in a hunk that seems to have landed."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from enum import Enum
 from itertools import pairwise
 
 from patchq.git.trees import file_at
@@ -13,6 +12,7 @@ from patchq.landing.functions import function_in, function_of
 from patchq.landing.history import History
 from patchq.landing.hunks import Aspect, Hunk, characters, is_comment, tokens, variant_stem
 from patchq.landing.places import State
+from patchq.landing.proof import Doubt
 from patchq.landing.thresholds import DISTINCTIVE_CHARACTERS, LIVES_ON_SHARE, SAME_WORD_RATIO
 from patchq.landing.timeline import Followed
 from patchq.merge.blobs import BlobCache, Lines, is_significant, occurrences, words
@@ -23,31 +23,6 @@ _COMMIT_ID = re.compile(rb"[0-9a-f]{7,64}")
 _VERSION = re.compile(rb"\d{1,9}(?:\.\d{1,9})+")
 _SWITCHES_OFF = re.compile(rb"#\s*if.*|/\*|#\[\[|if\s*\(\s*NOT\b.*|if\s*\(?\s*(?i:0|false)\s*\)?\s*[:{]?")
 _NEGATION = re.compile(rb"!(?!=)|[!=](?==)|\b(?:not|NOT)\b|(?<=\bif)n(?=def)|\s")
-
-
-class Doubt(Enum):
-    """Each value is what `show` says."""
-
-    OTHER_FUNCTION = "a merge finds it, or puts it, in other code than the patch is for"
-    MISSING_HISTORY = "the clone lacks a later version of the file, which may be a revert"
-    DISPLACED = "its lines have left their place for another"
-    UNEXPLAINED = "its lines differ now, and no upstream commit changed them"
-    OLD_LINES_BACK = "the lines that it removes or replaces are in the file again"
-    DISABLED = "its lines were switched off later, in all builds or some"
-    NEGATED = "a condition that it brings was negated later"
-    VERSION_LOWERED = "the version that it raises was lowered later"
-    NUMBERED_NAME_GONE = "a numbered name that it brings, such as a target, is no longer there"
-    REMOVED_LINES_MOVED = "the lines that it removes were moved, not removed"
-    BUILDS_ON_REVERTED = "it builds on a patch that upstream reverted"
-    ONLY_ADAPTED = "upstream made a like edit amid other lines, in a commit that has no hunk exactly"
-    ERASED = "its lines were deleted later, with nothing in their place"
-    WORD_REPLACED = "a name or value that it brings has given way to another"
-    REMOVED_BY_OTHER_WORK = "the lines that it removes went in another change, and may live on there"
-
-    @property
-    def is_weak(self) -> bool:
-        """A weak doubt counts only when it concerns much of the patch."""
-        return self in (Doubt.ERASED, Doubt.WORD_REPLACED, Doubt.REMOVED_BY_OTHER_WORK)
 
 
 def doubts_after_edits(blobs: BlobCache, found: Followed) -> Iterator[Doubt]:

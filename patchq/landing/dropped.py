@@ -6,8 +6,9 @@ from patchq.git.history import is_ancestor
 from patchq.git.trees import changes
 from patchq.landing.history import History
 from patchq.landing.hunks import Hunk
-from patchq.landing.proof import HunkHistory, PatchHistory, Tracer
+from patchq.landing.proof import HunkHistory, PatchHistory
 from patchq.landing.thresholds import LACKING_SHARE
+from patchq.landing.tracer import Tracer
 from patchq.merge.blobs import BlobCache, is_significant, split_lines
 from patchq.merge.change import Change, FileChange, paths_of
 from patchq.merge.renames import Renames

@@ -8,7 +8,7 @@ from patchq.git.trees import file_at
 from patchq.landing.hints import Hints
 from patchq.landing.hunks import Hunk
 from patchq.landing.likeness import Likeness, Scorer, difference
-from patchq.landing.proof import HunkHistory, PatchHistory, Tracer
+from patchq.landing.proof import HunkHistory, PatchHistory
 from patchq.landing.thresholds import (
     ALIKE,
     ALIKE_DESPITE_CLEAN_MERGE,
@@ -18,6 +18,7 @@ from patchq.landing.thresholds import (
     MOST_CANDIDATES,
     NEARLY_ALL,
 )
+from patchq.landing.tracer import Tracer
 from patchq.merge.blobs import is_significant, occurrences
 from patchq.merge.change import FileChange
 from patchq.model.objects import CommitId, TreeId

@@ -5,21 +5,44 @@ A patch is proven when every hunk landed in its own place, none was reverted, an
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum
 from functools import cached_property
 
-from patchq.landing.doubts import Doubt, doubts_after_edits, doubts_of_a_removal
 from patchq.landing.events import Event, Happening, Timeline
-from patchq.landing.history import History, Step
-from patchq.landing.hunks import Hunk, hunks_of
+from patchq.landing.history import Step
+from patchq.landing.hunks import Hunk
 from patchq.landing.places import State
 from patchq.landing.thresholds import WEAK_DOUBTS_SHARE, WORN_SHARE
-from patchq.landing.timeline import Followed, Follower
 from patchq.merge.blobs import is_significant
-from patchq.merge.change import Change, FileChange
-from patchq.model.objects import CommitId, TreeId
+from patchq.model.objects import CommitId
 from patchq.model.verdicts import HunkState
+
+
+class Doubt(Enum):
+    """Each value is what `show` says."""
+
+    OTHER_FUNCTION = "a merge finds it, or puts it, in other code than the patch is for"
+    MISSING_HISTORY = "the clone lacks a later version of the file, which may be a revert"
+    DISPLACED = "its lines have left their place for another"
+    UNEXPLAINED = "its lines differ now, and no upstream commit changed them"
+    OLD_LINES_BACK = "the lines that it removes or replaces are in the file again"
+    DISABLED = "its lines were switched off later, in all builds or some"
+    NEGATED = "a condition that it brings was negated later"
+    VERSION_LOWERED = "the version that it raises was lowered later"
+    NUMBERED_NAME_GONE = "a numbered name that it brings, such as a target, is no longer there"
+    REMOVED_LINES_MOVED = "the lines that it removes were moved, not removed"
+    BUILDS_ON_REVERTED = "it builds on a patch that upstream reverted"
+    ONLY_ADAPTED = "upstream made a like edit amid other lines, in a commit that has no hunk exactly"
+    ERASED = "its lines were deleted later, with nothing in their place"
+    WORD_REPLACED = "a name or value that it brings has given way to another"
+    REMOVED_BY_OTHER_WORK = "the lines that it removes went in another change, and may live on there"
+
+    @property
+    def is_weak(self) -> bool:
+        """A weak doubt counts only when it concerns much of the patch."""
+        return self in (Doubt.ERASED, Doubt.WORD_REPLACED, Doubt.REMOVED_BY_OTHER_WORK)
 
 
 @dataclass(frozen=True)
@@ -138,51 +161,3 @@ def _heaviest(steps: Iterable[tuple[Step, Hunk]]) -> CommitId | None:
         return next((commit for _, commit in by_commit), None)
     weights = Counter({key: sum(hunk.weight + 1 for hunk in hunks) for key, hunks in by_commit.items()})
     return max(weights, key=lambda key: (weights[key], key))[1]
-
-
-class Tracer:
-    """Follows changes through one history. Each hunk is followed once, however often it is asked for."""
-
-    def __init__(self, history: History) -> None:
-        self.history, self.blobs = history, history.blobs
-        self._hunks: dict[FileChange, list[Hunk]] = {}
-        self._followers: dict[Hunk, Follower] = {}
-
-    def trace(
-        self, change: Change, tree: TreeId, wanted: Callable[[Hunk], bool] | None = None
-    ) -> PatchHistory:
-        """Follows a change's hunks, and looks for them in `tree`, where they would be applied."""
-        for file in change:
-            if file not in self._hunks:
-                self._hunks[file] = hunks_of(self.blobs, (file,))
-        hunks = [hunk for file in change for hunk in filter(wanted, self._hunks[file])]
-        found = [self._judged(hunk, change, tree) for hunk in hunks]
-        own_commits = {one.landing.commit for one in found if one.is_exact and one.landing}
-        # A merge may line a replacement up as this removal, and then changes nothing.
-        is_swept = all(one.timeline.has(Happening.SWEPT_AWAY) for one in found)
-        for at, one in enumerate(found):
-            if not one.landing or one.is_exact or one.landing.commit in own_commits:
-                continue
-            if one.timeline.has(Happening.ADAPTED):
-                found[at] = one.doubting(Doubt.ONLY_ADAPTED)
-            elif own_commits or is_swept:
-                found[at] = one.doubting(Doubt.REMOVED_BY_OTHER_WORK)
-        return PatchHistory(tuple(found))
-
-    def _judged(self, hunk: Hunk, change: Change, tree: TreeId) -> HunkHistory:
-        if hunk not in self._followers:
-            self._followers[hunk] = Follower(self.history, hunk)
-        followed = self._followers[hunk].ending_in(tree)
-        plain = HunkHistory(hunk, followed.timeline, followed.place.state, followed.steps)
-        doubts = tuple(self._doubts(plain, followed, change, tree))
-        return replace(plain, doubts=doubts) if doubts else plain
-
-    def _doubts(self, one: HunkHistory, followed: Followed, change: Change, tree: TreeId) -> Iterator[Doubt]:
-        if one.state is HunkState.LANDED_THEN_EDITED:
-            yield from doubts_after_edits(self.blobs, followed)
-        elif one.state is HunkState.LANDED:
-            yield from doubts_of_a_removal(self.history, change, followed, tree)
-        elif followed.seems_in:
-            yield Doubt.OTHER_FUNCTION
-        elif one.timeline.leaves(Happening.DISPLACED):
-            yield Doubt.DISPLACED

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from patchq.landing.history import History
 from patchq.landing.likeness import Scorer
-from patchq.landing.proof import Tracer
+from patchq.landing.tracer import Tracer
 from patchq.merge.change import Change, paths_of
 from patchq.merge.renames import Renames
 from patchq.model.objects import TreeId

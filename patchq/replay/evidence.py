@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 from patchq.git.trees import file_at
 from patchq.landing.blame import collisions
-from patchq.landing.doubts import Doubt
 from patchq.landing.hints import Hints
 from patchq.landing.hunks import Aspect, Hunk, hunks_of
 from patchq.landing.look_alikes import LookAlike, LookAlikeSearch
 from patchq.landing.places import State
-from patchq.landing.proof import HunkHistory, PatchHistory
+from patchq.landing.proof import Doubt, HunkHistory, PatchHistory
 from patchq.merge.blobs import BlobCache, Span
 from patchq.merge.change import Change, FileChange
 from patchq.merge.trees import FileConflict, Merge, merge_change, path_in, unpaired

@@ -1,6 +1,6 @@
 """A settling step reuses the landings that the stop proved, unless a decision bears on them."""
 
-from patchq.landing.proof import Tracer
+from patchq.landing.tracer import Tracer
 from tests.support.cli import verdicts
 from tests.support.repo import numbered
 
