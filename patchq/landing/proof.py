@@ -1,7 +1,15 @@
-"""Says whether upstream's history proves that a patch has landed.
+"""Says whether upstream's history proves that a patch has landed. `PatchHistory.is_proven` is the answer.
 
-A patch is proven when every hunk landed in its own place, none was reverted, and none is in doubt.
-`timeline.py` records what happened to each hunk, and `doubts.py` lists what can speak against one.
+It takes three things:
+
+1. Every hunk landed: its place reads as the patch has it now, or a commit made that very edit there and
+   later ones only edited it. A hunk that upstream merely swept away or adapted counts beside an exact one.
+2. No hunk was reverted. Other work may undo a comment, though, as long as some code stands.
+3. No `Doubt` counts against a hunk.
+
+Each hunk comes with two facts. `timeline` lists what upstream's commits did to it, oldest first. `now` says
+how its place reads in the new tree: patched (`is_in`), as before the patch (`ORIGINAL`) or neither.
+`patchq show` prints every hunk's timeline, state and doubts.
 """
 
 from collections import Counter
@@ -21,7 +29,7 @@ from patchq.model.verdicts import HunkState
 
 
 class Doubt(Enum):
-    """Each value is what `show` says."""
+    """Why a hunk that seems to have landed may not have. Each value is what `show` says."""
 
     OTHER_FUNCTION = "a merge finds it, or puts it, in other code than the patch is for"
     MISSING_HISTORY = "the clone lacks a later version of the file, which may be a revert"
@@ -99,10 +107,15 @@ class PatchHistory:
 
     @cached_property
     def is_proven(self) -> bool:
-        essential = [one for one in self.hunks if one.is_landed or not one.is_reverted_comment]
-        if len(essential) < len(self.hunks) and all(one.hunk.is_tidying for one in essential):
+        return self.landed_whole and self._still_stands and not self.doubted
+
+    @property
+    def _still_stands(self) -> bool:
+        """Says whether no hunk was reverted, but for comments in a patch that has code too."""
+        lost = [one for one in self.hunks if not one.is_landed]
+        if not all(one.is_reverted_comment for one in lost):
             return False
-        return self.landed_whole and all(one.is_landed for one in essential) and not self.doubted
+        return not lost or any(not one.hunk.is_tidying for one in self.hunks)
 
     @cached_property
     def landed_whole(self) -> bool:

@@ -1,8 +1,14 @@
 """Gives one patch its verdict: the first rule in `RULES` that has something to say.
 
-Three rules drop a patch: `_landed`, `_landed_with_fixups` and `_is_fixup_of_a_landed_patch`. What they take
-for proof is in `landing/proof.py`. A patch that is release-only, cancelled by its own revert or dropped by a
-person leaves in `replay.py`.
+A patch is dropped only with the verdict UPSTREAMED, and its reason tells which rule gave that:
+
+    "landed in C"                           `_landed`, or else `_changes_nothing`
+    "landed in C, together with P"          `_landed_with_fixups`, and for P `_is_fixup_of_a_landed_patch`
+    "the new base already has its content"  `_landed` or `_changes_nothing`, where history shows no commit
+    "earlier patches ... already make"      the same, where the series brought the content
+
+What history must show, and each doubt that keeps a patch, is in `landing/proof.py`. Three other ways out
+need no rule: a person drops the patch, a person calls it release-only, or its own revert cancels it.
 """
 
 from collections.abc import Callable
@@ -46,20 +52,16 @@ def _is_fixup_of_a_landed_patch(facts: Evidence) -> Ruling | None:
 
 
 def _landed(facts: Evidence) -> Ruling | None:
-    """History proves that every hunk landed, or merging the patch changes nothing. No hunk is in doubt."""
-    found, commit = facts.history, facts.history.commit
-    if found.doubted or facts.undoes_a_stopped_patch:
+    """History proves that every hunk landed and stands, in a commit that no person has ruled out."""
+    commit = facts.history.commit
+    if not facts.history.is_proven or (commit and facts.is_dismissed(commit)):
         return None
-    if not ((found.is_proven and not (commit and facts.is_dismissed(commit))) or facts.changes_nothing):
-        return None
-    if commit:
-        is_edited = any(one.state is not HunkState.LANDED for one in found.hunks)
-        reason = f"landed in {facts.cite(commit)}" + ", and upstream edited those lines later" * is_edited
-    elif _base_has_it(facts):
-        reason = "the new base already has its content, and no commit that brought it is known"
-    else:
-        reason = "earlier patches of the series already make this change"
-    return Ruling(Verdict.UPSTREAMED, reason, Merge(facts.onto, ()), commit)
+    return _upstreamed(facts)
+
+
+def _changes_nothing(facts: Evidence) -> Ruling | None:
+    """Git merges it cleanly into the very tree that is there already, and no hunk is in doubt."""
+    return _upstreamed(facts) if not facts.history.doubted and facts.changes_nothing else None
 
 
 def _landed_with_fixups(facts: Evidence) -> Ruling | None:
@@ -168,6 +170,7 @@ RULES: tuple[Callable[[Evidence], Ruling | None], ...] = (
     _shared_between_builds,
     _is_fixup_of_a_landed_patch,
     _landed,
+    _changes_nothing,
     _landed_with_fixups,
     _fixups_in_doubt,
     _backport_with_additions,
@@ -199,7 +202,22 @@ def _revert(facts: Evidence) -> CommitId | None:
     )
 
 
+def _upstreamed(facts: Evidence) -> Ruling | None:
+    # A hunk that takes back a stopped patch is in place only until that patch is carried.
+    if facts.undoes_a_stopped_patch:
+        return None
+    if commit := facts.history.commit:
+        is_edited = any(one.state is not HunkState.LANDED for one in facts.history.hunks)
+        reason = f"landed in {facts.cite(commit)}" + ", and upstream edited those lines later" * is_edited
+    elif _base_has_it(facts):
+        reason = "the new base already has its content, and no commit that brought it is known"
+    else:
+        reason = "earlier patches of the series already make this change"
+    return Ruling(Verdict.UPSTREAMED, reason, Merge(facts.onto, ()), commit)
+
+
 def _landed_together(facts: Evidence, squash: Squash | None) -> Ruling | None:
+    """PROVEN means `is_proven`, for the members' combined change."""
     if squash is None or squash.standing is not Standing.PROVEN:
         return None
     # The patch and its fixup may have landed one after the other, each in a commit of its own.
