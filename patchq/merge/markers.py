@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -34,6 +34,7 @@ class Region:
 
 
 Marked = tuple[bytes | Region, ...]
+Recall = Callable[[str], bytes | None]  # gives a person's earlier resolution by its key
 
 
 def parse_marked(merged: bytes) -> Marked:
@@ -88,9 +89,9 @@ def learn_resolutions(marked: Marked, resolved: bytes) -> dict[str, bytes]:
             lines.append(f"<{part.key}>\n".encode())
     edits, answer = line_edits(b"".join(lines), resolved), split_lines(resolved)
     learned = {key: b"".join(answer[slice(*follow_span(edits, (at, at + 1)))]) for key, at in places.items()}
-    return learned if recall_resolution(marked, learned) == resolved else {}
+    return learned if recall_resolution(marked, learned.get) == resolved else {}
 
 
-def recall_resolution(marked: Marked, remembered: Mapping[str, bytes]) -> bytes | None:
-    parts = [part if isinstance(part, bytes) else remembered.get(part.key) for part in marked]
+def recall_resolution(marked: Marked, recall: Recall) -> bytes | None:
+    parts = [part if isinstance(part, bytes) else recall(part.key) for part in marked]
     return None if None in parts else b"".join(part for part in parts if part)

@@ -21,7 +21,7 @@ from patchq.merge.hazards import (
     repeated_line,
     uses_a_removed_name,
 )
-from patchq.merge.markers import recall_resolution, side_of
+from patchq.merge.markers import Recall, recall_resolution, side_of
 from patchq.merge.places import Place
 from patchq.merge.resolvers import (
     adjacent,
@@ -90,7 +90,7 @@ def short_id(content: bytes) -> str:
 class Sources:
     """What suggestions draw on, beyond the files that conflict."""
 
-    remembered: Mapping[str, bytes]
+    recall: Recall
     # The files that the commits behind a conflict wrote, each with its blob from before them.
     written_with: Callable[[FileConflict], Mapping[str, str]]
     # Whether the new base only lacks the commits behind a file's conflict, and has made none of its own.
@@ -111,7 +111,7 @@ def suggest(
     blobs: BlobCache, change: Change, tree: str, conflicts: Iterable[FileConflict], sources: Sources
 ) -> Suggestions:
     """`tree` is upstream's, with the patch's files that merged."""
-    search = _Search(Trees(blobs, tree, change, sources.remembered, sources.is_only_older, CHAIN), sources)
+    search = _Search(Trees(blobs, tree, change, sources.recall, sources.is_only_older, CHAIN), sources)
     return search.run([conflict for conflict in conflicts if conflict.marked or _pointers(conflict)])
 
 
@@ -260,7 +260,7 @@ class _Search:
     def _whole_file_proposal(self, conflict: FileConflict, spots: Sequence[Spot]) -> Proposal | None:
         path = conflict.file.path
         whole = self._whole(path)
-        if (content := recall_resolution(conflict.marked, self._sources.remembered)) is not None:
+        if (content := recall_resolution(conflict.marked, self._sources.recall)) is not None:
             return whole.settled_as(split_lines(content), remembered.REASON)
         if conflict.kind not in _MERGED_BY_LINE or path in self._found.added_upstream:
             return None

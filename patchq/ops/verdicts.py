@@ -30,7 +30,10 @@ def judge_series(
     loaded = load_series(context, session, project, series, writing=False).require_fit()
     left = triage.left_behind(series, Decisions())
     replay = replay_on(
-        loaded, target, decisions=triage.without(Decisions(), left), remembered=Remembered(context.workspace)
+        loaded,
+        target,
+        decisions=triage.without(Decisions(), left),
+        recall=Remembered(context.workspace).recall,
     )
     found = triage.annotated(judgements(loaded, replay), loaded.patches, left, project)
     for name, commits in _later_commits(loaded, replay).items():

@@ -4,11 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
-from weakref import WeakKeyDictionary
 
-from patchq.git.merge_driver import MergeDriver
 from patchq.git.trees import file_at
-from patchq.merge.blobs import BlobCache
 from patchq.merge.change import FileChange
 from patchq.merge.drafts import overlay
 from patchq.merge.markers import Marked, Region, side_of
@@ -22,9 +19,6 @@ from patchq.replay.origins import Origins
 
 if TYPE_CHECKING:
     from patchq.replay.resolving import Resolving
-
-# Reading the user's config takes a process, so that is done once for a run, which has one cache.
-_drivers: WeakKeyDictionary[BlobCache, MergeDriver | None] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -70,13 +64,13 @@ class Answered:
         )
 
     def _recall(self) -> Recalled | None:
-        saved = self._of.remembered.get(self._key)
+        saved = self._of.aids.recall(self._key)
         upstream = self._of.comparison.target.upstream
         resolution = read_resolution(upstream, saved, self._of.patch, self.onto) if saved else None
         if saved and resolution and self._merge_with(resolution.files).conflicts == ():
             return Recalled(short_id(saved), resolution)
         if saved:
-            upstream.events.warn(
+            self._of.warnings.add(
                 f"the resolution {self._key}.patch of {self._of.patch.entry.name} no longer fits, "
                 "so it isn't offered"
             )
@@ -93,7 +87,8 @@ class Answered:
             for path, conflict in self._conflicts.items()
             if self._with_suggestions and (path not in self._files or path in awaited)
         ]
-        sources = Sources(self._of.remembered, self._may_have_moved_to, self._is_only_older, self._driver)
+        aids = self._of.aids
+        sources = Sources(aids.recall, self._may_have_moved_to, self._is_only_older, aids.driver)
         found = suggest(self.blobs, self._of.change, self.failed.tree, conflicts, sources)
         found.spots = [spot for spot in found.spots if spot.clash.path not in self._files]
         return found
@@ -111,11 +106,6 @@ class Answered:
 
     def _is_only_older(self, path: str) -> bool:
         return self.origins.are_all_taken_away(self._conflicts[path])
-
-    def _driver(self) -> MergeDriver | None:
-        if self.blobs not in _drivers:
-            _drivers[self.blobs] = MergeDriver.of_user()
-        return _drivers[self.blobs]
 
     @property
     def _moves(self) -> list[Move]:

@@ -1,15 +1,19 @@
 """What a person has settled so far in a replay."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from patchq.git.store import Store
 from patchq.merge.change import Change, FileChange
+from patchq.merge.markers import Recall
 from patchq.model.objects import GITLINK, Entry
 from patchq.model.verdicts import Verdict
 from patchq.stack.stack import Patch
+
+if TYPE_CHECKING:
+    from patchq.git.merge_driver import MergeDriver
 
 
 class Content(NamedTuple):
@@ -59,6 +63,13 @@ class Resolution:
             for path, (old_path, before, after) in self.files.items()
             if before or after
         )
+
+
+class Aids(NamedTuple):
+    """What helps with conflicts, besides patchq's own resolvers."""
+
+    recall: Recall
+    driver: "Callable[[], MergeDriver | None]"
 
 
 def patch_id(patch: Patch) -> str:

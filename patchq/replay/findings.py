@@ -4,43 +4,47 @@ A finding keeps a patch's judgement with a digest of all that judging looked at.
 that digest stays the same, so the step's result is that of a replay from nothing.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from patchq.git.trees import entry_at
 from patchq.model.objects import FOLDER
 from patchq.model.verdicts import Judgement, Settled, Verdict
-from patchq.replay.decisions import Decisions
+from patchq.replay.decisions import Aids, Decisions
 from patchq.replay.evidence import Evidence
 from patchq.replay.outcome import Outcome, decide, dropped
 from patchq.replay.squashes import Squash
 from patchq.stack.stack import AppliedPatch
 from patchq.upstream.cache import digest
 
+if TYPE_CHECKING:
+    from patchq.git.merge_driver import MergeDriver
+
 
 class Finding(NamedTuple):
     judgement: Judgement
     squashes: dict[str, Squash]  # what judging it found out about it and the later patches
     paths: tuple[str, ...]  # those that were looked up in any tree
-    circumstances: str
+    circumstances: str  # a digest of those files, the series, the history and the earlier verdicts
     resolutions: tuple[str, ...]  # the remembered ones that were asked for
-    answers: str  # a person's, which bear on a stop alone
+    asked_for_driver: bool
+    answers: str = ""  # a digest of the decisions and aids, which bear on a stop alone
 
 
-class _Watched(Mapping[str, bytes]):
-    def __init__(self, remembered: Mapping[str, bytes]) -> None:
-        self._remembered, self.asked = remembered, set[str]()
+class _Asked:
+    """Passes requests on to the aids, and notes them."""
 
-    def __getitem__(self, key: str) -> bytes:
-        self.asked.add(key)
-        return self._remembered[key]
+    def __init__(self, aids: Aids) -> None:
+        self._aids, self.keys, self.for_driver = aids, set[str](), False
 
-    def __iter__(self) -> Iterator[str]:
-        raise TypeError("a finding can depend only on resolutions that are asked for by key")
+    def recall(self, key: str) -> bytes | None:
+        self.keys.add(key)
+        return self._aids.recall(key)
 
-    def __len__(self) -> int:
-        return len(self._remembered)
+    def driver(self) -> "MergeDriver | None":
+        self.for_driver = True
+        return self._aids.driver()
 
 
 class Findings:
@@ -50,16 +54,16 @@ class Findings:
         self,
         patches: Sequence[AppliedPatch],
         decisions: Decisions,
-        remembered: Mapping[str, bytes],
+        aids: Aids,
         earlier: Mapping[str, Finding] | None,
     ) -> None:
-        self._patches, self._decisions, self._remembered = patches, decisions, remembered
+        self._patches, self._decisions, self._aids = patches, decisions, aids
         self._earlier = earlier
         self.found: dict[str, Finding] = {}
 
     def outcome(self, facts: Evidence, *, is_after_a_stop: bool) -> Outcome:
         if self._earlier is None:
-            return decide(facts, self._decisions, self._remembered)
+            return decide(facts, self._decisions, self._aids)
         finding = self._earlier.get(facts.applied.name)
         if finding and (outcome := self._reused(facts, finding, is_after_a_stop)):
             facts.squashes.learn(finding.squashes)
@@ -75,7 +79,7 @@ class Findings:
             return dropped(applied, judgement)
         if judgement.stops:
             # The first stop goes to a person, who needs its files.
-            holds = is_after_a_stop and finding.answers == self._answers(applied, finding.resolutions)
+            holds = is_after_a_stop and finding.answers == self._answers(applied, finding)
             return Outcome(applied, judgement) if holds else None
         if judgement.settled:
             return None
@@ -83,24 +87,20 @@ class Findings:
         return Outcome(applied, judgement, None, facts.onto, facts.merge if is_carried else None)
 
     def _afresh(self, facts: Evidence) -> Outcome:
-        store, remembered, known = facts.blobs.store, _Watched(self._remembered), facts.squashes.found
+        store, asked, known = facts.blobs.store, _Asked(self._aids), facts.squashes.found
         store.looked_up.clear()
-        outcome = decide(facts, self._decisions, remembered)
-        judgement, paths, asked = outcome.judgement, tuple(store.looked_up), tuple(remembered.asked)
+        outcome = decide(facts, self._decisions, Aids(asked.recall, asked.driver))
+        judgement, paths = outcome.judgement, tuple(store.looked_up)
         if outcome.merge and not judgement.stops:
             # A finding has no files, so it serves only a patch that a plain merge carries.
             is_whole = not judgement.settled and outcome.merge == facts.merge
         else:
             is_whole = judgement.settled is not Settled.KEPT
-        if is_whole and not facts.comparison.history.missing:
-            self.found[judgement.name] = Finding(
-                judgement,
-                {name: one for name, one in facts.squashes.found.items() if known.get(name) != one},
-                paths,
-                self._circumstances(facts, paths, known),
-                asked,
-                self._answers(facts.applied, asked) if judgement.stops else "",
-            )
+        if is_whole and not (facts.comparison.history.missing or outcome.warnings):
+            squashes = {name: one for name, one in facts.squashes.found.items() if known.get(name) != one}
+            circumstances = self._circumstances(facts, paths, known)
+            finding = Finding(judgement, squashes, paths, circumstances, tuple(asked.keys), asked.for_driver)
+            self.found[judgement.name] = finding._replace(answers=self._answers(facts.applied, finding))
         return outcome
 
     @cached_property
@@ -126,11 +126,12 @@ class Findings:
             sorted(squashes.items()),
         )
 
-    def _answers(self, applied: AppliedPatch, resolutions: Sequence[str]) -> str:
+    def _answers(self, applied: AppliedPatch, finding: Finding) -> str:
         decisions = self._decisions
         return digest(
             (applied.name in decisions.kept, applied.name in decisions.suggestions_accepted),
             decisions.resolution_of(applied.patch),
             sorted(decisions.proposals_accepted),
-            [self._remembered.get(key) for key in resolutions],
+            [self._aids.recall(key) for key in finding.resolutions],
+            finding.asked_for_driver and self._aids.driver(),
         )

@@ -1,13 +1,12 @@
 """Puts a person's decisions together with a patch's verdict."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 from patchq.merge.trees import Merge
 from patchq.model.objects import EMPTY_TREE, TreeId
 from patchq.model.verdicts import Judgement, Settled, Verdict
-from patchq.replay.decisions import Decisions
+from patchq.replay.decisions import Aids, Decisions
 from patchq.replay.describe import describe_hunks
 from patchq.replay.evidence import Evidence
 from patchq.replay.resolving import Resolving
@@ -22,6 +21,7 @@ class Outcome(NamedTuple):
     onto: TreeId = EMPTY_TREE  # the tree that it was merged into
     merge: Merge | None = None  # what to carry, or the conflicts that stop it
     counterpart: str = ""  # the patch that it cancels with
+    warnings: tuple[str, ...] = ()
 
 
 def judgement_of(applied: AppliedPatch, verdict: Verdict, reason: str) -> Judgement:
@@ -30,7 +30,7 @@ def judgement_of(applied: AppliedPatch, verdict: Verdict, reason: str) -> Judgem
     )
 
 
-def decide(facts: Evidence, decisions: Decisions, remembered: Mapping[str, bytes]) -> Outcome:
+def decide(facts: Evidence, decisions: Decisions, aids: Aids) -> Outcome:
     applied, ruling = facts.applied, judge(facts)
     if decisions.drops(applied.patch, ruling.verdict):
         return dropped(applied, _judgement(facts, ruling))
@@ -43,7 +43,7 @@ def decide(facts: Evidence, decisions: Decisions, remembered: Mapping[str, bytes
     if ruling.verdict in (Verdict.UPSTREAMED, Verdict.BLOCKED):
         return Outcome(applied, judgement)
     resolving = Resolving(
-        facts.blobs, facts.comparison, applied.patch, facts.change, facts.onto, decisions, remembered
+        facts.blobs, facts.comparison, applied.patch, facts.change, facts.onto, decisions, aids
     )
     if ruling.verdict is Verdict.CONFLICT and not ruling.blocked_by:
         merge = resolving.resolve(merge)
@@ -51,7 +51,7 @@ def decide(facts: Evidence, decisions: Decisions, remembered: Mapping[str, bytes
     if judgement.stops:
         stop = resolving.stop(merge, with_suggestions=ruling.verdict is Verdict.CONFLICT)
         judgement, merge = replace(judgement, conflicts=stop.conflicts), stop.merge
-    return Outcome(applied, judgement, None, facts.onto, merge)
+    return Outcome(applied, judgement, None, facts.onto, merge, warnings=tuple(resolving.warnings))
 
 
 def dropped(applied: AppliedPatch, judgement: Judgement) -> Outcome:

@@ -8,7 +8,7 @@ from patchq.model.objects import TreeId
 from patchq.model.verdicts import Settled, Verdict
 from patchq.replay.cancelling import cancel_reverts
 from patchq.replay.comparison import Comparison, Target
-from patchq.replay.decisions import Decisions
+from patchq.replay.decisions import Aids, Decisions
 from patchq.replay.evidence import Earlier, Evidence
 from patchq.replay.findings import Finding, Findings
 from patchq.replay.outcome import Outcome, judgement_of
@@ -33,7 +33,7 @@ def replay(
     patches: Sequence[AppliedPatch],
     target: Target,
     decisions: Decisions,
-    remembered: Mapping[str, bytes],
+    aids: Aids,
     earlier: Mapping[str, Finding] | None = None,
 ) -> Replay:
     """Given `earlier` findings, even none, it also gives its own."""
@@ -43,7 +43,7 @@ def replay(
     if target.is_new_base:
         # Dropping just the revert is a person's word that the reverted patch is wanted.
         standing, pairs = cancel_reverts(stack.blobs, standing, spared=decisions.dropped)
-    findings = Findings(standing, decisions, remembered, earlier)
+    findings = Findings(standing, decisions, aids, earlier)
     outcomes = _Run(standing, target, decisions, findings).outcomes()
     for name, revert in pairs.items():
         for one, reason in ((name, f"{revert} reverts it"), (revert, f"it reverts {name}")):

@@ -1,6 +1,5 @@
 """One patch's conflicts: what a person's answers make of them, and what is offered for the rest."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,7 +9,7 @@ from patchq.merge.trees import Merge
 from patchq.model.objects import TreeId
 from patchq.model.verdicts import Conflict
 from patchq.replay.comparison import Comparison
-from patchq.replay.decisions import Decisions
+from patchq.replay.decisions import Aids, Decisions
 from patchq.stack.stack import Patch
 
 if TYPE_CHECKING:
@@ -32,7 +31,8 @@ class Resolving:
     change: Change  # under the paths that `onto` has
     onto: TreeId
     decisions: Decisions
-    remembered: Mapping[str, bytes]
+    aids: Aids
+    warnings: set[str] = field(default_factory=set)
     _answered: dict[tuple[int, bool], "Answered"] = field(default_factory=dict, init=False)
 
     def resolve(self, failed: Merge) -> Merge:

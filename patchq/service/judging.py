@@ -1,17 +1,23 @@
 """Replays a loaded series on a target, for every command that judges one."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import TYPE_CHECKING
 
+from patchq.merge.markers import Recall
 from patchq.model.errors import BadInput, ExternalFailure
 from patchq.model.series import Base
 from patchq.model.verdicts import Judgement
 from patchq.replay.comparison import Target
-from patchq.replay.decisions import Decisions
+from patchq.replay.decisions import Aids, Decisions
 from patchq.replay.findings import Finding
 from patchq.replay.replay import Replay, replay
 from patchq.service.loading import Loaded
 from patchq.stack.stack import AppliedPatch, Stack
 from patchq.upstream.base_tree import BaseTree, Pin
+
+if TYPE_CHECKING:
+    from patchq.git.merge_driver import MergeDriver
 
 
 def replay_on(
@@ -19,7 +25,7 @@ def replay_on(
     onto: Base,
     applied_patches: Sequence[AppliedPatch] | None = None,
     decisions: Decisions | None = None,
-    remembered: Mapping[str, bytes] | None = None,
+    recall: Recall = lambda _key: None,
     *,
     ends_at_stop: bool = False,
     findings: Mapping[str, Finding] | None = None,
@@ -38,7 +44,17 @@ def replay_on(
     is_new_base = onto.commit != loaded.series.base.commit
     target = Target(Stack(inputs), is_new_base, _before_move(loaded, onto), ends_at_stop)
     decisions = Decisions() if decisions is None else decisions
-    return replay(applied_patches, target, decisions, {} if remembered is None else remembered, findings)
+    replayed = replay(applied_patches, target, decisions, Aids(recall, cache(_merge_driver)), findings)
+    for outcome in replayed.outcomes.values():
+        for warning in outcome.warnings:
+            session.events.warn(warning)
+    return replayed
+
+
+def _merge_driver() -> "MergeDriver | None":
+    from patchq.git.merge_driver import MergeDriver
+
+    return MergeDriver.of_user()
 
 
 def _before_move(loaded: Loaded, onto: Base) -> Pin | None:

@@ -7,5 +7,5 @@ REASON = "resolved this way before"
 
 
 def propose(clash: Clash, trees: Trees) -> Proposal | None:
-    answer = trees.remembered.get(clash.region.key)
+    answer = trees.recall(clash.region.key)
     return None if answer is None else clash.settled_as(split_lines(answer), REASON)

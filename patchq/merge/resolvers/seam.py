@@ -1,6 +1,6 @@
 """What a resolver is given, and what it gives back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from patchq.git.trees import file_at
 from patchq.merge.alignment import WORD, Pairs, edits_between, fine_edits, pair_lines
 from patchq.merge.blobs import BlobCache, Lines
 from patchq.merge.change import Change
-from patchq.merge.markers import Region
+from patchq.merge.markers import Recall, Region
 
 LinePair = tuple[bytes, bytes]  # a line as the patch knew it, and as upstream has it
 
@@ -132,7 +132,7 @@ class Trees:
     blobs: BlobCache
     tree: str
     change: Change
-    remembered: Mapping[str, bytes]
+    recall: Recall
     is_only_older: Callable[[str], bool]
     chain: Sequence[Resolver]
     texts: dict[str, Lines] = field(default_factory=dict)  # files that conflict, with upstream's side

@@ -88,8 +88,9 @@ class Attempt:
         moving = self.project if job.version != job.from_version else None
         left = triage.left_behind(self.series, decisions) if moving else {}
         self.decisions = triage.without(decisions, left)
+        recall = self.remembered.recall
         self.replay = replay_on(
-            loaded, job.onto, self.applied_patches, self.decisions, self.remembered, findings=self._findings
+            loaded, job.onto, self.applied_patches, self.decisions, recall, findings=self._findings
         )
         patches = [*loaded.patches, *(applied.patch for applied in self.incoming)]
         self.judgements = triage.annotated(judgements(loaded, self.replay), patches, left, moving)

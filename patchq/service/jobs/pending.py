@@ -1,6 +1,6 @@
 """The state of a stopped rebase, which lasts until it is finished or aborted."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -81,7 +81,7 @@ class PendingStore:
         return WorkFolder(self.home, pending.files, pending.opened)
 
 
-class Remembered(Mapping[str, bytes]):
+class Remembered:
     """People's resolutions, kept across versions and aborts. A file is read when it is asked for.
 
     `KEY.patch` resolves a whole patch, and `KEY.txt` one region. They are written to the workspace's
@@ -101,14 +101,8 @@ class Remembered(Mapping[str, bytes]):
             if file.suffix in (".patch", ".txt") and file.is_file() and not file.is_symlink()
         }
 
-    def __getitem__(self, key: str) -> bytes:
-        return self._files[key].read_bytes()
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._files)
-
-    def __len__(self) -> int:
-        return len(self._files)
+    def recall(self, key: str) -> bytes | None:
+        return self._files[key].read_bytes() if key in self._files else None
 
     def learn(self, lessons: Mapping[str, bytes]) -> None:
         """Saves resolutions by file name."""
