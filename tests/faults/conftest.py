@@ -29,7 +29,13 @@ class Faults:
 
     def begin(self, *others):
         self._watched = [str(folder) for folder in (self._root, *others)]
-        self._start = capture(self._watched)
+        self._start, self._counts, self._met = capture(self._watched), None, []
+
+    def is_new_state(self):
+        """Is false when the files are, byte for byte, as at an earlier call."""
+        is_new = (state := capture(self._watched)) not in self._met
+        self._met += [state] * is_new
+        return is_new
 
     def _run(self, arguments, fault, step):
         put_back(self._watched, self._start)
@@ -50,10 +56,13 @@ class Faults:
 
     def each(self, arguments, fault, usual_code=0, most=None):
         """Leaves the files as each fault does, and yields its step. `most` takes a few, evenly spread."""
-        code, steps, states = self._run(arguments, fault, 0)
-        assert code == usual_code
+        if fault == "kill" or not (counts := most and self._counts):
+            code, counts, states = self._run(arguments, fault, 0)
+            assert code == usual_code
+        steps = counts[fault]
         assert steps > 3
         if fault == "kill":
+            self._counts = counts  # spares the other faults a run of their own to count their steps
             distinct = [state for index, state in enumerate(states) if state not in states[:index]]
             for step in _spread(len(distinct), most):
                 put_back(self._watched, distinct[step - 1])

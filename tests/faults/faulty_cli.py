@@ -33,28 +33,30 @@ def _audit(event, args):
         watch(event, args)
 
 
-def is_step(event, args, watched, fault):
+def is_step(event, args, watched):
     if event == "subprocess.Popen":
-        return fault != "disk"
+        return True
     writes = event == "open" and args[2] & (os.O_WRONLY | os.O_RDWR)
     if not (writes or event in ("os.rename", "os.remove", "os.mkdir", "os.rmdir")):
         return False
     if not str(args[0]).startswith(tuple(watched)):
         return False
-    if event == "os.mkdir" and (Path(args[0]).is_dir() or not Path(args[0]).parent.is_dir()):
-        return False  # it fails by itself, and makes nothing
-    return fault != "disk" or event in ("open", "os.mkdir")
+    # Any other `mkdir` fails by itself, and makes nothing.
+    return event != "os.mkdir" or (not Path(args[0]).is_dir() and Path(args[0]).parent.is_dir())
 
 
 def run(env, folder, watched, fault, step, arguments, log):
     """A kill leaves the files as they are at that moment. So one run gives every kill's state, in `log`."""
-    steps, states, is_busy = 0, [], False
+    counts, states, is_busy = dict.fromkeys(("kill", "interrupt", "disk"), 0), [], False
 
     def watch(event, args):
-        nonlocal steps, is_busy
-        if is_busy or not is_step(event, args, watched, fault):
+        nonlocal is_busy
+        if is_busy or not is_step(event, args, watched):
             return
-        steps += 1
+        takes_room = event in ("open", "os.mkdir")
+        counts["kill"] += 1
+        counts["interrupt"] += 1
+        counts["disk"] += takes_room
         if fault == "kill":
             is_busy = True
             states.append(capture(watched))
@@ -63,9 +65,9 @@ def run(env, folder, watched, fault, step, arguments, log):
                     {**states[-1], str(args[0]): (0o100644, b"", None)}
                 )  # opened, and not yet written
             is_busy = False
-        elif fault == "interrupt" and steps == step:
+        elif fault == "interrupt" and counts[fault] == step:
             signal.raise_signal(signal.SIGINT)
-        elif fault == "disk" and step and steps >= step:
+        elif fault == "disk" and takes_room and 0 < step <= counts[fault]:
             raise OSError(errno.ENOSPC, "No space left on device")
 
     os.environ.clear()
@@ -77,7 +79,7 @@ def run(env, folder, watched, fault, step, arguments, log):
         main()
     except SystemExit as end:
         is_busy = True
-        Path(log).write_bytes(pickle.dumps((steps, states)))
+        Path(log).write_bytes(pickle.dumps((counts, states)))
         return end.code or 0
     except BaseException:
         traceback.print_exc()

@@ -31,6 +31,6 @@ def test_a_fault_at_each_step(patchq, tmp_path, faults, case, fault):
     for step in faults.each(command, fault, most=8 if fault == "disk" else None):
         patchq("list")
         assert state() in (old, new), step
-        if state() == old:
+        if state() == old and faults.is_new_state():
             patchq(*command)
             assert state() == new, step

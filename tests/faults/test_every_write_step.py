@@ -47,7 +47,7 @@ def test_a_fault_at_each_step(patchq, series, faults, name, fault):
     for step in faults.each(COMMANDS[name], fault, usual_code):
         patchq("list")
         assert state() in (old, new), step
-        if state() == old:
+        if state() == old and faults.is_new_state():
             patchq(*COMMANDS[name], code=usual_code)
             assert state() == new, step
         if name == "stop":

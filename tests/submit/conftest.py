@@ -3,6 +3,7 @@ import pytest
 from tests.support.gitea import gitea, gitea_server  # noqa: F401
 from tests.support.github_fake import github  # noqa: F401
 from tests.support.repo import Repo, numbered
+from tests.support.sandbox import built_once
 
 BRANCH = "patchq/lib/fix"
 FIX = {"fix\n\nWhy it matters.": {"a.txt": numbered(n5="call the fixed routine")}}
@@ -59,6 +60,31 @@ class Project:
 @pytest.fixture
 def lib(request, patchq, upstream):
     return Project(patchq, upstream, request.getfixturevalue("github"))
+
+
+@pytest.fixture
+@built_once
+def memory_after_import(lib, upstream):
+    return lib.carry().server.memory
+
+
+@pytest.fixture
+def carried(lib, memory_after_import):
+    """The series has the patch `fix`."""
+    lib.server.memory = memory_after_import
+
+
+@pytest.fixture
+@built_once
+def memory_after_sending(lib, carried):
+    lib.send("fix")
+    return lib.server.memory
+
+
+@pytest.fixture
+def sent(lib, memory_after_sending):
+    """The patch `fix` is pull request 1."""
+    lib.server.memory = memory_after_sending
 
 
 @pytest.fixture

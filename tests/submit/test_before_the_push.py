@@ -6,12 +6,11 @@ from tests.support.repo import numbered
 
 
 @pytest.mark.parametrize(("option", "size"), [("--title", 257), ("--body-file", 65_537)])
-def test_a_text_past_githubs_limit(lib, tmp_path, option, size):
+def test_a_text_past_githubs_limit(lib, carried, tmp_path, option, size):
     def send(length, code):
         (tmp_path / "body").write_text("é" * length, "utf8")
         return lib.send("fix", option, "é" * length if option == "--title" else tmp_path / "body", code=code)
 
-    lib.carry()
     assert f"GitHub takes {size - 1:,}" in send(size, 2).stderr
     assert lib.writes() == []
     send(size - 1, 0)
@@ -63,8 +62,7 @@ def test_a_map_with_the_users_old_name_for_upstream(lib):
 
 
 @pytest.mark.parametrize(("workflows", "checks"), [((7, 7), "passing"), ((7, 8), "failing"), ((), "passing")])
-def test_a_replaced_check_run_does_not_count(lib, workflows, checks):
-    lib.carry().send("fix")
+def test_a_replaced_check_run_does_not_count(lib, sent, workflows, checks):
     lib.server.check_runs = [
         {
             "id": suite,

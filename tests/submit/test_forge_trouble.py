@@ -7,11 +7,12 @@ import shutil
 
 import pytest
 
+from patchq.forge.timeouts import Timeouts
 from tests.support.github_fake import FakeGitHub
 
 
-def test_a_refusal_names_its_cause_and_records_nothing(lib):
-    before = lib.carry().record
+def test_a_refusal_names_its_cause_and_records_nothing(lib, carried):
+    before = lib.record
     assert "GH_ENTERPRISE_TOKEN" in lib.send("fix", code=3, env={"GH_ENTERPRISE_TOKEN": "expired"}).stderr
     lib.server.fail("GET", "/repos/up/proj", 404, "Not Found")
     assert "404" in lib.send("fix", code=3).stderr
@@ -23,17 +24,19 @@ def test_a_refusal_names_its_cause_and_records_nothing(lib):
     assert (lib.writes(), lib.record) == ([], before)
 
 
-def test_a_slow_fork_a_short_limit_and_502s_still_give_one_pr(lib):
-    lib.carry().server.fork_delay = 2
+def test_a_slow_fork_a_short_limit_and_502s_still_give_one_pr(lib, carried, monkeypatch):
+    pauses = []
+    monkeypatch.setattr("patchq.forge.connect.Timeouts", lambda: Timeouts(sleep=pauses.append))
+    lib.server.fork_delay = 2
     lib.server.fail("GET", "/user", 403, "secondary rate limit", headers={"Retry-After": "1"})
     lib.server.fail("GET", "/repos/up/proj", 502, b"Bad Gateway")
     lib.server.fail("POST", "/pulls", 502, b"Bad Gateway", after_effect=True)
     assert lib.patchq.json("pr", "lib", "fix", "--yes")["created"]
     assert len(lib.server.sent("POST", "/pulls")) == len(lib.server.pulls) == 1
+    assert 1 in pauses  # as the server asked
 
 
-def test_a_duplicates_422_leads_to_the_pr_that_exists(lib):
-    lib.carry().send("fix")
+def test_a_duplicates_422_leads_to_the_pr_that_exists(lib, sent):
     lib.patchq("undo")
     lib.server.fail("GET", "/pulls", 200, b"[]")  # a list that lags behind
     report = lib.patchq.json("pr", "lib", "fix", "--yes")
@@ -53,6 +56,7 @@ def test_the_token_is_in_no_file_argument_or_output(lib, tmp_path, sealed_enviro
     runs = [lib.carry().send("fix", env=env), lib.patchq("status", env=env)]
 
     hook = lib.fork.path / "hooks/pre-receive"
+    hook.parent.mkdir()
     hook.write_text(f"#!/bin/sh\necho Branch rules forbid {token}\nexit 1\n")
     hook.chmod(0o755)
     lib.edit("fixed routine", "mended routine")

@@ -7,8 +7,7 @@ NO_TOKEN = {"GH_ENTERPRISE_TOKEN": ""}
 IMPORTS = {"PYTHONPROFILEIMPORTTIME": "1"}
 
 
-def test_the_forge_tells_what_git_cannot(lib):
-    lib.carry().send("fix")
+def test_the_forge_tells_what_git_cannot(lib, sent):
     lib.server.review("up/proj", 1, "maintainer", "APPROVED")
     lib.server.set_check("up/proj", lib.pull["head"]["sha"], "build", "failure")
     expected = {"state": "open", "review": "approved", "checks": "failing", "age_days": 0}
@@ -21,8 +20,7 @@ def test_the_forge_tells_what_git_cannot(lib):
     assert lib.status()["pr"]["state"] == "closed"  # though the verdicts are cached
 
 
-def test_content_overrules_the_state_and_the_labels(lib):
-    lib.carry().send("fix")
+def test_content_overrules_the_state_and_the_labels(lib, sent):
     lib.advance("Landed by a bot", *FIX.values())
     assert lib.status()["pr"]["state"] == "merged"
     lib.pull.update(state="closed", labels=[{"name": "Merged"}])
@@ -48,11 +46,10 @@ def test_a_forge_in_trouble_costs_one_warning_and_no_verdict(lib):
     assert states() == (2, 0)
 
 
-def test_no_http_library_loads_without_need(lib):
+def test_no_http_library_loads_without_need(lib, carried):
     def loads_requests(*args):
         return " requests\n" in lib.patchq("status", *args, env=IMPORTS).stderr
 
-    lib.carry()
     assert not loads_requests()
     lib.send("fix")
     assert (loads_requests(), loads_requests("--offline")) == (True, False)

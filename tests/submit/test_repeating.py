@@ -15,8 +15,7 @@ def forget_everything(lib, home):
         shutil.move(folder, home / f"lost-{folder.name}")
 
 
-def test_a_second_run_needs_no_local_state(lib, sealed_environment):
-    lib.carry().send("fix")
+def test_a_second_run_needs_no_local_state(lib, sent, sealed_environment):
     forget_everything(lib, sealed_environment)
     writes = len(lib.writes())
     assert "Nothing new" in lib.send("fix").stdout
@@ -28,8 +27,7 @@ def test_a_second_run_needs_no_local_state(lib, sealed_environment):
     assert len(lib.server.pulls) == 1
 
 
-def test_a_reviewers_commit_stays_until_it_is_named(lib, sealed_environment):
-    lib.carry().send("fix")
+def test_a_reviewers_commit_stays_until_it_is_named(lib, sent, sealed_environment):
     reviewer = lib.review_clone()
     theirs = reviewer.commit("Touch up", {"c.txt": "c\n"})
     reviewer.git("push", "-q")
@@ -43,8 +41,7 @@ def test_a_reviewers_commit_stays_until_it_is_named(lib, sealed_environment):
     assert "mended" in lib.fork.git("show", BRANCH)
 
 
-def test_an_amended_commit_is_no_longer_patchqs(lib):
-    lib.carry().send("fix")
+def test_an_amended_commit_is_no_longer_patchqs(lib, sent):
     reviewer = lib.review_clone()
     reviewer.write({"b.txt": "amended\n"})
     reviewer.git("commit", "-qa", "--amend", "--no-edit")
@@ -66,8 +63,8 @@ def test_a_push_that_loses_a_race_changes_nothing(upstream, seen):
     assert upstream.rev("topic") == second
 
 
-def test_a_run_that_died_before_the_pr_or_the_record_is_completed(lib):
-    lib.carry().server.fail("POST", "/pulls", 403)
+def test_a_run_that_died_before_the_pr_or_the_record_is_completed(lib, carried):
+    lib.server.fail("POST", "/pulls", 403)
     lib.send("fix", code=3)
     lib.edit("fixed routine", "mended routine")
     url = lib.patchq.json("pr", "lib", "fix", "--yes")["url"]
@@ -78,11 +75,11 @@ def test_a_run_that_died_before_the_pr_or_the_record_is_completed(lib):
     assert url in lib.record
 
 
-def test_the_text_follows_the_patch_until_a_person_writes_it(lib):
+def test_the_text_follows_the_patch_until_a_person_writes_it(lib, carried):
     def text():
         return lib.pull["title"], lib.pull["body"]
 
-    lib.carry().send("fix", "--title", "My title")
+    lib.send("fix", "--title", "My title")
     lib.edit("Why it matters.", "A better reason.")
     lib.send("fix")
     assert text() == ("My title", "A better reason.")
@@ -97,8 +94,7 @@ def test_the_text_follows_the_patch_until_a_person_writes_it(lib):
     assert text() == ("fix", "The best reason.")
 
 
-def test_a_closed_pr_is_replaced_only_on_request(lib):
-    lib.carry().send("fix")
+def test_a_closed_pr_is_replaced_only_on_request(lib, sent):
     lib.server.close("up/proj", 1)
     assert "--new" in lib.send("fix", code=1).stderr
     assert [lib.patchq.json("pr", "lib", "fix", "--yes", "--new")["created"] for _ in range(2)] == [
@@ -109,8 +105,7 @@ def test_a_closed_pr_is_replaced_only_on_request(lib):
     assert "/pull/1" not in lib.record
 
 
-def test_a_merged_pr_whose_change_was_reverted_is_not_pushed_to(lib):
-    lib.carry().send("fix")
+def test_a_merged_pr_whose_change_was_reverted_is_not_pushed_to(lib, sent):
     lib.server.squash_merge("up/proj", 1)
     lib.upstream.git("pull", "-q", lib.server.repo("up/proj").path, "main")
     lib.advance("Revert", {"a.txt": lib.upstream.raw("show", "v1:a.txt")})
@@ -118,8 +113,8 @@ def test_a_merged_pr_whose_change_was_reverted_is_not_pushed_to(lib):
     assert "backed out" in lib.send("fix", "--new").stdout
 
 
-def test_a_pr_opened_by_hand_keeps_its_branch(lib):
-    lib.carry().send("fix", "--branch", "by-hand")
+def test_a_pr_opened_by_hand_keeps_its_branch(lib, carried):
+    lib.send("fix", "--branch", "by-hand")
     theirs = lib.upstream.commit("By hand", {"c.txt": "c\n"})
     lib.upstream.git("push", "-qf", lib.fork.path, "HEAD:by-hand")
     assert "By hand" in lib.send("fix", code=1).stderr
@@ -134,7 +129,7 @@ def test_a_pr_opened_by_hand_keeps_its_branch(lib):
 
 
 @pytest.mark.parametrize("differs_in", ["login", "email"])
-def test_a_collaborators_push_with_patchq_stays_too(lib, sealed_environment, differs_in):
+def test_a_collaborators_push_with_patchq_stays_too(lib, carried, sealed_environment, differs_in):
     def become(name):
         if differs_in == "login":
             lib.server.login = name
@@ -142,7 +137,7 @@ def test_a_collaborators_push_with_patchq_stays_too(lib, sealed_environment, dif
             (sealed_environment / ".gitconfig").write_text(f"[user]\nname = N\nemail = {name}@example.org\n")
 
     become("me")
-    lib.carry().send("fix")
+    lib.send("fix")
     lib.patchq.start(lib.url, extra="forge: {fork: me/proj}")
     become("colleague")
     lib.advance("Go on", {"new.txt": "new\n"})

@@ -38,8 +38,7 @@ def test_the_commit_sits_on_the_tip_and_keeps_its_author_subject_and_trailers(li
     assert lib.record.count(report["url"]) == 1
 
 
-def test_nothing_is_published_without_a_yes(lib):
-    lib.carry()
+def test_nothing_is_published_without_a_yes(lib, carried):
     before = snapshot(lib.patchq.root)
     dry = lib.patchq("pr", "lib", "fix", "--dry-run", env={"GH_ENTERPRISE_TOKEN": ""})
     assert "+call the fixed routine" in dry.stdout
@@ -55,8 +54,7 @@ def test_nothing_is_published_without_a_yes(lib):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
-def test_a_terminal_is_asked(lib):
-    lib.carry()
+def test_a_terminal_is_asked(lib, carried):
     for answer, code, pulls in ((b"n\n", 1, 0), (b"y\n", 0, 1)):
         ours, theirs = os.openpty()
         with os.fdopen(ours, "wb", 0) as keyboard, os.fdopen(theirs, "rb") as screen:

@@ -9,12 +9,24 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
 from patchq.cli.main import run_command
 from tests.support.states import capture
 
 PROJECT_ROOT = Path(__file__).resolve().parents[2]
 COMMAND = [sys.executable, "-m", "patchq"]
+
+
+_built = {}
+
+
+def _command_built_once(app):
+    """Typer would read a command's signature anew for each of thousands of runs."""
+    functions = tuple(one.callback for one in app.registered_commands)
+    if functions not in _built:
+        _built[functions] = get_command(app)
+    return _built[functions]
 
 
 def environment(**extra):
@@ -30,6 +42,7 @@ def _in_process(args, folder, env):
     streams = [io.TextIOWrapper(io.BytesIO(), "utf8", "backslashreplace") for _ in range(3)]
     with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as ended:
         patch.chdir(folder)
+        patch.setattr("typer.main.get_command", _command_built_once)
         for name, value in env.items():
             patch.setenv(name, str(value))
         for name, stream in zip(("stdin", "stdout", "stderr"), streams, strict=True):

@@ -44,11 +44,18 @@ _ROUTES = {
     ("GET", _REPO + "/commits/{ref}/status"): "_get_status",
 }
 _NOT_FOUND = 404, {"message": "Not Found"}
+_ports = [0]
 
 
 @pytest.fixture
 def github(sandbox, monkeypatch):
-    with FakeGitHub(sandbox / "github") as fake:
+    """Takes the last test's port if that is free, so that a `built_once` fixture finds the same URL."""
+    try:
+        fake = FakeGitHub(sandbox / "github", _ports[-1])
+    except OSError:
+        fake = FakeGitHub(sandbox / "github")
+    _ports.append(fake.port)
+    with fake:
         monkeypatch.setenv("GH_HOST", fake.host)
         monkeypatch.setenv("GH_ENTERPRISE_TOKEN", fake.token)
         yield fake
@@ -58,7 +65,7 @@ class FakeGitHub:
     login = "me"
     token = "fake-token-of-me"
 
-    def __init__(self, folder):
+    def __init__(self, folder, port=0):
         self.folder = folder
         self.requests = []
         self.pulls = {}  # (repo, number): the PR's JSON, which a test may edit
@@ -69,9 +76,10 @@ class FakeGitHub:
         self.moved = {}  # old name: new name
         self.check_runs, self.workflow_runs = [], []  # beside those of `set_check`
         self._parents, self._unready, self._reviews, self._checks, self._faults = {}, {}, {}, {}, []
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = ThreadingHTTPServer(("127.0.0.1", port), _Handler)
         self._server.fake = self
-        self.host = f"127.0.0.1:{self._server.server_port}"
+        self.port = self._server.server_port
+        self.host = f"127.0.0.1:{self.port}"
         self.url = f"http://{self.host}"
         self.api = f"{self.url}/api/v3"
 
@@ -84,9 +92,18 @@ class FakeGitHub:
         self._server.server_close()
         assert not self.problems, self.problems
 
+    @property
+    def memory(self):
+        """What requests leave behind, beside the repositories."""
+        return self.requests, self.pulls, self._parents, self._unready
+
+    @memory.setter
+    def memory(self, value):
+        self.requests, self.pulls, self._parents, self._unready = value
+
     def create_repo(self, name, source, parent=None):
         """Publishes a Repo's branches and tags as OWNER/NAME, and returns the clone URL."""
-        source.git("clone", "-q", "--bare", ".", self.repo(name).path)
+        source.git("clone", "-q", "--bare", "--template=", ".", self.repo(name).path)
         config = self.repo(name).open().config
         config["uploadpack.allowFilter"] = config["uploadpack.allowAnySHA1InWant"] = True
         self._parents[name] = parent
