@@ -59,7 +59,11 @@ def suggested(blobs, texts):
     change = (FileChange("f", "f", base, theirs),)
     failed = merge_change(blobs, change, graft(blobs.store, EMPTY_TREE, {"f": ours}))
     found = suggest(
-        blobs, change, failed.tree, failed.conflicts, Sources({}, lambda _: {}, lambda _: False, lambda: None)
+        blobs,
+        change,
+        failed.tree,
+        failed.conflicts,
+        Sources({}.get, lambda _: {}, lambda _: False, lambda: None),
     )
     if not (found.spots and all(spot.proposal for spot in found.spots)):
         return None
