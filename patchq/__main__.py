@@ -4,8 +4,8 @@ import gc
 
 
 def run() -> None:
-    # Start-up makes many objects and no garbage, so collecting at the usual rate only slows it.
-    gc.set_threshold(200_000)
+    # A job makes many objects and little garbage. `in_session` collects that between jobs.
+    gc.set_threshold(5_000_000)
     from patchq.cli.main import main
 
     try:

@@ -17,7 +17,7 @@ from patchq.cli.shared import (
     emit,
     workspace,
 )
-from patchq.model.exports import Format
+from patchq.model.project import Format
 
 
 @app.command()

@@ -48,9 +48,9 @@ def merge_blobs(store: Store, files: Sequence[tuple[str, str, str]]) -> list[tup
     # `merge-tree --merge-base` needs git 2.40, so the base is given as a common parent.
     parent = store.write_commit(trees[0])
     sides = [store.write_commit(tree, [parent]) for tree in trees[1:]]
-    store.put_on_disk((*chain(*files), *trees, parent, *sides))
     command = ["merge-tree", "--write-tree", "--no-messages", "--name-only", *sides]
-    done = store.try_git(command, b"", ObjectScope.PUT_ON_DISK)
+    with store.lending({*chain(*files), *trees, parent, *sides}, ObjectScope.PUT_ON_DISK) as loan:
+        done = store.try_git(command, b"", ObjectScope.PUT_ON_DISK, **loan)
     if done.returncode > 1 or not done.stdout:
         raise failure(done)
     tree, *conflicted = done.stdout.decode().split()
@@ -72,9 +72,11 @@ def find_renames(store: Store, removed: Mapping[str, Entry], added: Mapping[str,
     """Pairs removed files with the added ones that git takes for their new names."""
     if not removed or not added:
         return {}
-    trees = [graft(store, EMPTY_TREE, side) for side in (removed, added)]
-    command = ["diff-tree", "-r", "-z", "-M", "-l0", "--diff-filter=R", "--name-status", *trees]
-    store.flush(chain.from_iterable(objects_in(store, tree) for tree in trees))
-    output = store.git(command, b"", ObjectScope.BORROWED)
-    fields = decode(output).split("\0")
-    return dict(zip(fields[1::3], fields[2::3], strict=True))
+    trees = tuple(graft(store, EMPTY_TREE, side) for side in (removed, added))
+    if trees not in store.renames:
+        command = ["diff-tree", "-r", "-z", "-M", "-l0", "--diff-filter=R", "--name-status", *trees]
+        own = store.in_memory(chain.from_iterable(objects_in(store, tree) for tree in trees))
+        with store.lending(own, ObjectScope.BORROWED) as loan:
+            fields = decode(store.git(command, b"", ObjectScope.BORROWED, **loan)).split("\0")
+        store.renames[trees] = dict(zip(fields[1::3], fields[2::3], strict=True))
+    return store.renames[trees]

@@ -7,13 +7,14 @@ import re
 import subprocess
 import tempfile
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from patchq.git.batches import Batches
 from patchq.git.folders import create_git_dir, remove_folder
+from patchq.git.pack import write_pack
 from patchq.git.process import GitFailed, encode, failure, sealed_environment, try_git
 from patchq.model.objects import Commit, CommitId, Entry, TreeId
 
@@ -60,6 +61,7 @@ class Store:
         self.parsed_trees: dict[str, dict[bytes, tuple[bytes, bytes]]] = {}
         self.looked_up: set[str] = set()  # the paths sought in any tree since this was last cleared
         self.applied: dict[tuple[object, ...], dict[str, Entry | None] | str] = {}  # by diff and pre-images
+        self.renames: dict[tuple[str, ...], dict[str, str]] = {}  # by the two trees compared
         self.walks: dict[tuple[object, ...], Future[list[Revision]]] = {}
         self._on_disk: set[str] = set()
         self._held: dict[str, tuple[str, bytes]] = {}
@@ -99,7 +101,7 @@ class Store:
 
     def scope_for(self, commits: Iterable[str]) -> ObjectScope:
         """Spares a walk of upstream's own commits the writing of all that is in memory."""
-        return ObjectScope.BORROWED if self._held.keys().isdisjoint(commits) else ObjectScope.ALL
+        return ObjectScope.ALL if self.in_memory(commits) else ObjectScope.BORROWED
 
     def has(self, object_id: str) -> bool:
         import pygit2
@@ -145,9 +147,25 @@ class Store:
             self._on_disk.add(object_id)
             self._bytes_held -= len(self._held.pop(object_id, ("", b""))[1])
 
-    def flush(self, object_ids: Iterable[str] | None = None) -> None:
-        """Writes out our own objects, or just those among `object_ids`."""
-        self.put_on_disk(list(self._held if object_ids is None else self._held.keys() & object_ids))
+    def flush(self) -> None:
+        """Writes out our own objects."""
+        self.put_on_disk(list(self._held))
+
+    def in_memory(self, object_ids: Iterable[str]) -> set[str]:
+        """Picks the objects that git can't see yet."""
+        return self._held.keys() & object_ids
+
+    @contextlib.contextmanager
+    def lending(self, object_ids: Iterable[str], sees: ObjectScope) -> Iterator[dict[str, str]]:
+        """Gives the variables with which one git command sees these objects too."""
+        loan = self.path / "loan"
+        files = write_pack(loan / "pack", {one: self.read_object(one) for one in object_ids})
+        try:
+            folders = [loan, *(() if sees is ObjectScope.PUT_ON_DISK else self.borrowed)]
+            yield {"GIT_ALTERNATE_OBJECT_DIRECTORIES": alternates_variable(folders)}
+        finally:
+            for file in files:
+                file.unlink()
 
     def object_folders(self) -> list[Path]:
         """Gives the folders from which another repository can borrow all that this one reads."""
@@ -186,7 +204,7 @@ class Store:
         if sees is ObjectScope.ALL:
             self.flush()
         if sees is not ObjectScope.PUT_ON_DISK and self.borrowed:
-            extra["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = alternates_variable(self.borrowed)
+            extra.setdefault("GIT_ALTERNATE_OBJECT_DIRECTORIES", alternates_variable(self.borrowed))
         return sealed_environment(GIT_DIR=str(self.path), **extra)
 
     def try_git(

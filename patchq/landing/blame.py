@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from patchq.git.line_diff import edits_touching
 from patchq.landing.history import History, Step
-from patchq.merge.blobs import BlobCache, Span, edits_touching, follow_span, overlaps
+from patchq.merge.blobs import BlobCache, Span, follow_span, overlaps
 from patchq.merge.lines import clusters, sides_of
 from patchq.merge.trees import FileConflict
 from patchq.model.verdicts import CommitInfo, ConflictKind

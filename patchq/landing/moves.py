@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from patchq.git.line_diff import edits_touching
 from patchq.landing.functions import Function, function_in
 from patchq.landing.history import History, Step
 from patchq.landing.hunks import Aspect, Hunk, characters
@@ -15,7 +16,7 @@ from patchq.landing.thresholds import (
     MOVED_SHARE,
     SURROUNDING_LINES,
 )
-from patchq.merge.blobs import BlobCache, Span, edits_touching, is_significant
+from patchq.merge.blobs import BlobCache, Span, is_significant
 from patchq.merge.change import FileChange
 from patchq.model.objects import EMPTY_BLOB, Entry, PathChange
 
@@ -70,7 +71,7 @@ def function_left(blobs: BlobCache, function: Function | None, step: Step) -> bo
 
 def _landmarks(blobs: BlobCache, old: str, new: str, span: Span) -> _Landmarks | None:
     """Gives the lines that a commit took away, if it took those of the hunk's place and put fewer there."""
-    here, lines = edits_touching(blobs.edits(old, new), span), blobs.lines(old)
+    here, lines = edits_touching(blobs.diff(old, new).exact_near(span), span), blobs.lines(old)
     if sum(edit.new_end - edit.new_start for edit in here) >= sum(edit.end - edit.start for edit in here):
         return None
     start, end = span[0] - SURROUNDING_LINES, span[1] + SURROUNDING_LINES

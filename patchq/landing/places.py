@@ -7,7 +7,7 @@ from enum import Enum, auto
 from itertools import takewhile
 from typing import NamedTuple
 
-from patchq.git.line_diff import Edit
+from patchq.git.line_diff import Edit, edits_touching
 from patchq.landing.functions import Function, function_in
 from patchq.landing.history import Step
 from patchq.landing.hunks import Aspect, Hunk
@@ -16,7 +16,6 @@ from patchq.merge.blobs import (
     BlobCache,
     Lines,
     Span,
-    edits_touching,
     indentation,
     is_significant,
     occurrences,
@@ -63,9 +62,12 @@ def locate(blobs: BlobCache, hunk: Hunk, path: str, found: Entry | None) -> Plac
         return Place(_state_of_file(hunk, path, found))
     file = hunk.file
     before, after, lines = blobs.lines(file.old_blob), blobs.lines(file.new_blob), blobs.lines(blob)
-    ours, theirs = blobs.edits(file.old_blob, file.new_blob), blobs.edits(file.old_blob, blob)
-    top = _anchor(before, (ours, theirs), hunk.edit.start - 1, -1)
-    bottom = _anchor(before, (ours, theirs), hunk.edit.end, 1)
+    ours, drift = blobs.edits(file.old_blob, file.new_blob), blobs.diff(file.old_blob, blob)
+    (top, bottom), theirs = hunk.edit[:2], None
+    while theirs is not drift.exact_near((top - 1, bottom + 1)):  # an anchor may lie in a part not yet diffed
+        theirs = drift.edits
+        top = _anchor(before, (ours, theirs), hunk.edit.start - 1, -1)
+        bottom = _anchor(before, (ours, theirs), hunk.edit.end, 1)
 
     def span_in(edits: Sequence[Edit], text: Lines) -> Span:
         start = shift(edits, top) if top >= 0 else 0
@@ -73,7 +75,7 @@ def locate(blobs: BlobCache, hunk: Hunk, path: str, found: Entry | None) -> Plac
 
     start, end = span_in(ours, after)
     window = Window(before[slice(*span_in((), before))], after[start:end], hunk.edit.new_start - start)
-    span = span_in(theirs, lines)
+    span = span_in(drift.edits, lines)
     return Place(_state_of_lines(blobs, hunk, window, lines[slice(*span)]), span, window)
 
 
@@ -132,7 +134,8 @@ def restated(blobs: BlobCache, hunk: Hunk, path: str, above: Lines, below: Lines
 def replacements(blobs: BlobCache, step: Step, place: Place | None) -> list[tuple[Lines, Lines]]:
     """Gives the removed and added lines of each edit that a commit made at a place, or else in the file."""
     assert step.old and step.new
-    edits = blobs.edits(step.old.id, step.new.id)
+    diff = blobs.diff(step.old.id, step.new.id)
+    edits = diff.exact_near(place.span) if place else diff.exact()
     if place:
         start, end = place.span
         edits = [edit for edit in edits_touching(edits, place.span) if edit.end > start and edit.start < end]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from patchq.git.line_diff import edits_touching
 from patchq.landing.arrivals import arrival
 from patchq.landing.events import Happening, Timeline
 from patchq.landing.functions import Function, function_of, functions_around, has_namesakes
@@ -17,7 +18,7 @@ from patchq.landing.moves import Home, find_home, function_left
 from patchq.landing.places import Place, State, in_own_function, locate, place_after
 from patchq.landing.reverts import later_change
 from patchq.landing.thresholds import NEARBY_LINES
-from patchq.merge.blobs import Lines, edits_touching
+from patchq.merge.blobs import Lines
 from patchq.model.objects import Entry, TreeId
 
 
@@ -113,7 +114,7 @@ class Follower:
         if track.place.window and step.old and (new := self._blobs.text_of(step.new)):
             # A diff may give the function's lines to a copy of it, and touch nothing but the headings.
             near = track.place.span[0] - self._lines_to_heading, track.place.span[1]
-            edits = self._blobs.edits_near(step.old.id, new, near)
+            edits = self._blobs.diff(step.old.id, new).exact_near(near)
             place = place_after(self._blobs, self._hunk, track.place, edits, new)
             if place and not edits_touching(edits, near):
                 return _Track(place, track.timeline)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from operator import itemgetter
 from typing import Generic, TypeVar
 
-from patchq.git.line_diff import Edit, line_edits, rough_edit
+from patchq.git.line_diff import Edit, LineDiff, edits_touching
 from patchq.git.store import Store
 from patchq.model.objects import EMPTY_BLOB, FILE, Entry
 
@@ -91,15 +91,6 @@ def overlaps(first: Span, second: Span) -> bool:
     return first[0] < second[1] and second[0] < first[1]
 
 
-def edits_touching(edits: Sequence[Edit], span: Span) -> list[Edit]:
-    index = bisect_left(edits, span[0], key=_END)
-    found = []
-    while index < len(edits) and edits[index].start <= span[1]:
-        found.append(edits[index])
-        index += 1
-    return found
-
-
 def shift(edits: Sequence[Edit], line: int) -> int:
     """Gives the new number of a line that no edit changed."""
     index = bisect_left(edits, line + 1, key=_END)
@@ -149,8 +140,7 @@ class BlobCache:
         self.blocks: dict[tuple[str, bytes], Span | None] = {}  # by blob and first line
         self.data = data = _Recent(lambda blob: (raw := store.read(blob), len(raw)), _CACHED_DATA).get
         self.lines = _Recent(lambda blob: (split_lines(raw := data(blob)), len(raw)), _CACHED_LINES).get
-        self._edits: dict[tuple[str, str], list[Edit]] = {}
-        self._rough: dict[tuple[str, str], Edit] = {}
+        self._diffs: dict[tuple[str, str], LineDiff] = {}
         self._binary: dict[str, bool] = {}
 
     def write(self, lines: Lines) -> Entry:
@@ -168,26 +158,22 @@ class BlobCache:
         return entry.id if entry and self.is_text(entry) else None
 
     def edits(self, old: str, new: str) -> list[Edit]:
-        if old == new:
-            return []
-        if old == EMPTY_BLOB:
-            return [Edit(0, 0, 0, len(self.lines(new)))]
-        if (old, new) not in self._edits:
-            self._edits[old, new] = line_edits(self.data(old), self.data(new))
-        return self._edits[old, new]
+        return self.diff(old, new).exact()
 
-    def edits_near(self, old: str, new: str, span: Span) -> list[Edit]:
-        """Gives edits that are exact where they touch `span`. Most commits change another part of a file."""
-        if (old, new) in self._edits or EMPTY_BLOB in (old, new) or old == new:
-            return self.edits(old, new)
-        if (old, new) not in self._rough:
-            self._rough[old, new] = rough_edit(self.data(old), self.data(new))
-        rough = self._rough[old, new]
-        return self.edits(old, new) if touches(rough[:2], span) else [rough]
+    def diff(self, old: str, new: str) -> LineDiff:
+        if (found := self._diffs.get((old, new))) is None:
+            whole = [Edit(0, 0, 0, len(self.lines(new)))] if old == EMPTY_BLOB else None
+            found = self._diffs[old, new] = self._start_diff(old, new, [] if old == new else whole)
+        return found
 
     def set_edits(self, old: str, new: str, edits: list[Edit]) -> None:
         """Fixes how two blobs line up, for a caller that made one from the other."""
-        self._edits[old, new] = edits
+        if old not in (new, EMPTY_BLOB):
+            self._diffs[old, new] = self._start_diff(old, new, edits)
+
+    def _start_diff(self, old: str, new: str, known: list[Edit] | None) -> LineDiff:
+        data = self.data
+        return LineDiff(lambda: (data(old), data(new)), known)
 
     def changed_lines(self, old: str, new: str) -> tuple[list[bytes], list[bytes]]:
         """Gives the removed lines and the added lines."""

@@ -1,18 +1,10 @@
 """What an export is asked for, and what it did."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 
+from patchq.model.project import Format
 from patchq.model.selection import Selection
-
-
-class Format(StrEnum):
-    AM = "am"
-    PLAIN = "plain"
-    STAGED = "staged"
-    QUILT = "quilt"
-    BRANCH = "branch"
 
 
 @dataclass(frozen=True)

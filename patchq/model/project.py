@@ -2,11 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from fnmatch import fnmatchcase
 
 BASE_STAGE = "base"
 # A note that a patch may be lost is not among them.
 IGNORABLE_NOTES = ("arch", "base", "description", "landed", "plan", "selection", "submodule", "watch")
+
+
+class Format(StrEnum):
+    AM = "am"
+    PLAIN = "plain"
+    STAGED = "staged"
+    QUILT = "quilt"
+    BRANCH = "branch"
 
 
 @dataclass(frozen=True)

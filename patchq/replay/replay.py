@@ -44,7 +44,7 @@ def replay(
         # Dropping just the revert is a person's word that the reverted patch is wanted.
         standing, pairs = cancel_reverts(stack.blobs, standing, spared=decisions.dropped)
     findings = Findings(standing, decisions, aids, earlier)
-    outcomes = _Run(standing, target, decisions, findings).outcomes()
+    outcomes = _Run(standing, list(given.values()), target, decisions, findings).outcomes()
     for name, revert in pairs.items():
         for one, reason in ((name, f"{revert} reverts it"), (revert, f"it reverts {name}")):
             judgement = judgement_of(given[one], Verdict.CANCELLED, f"{reason}, so the two cancel")
@@ -54,10 +54,16 @@ def replay(
 
 class _Run:
     def __init__(
-        self, patches: Sequence[AppliedPatch], target: Target, decisions: Decisions, findings: Findings
+        self,
+        patches: Sequence[AppliedPatch],
+        with_cancelled: Sequence[AppliedPatch],
+        target: Target,
+        decisions: Decisions,
+        findings: Findings,
     ) -> None:
         self._patches, self._target, self._stack = patches, target, target.stack
         self._decisions, self._findings = decisions, findings
+        self._with_cancelled = with_cancelled  # the history walk under way is for the paths of these
         self._needs = Needs(self._stack.blobs, patches)
         self._squashes = Squashes(self._needs, patches)
         self._comparisons: dict[tuple[object, ...], Comparison] = {}
@@ -80,7 +86,7 @@ class _Run:
             return self._without_submodule(applied, earlier, gone.vendored_in)
         if (place := applied.place) not in self._comparisons:
             self._comparisons[place] = self._target.compare(
-                [one for one in self._patches if one.place == place]
+                [one for one in self._with_cancelled if one.place == place]
             )
         return self._decide(applied, self._comparisons[place], top, earlier)
 

@@ -5,8 +5,15 @@ from dataclasses import asdict, replace
 from itertools import product
 
 from patchq.model.errors import BadInput
-from patchq.model.exports import Format
-from patchq.model.project import IGNORABLE_NOTES, ExportConfig, ForgeConfig, MovedTo, Project, UpstreamMap
+from patchq.model.project import (
+    IGNORABLE_NOTES,
+    ExportConfig,
+    ForgeConfig,
+    Format,
+    MovedTo,
+    Project,
+    UpstreamMap,
+)
 from patchq.workspace import names
 from patchq.workspace.document import Document
 from patchq.workspace.fields import Check, Fields

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from patchq.git import line_diff
-from patchq.git.line_diff import Edit, line_edits, rough_edit
+from patchq.git.line_diff import Edit, LineDiff, edits_touching, line_edits
 from patchq.merge.blobs import absent_words
 from patchq.merge.lines import splice
 
@@ -21,9 +21,11 @@ def test_scattered_edits_are_those_of_one_whole_diff(seed, monkeypatch):
     old, new = b"".join(LINES), b"".join(after)[: rng.choice((None, -1))]
     edits = line_edits(old, new)
     assert b"".join(splice(LINES, 0, len(LINES), [(edit, new.splitlines(True)) for edit in edits])) == new
-    rough = rough_edit(old, new)
-    assert all(rough.start <= edit.start and edit.end <= rough.end for edit in edits)
-    assert b"".join(splice(LINES, 0, len(LINES), [(rough, new.splitlines(True))])) == new
+    lazy, span = LineDiff(lambda: (old, new)), (at - 50, at + 50)
+    near = lazy.exact_near(span)
+    assert edits_touching(near, span) == edits_touching(edits, span)
+    assert b"".join(splice(LINES, 0, len(LINES), [(edit, new.splitlines(True)) for edit in near])) == new
+    assert lazy.exact() == edits
     monkeypatch.setattr(line_diff, "_cuts", lambda *_texts: [])
     assert edits == line_edits(old, new)
 

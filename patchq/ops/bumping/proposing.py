@@ -9,8 +9,8 @@ from patchq.git.trees import changes
 from patchq.model.bumping import BumpRequest, BumpResult
 from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput
-from patchq.model.exports import ExportRequest, Format
-from patchq.model.project import Project
+from patchq.model.exports import ExportRequest
+from patchq.model.project import Format, Project
 from patchq.model.selection import Selection
 from patchq.ops.bumping.bump import Bump, members_of
 from patchq.ops.bumping.proposal import Proposal, WorkspaceRepository, is_bumped_path

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput
-from patchq.model.exports import Export, ExportRequest, ExportResult, Format
-from patchq.model.project import BASE_STAGE, Project
+from patchq.model.exports import Export, ExportRequest, ExportResult
+from patchq.model.project import BASE_STAGE, Format, Project
 from patchq.model.series import Series
 from patchq.ops.exporting.branch import plan_branch
 from patchq.ops.exporting.files import export_files

@@ -7,8 +7,7 @@ from dataclasses import replace
 from patchq.git.content import diff_trees
 from patchq.model.arches import normal_arch
 from patchq.model.errors import BadInput
-from patchq.model.exports import Format
-from patchq.model.project import BASE_STAGE
+from patchq.model.project import BASE_STAGE, Format
 from patchq.model.selection import Selection, normal_os
 from patchq.model.series import Series
 from patchq.ops.exporting.manifest import MANIFEST, QUILT_SERIES, file_record, manifest_bytes, outer_manifest

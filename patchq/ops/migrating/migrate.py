@@ -6,9 +6,8 @@ from pathlib import Path
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput, PatchqError
 from patchq.model.events import Events
-from patchq.model.exports import Format
 from patchq.model.imports import MigratedQueue, Migration, QueueState
-from patchq.model.project import Project
+from patchq.model.project import Format, Project
 from patchq.model.series import Series
 from patchq.ops.exporting.originals import recording_originals
 from patchq.ops.importing.files import add_patches, find_patches

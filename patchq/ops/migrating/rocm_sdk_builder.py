@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from patchq.model.events import Events
-from patchq.model.exports import Format
-from patchq.model.project import ExportConfig, Project
+from patchq.model.project import ExportConfig, Format, Project
 from patchq.ops.migrating.queue import Queue, Unknown, expanded, files_in, folders_in, from_root, text_of
 from patchq.upstream.base import FULL_ID
 from patchq.workspace.versions import version_key

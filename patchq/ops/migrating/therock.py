@@ -7,8 +7,7 @@ from pathlib import Path
 from patchq.git.process import sealed_environment, try_git
 from patchq.git.repository import NoRepository, Repository
 from patchq.model.events import Events
-from patchq.model.exports import Format
-from patchq.model.project import ExportConfig, Project
+from patchq.model.project import ExportConfig, Format, Project
 from patchq.ops.migrating.queue import Queue, Unknown, expanded, files_in, folders_in, from_root, text_of
 from patchq.patch.importing.fitting import Options
 from patchq.upstream.submodules import join_url, submodule_sections

@@ -11,8 +11,9 @@ from itertools import chain
 
 from patchq.git.commit_search import only_in
 from patchq.git.history import Revision, start_walk
+from patchq.git.line_diff import edits_touching
 from patchq.git.trees import file_at
-from patchq.merge.blobs import edits_touching, follow_span
+from patchq.merge.blobs import follow_span
 from patchq.merge.change import Change, FileChange, change_between, paths_of
 from patchq.merge.renames import Renames
 from patchq.merge.trees import FileConflict, Merge, merge_change

@@ -9,7 +9,7 @@ from patchq.model.project import Project
 from patchq.model.rebasing import Answers, Destination
 from patchq.model.series import Base, Series
 from patchq.service.context import Context
-from patchq.service.early_walk import start_history_walk
+from patchq.service.early_walk import start_history_walk, walk_new_names_too
 from patchq.service.jobs.job import Job
 from patchq.service.jobs.overwriting import own_patches
 from patchq.service.writing import changing
@@ -85,7 +85,8 @@ def rebase(
                 job = Job(project.name, series.version, series.version, series.base)
             else:
                 job = job_for(context, series, base, to, dry_run=dry_run)
-                start_history_walk(context.workspace, session, project, series, base)
+                paths = start_history_walk(context.workspace, session, project, series, base)
+                walk_new_names_too(session, project, series, base, paths)
             from patchq.service.jobs import settling  # loads the engine while git walks
 
             return settling.plan(context, session, job, answers, dry_run=dry_run or is_there)

@@ -8,8 +8,8 @@ from pathlib import Path
 from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, PatchqError
 from patchq.model.events import Events
-from patchq.model.exports import ExportRequest, Format
-from patchq.model.project import BASE_STAGE, Project
+from patchq.model.exports import ExportRequest
+from patchq.model.project import BASE_STAGE, Format, Project
 from patchq.model.review import Finding, Level
 from patchq.model.selection import Selection
 from patchq.model.series import Series

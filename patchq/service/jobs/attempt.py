@@ -71,10 +71,12 @@ class Attempt:
         return list(placed.values())
 
     def take_up_findings(self, stopped_at: str | None) -> None:
-        """Lets replays reuse what the step before found, but for the patch that a person was shown."""
+        """Lets replays reuse what the step before found. `stopped_at` is the patch that was shown."""
         cache = self.context.settings.cache_dir
         saved = load_saved(cache, dict[str, Finding], self._findings_key) if stopped_at else None
-        self._findings = {name: one for name, one in (saved or {}).items() if name != stopped_at}
+        self._findings = saved or {}
+        if stopped_at in self._findings:  # while it stops, its files are needed
+            self._findings[stopped_at] = self._findings[stopped_at]._replace(answers="")
 
     def save_findings(self) -> None:
         save(self.context.settings.cache_dir, self._findings_key, self.replay.findings)

@@ -9,7 +9,7 @@ from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.rebasing import Action, Answers
 from patchq.model.results import Done, RebaseResult
 from patchq.service.context import Context
-from patchq.service.early_walk import start_history_walk
+from patchq.service.early_walk import start_history_walk, walk_new_names_too
 from patchq.service.jobs import accepting, deciding, taking_up
 from patchq.service.jobs.attempt import Attempt
 from patchq.service.jobs.job import Job
@@ -59,8 +59,10 @@ def plan_on(context: Context, project: str, answers: Answers) -> JobPlan:
     def step(session: Session) -> JobPlan:
         pending, workspace = _require(store), context.workspace
         if pending.job.action is Action.REBASE:
-            series = workspace.series(store.project, pending.job.from_version)
-            start_history_walk(workspace, session, workspace.project(project), series, pending.job.onto)
+            found, onto = workspace.project(project), pending.job.onto
+            series = workspace.series(found.name, pending.job.from_version)
+            paths = start_history_walk(workspace, session, found, series, onto)
+            walk_new_names_too(session, found, series, onto, paths)
         return _advance(context, session, store, pending, answers)
 
     return context.run(step)
