@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 
-from patchq.git.process import GitFailed, decode, encode, failure, last_words
+from patchq.git.process import GitFailed, decode, encode, failure, last_words, try_git
 from patchq.git.store import ObjectScope, Store
 from patchq.git.trees import file_at, files_in, graft, objects_in
 from patchq.model.objects import EMPTY_TREE, FILE, Entry
@@ -36,7 +36,9 @@ def apply_diff(store: Store, tree: str, diff: bytes, paths: Iterable[str]) -> di
     return after
 
 
-def merge_blobs(store: Store, files: Sequence[tuple[str, str, str]]) -> list[tuple[str, bool]]:
+def merge_blobs(
+    store: Store, files: Sequence[tuple[str, str, str]], meanwhile: Iterable[object] = ()
+) -> list[tuple[str, bool]]:
     """Merges texts, each given as base, ours and theirs, as `git rebase` would, in one process.
 
     Gives each one's blob, and whether it is clean.
@@ -50,7 +52,9 @@ def merge_blobs(store: Store, files: Sequence[tuple[str, str, str]]) -> list[tup
     sides = [store.write_commit(tree, [parent]) for tree in trees[1:]]
     command = ["merge-tree", "--write-tree", "--no-messages", "--name-only", *sides]
     with store.lending({*chain(*files), *trees, parent, *sides}, ObjectScope.PUT_ON_DISK) as loan:
-        done = store.try_git(command, b"", ObjectScope.PUT_ON_DISK, **loan)
+        done = try_git(
+            command, store.environment(ObjectScope.PUT_ON_DISK, **loan), store.path, meanwhile=meanwhile
+        )
     if done.returncode > 1 or not done.stdout:
         raise failure(done)
     tree, *conflicted = done.stdout.decode().split()

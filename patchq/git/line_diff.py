@@ -44,10 +44,16 @@ def line_edits(old: bytes, new: bytes) -> list[Edit]:
 class LineDiff:
     """`edits` always lead from the old text to the new. Until it is looked at, a whole part is one edit."""
 
-    def __init__(self, texts: Callable[[], tuple[bytes, bytes]], known: list[Edit] | None = None) -> None:
+    def __init__(self, texts: Callable[[], tuple[bytes, bytes]]) -> None:
         self._texts = texts  # they are read anew, since a history has too many to hold
         self._parts: dict[Edit, tuple[slice, slice]] = {}
-        self.edits = list(self._cut(*texts(), [], (0, 0), (0, 0))) if known is None else known
+        self.edits = list(self._cut(*texts(), [], (0, 0), (0, 0)))
+
+    @classmethod
+    def known(cls, edits: list[Edit]) -> "LineDiff":
+        diff = cls(lambda: (b"", b""))
+        diff.edits = edits
+        return diff
 
     def exact(self) -> list[Edit]:
         while self._parts:

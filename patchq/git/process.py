@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 from weakref import WeakSet
@@ -181,8 +181,13 @@ def try_git(
     stdin: bytes = b"",
     *,
     is_brief: bool = True,
+    meanwhile: Iterable[object] = (),
 ) -> subprocess.CompletedProcess[bytes]:
+    """`meanwhile` is other work, in small steps, for as long as a command runs that takes no input."""
     with spawn_git(args, env, cwd, is_brief=is_brief) as child:
+        for _ in meanwhile:
+            if child.poll() is not None:
+                break
         output, errors = child.communicate(stdin)
     return subprocess.CompletedProcess(args, child.returncode, output, errors)
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 # Longer than any run of `=` in a real file, so that git's markers can be told from content.
 MARKER_SIZE = 91
 
+_CONFIG = "[core]\nlooseCompression = 0\n[merge]\nconflictStyle = zdiff3\nrenames = false\n"
 _MOST_BYTES_HELD = 16 << 20
 _KINDS = {1: "commit", 2: "tree", 3: "blob", 4: "tag"}
 _AUTHOR = re.compile(rb"\nauthor (.*?) ?<([^>\n]*)> ?(.*)")
@@ -53,14 +54,14 @@ class Store:
     def __init__(self, *, owns_process: bool = False) -> None:
         self._owns_process = owns_process
         self.path = Path(tempfile.mkdtemp(prefix="patchq-"))
-        create_git_dir(self.path, "[merge]\nconflictStyle = zdiff3\nrenames = false\n")
+        create_git_dir(self.path, _CONFIG)
         (self.path / "info/attributes").write_bytes(b"* conflict-marker-size=%d\n" % MARKER_SIZE)
         self.batches = Batches()
         self.borrowed: list[Path] = []
         self.shallow: set[str] = set()
         self.parsed_trees: dict[str, dict[bytes, tuple[bytes, bytes]]] = {}
         self.looked_up: set[str] = set()  # the paths sought in any tree since this was last cleared
-        self.applied: dict[tuple[object, ...], dict[str, Entry | None] | str] = {}  # by diff and pre-images
+        self.applied: dict[str, dict[str, Entry | None] | str] = {}  # by diff and pre-images
         self.renames: dict[tuple[str, ...], dict[str, str]] = {}  # by the two trees compared
         self.walks: dict[tuple[object, ...], Future[list[Revision]]] = {}
         self._on_disk: set[str] = set()
@@ -104,10 +105,13 @@ class Store:
         return ObjectScope.ALL if self.in_memory(commits) else ObjectScope.BORROWED
 
     def has(self, object_id: str) -> bool:
+        return object_id in self._held or object_id in self._on_disk or self.has_on_disk(object_id)
+
+    def has_on_disk(self, object_id: str) -> bool:
         import pygit2
 
         try:
-            return object_id in self._held or object_id in self._on_disk or self.odb.exists(object_id)
+            return self.odb.exists(object_id)
         except (pygit2.GitError, OSError) as error:
             raise _unreadable(object_id, error) from error
 

@@ -159,8 +159,7 @@ def _moved_within_file(blobs: BlobCache, found: Followed) -> bool:
     hunk, step = found.hunk, found.timeline.landing
     if not (found.place.window and found.entry) or found.entry.id == hunk.file.new_blob:
         return False
-    now, wanted = blobs.lines(found.entry.id), blobs.lines(hunk.file.new_blob)
-    if occurrences(now, hunk.removed) <= occurrences(wanted, hunk.removed):
+    if blobs.occurrences(found.entry.id, hunk.removed) <= blobs.occurrences(hunk.file.new_blob, hunk.removed):
         return False
     if not (step and step.old and step.new) or found.place.state is State.GONE:
         return True
@@ -178,8 +177,8 @@ def _came_back_nearby(blobs: BlobCache, found: Followed) -> bool:
     function = function_of(blobs, hunk)
 
     def count(blob: str) -> int:
-        span = function_in(blobs, function, blob) or (0, None)
-        return occurrences(blobs.lines(blob)[slice(*span)], hunk.removed)
+        span = function_in(blobs, function, blob)
+        return occurrences(blobs.excerpt(blob, span) if span else [blobs.data(blob)], hunk.removed)
 
     if function and not function_in(blobs, function, found.entry.id):
         return False

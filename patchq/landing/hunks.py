@@ -33,6 +33,7 @@ class Hunk:
     edit: Edit = Edit(0, 0, 0, 0)  # noqa: RUF009 (immutable)
     removed: Lines = ()
     added: Lines = ()
+    is_alone: bool = False  # `file` was made from this edit, which a diff might put elsewhere
 
     @cached_property
     def gained(self) -> Counter[bytes]:

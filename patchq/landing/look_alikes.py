@@ -116,8 +116,8 @@ class LookAlikeSearch(NamedTuple):
         blob = self._text_now(hunk.file) if hunk.added and not hunk.removed and hunk.is_distinctive else None
         if blob is None or blob == hunk.file.old_blob:
             return False
-        was, now = map(self.tracer.blobs.lines, (hunk.file.old_blob, blob))
-        if not (copies := occurrences(now, hunk.added)) or occurrences(was, hunk.added):
+        count = self.tracer.blobs.occurrences
+        if not (copies := count(blob, hunk.added)) or count(hunk.file.old_blob, hunk.added):
             return False
         return copies > sum(occurrences(one.added, hunk.added) for one in self._landed_in(hunk.file))
 

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from itertools import takewhile
 from typing import NamedTuple
 
-from patchq.git.line_diff import Edit, edits_touching
+from patchq.git.line_diff import Edit, LineDiff, edits_touching
 from patchq.landing.functions import Function, function_in
 from patchq.landing.history import Step
 from patchq.landing.hunks import Aspect, Hunk
@@ -62,7 +62,8 @@ def locate(blobs: BlobCache, hunk: Hunk, path: str, found: Entry | None) -> Plac
         return Place(_state_of_file(hunk, path, found))
     file = hunk.file
     before, after, lines = blobs.lines(file.old_blob), blobs.lines(file.new_blob), blobs.lines(blob)
-    ours, drift = blobs.edits(file.old_blob, file.new_blob), blobs.diff(file.old_blob, blob)
+    own = LineDiff.known([hunk.edit]) if hunk.is_alone else blobs.diff(file.old_blob, file.new_blob)
+    ours, drift = own.exact(), own if blob == file.new_blob else blobs.diff(file.old_blob, blob)
     (top, bottom), theirs = hunk.edit[:2], None
     while theirs is not drift.exact_near((top - 1, bottom + 1)):  # an anchor may lie in a part not yet diffed
         theirs = drift.edits
@@ -86,9 +87,7 @@ def place_after(blobs: BlobCache, hunk: Hunk, place: Place, edits: Sequence[Edit
     if not place.window or (inside and (inside[0].start <= start or inside[-1].end >= end)):
         return None
     span = shift(edits, start), shift(edits, end - 1) + 1
-    state = (
-        _state_of_lines(blobs, hunk, place.window, blobs.lines(blob)[slice(*span)]) if inside else place.state
-    )
+    state = _state_of_lines(blobs, hunk, place.window, blobs.excerpt(blob, span)) if inside else place.state
     return Place(state, span, place.window)
 
 
@@ -120,7 +119,6 @@ def restated(blobs: BlobCache, hunk: Hunk, path: str, above: Lines, below: Lines
     old, new = (blobs.write([*above, *own, *below]) for own in (hunk.removed, hunk.added))
     at = len(above)
     edit = Edit(at, at + len(hunk.removed), at, at + len(hunk.added))
-    blobs.set_edits(old.id, new.id, [edit])
     is_new_file = not (above or below or hunk.file.old)
     return Hunk(
         FileChange(path, path, None if is_new_file else old, new),
@@ -128,6 +126,7 @@ def restated(blobs: BlobCache, hunk: Hunk, path: str, above: Lines, below: Lines
         edit,
         hunk.removed,
         hunk.added,
+        is_alone=True,
     )
 
 

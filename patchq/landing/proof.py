@@ -99,7 +99,7 @@ class HunkHistory:
         return replace(self, doubts=(*self.doubts, doubt))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class PatchHistory:
     """What became of a whole change."""
 

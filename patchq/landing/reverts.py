@@ -8,7 +8,7 @@ from patchq.landing.history import History, Step
 from patchq.landing.hunks import Aspect, Hunk, is_comment, tokens
 from patchq.landing.places import Place, State, replacements
 from patchq.landing.thresholds import FEW_NEIGHBOURS
-from patchq.merge.blobs import BlobCache, Lines, is_significant, occurrences, resembles, words
+from patchq.merge.blobs import BlobCache, Lines, is_significant, resembles, words
 
 _NUMBER = re.compile(rb"\d{1,9}")
 _SAYS_REVERT = re.compile(r"\brevert|\bback(s|ed|ing)? out\b|\broll(s|ed|ing)? ?back\b", re.IGNORECASE)
@@ -50,9 +50,7 @@ def _raises_version(hunk: Hunk, removed: Lines, added: Lines) -> bool:
 def _stands_elsewhere(blobs: BlobCache, hunk: Hunk, blob: str) -> bool:
     if hunk.removed or not hunk.is_distinctive:
         return False
-    return occurrences(blobs.lines(blob), hunk.added) > occurrences(
-        blobs.lines(hunk.file.old_blob), hunk.added
-    )
+    return blobs.occurrences(blob, hunk.added) > blobs.occurrences(hunk.file.old_blob, hunk.added)
 
 
 def _code_tokens(lines: Lines) -> Counter[bytes]:

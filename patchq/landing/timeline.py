@@ -72,6 +72,11 @@ class Follower:
         timeline = last.timeline if last else Timeline()
         return Followed(timeline, hunk, version[1], place, self.steps, aligned.state.is_in)
 
+    @property
+    def has_landed(self) -> bool:
+        last = self._tracks.get(self._last)
+        return self._successor.has_landed if self._successor else bool(last and last.timeline.landing)
+
     @cached_property
     def _successor(self) -> "Follower | None":
         last = self._tracks.get(self._last)
@@ -133,7 +138,7 @@ class Follower:
         return find_home(self._history, self._hunk, self._function, step, before, after)
 
     def _text(self, place: Place, entry: Entry | None) -> Lines | Entry | None:
-        return self._blobs.lines(entry.id)[slice(*place.span)] if place.window and entry else entry
+        return self._blobs.excerpt(entry.id, place.span) if place.window and entry else entry
 
     def _merged_in(self, step: Step, first: _Track, place: Place) -> _Track | None:
         """A merge that takes the hunk's lines from another parent takes that parent's timeline with them."""

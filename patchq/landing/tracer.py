@@ -7,6 +7,7 @@ from patchq.landing.doubts import doubts_after_edits, doubts_of_a_removal
 from patchq.landing.events import Happening
 from patchq.landing.history import History
 from patchq.landing.hunks import Hunk, hunks_of
+from patchq.landing.places import State
 from patchq.landing.proof import Doubt, HunkHistory, PatchHistory
 from patchq.landing.timeline import Followed, Follower
 from patchq.merge.change import Change, FileChange
@@ -26,10 +27,7 @@ class Tracer:
         self, change: Change, tree: TreeId, wanted: Callable[[Hunk], bool] | None = None
     ) -> PatchHistory:
         """Follows a change's hunks, and looks for them in `tree`, where they would be applied."""
-        for file in change:
-            if file not in self._hunks:
-                self._hunks[file] = hunks_of(self.blobs, (file,))
-        hunks = [hunk for file in change for hunk in filter(wanted, self._hunks[file])]
+        hunks = list(filter(wanted, self.hunks(change)))
         found = [self._judged(hunk, change, tree) for hunk in hunks]
         own_commits = {one.landing.commit for one in found if one.is_exact and one.landing}
         # A merge may line a replacement up as this removal, and then changes nothing.
@@ -43,10 +41,27 @@ class Tracer:
                 found[at] = one.doubting(Doubt.REMOVED_BY_OTHER_WORK)
         return PatchHistory(tuple(found))
 
-    def _judged(self, hunk: Hunk, change: Change, tree: TreeId) -> HunkHistory:
+    def hunks(self, change: Change) -> list[Hunk]:
+        for file in change:
+            if file not in self._hunks:
+                self._hunks[file] = hunks_of(self.blobs, (file,))
+        return [hunk for file in change for hunk in self._hunks[file]]
+
+    def state_in(self, tree: TreeId, hunk: Hunk) -> State:
+        return self.follower(hunk).ending_in(tree).place.state
+
+    def was_ever_in(self, tree: TreeId, hunk: Hunk) -> bool:
+        """Says whether upstream has had a hunk at any time, up to and with `tree`."""
+        follower = self.follower(hunk)
+        return follower.has_landed or self.state_in(tree, hunk).is_in
+
+    def follower(self, hunk: Hunk) -> Follower:
         if hunk not in self._followers:
             self._followers[hunk] = Follower(self.history, hunk)
-        followed = self._followers[hunk].ending_in(tree)
+        return self._followers[hunk]
+
+    def _judged(self, hunk: Hunk, change: Change, tree: TreeId) -> HunkHistory:
+        followed = self.follower(hunk).ending_in(tree)
         plain = HunkHistory(hunk, followed.timeline, followed.place.state, followed.steps)
         doubts = tuple(self._doubts(plain, followed, change, tree))
         return replace(plain, doubts=doubts) if doubts else plain

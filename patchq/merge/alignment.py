@@ -17,7 +17,7 @@ _MOST_COMPARISONS = 2500  # comparing every line with every other is quadratic
 
 
 def squeeze(line: bytes) -> bytes:
-    return b"".join(line.split())
+    return line.translate(None, b" \t\n\r\v\f")
 
 
 def edits_between(old: Lines, new: Lines) -> list[Edit]:

@@ -5,6 +5,7 @@ import re
 from bisect import bisect_left
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import islice
 from operator import itemgetter
 from typing import Generic, TypeVar
 
@@ -24,6 +25,8 @@ _CACHED_DATA = 32 << 20
 _CACHED_LINES = 8 << 20
 _CACHED_AT_FIRST = 256 << 10
 _CACHED_AT_LEAST = 4
+_SKIP = 4 << 10
+_WORTH_SKIPPING = 4 * _SKIP
 
 
 def split_lines(data: bytes) -> list[bytes]:
@@ -118,6 +121,9 @@ class _Recent(Generic[Value]):
         self._made: set[str] = set()
         self._items: OrderedDict[str, tuple[Value, int]] = OrderedDict()
 
+    def __contains__(self, key: str) -> bool:
+        return key in self._items
+
     def get(self, key: str) -> Value:
         if (item := self._items.get(key)) is None:
             item = self._items[key] = self._make(key)
@@ -139,9 +145,25 @@ class BlobCache:
         self.merges: dict[tuple[str, str, str], tuple[str, bool]] = {}  # the blob, and whether it is clean
         self.blocks: dict[tuple[str, bytes], Span | None] = {}  # by blob and first line
         self.data = data = _Recent(lambda blob: (raw := store.read(blob), len(raw)), _CACHED_DATA).get
-        self.lines = _Recent(lambda blob: (split_lines(raw := data(blob)), len(raw)), _CACHED_LINES).get
+        self._split = _Recent(lambda blob: (split_lines(raw := data(blob)), len(raw)), _CACHED_LINES)
+        self.lines = self._split.get
         self._diffs: dict[tuple[str, str], LineDiff] = {}
         self._binary: dict[str, bool] = {}
+
+    def occurrences(self, blob: str, run: Lines) -> int:
+        return occurrences([self.data(blob)], run)
+
+    def excerpt(self, blob: str, span: Span) -> Lines:
+        """Gives some lines of a text. Of most versions, nobody looks at the rest."""
+        data = self.data(blob)
+        if len(data) < _WORTH_SKIPPING or blob in self._split:
+            return self.lines(blob)[slice(*span)]
+        offset = line = 0
+        while offset < len(data) and (more := line + data.count(b"\n", offset, offset + _SKIP)) < span[0]:
+            offset, line = offset + _SKIP, more
+        text = io.BytesIO(data)
+        text.seek(offset)
+        return list(islice(text, span[0] - line, max(span[1] - line, 0)))
 
     def write(self, lines: Lines) -> Entry:
         return Entry(FILE, self.store.write("blob", b"".join(lines)))
@@ -161,19 +183,16 @@ class BlobCache:
         return self.diff(old, new).exact()
 
     def diff(self, old: str, new: str) -> LineDiff:
-        if (found := self._diffs.get((old, new))) is None:
-            whole = [Edit(0, 0, 0, len(self.lines(new)))] if old == EMPTY_BLOB else None
-            found = self._diffs[old, new] = self._start_diff(old, new, [] if old == new else whole)
-        return found
+        if (old, new) not in self._diffs:
+            self._diffs[old, new] = self._start_diff(old, new)
+        return self._diffs[old, new]
 
-    def set_edits(self, old: str, new: str, edits: list[Edit]) -> None:
-        """Fixes how two blobs line up, for a caller that made one from the other."""
-        if old not in (new, EMPTY_BLOB):
-            self._diffs[old, new] = self._start_diff(old, new, edits)
-
-    def _start_diff(self, old: str, new: str, known: list[Edit] | None) -> LineDiff:
-        data = self.data
-        return LineDiff(lambda: (data(old), data(new)), known)
+    def _start_diff(self, old: str, new: str) -> LineDiff:
+        if old == new:
+            return LineDiff.known([])
+        if old == EMPTY_BLOB:
+            return LineDiff.known([Edit(0, 0, 0, len(self.lines(new)))])
+        return LineDiff(lambda: (self.data(old), self.data(new)))
 
     def changed_lines(self, old: str, new: str) -> tuple[list[bytes], list[bytes]]:
         """Gives the removed lines and the added lines."""

@@ -13,7 +13,7 @@ _MOST_SEARCHES = 200  # past this, git is quicker
 _LINES_SEARCHED = 12
 
 
-def merge_texts(blobs: BlobCache, wanted: Iterable[Versions]) -> None:
+def merge_texts(blobs: BlobCache, wanted: Iterable[Versions], meanwhile: Iterable[object] = ()) -> None:
     """Adds the merges to `blobs.merges`, with at most one git process for them all."""
     for_git = []
     for versions in dict.fromkeys(wanted).keys() - blobs.merges.keys():
@@ -22,7 +22,7 @@ def merge_texts(blobs: BlobCache, wanted: Iterable[Versions]) -> None:
         else:
             blobs.merges[versions] = blobs.write(merged).id, True
     if for_git:
-        blobs.merges.update(zip(for_git, merge_blobs(blobs.store, for_git), strict=True))
+        blobs.merges.update(zip(for_git, merge_blobs(blobs.store, for_git, meanwhile), strict=True))
 
 
 def _merge_far_apart(blobs: BlobCache, versions: Versions) -> list[bytes] | None:

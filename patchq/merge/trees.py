@@ -1,5 +1,6 @@
 """Merges a change into a tree, file by file. A conflict is a value."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -42,11 +43,20 @@ class Merge:
     conflicts: tuple[FileConflict, ...]
 
 
-def merge_change(blobs: BlobCache, change: Change, tree: str, *, join_adjacent: bool = False) -> Merge:
+def merge_change(
+    blobs: BlobCache,
+    change: Change,
+    tree: str,
+    *,
+    join_adjacent: bool = False,
+    meanwhile: Iterable[object] = (),
+) -> Merge:
+    """`meanwhile` is other work, in small steps, for the time that git takes."""
     store = blobs.store
     places = [(file, path_in(store, tree, file.old_path, file.path)) for file in change]
     found = [(file, path, file_at(store, tree, path)) for file, path in places]
-    merge_texts(blobs, filter(None, (_text_versions(blobs, file, ours) for file, _, ours in found)))
+    versions = (_text_versions(blobs, file, ours) for file, _, ours in found)
+    merge_texts(blobs, filter(None, versions), meanwhile)
     conflicts = []
     removed: dict[str, Entry | None] = {}
     written: list[tuple[FileChange, Entry]] = []

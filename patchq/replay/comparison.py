@@ -15,7 +15,7 @@ from patchq.stack.stack import AppliedPatch, Stack
 from patchq.upstream.base_tree import Pin, with_history
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
     """Serves the patches that share a repository, a stage and a base."""
 

@@ -42,7 +42,7 @@ class Earlier(NamedTuple):
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Evidence:
     """One patch before the tree `onto`."""
 
@@ -52,6 +52,7 @@ class Evidence:
     earlier: Earlier
     needs: Needs
     squashes: Squashes
+    work_ahead: Iterable[object] = ()  # for the later patches, while git merges this one
 
     @property
     def blobs(self) -> BlobCache:
@@ -69,34 +70,34 @@ class Evidence:
 
     @cached_property
     def history(self) -> PatchHistory:
-        found = self.comparison.tracer.trace(self.change, self.onto)
-        return PatchHistory(tuple(map(self._with_doubts_of_the_series, found.hunks)))
+        hunks = self.comparison.tracer.trace(self.change, self.onto).hunks
+        needed = {one.hunk for one in hunks if not (one.is_landed or one.doubts or one.is_reverted_comment)}
+        missed = self._missed_by_merge(needed) if needed else set()
+        return PatchHistory(tuple(self._with_doubts_of_the_series(one, missed) for one in hunks))
 
-    def _with_doubts_of_the_series(self, one: HunkHistory) -> HunkHistory:
+    def _with_doubts_of_the_series(self, one: HunkHistory, missed: set[Hunk]) -> HunkHistory:
         if one.state is HunkState.LANDED_THEN_EDITED and self.earlier.reverted:
             # Reverting a patch takes its fixups with it, though their old lines don't come back.
             is_fixup = self._below(one.hunk).changed & self.earlier.reverted
             return one.doubting(Doubt.BUILDS_ON_REVERTED) if is_fixup else one
-        if not (one.is_landed or one.doubts or one.is_reverted_comment) and one.hunk in self._missed_by_merge:
-            return one.doubting(Doubt.OTHER_FUNCTION)
-        return one
+        return one.doubting(Doubt.OTHER_FUNCTION) if one.hunk in missed else one
 
-    @cached_property
-    def _missed_by_merge(self) -> set[Hunk]:
+    def _missed_by_merge(self, needed: set[Hunk]) -> set[Hunk]:
         """Git knows no functions, and may find a hunk in a copy of the code, or apply it there."""
+        tree, tracer = self.merge.tree, self.comparison.tracer
         contested = {conflict.file.path for conflict in self.merge.conflicts}
-        settled = {one for one in self.change if one.path in contested}
-        settled |= {
-            one for one in self.change if file_at(self.blobs.store, self.merge.tree, one.path) == one.new
+        merged = {
+            file
+            for file in {hunk.file for hunk in needed}
+            if file.path not in contested and file_at(self.blobs.store, tree, file.path) != file.new
         }
-        merged = self.comparison.tracer.trace(
-            tuple(one for one in self.change if one not in settled), self.merge.tree
-        )
-        return {one.hunk for one in merged.hunks if one.now is State.ORIGINAL}
+        return {
+            hunk for hunk in needed if hunk.file in merged and tracer.state_in(tree, hunk) is State.ORIGINAL
+        }
 
     @cached_property
     def merge(self) -> Merge:
-        return merge_change(self.blobs, self.change, self.onto)
+        return merge_change(self.blobs, self.change, self.onto, meanwhile=self.work_ahead)
 
     @property
     def changes_nothing(self) -> bool:

@@ -61,6 +61,10 @@ class Findings:
         self._earlier = earlier
         self.found: dict[str, Finding] = {}
 
+    @property
+    def has_earlier(self) -> bool:
+        return bool(self._earlier)
+
     def outcome(self, facts: Evidence, *, is_after_a_stop: bool) -> Outcome:
         if self._earlier is None:
             return decide(facts, self._decisions, self._aids)

@@ -1,6 +1,7 @@
 """What upstream's history says about a conflict: who caused it, and what else they wrote."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from posixpath import basename, dirname, splitext
 
 from patchq.git.commit_search import fork_points
@@ -107,10 +108,11 @@ class Origins:
     def commit_that_added(self, conflict: FileConflict, text: bytes) -> CommitInfo | None:
         """Finds the newest commit that brought `text` to the file, or else that caused the conflict."""
         history = self._comparison.history
+        count = cache(lambda blob: squeeze(self._blobs.data(blob)).count(text))
         for step in reversed(history.steps(conflict.file)):
             if step.new and step.new.is_regular and history.is_readable(step.old, step.new):
                 sides = (step.old.id if step.old and step.old.is_regular else EMPTY_BLOB, step.new.id)
-                was, now = (squeeze(self._blobs.store.read(blob)).count(text) for blob in sides)
+                was, now = map(count, sides)
                 commit = history.commit(step.commit)
                 if now > was and len(commit.parents) < 2:
                     return CommitInfo(commit.id, commit.subject)

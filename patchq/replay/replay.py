@@ -1,6 +1,6 @@
 """Replays a series on another base, to its end, whatever stops on the way."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -67,6 +67,16 @@ class _Run:
         self._needs = Needs(self._stack.blobs, patches)
         self._squashes = Squashes(self._needs, patches)
         self._comparisons: dict[tuple[object, ...], Comparison] = {}
+        judges_all = not (target.ends_at_stop or findings.has_earlier)
+        self._ahead = self._follow_hunks() if judges_all else ()
+
+    def _follow_hunks(self) -> Iterator[object]:
+        """Does what judging the patches will need, a hunk at a time."""
+        for applied in self._patches:
+            if (comparison := self._comparisons.get(applied.place)) is None:
+                return
+            tracer = comparison.tracer
+            yield from map(tracer.follower, tracer.hunks(comparison.relocate(applied.change)))
 
     def outcomes(self) -> dict[str, Outcome]:
         found, earlier = {}, Earlier()
@@ -97,7 +107,7 @@ class _Run:
         below = earlier._replace(
             stopped=tuple(one for one in earlier.stopped if applied.sits_on(one, families))
         )
-        facts = Evidence(applied, comparison, top, below, self._needs, self._squashes)
+        facts = Evidence(applied, comparison, top, below, self._needs, self._squashes, self._ahead)
         # On top, another arch's patch can hide this one's edit, or get in its way.
         if (applied.alternative or facts.rivals) and (own := self._stack.own_tree(applied.entry)):
             facts = replace(facts, onto=own)

@@ -21,7 +21,7 @@ class Stop(NamedTuple):
     conflicts: tuple[Conflict, ...]  # what the report says
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Resolving:
     """The resolvers are imported only here, so that a rebase with no conflict never loads them."""
 

@@ -110,9 +110,11 @@ class Squashes:
         """Names the files in which a patch has a hunk that upstream never had."""
         if applied.name not in self._unseen:
             paths = dict(zip(comparison.relocate(applied.change), applied.change, strict=True))
-            hunks = comparison.tracer.trace(tuple(paths), comparison.floor).hunks
+            tracer, floor = comparison.tracer, comparison.floor
             self._unseen[applied.name] = {
-                paths[one.hunk.file].path for one in hunks if not (one.landing or one.now.is_in)
+                written.path
+                for file, written in paths.items()
+                if not all(tracer.was_ever_in(floor, hunk) for hunk in tracer.hunks((file,)))
             }
         return self._unseen[applied.name]
 

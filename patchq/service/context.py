@@ -19,7 +19,7 @@ from patchq.workspace.workspace import Workspace
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Context:
     workspace: Workspace
     events: Events

@@ -10,6 +10,7 @@ from patchq.model.project import BASE_STAGE, Project
 from patchq.model.series import Base, PatchEntry, Series
 from patchq.model.verdicts import Judgement
 from patchq.service.context import Context
+from patchq.service.known_results import known_results
 from patchq.service.patch_texts import read_texts
 from patchq.stack.applying import ApplyFailure
 from patchq.stack.stack import AppliedPatch, Patch, Stack, StackInputs, build_stack
@@ -112,5 +113,11 @@ def load_series(
     """`also` are patches that are about to join the series, whose stages and submodules count too."""
     patches = read_patches_of(context.workspace, session, series)
     inputs = stack_inputs(context, session, project, series.base, [*patches, *also], writing=writing)
-    inputs.base_tree.root.upstream.warn_if_tag_moved(series)
-    return Loaded(project, series, patches, *build_stack(inputs, patches))
+    return stack_series(context, series, patches, inputs)
+
+
+def stack_series(context: Context, series: Series, patches: Sequence[Patch], inputs: StackInputs) -> Loaded:
+    base_tree = inputs.base_tree
+    base_tree.root.upstream.warn_if_tag_moved(series)
+    with known_results(context, base_tree.store, series):
+        return Loaded(base_tree.project, series, patches, *build_stack(inputs, patches))

@@ -1,5 +1,6 @@
 """Applies a patch's text to a tree, never with fuzz."""
 
+import hashlib
 from functools import partial
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from patchq.model.objects import Entry
 from patchq.patch.apply import whole_text
 from patchq.patch.diff import split_files, touched_paths
 from patchq.patch.hunks import apply_exactly, explain_failure, restore_line_ends
+from patchq.upstream.cache import digest
 
 
 class ApplyFailure(NamedTuple):
@@ -29,7 +31,7 @@ def apply_text(store: Store, tree: str, text: PatchText) -> str | ApplyFailure:
     except BadInput as error:
         return ApplyFailure(f"{error.message}. {error.hint}")
     paths = touched_paths(diff)
-    key = (diff, *(file_at(store, tree, path) for path in paths))
+    key = digest(hashlib.sha256(diff).digest(), [file_at(store, tree, path) for path in paths])
     if key not in store.applied:
         store.applied[key] = _apply_plain_edits(store, tree, diff) or apply_diff(store, tree, diff, paths)
     updates = store.applied[key]

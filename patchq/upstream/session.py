@@ -34,7 +34,7 @@ def _same_repository(url: str) -> str:
     return url.rstrip("/").removesuffix(".git").lower()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Access:
     """How upstreams are reached."""
 

@@ -6,7 +6,8 @@ import pytest
 
 from patchq.git import line_diff
 from patchq.git.line_diff import Edit, LineDiff, edits_touching, line_edits
-from patchq.merge.blobs import absent_words
+from patchq.git.store import Store
+from patchq.merge.blobs import BlobCache, absent_words
 from patchq.merge.lines import splice
 
 LINES = [b"    statement_%d(with, some, arguments);\n" % number for number in range(4000)]
@@ -45,3 +46,12 @@ def test_only_a_whole_word_counts_as_present(more):
     texts = [b"gfx1151 agfx90 aaa", b"sm_120(gfx90a)"]
     wanted = [b"gfx1151", b"gfx115", b"gfx90", b"gfx90a", b"aa", b"aaa", b"sm_120", b"sm", *others]
     assert absent_words(wanted, texts) == [b"gfx115", b"gfx90", b"aa", b"sm", *others]
+
+
+@pytest.mark.parametrize("span", [(0, 3), (101, 101), (102, 110), (2500, 2600), (3998, 4001), (5000, 5002)])
+def test_an_excerpt_is_a_slice_of_the_lines(span):
+    store = Store()
+    blobs = BlobCache(store)
+    lines = [*LINES[:-1], b"no end"]
+    assert blobs.excerpt(blobs.write(lines).id, span) == lines[slice(*span)]
+    store.close()

@@ -11,8 +11,8 @@ from patchq.model.series import Series
 from patchq.patch.signature import author_line
 from patchq.service.checkouts.record import RecordedCommit, RepositoryRecord
 from patchq.service.context import Context
-from patchq.service.loading import Loaded, read_patches_of, stack_inputs
-from patchq.stack.stack import Stack, build_stack
+from patchq.service.loading import Loaded, read_patches_of, stack_inputs, stack_series
+from patchq.stack.stack import Stack
 from patchq.upstream.base_tree import Pin
 from patchq.upstream.session import Session
 
@@ -37,8 +37,7 @@ def load_with_stages(context: Context, session: Session, project: Project, serie
     inputs = stack_inputs(context, session, project, series.base, patches, writing=True)
     if project.stages:
         inputs = inputs._replace(generate=context.may_run_stages(project, needed=True))
-    inputs.base_tree.root.upstream.warn_if_tag_moved(series)
-    return Loaded(project, series, patches, *build_stack(inputs, patches)).require_fit()
+    return stack_series(context, series, patches, inputs).require_fit()
 
 
 def plan_checkout(stack: Stack, wanted: Callable[[str], bool]) -> dict[str, Planned]:

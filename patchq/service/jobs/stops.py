@@ -1,5 +1,6 @@
 """Where a person works on the stopped patch: the work folder, or a whole checkout."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -84,7 +85,7 @@ class Workplace:
         pending = self.pending
         pending.patch, pending.opened = None, {}
         self.describe(attempt, stop)
-        self.store.save(pending)
+        self.store.save(pending if pending.checkout else replace(pending, files={}))  # they can be large
         if pending.checkout and (checkout := self.checkout):
             checkout.show(attempt, stop, all_submodules=pending.checkout.all_submodules)
         else:
