@@ -50,7 +50,8 @@ def merge_blobs(
     # `merge-tree --merge-base` needs git 2.40, so the base is given as a common parent.
     parent = store.write_commit(trees[0])
     sides = [store.write_commit(tree, [parent]) for tree in trees[1:]]
-    command = ["merge-tree", "--write-tree", "--no-messages", "--name-only", *sides]
+    uncompressed = ["-c", "core.looseCompression=0"]  # here alone, since it would alter a binary diff
+    command = [*uncompressed, "merge-tree", "--write-tree", "--no-messages", "--name-only", *sides]
     with store.lending({*chain(*files), *trees, parent, *sides}, ObjectScope.PUT_ON_DISK) as loan:
         done = try_git(
             command, store.environment(ObjectScope.PUT_ON_DISK, **loan), store.path, meanwhile=meanwhile

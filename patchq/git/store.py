@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 # Longer than any run of `=` in a real file, so that git's markers can be told from content.
 MARKER_SIZE = 91
 
-_CONFIG = "[core]\nlooseCompression = 0\n[merge]\nconflictStyle = zdiff3\nrenames = false\n"
+_CONFIG = "[merge]\nconflictStyle = zdiff3\nrenames = false\n"
 _MOST_BYTES_HELD = 16 << 20
 _KINDS = {1: "commit", 2: "tree", 3: "blob", 4: "tag"}
 _AUTHOR = re.compile(rb"\nauthor (.*?) ?<([^>\n]*)> ?(.*)")
