@@ -41,7 +41,7 @@ def changing(
 def fingerprint_after(context: Context, rewrite: Rewrite) -> str:
     draft, series = context.workspace.draft(), rewrite.series
     draft.write_series(series, rewrite.files, rewrite.like)
-    return Contents(draft, context.workspace.parse).fingerprint(series.project, series.version)
+    return Contents(draft).fingerprint(series.project, series.version)
 
 
 def write(context: Context, label: str, *rewrites: Rewrite, projects: Sequence[Project] = ()) -> None:
@@ -63,7 +63,7 @@ def _write_one(context: Context, transaction: Transaction, label: str, rewrite: 
     transaction.write_series(new, rewrite.files, rewrite.like)
     if old is None:
         return
-    after = Contents(transaction, workspace.parse)
+    after = Contents(transaction)
     if files := removals.displaced_files(workspace, after, old, new, whole=rewrite.overwrites):
         place = set_aside(workspace, files)
         ended = removals.ended_records(old, new)

@@ -5,9 +5,8 @@ import hashlib
 import os
 import re
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
@@ -17,7 +16,7 @@ from patchq.model.events import Events
 from patchq.model.project import Project, UpstreamMap
 from patchq.model.series import PatchEntry, Series
 from patchq.workspace.atomic import disk_errors
-from patchq.workspace.document import Document
+from patchq.workspace.document import parse
 from patchq.workspace.layout import MAP_FILE, SERIES_FILE, SERIES_FOLDER, check_size, digest
 from patchq.workspace.map_file import read_map
 from patchq.workspace.names import check_project_name, version_name
@@ -96,15 +95,14 @@ def _may_be_link(place: str) -> bool:
 
 
 class Contents:
-    def __init__(self, files: Files, parse: Callable[[str, bytes], Document] | None = None) -> None:
+    def __init__(self, files: Files) -> None:
         self._files = files
-        self.parse = parse or cache(Document)  # a command reads a file several times, and YAML is slow
         self._map: UpstreamMap | None = None
 
     @property
     def map(self) -> UpstreamMap:
         if self._map is None:
-            self._map = read_map(self.parse(MAP_FILE, self._files.read(MAP_FILE) or b""))
+            self._map = read_map(parse(MAP_FILE, self._files.read(MAP_FILE) or b""))
         return self._map
 
     def read(self, path: str) -> bytes | None:
@@ -174,7 +172,7 @@ class Contents:
                 "Run `$COMMAND` to see the versions.",
                 Command("list", found.name),
             )
-        return read_series(self.parse(path, data), found.name, version_name(version), found.stage_order)
+        return read_series(parse(path, data), found.name, version_name(version), found.stage_order)
 
     def patch_bytes(self, series: Series, entry: PatchEntry) -> bytes:
         folder = self.folder(series.project, series.version)
@@ -213,7 +211,7 @@ class Contents:
         if data is None:
             return ""
         digests = [digest(path, data)]
-        for entry in read_series(self.parse(path, data), project, version).patches:
+        for entry in read_series(parse(path, data), project, version).patches:
             if entry.file:
                 digests.append(digest(entry.file, self._files.read(f"{folder}/{entry.file}")))
         return hashlib.sha256(" ".join(digests).encode()).hexdigest()

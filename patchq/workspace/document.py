@@ -3,6 +3,7 @@
 import codecs
 import copy
 import re
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -147,6 +148,12 @@ class Document:
         elif (offset := self.text.find("\xa0")) >= 0:
             hint = f"Line {self._line_at(offset)} has a no-break space. Type a plain space there."
         return FileProblem(self.path, line, problem, hint)
+
+
+@lru_cache(maxsize=64)
+def parse(path: str, data: bytes) -> Document:
+    """A command reads a file several times, and YAML is slow. Nothing changes a document once it is made."""
+    return Document(path, data)
 
 
 def encoding_of(data: bytes) -> tuple[bytes, str]:

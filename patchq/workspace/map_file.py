@@ -15,7 +15,7 @@ from patchq.model.project import (
     UpstreamMap,
 )
 from patchq.workspace import names
-from patchq.workspace.document import Document
+from patchq.workspace.document import Document, parse
 from patchq.workspace.fields import Check, Fields
 from patchq.workspace.layout import FORMAT, MAP_FILE
 from patchq.workspace.render import Data, Inline, present
@@ -77,7 +77,7 @@ def read_clones(document: Document) -> dict[str, str]:
 
 def with_project(data: bytes, *projects: Project, updating: bool = False) -> bytes:
     """Returns the map file `data` with more projects. When `updating`, they may replace their namesakes."""
-    upstream_map = read_map(Document(MAP_FILE, data))
+    upstream_map = read_map(parse(MAP_FILE, data))
     for name, project in product(upstream_map.projects, projects):
         if name.casefold() == project.name.casefold() and not (updating and name == project.name):
             raise BadInput(

@@ -11,7 +11,7 @@ import yaml
 
 from patchq.model.errors import BadInput
 from patchq.workspace import render
-from patchq.workspace.document import Document, FileProblem
+from patchq.workspace.document import Document, FileProblem, parse
 from patchq.workspace.render import Data
 
 Span = tuple[int, int]
@@ -22,17 +22,17 @@ _THROUGH_LAST_BLANK_LINE = re.compile(r"(?:(?: *#.*\n)*[ \r]*\n)*")
 
 def rewrite(path: str, data: bytes, new: Data, read: Callable[[Document], Data]) -> bytes:
     """Returns the file `data` changed so that `read` gives `new`, which is checked by reading it back."""
-    document = Document(path, data)
+    document = parse(path, data)
     old = read(document) if document.root else {}
     if old == new:
         return data
     with suppress(FileProblem):
         spliced = document.encode(_Editor(document).splice(old, new))
-        if read(Document(path, spliced)) == new:
+        if read(parse(path, spliced)) == new:
             return spliced
     rebuilt = document.encode(_Editor(document).rebuild(old, new))
     try:
-        if read(Document(path, rebuilt)) == new:
+        if read(parse(path, rebuilt)) == new:
             return rebuilt
     except FileProblem as error:
         raise BadInput(f"can't write {path}: {error.problem}", error.hint) from None

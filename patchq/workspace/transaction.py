@@ -1,12 +1,12 @@
 """Gathers the writes of one command, to be made together or not at all."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from patchq.model.errors import BadInput
 from patchq.model.project import Project
 from patchq.model.series import Series
 from patchq.workspace.contents import Contents, DiskFiles
-from patchq.workspace.document import Document
+from patchq.workspace.document import parse
 from patchq.workspace.layout import MAP_FILE, MAX_PATCHES, SERIES_FILE, check_size
 from patchq.workspace.map_file import NEW_MAP, with_project
 from patchq.workspace.names import check_patch_file, check_repo_path
@@ -16,11 +16,10 @@ from patchq.workspace.series_file import check_stage, read_series, with_series
 class Transaction:
     """Nothing reaches the disk until the workspace commits `writes`. Each step sees the earlier ones."""
 
-    def __init__(self, disk: DiskFiles, parse: Callable[[str, bytes], Document]) -> None:
-        self._parse = parse
+    def __init__(self, disk: DiskFiles) -> None:
         self.writes: dict[str, bytes | None] = {}
         self._disk = disk
-        self._contents = Contents(self, parse)  # keeps the map, which many series would each read again
+        self._contents = Contents(self)  # keeps the map, which many series would each read again
 
     def read(self, path: str) -> bytes | None:
         return self.writes[path] if path in self.writes else self._disk.read(path)
@@ -43,7 +42,7 @@ class Transaction:
         check_size(path, len(data or b""))
         self.writes[path] = data
         if path == MAP_FILE:
-            self._contents = Contents(self, self._parse)
+            self._contents = Contents(self)
 
     def add_project(self, *projects: Project, updating: bool = False) -> None:
         self.write(MAP_FILE, with_project(self.read(MAP_FILE) or NEW_MAP, *projects, updating=updating))
@@ -85,7 +84,7 @@ class Transaction:
         data = self.read(path)
         if not data:
             return set()
-        before = read_series(self._parse(path, data), series.project, series.version)
+        before = read_series(parse(path, data), series.project, series.version)
         return {entry.file for entry in before.patches if entry.file}
 
     def _check_new_file(self, path: str, data: bytes | None) -> None:

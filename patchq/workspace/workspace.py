@@ -131,7 +131,7 @@ class Workspace(Contents):
 
     def draft(self) -> Transaction:
         """Gives a transaction that nothing commits, to see what it would write."""
-        return Transaction(self._disk, self.parse)
+        return Transaction(self._disk)
 
     def last_change_ns(self) -> int:
         """Gives the time of the latest transaction or undo, and 0 if there was none."""
