@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from patchq.git.trees import entry_at
+from patchq.merge.change import paths_of
 from patchq.model.objects import FOLDER
 from patchq.model.verdicts import Judgement, Settled, Verdict
 from patchq.replay.decisions import Aids, Decisions
@@ -87,14 +88,15 @@ class Findings:
             return Outcome(applied, judgement) if holds else None
         if judgement.settled:
             return None
-        is_carried = judgement.verdict is not Verdict.UPSTREAMED
-        return Outcome(applied, judgement, None, facts.onto, facts.merge if is_carried else None)
+        if judgement.verdict is Verdict.UPSTREAMED:
+            return Outcome(applied, judgement)
+        is_carried = not (facts.merge.conflicts or facts.changes_nothing)
+        return Outcome(applied, judgement, None, facts.onto, facts.merge) if is_carried else None
 
     def _afresh(self, facts: Evidence) -> Outcome:
         store, asked, known = facts.blobs.store, _Asked(self._aids), facts.squashes.found
-        store.looked_up.clear()
         outcome = decide(facts, self._decisions, Aids(asked.recall, asked.driver))
-        judgement, paths = outcome.judgement, tuple(store.looked_up)
+        judgement, paths = outcome.judgement, tuple(store.looked_up | paths_of(facts.change))
         if outcome.merge and not judgement.stops:
             # A finding has no files, so it serves only a patch that a plain merge carries.
             is_whole = not judgement.settled and outcome.merge == facts.merge

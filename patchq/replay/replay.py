@@ -103,6 +103,7 @@ class _Run:
     def _decide(
         self, applied: AppliedPatch, comparison: Comparison, top: TreeId, earlier: Earlier
     ) -> Outcome:
+        self._stack.store.looked_up.clear()  # before any fact is asked for, since each is found just once
         families = self._stack.inputs.families
         below = earlier._replace(
             stopped=tuple(one for one in earlier.stopped if applied.sits_on(one, families))

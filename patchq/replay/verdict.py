@@ -1,8 +1,8 @@
 """Gives one patch its verdict: the first rule in `RULES` that has something to say.
 
-A patch is dropped only with the verdict UPSTREAMED, and its reason tells which rule gave that:
+A patch is dropped only with the verdict UPSTREAMED, and its reason leads to the rule:
 
-    "landed in C"                           `_landed`, or else `_changes_nothing`
+    "landed in C"                           `_landed` if `is_proven` holds, or else `_changes_nothing`
     "landed in C, together with P"          `_landed_with_fixups`, and for P `_is_fixup_of_a_landed_patch`
     "the new base already has its content"  `_landed` or `_changes_nothing`, where history shows no commit
     "earlier patches ... already make"      the same, where the series brought the content

@@ -105,3 +105,28 @@ def test_damaged_findings_are_passed_over(patchq, upstream, sealed_environment):
     (file,) = (sealed_environment / "cache/status").iterdir()
     file.write_bytes(file.read_bytes()[:-20])
     assert verdicts(patchq.json("rebase", "lib", "--drop", "a", code=1))["d"] == "applies"
+
+
+def test_a_patch_after_one_for_another_arch_is_judged_again_when_its_file_changes(patchq, upstream):
+    upstream.commit("Start", dict.fromkeys(("r.txt", "a.txt", "s.txt"), numbered()), tag="v1")
+    patches = {
+        "restricted": {"r.txt": numbered(n10="for one arch")},
+        "first": {"a.txt": numbered(n10="the first form")},
+        "second": {"a.txt": numbered(n10="the second form")},
+        "stop": {"s.txt": numbered(n10="ours")},
+    }
+    patchq.carry(upstream, "v1", patches)
+    patchq("set", "lib", "restricted", "--arch", "gfx1151")
+    upstream.commit("Clash", {"s.txt": numbered(n10="theirs")})
+    patchq("rebase", "lib", "--onto", "main", code=1)
+    report = patchq.json("rebase", "lib", "--drop", "first", "--drop", "stop", code=1)
+    assert verdicts(report)["second"] == "conflict"
+
+
+def test_a_step_that_drops_nothing_leaves_a_bulk_drop_to_undo(patchq, upstream):
+    _three_conflicts(patchq, upstream)
+    series = patchq.files()
+    patchq("rebase", "lib", "--drop", "a", "--drop", "b", code=1)
+    patchq("rebase", "lib", "--onto", "main", code=1)
+    patchq("undo")
+    assert patchq.files() == series

@@ -110,7 +110,9 @@ def replay(attempt: Attempt, decisions: Decisions, recorded: Recorded) -> None:
             attempt.judgements[name] = replace(found, decision_reason=answers.reason)
     left = {*decisions.dropped, *decisions.release_only} - recorded.left_before
     is_bulk = len(left) > 1 or answers.accept_likely or answers.table is not None
-    decisions.last_bulk_drop = left if is_bulk else set()
+    if left:  # or `undo` would reach past the drop, to the change before the rebase
+        decisions.last_bulk_drop = left if is_bulk else set()
+    decisions.last_bulk_drop &= {*decisions.dropped, *decisions.release_only}
 
 
 def list_bulk_drop(attempt: Attempt, decisions: Decisions) -> None:
