@@ -192,7 +192,8 @@ class BlobCache:
             return LineDiff.known([])
         if old == EMPTY_BLOB:
             return LineDiff.known([Edit(0, 0, 0, len(self.lines(new)))])
-        return LineDiff(lambda: (self.data(old), self.data(new)))
+        data = self.data  # holding `self` would make a cycle, and keep the caches after the job
+        return LineDiff(lambda: (data(old), data(new)))
 
     def changed_lines(self, old: str, new: str) -> tuple[list[bytes], list[bytes]]:
         """Gives the removed lines and the added lines."""

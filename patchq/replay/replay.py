@@ -52,6 +52,17 @@ def replay(
     return Replay({name: outcomes[name] for name in given if name in outcomes}, stack, findings.found)
 
 
+def _follow_hunks(
+    patches: Sequence[AppliedPatch], comparisons: Mapping[tuple[object, ...], Comparison]
+) -> Iterator[object]:
+    """Does what judging the patches will need, a hunk at a time."""
+    for applied in patches:
+        if (comparison := comparisons.get(applied.place)) is None:
+            return
+        tracer = comparison.tracer
+        yield from map(tracer.follower, tracer.hunks(comparison.relocate(applied.change)))
+
+
 class _Run:
     def __init__(
         self,
@@ -68,15 +79,7 @@ class _Run:
         self._squashes = Squashes(self._needs, patches)
         self._comparisons: dict[tuple[object, ...], Comparison] = {}
         judges_all = not (target.ends_at_stop or findings.has_earlier)
-        self._ahead = self._follow_hunks() if judges_all else ()
-
-    def _follow_hunks(self) -> Iterator[object]:
-        """Does what judging the patches will need, a hunk at a time."""
-        for applied in self._patches:
-            if (comparison := self._comparisons.get(applied.place)) is None:
-                return
-            tracer = comparison.tracer
-            yield from map(tracer.follower, tracer.hunks(comparison.relocate(applied.change)))
+        self._ahead = _follow_hunks(patches, self._comparisons) if judges_all else ()
 
     def outcomes(self) -> dict[str, Outcome]:
         found, earlier = {}, Earlier()

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from patchq.upstream.archives.upstream import ArchiveUpstream
 
 Result = TypeVar("Result")
-_OBJECTS_WORTH_COLLECTING = 200_000
+_OBJECTS_WORTH_COLLECTING = 100_000
 
 
 def _same_repository(url: str) -> str:
@@ -116,7 +116,7 @@ class Session:
 def in_session(access: Access, job: Callable[[Session], Result]) -> Result:
     """Runs a job. If it fails on a damaged cache, rebuilds that and runs the job once more."""
     if access.settings.owns_process and gc.get_count()[0] > _OBJECTS_WORTH_COLLECTING:
-        gc.collect(0)  # what the job before left
+        gc.collect()  # what the jobs before left
     session = Session(access)
     try:
         return job(session)
