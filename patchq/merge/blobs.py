@@ -10,11 +10,11 @@ from operator import itemgetter
 from typing import Generic, TypeVar
 
 from patchq.git.line_diff import Edit, LineDiff, edits_touching
+from patchq.git.line_diff import Span as Span
 from patchq.git.store import Store
 from patchq.model.objects import EMPTY_BLOB, FILE, Entry
 
 Lines = Sequence[bytes]
-Span = tuple[int, int]
 Value = TypeVar("Value")
 
 _WORD = re.compile(rb"[\w\x80-\xff]+")

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from patchq.merge.blobs import BlobCache
-from patchq.merge.change import Change, FileChange, change_between, paths_of
+from patchq.merge.change import Change, FileChange, change_between
 from patchq.merge.trees import merge_change
 from patchq.stack.stack import AppliedPatch
 
@@ -17,7 +17,7 @@ def cancel_reverts(
 
     A subject counts for nothing: a pair cancels when the series gives the same tree without it.
     """
-    files = {applied.name: frozenset(paths_of(applied.change)) for applied in patches}
+    files = {applied.name: applied.paths for applied in patches}
     counts = Counter(files.values())
     standing: list[AppliedPatch] = []
     by_effect: dict[object, str] = {}
@@ -58,14 +58,14 @@ def _without(
     tree = first.before
     for applied in patches[1:]:
         if applied.entry.submodule != first.entry.submodule or applied.alternative:
-            if applied.alternative and paths_of(applied.change) & paths_of(first.change):
+            if applied.alternative and applied.paths & first.paths:
                 return None
             restacked.append(applied)
             continue
         merged = merge_change(blobs, applied.change, tree, join_adjacent=True)
         if merged.conflicts or merged.tree == tree:
             return None
-        is_apart = paths_of(applied.change).isdisjoint(paths_of(first.change))
+        is_apart = applied.paths.isdisjoint(first.paths)
         change = applied.change if is_apart else change_between(blobs.store, tree, merged.tree)
         restacked.append(replace(applied, before=tree, after=merged.tree, change=change))
         tree = merged.tree

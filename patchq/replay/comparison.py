@@ -54,7 +54,7 @@ class Target(NamedTuple):
     def compare(self, patches: Sequence[AppliedPatch]) -> Comparison:
         stack, repository, origin = self.stack, patches[0].entry.submodule, patches[0].pin
         target, floor = stack.pins[repository], stack.floor(repository)
-        old_paths = {path for applied in patches for path in paths_of(applied.change)}
+        old_paths = {path for applied in patches for path in applied.paths}
         # A pick lands on what the series and the picks before it have made, their new and moved files too.
         onto = floor if self.is_new_base else stack.trees[repository]
         renames = Renames(origin, patches[0].floor, target, onto, old_paths)

@@ -106,7 +106,8 @@ class Findings:
             squashes = {name: one for name, one in facts.squashes.found.items() if known.get(name) != one}
             circumstances = self._circumstances(facts, paths, known)
             finding = Finding(judgement, squashes, paths, circumstances, tuple(asked.keys), asked.for_driver)
-            self.found[judgement.name] = finding._replace(answers=self._answers(facts.applied, finding))
+            answers = self._answers(facts.applied, finding) if judgement.stops else ""
+            self.found[judgement.name] = finding._replace(answers=answers)
         return outcome
 
     @cached_property
