@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, TypeVar
 from patchq.model.errors import BadInput
 
 if TYPE_CHECKING:
+    from patchq.context import Context
     from patchq.model.selection import Selection
-    from patchq.service.context import Context
 
 AnyPath = str | os.PathLike[str]
 Several = AnyPath | int | Iterable[AnyPath | int] | None  # for a flag that may be repeated

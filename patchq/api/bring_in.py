@@ -41,18 +41,18 @@ class BringInCommands(Commands):
             raise BadInput("-p and --fuzz are for patch files", "Leave them out with --range.")
         if min(strip or 0, fuzz) < 0:
             raise BadInput("-p and --fuzz can't be negative", "Give 0 or more.")
-        from patchq.ops.importing.target import Keys
+        from patchq.commands.importing.target import Keys
 
         with self._context(offline, run_stages) as context:
             chosen = selection(context, arch, os)
             keys = Keys(chosen.arch, chosen.os, stage, submodule)
             if range is None:
-                from patchq.ops.importing.files import import_patches
+                from patchq.commands.importing.files import import_patches
                 from patchq.patch.importing.fitting import Options
 
                 inputs = [*map(self._input, files)]
                 return import_patches(context, project, inputs, base, version, keys, Options(strip, fuzz))
-            from patchq.ops.importing.branch import CommitRange, import_range
+            from patchq.commands.importing.branch import CommitRange, import_range
 
             if from_ and (clone := self._input(from_)).is_dir():
                 from_ = clone.resolve()
@@ -78,8 +78,8 @@ class BringInCommands(Commands):
         """Backports upstream commits, ranges or pull requests, as one change."""
         if not (wanted := several(*commits)):
             raise BadInput("pick was given no commit", "Name a commit, a range or a pull request.")
-        from patchq.ops.importing.target import Keys
-        from patchq.ops.rebasing.pick import PickRequest, pick
+        from patchq.commands.importing.target import Keys
+        from patchq.commands.pick.pick import PickRequest, pick
 
         with self._context(offline, run_stages) as context:
             chosen = selection(context, arch, os)
@@ -101,7 +101,7 @@ class BringInCommands(Commands):
         run_stages: bool = False,
     ) -> "RebaseResult":
         """Ports one patch to another version. `version` is another name for `from_`."""
-        from patchq.ops.rebasing.copy import copy_patch
+        from patchq.commands.copy import copy_patch
 
         with self._context(offline, run_stages) as context:
             return copy_patch(
@@ -118,7 +118,7 @@ class BringInCommands(Commands):
         run_stages: bool = False,
     ) -> "RebaseResult":
         """Merges each patch that was made without some of those below it onto them."""
-        from patchq.ops.rebasing.restack import restack_series
+        from patchq.commands.restack import restack_series
 
         with self._context(offline, run_stages) as context:
             return restack_series(context, project, version, dry_run=dry_run)

@@ -53,9 +53,9 @@ class BumpCommands(Commands):
         run_stages: bool = False,
     ) -> "BumpResult | Done":
         """Rebases each project's default version, and writes all or none. A stop is a result."""
+        from patchq.commands.bump.bump import bump
+        from patchq.commands.bump.settling import abort_bump
         from patchq.model.bumping import BumpRequest
-        from patchq.ops.bumping.bump import bump
-        from patchq.ops.bumping.settling import abort_bump
         from patchq.workspace.decisions_file import read_decisions
 
         if onto is not None and not onto.strip():
@@ -77,7 +77,7 @@ class BumpCommands(Commands):
                 return abort_bump(context)
             if dry_run or not (pr or save_proposal is not None):
                 return bump(context, request)
-            from patchq.ops.bumping import bot
+            from patchq.commands.bump import bot
 
             if proposal is not None:
                 return bot.publish_proposal(context, self._input(proposal))

@@ -32,11 +32,11 @@ class CheckoutCommands(Commands):
                 "--pending shows the stopped patch on the stack that it stopped on",
                 "Leave out --version, --arch, --os and --force.",
             )
-        from patchq.ops.work_tree.checkout import checkout
+        from patchq.commands.work_tree.checkout import checkout
 
         with self._context(offline, run_stages) as context:
             if pending:
-                from patchq.ops.work_tree.pending import checkout_pending
+                from patchq.commands.work_tree.pending import checkout_pending
 
                 return checkout_pending(
                     context, project, as_path(folder), all_submodules=not needed_submodules
@@ -55,7 +55,7 @@ class CheckoutCommands(Commands):
         run_stages: bool = False,
     ) -> "Done":
         """Writes a checkout's commits back to its series."""
-        from patchq.ops.work_tree.save import save, workspace_of
+        from patchq.commands.work_tree.save import save, workspace_of
 
         with os_errors():
             place = self._input(folder)

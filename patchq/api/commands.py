@@ -13,7 +13,7 @@ from patchq.model.events import Events
 from patchq.model.settings import Settings
 
 if TYPE_CHECKING:
-    from patchq.service.context import Context
+    from patchq.context import Context
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Commands:
 
     @contextmanager
     def _context(self, offline: bool = False, run_stages: bool = False) -> Iterator["Context"]:
-        from patchq.service.context import Context
+        from patchq.context import Context
         from patchq.workspace.workspace import Workspace
 
         with os_errors():

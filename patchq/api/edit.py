@@ -26,7 +26,7 @@ class EditCommands(Commands):
         run_stages: bool = False,
     ) -> "Done":
         """Sets the keys of patches. None leaves a key as it is, and an empty value removes it."""
-        from patchq.ops.editing import NewKeys, set_keys
+        from patchq.commands.editing import NewKeys, set_keys
 
         keys = NewKeys(_names(arch, "arch"), _names(os, "OS"), stage, pr, commit, local_only, release_only)
         with self._context(offline, run_stages) as context:
@@ -42,7 +42,7 @@ class EditCommands(Commands):
         run_stages: bool = False,
     ) -> "Done":
         """Takes patches out of a series, on record."""
-        from patchq.ops.editing import drop
+        from patchq.commands.editing import drop
 
         with self._context(offline, run_stages) as context:
             return drop(context, project, patch_names("drop", *patches), version, reason)
@@ -60,7 +60,7 @@ class EditCommands(Commands):
         run_stages: bool = False,
     ) -> "Done":
         """Changes a patch's place in its series."""
-        from patchq.ops.editing import move
+        from patchq.commands.editing import move
 
         before, after = (None if anchor is None else str(anchor) for anchor in (before, after))
         with self._context(offline, run_stages) as context:
@@ -68,7 +68,7 @@ class EditCommands(Commands):
 
     def undo(self) -> "Done":
         """Takes back the last change to the workspace."""
-        from patchq.ops.undoing import undo
+        from patchq.commands.undo import undo
 
         with self._context() as context:
             return undo(context.workspace)

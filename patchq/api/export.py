@@ -29,9 +29,9 @@ class ExportCommands(Commands):
         run_stages: bool = False,
     ) -> "ExportResult":
         """Writes the patches for a build. With `check`, it only says whether they are `up_to_date`."""
+        from patchq.commands.export.export import export_series
         from patchq.model.exports import ExportRequest
         from patchq.model.project import Format
-        from patchq.ops.exporting.export import export_series
 
         layout = choice(Format, format, "--format") if format else None
         if record_origin and not (layout is Format.BRANCH or (branch and not layout)):

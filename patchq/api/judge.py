@@ -97,7 +97,7 @@ class JudgeCommands(Commands):
             )
         if onto is None and not abort:
             _check_settling(answers, has_start_options=bool(dry_run or as_ or in_place or moved))
-        from patchq.ops.rebasing import rebase as operation
+        from patchq.commands import rebase as operation
 
         with self._context(offline, run_stages) as context:
             if abort:
@@ -122,7 +122,7 @@ class JudgeCommands(Commands):
         run_stages: bool = False,
     ) -> "StatusResult":
         """Judges every series against its upstream branch. One that can't be judged has an `error`."""
-        from patchq.ops.status import status
+        from patchq.commands.status import status
 
         with self._context(offline, run_stages) as context:
             return status(context, project, version)
@@ -138,7 +138,7 @@ class JudgeCommands(Commands):
         run_stages: bool = False,
     ) -> "ShowResult":
         """Gives one patch's evidence, hunk by hunk."""
-        from patchq.ops.verdicts import show
+        from patchq.commands.verdicts import show
 
         with self._context(offline, run_stages) as context:
             return show(context, project, str(patch), version, onto)

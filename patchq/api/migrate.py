@@ -15,8 +15,8 @@ class MigrateCommands(Commands):
         self, folder: AnyPath, *, dry_run: bool = False, offline: bool = False, run_stages: bool = False
     ) -> "Migration":
         """Imports every queue of a rocm_sdk_builder or TheRock checkout. It starts a workspace if need be."""
-        from patchq.ops.migrating.migrate import find_queues, migrate
-        from patchq.service.context import Context
+        from patchq.commands.migrate.migrate import find_queues, migrate
+        from patchq.context import Context
         from patchq.workspace.layout import MAP_FILE
         from patchq.workspace.workspace import Workspace
 

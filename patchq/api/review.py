@@ -19,7 +19,7 @@ class ReviewCommands(Commands):
         run_stages: bool = False,
     ) -> "Review":
         """Gives how the series changed between two revisions or versions."""
-        from patchq.ops.reviewing.diff import diff
+        from patchq.commands.reviewing.diff import diff
 
         with self._context(offline, run_stages) as context:
             return diff(context, first, second)
@@ -34,8 +34,8 @@ class ReviewCommands(Commands):
         run_stages: bool = False,
     ) -> "CheckResult":
         """Finds series that don't apply, and missing or unlisted files. A fault is a result."""
-        from patchq.ops.reviewing.check import check
-        from patchq.ops.reviewing.staged import check_staged
+        from patchq.commands.reviewing.check import check
+        from patchq.commands.reviewing.staged import check_staged
 
         if staged and since:
             raise BadInput("--staged and --since exclude each other", "Give one of them.")

@@ -24,7 +24,7 @@ class CacheAction(StrEnum):
 class SetupCommands(Commands):
     def demo(self, folder: AnyPath = "patchq-demo") -> tuple[str, "BumpResult"]:
         """Builds a small offline example. Gives its folder, and a dry run of a bump there."""
-        from patchq.ops.demo import run_demo
+        from patchq.commands.demo import run_demo
 
         with os_errors():
             return run_demo(self.folder / as_path(folder), self.events, replace(self.settings, offline=True))
@@ -33,12 +33,12 @@ class SetupCommands(Commands):
         """Adds whatever the folder lacks to be a workspace."""
         if install_from is not None and not github:
             raise BadInput("--install-from is for the workflows", "Add --github.")
-        from patchq.ops import setup
+        from patchq.commands import setup
 
         with os_errors():
             if not github:
                 return setup.init(self.folder)
-            from patchq.ops.reviewing.workflows import init_with_workflows
+            from patchq.commands.reviewing.workflows import init_with_workflows
 
             return init_with_workflows(self.folder, install_from)
 
@@ -52,7 +52,7 @@ class SetupCommands(Commands):
         stage: Several = None,
     ) -> "Done":
         """Adds an upstream project to the map."""
-        from patchq.ops.setup import add_project
+        from patchq.commands.setup import add_project
 
         with self._context() as context:
             place, template = (None if given is None else str(given) for given in (url, archive))
@@ -64,20 +64,20 @@ class SetupCommands(Commands):
         self, project: str | None = None, *, arch: Several = None, os: Several = None, drift: bool = False
     ) -> "Listing":
         """Gives the projects, versions and patches. With `drift`, it also compares the versions."""
-        from patchq.ops.listing import list_workspace
+        from patchq.commands.listing import list_workspace
 
         with self._context() as context:
             chosen = selection(context, arch, os)
             listing = list_workspace(context.workspace, project, chosen)
             if not drift:
                 return listing
-            from patchq.ops.versions.drift import with_drift
+            from patchq.commands.versions.drift import with_drift
 
             return with_drift(context, listing, chosen)
 
     def cache(self, action: str = "show", *, days: int | None = None) -> "CacheReport":
         """Shows, prunes or clears the cache."""
-        from patchq.ops.cache import show_or_prune
+        from patchq.commands.cache import show_or_prune
 
         wanted = choice(CacheAction, action, "the action")
         if days is not None and wanted is not CacheAction.PRUNE:

@@ -36,8 +36,8 @@ class SubmitCommands(Commands):
         on_plan: Callable[["Plan"], None] = lambda _plan: None,
     ) -> "Submission":
         """Opens or updates an upstream pull request. `on_plan` is called before anything is published."""
+        from patchq.commands.pr.submit import submit
         from patchq.model.submission import Request
-        from patchq.ops.submitting.submit import submit
 
         with self._context(offline, run_stages) as context:
             request = Request(

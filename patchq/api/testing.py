@@ -31,8 +31,8 @@ class TestingCommands(Commands):
         run_stages: bool = False,
     ) -> "TestResult":
         """Runs a program and its arguments in the patched tree. A test that fails is a result."""
+        from patchq.commands.testing.run import TestRequest, run_on_series
         from patchq.model.testing import Mode, RunOptions
-        from patchq.ops.testing.run import TestRequest, run_on_series
 
         flags = {Mode.ALL_SELECTIONS: all_selections, Mode.BISECT: bisect, Mode.UNNEEDED: unneeded}
         mode, *more = [mode for mode, is_given in flags.items() if is_given] or [Mode.ONCE]

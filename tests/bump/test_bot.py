@@ -6,14 +6,14 @@ import sys
 import pytest
 import yaml
 
+from patchq.commands.bump.proposal import Proposal
 from patchq.model.bumping import BumpResult
 from patchq.model.commands import Command
 from patchq.model.results import RebaseResult
 from patchq.model.series import Base
 from patchq.model.verdicts import Judgement, Verdict
-from patchq.ops.bumping.proposal import Proposal
 from patchq.report.bump_pull import pull_body, pull_title
-from patchq.service import codec
+from patchq.workspace import codec
 from tests.bump.projects import CHANGES, PATCHES
 from tests.review.test_workflows import needs_bash, run_step
 from tests.support.cli import Patchq

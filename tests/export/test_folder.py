@@ -5,10 +5,10 @@ import os
 
 import pytest
 
+from patchq.commands.export import folder as export_folder
+from patchq.commands.export.folder import FolderPlan
+from patchq.commands.export.manifest import Claim, claims_bytes
 from patchq.model.errors import BadInput, ExternalFailure
-from patchq.ops.exporting import folder as export_folder
-from patchq.ops.exporting.folder import FolderPlan
-from patchq.ops.exporting.manifest import Claim, claims_bytes
 from tests.export.consumers import names
 from tests.support.repo import numbered
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from patchq import open_workspace
-from patchq.ops.rebasing import prerequisites
+from patchq.commands.pick import prerequisites
 from tests.editing.conftest import STAGES, base, consent, entries, series_of  # noqa: F401
 from tests.support.cli import verdicts
 from tests.support.repo import Repo, numbered

@@ -2,7 +2,7 @@
 
 import pytest
 
-from patchq.stack import applying
+from patchq.series import applying
 from tests.support.repo import Repo, numbered
 
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from patchq.service.jobs import attempt
+from patchq.job import attempt
 from tests.support.cli import verdicts
 from tests.support.direct import carry, dry_run, verdicts_of
 from tests.support.repo import numbered

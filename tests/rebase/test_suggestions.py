@@ -417,6 +417,6 @@ def test_a_rebase_with_no_conflict_loads_no_resolver(patchq, upstream):
     carry(patchq, upstream, {"fix": {"a.c": tenth("ours")}})
     upstream.commit("Far", {"a.c": numbered(n30="theirs")}, tag="v2")
     imported = patchq(*ONTO, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    assert "patchq.replay.resolving" in imported
+    assert "patchq.judge.conflicts.resolving" in imported
     assert "resolvers" not in imported
     assert "tree_sitter" not in imported

@@ -13,8 +13,8 @@ from contextlib import suppress
 
 import pytest
 
+from patchq.job.pending import PendingStore
 from patchq.model.errors import BadInput
-from patchq.service.jobs.pending import PendingStore
 from patchq.workspace.workspace import Workspace
 from tests.support.direct import carry
 from tests.support.repo import IDENTITY, Repo, numbered

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
+from patchq.commands.pr.branch import branch_name
 from patchq.model.errors import BadInput
-from patchq.ops.submitting.branch import branch_name
 from tests.submit.conftest import BRANCH, FIX
 from tests.support.cli import COMMAND, environment
 from tests.support.repo import Repo, numbered

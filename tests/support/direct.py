@@ -2,8 +2,8 @@
 
 from patchq import open_workspace
 from patchq.api.environment import read_settings
+from patchq.context import Context
 from patchq.model.events import Events
-from patchq.service.context import Context
 from patchq.workspace.workspace import Workspace
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from patchq.git.line_diff import line_edits
 from patchq.git.store import Store
-from patchq.landing.hunks import hunks_of
-from patchq.landing.places import State, locate
+from patchq.judge.hunks import hunks_of
+from patchq.judge.places import State, locate
 from patchq.merge.blobs import BlobCache
 from patchq.merge.change import FileChange
 from patchq.merge.lines import splice

@@ -1,6 +1,6 @@
 """A settling step reuses what the stop found, unless a decision bears on them."""
 
-from patchq.landing.tracer import Tracer
+from patchq.judge.tracer import Tracer
 from tests.support.cli import verdicts
 from tests.support.repo import numbered
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from patchq.replay.findings import Findings
+from patchq.judge.findings import Findings
 from tests.support.cli import verdicts
 from tests.support.repo import numbered
 

@@ -1,0 +1,223 @@
+"""Puts planned commits on disk, and never over files of a person's."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from patchq.checkout.plan import Planned
+from patchq.checkout.record import Record, RepositoryRecord, is_vacant, read_record, some
+from patchq.context import Context
+from patchq.git.file_systems import case_twins, folds_case, unlimited
+from patchq.git.folders import remove_folder
+from patchq.git.interrupted import InterruptedTree
+from patchq.git.store import Store
+from patchq.git.trees import changes, files_in
+from patchq.git.work_tree import BASE_BRANCH, WorkTree
+from patchq.git.work_tree_files import blob_on_disk, write_entry
+from patchq.git.work_tree_objects import (
+    borrow_history,
+    create_repository,
+    label_commits,
+    take_commits,
+    take_packs,
+)
+from patchq.model.errors import ActionNeeded, BadInput
+from patchq.model.events import Events
+from patchq.model.objects import EMPTY_TREE, GITLINK
+from patchq.model.series import Base
+from patchq.upstream.archives.upstream import ArchiveUpstream
+from patchq.upstream.base import Upstream
+from patchq.upstream.cache import folder_lock, repository_dir
+from patchq.upstream.local import LocalUpstream
+from patchq.workspace.contents import Contents
+from patchq.workspace.names import is_path
+
+Present = Mapping[str, RepositoryRecord]
+
+
+def alone_in(context: Context, folder: Path) -> AbstractContextManager[None]:
+    """Keeps a second run from taking the first one's work for an interrupted one's."""
+    return folder_lock(context.settings.cache_dir, folder, context.events)
+
+
+def earlier_checkout(folder: Path, project: str) -> Record | None:
+    record = read_record(folder)
+    if record and record.project != project:
+        raise BadInput(
+            f"{folder} is a checkout of {record.project}, not of {project}", "Name another folder."
+        )
+    if not record and not is_vacant(folder):
+        raise BadInput(
+            f"{folder} is neither empty nor a checkout that patchq made", "Name a new or an empty folder."
+        )
+    if record:
+        recover(folder, record)
+    return record
+
+
+def recover(folder: Path, record: Record) -> None:
+    """After a run that was cut short, leaves each repository at one commit, or not yet there."""
+    for path in sorted({*record.repositories, *record.unfinished}):
+        tree = InterruptedTree(folder / path)
+        if not tree.exists:
+            continue
+        if record.unfinished:
+            tree.remove_locks()
+        tree.finish_move()
+        if path and path not in record.repositories and not (tree.is_whole and tree.commit_of("HEAD")):
+            remove_folder(tree.git_dir)
+
+
+@contextmanager
+def _taken_back_on_failure(folder: Path) -> Iterator[None]:
+    """A first checkout that fails leaves nothing behind."""
+    existed, is_new = folder.exists(), read_record(folder) is None
+    try:
+        yield
+    except BaseException:
+        if is_new:
+            _take_back(folder, existed)
+        raise
+
+
+def _take_back(folder: Path, existed: bool) -> None:
+    # The record goes last, so that what is left is always known as patchq's.
+    for child in sorted(folder.glob("*"), key=lambda child: child.name == ".git"):
+        if child.is_dir() and not child.is_symlink():
+            remove_folder(child)
+        else:
+            child.unlink()
+    if not existed:
+        remove_folder(folder)
+
+
+def keep_saved_commits(workspace: Contents, folder: Path, earlier: Record, present: Present) -> list[str]:
+    """A series that changed after a `save`, as by `undo` or `git stash`, may have lost its commits."""
+    if earlier.unfinished or workspace.fingerprint(earlier.project, earlier.version) == earlier.fingerprint:
+        return []
+    return [
+        f"the series has changed since the last save, whose commits are kept on the branch {branch} "
+        f"of {folder / path}"
+        for path, record in present.items()
+        if record.former_heads
+        for branch in WorkTree(folder / path).keep_on_branch([record.head])
+    ]
+
+
+def refuse_to_overwrite(store: Store, folder: Path, present: Present, plans: Mapping[str, Planned]) -> None:
+    """Looks ahead in every repository. Git alone would stop halfway, and overwrite ignored files."""
+    in_the_way = []
+    for path, plan in plans.items():
+        tree, old, ours = WorkTree(folder / path), EMPTY_TREE, {}
+        if path in present:
+            store.borrow(tree.git_dir)
+            old, ours = store.commit(tree.commit_of("HEAD") or present[path].head).tree, present[path].ignored
+        elif path and tree.exists:
+            in_the_way.append(path)
+        changed = list(changes(store, old, store.commit(plan.record.head).tree))
+        tracked = {change.path for change in changed if change.old}
+        for name, before, after in changed:
+            file = unlimited(tree.path / name)
+            if (
+                after is None
+                or after.mode == GITLINK
+                or (before and before.is_blob)
+                or not os.path.lexists(file)
+            ):
+                continue
+            inside = file.rglob("*") if file.is_dir() and not file.is_symlink() else [file]
+            for found in inside:
+                own, blob = found.relative_to(unlimited(tree.path)).as_posix(), blob_on_disk(found)
+                if own not in tracked and blob not in (None, ours.get(own)):
+                    in_the_way.append(f"{path}/{own}".lstrip("/"))
+    if in_the_way:
+        raise ActionNeeded(
+            f"{folder} has untracked files where the series puts its own: {some(in_the_way)}",
+            "Move them away, or check out into another folder.",
+        )
+
+
+def write_with_record(
+    events: Events, folder: Path, base: Base, present: Present, plans: Mapping[str, Planned], record: Record
+) -> None:
+    """`record` describes the result. Until then, the one on disk tells the next run what was begun."""
+    with _taken_back_on_failure(folder):
+        replace(record, repositories=dict(present), unfinished=record.repositories).write(folder)
+        write_checkout(events, folder, base, present, plans)
+        record.write(folder)
+
+
+def write_checkout(
+    events: Events, folder: Path, base: Base, present: Present, plans: Mapping[str, Planned]
+) -> None:
+    for path, plan in plans.items():
+        tree, upstream, record = WorkTree(folder / path), plan.pin.upstream, plan.record
+        if is_new := not tree.is_whole:
+            create_repository(tree)
+        _connect(tree, upstream)
+        take_commits(tree, upstream.store, record.head, record.base)
+        for name, blob in present[path].ignored.items() if path in present else ():
+            if blob != record.ignored.get(name) and blob_on_disk(tree.path / name) == blob:
+                unlimited(tree.path / name).unlink()
+        tree.switch(None if is_new else tree.commit_of("HEAD"), record.head)
+        _warn_of_case_twins(events, tree, upstream.store, record.head)
+        refs = {f"refs/heads/{BASE_BRANCH}": record.base}
+        if not path and upstream.tagged(tag := base.ref) == record.base:
+            refs[f"refs/tags/{tag}"] = record.base  # builds read their version from `git describe --tags`
+        label_commits(tree, upstream.store, record.head, record.labels, refs)
+        for name, entry in plan.ignored.items():
+            if not os.path.lexists(unlimited(file := tree.path / name)):
+                write_entry(upstream.store, file, entry, tree.git_dir)
+            elif blob_on_disk(file) != entry.id:
+                events.warn(f"{file} was edited, so it wasn't generated again")
+        _register_submodules(
+            tree, {inner: plans.get(f"{path}/{inner}".lstrip("/")) for inner in plan.submodules}
+        )
+
+
+def _warn_of_case_twins(events: Events, tree: WorkTree, store: Store, head: str) -> None:
+    files = files_in(store, store.commit(head).tree) if folds_case(tree.git_dir) else ()
+    for twins in case_twins(path for path, _ in files):
+        events.warn(
+            f"{' and '.join(twins)} are one file on the disk of {tree.path}, so git may see a change. "
+            "To edit or save there, use a folder that tells case apart"
+        )
+
+
+def _address(upstream: Upstream) -> str:
+    if isinstance(upstream, LocalUpstream) and is_path(upstream.url):
+        return str(upstream.path.resolve())
+    return upstream.url
+
+
+def _connect(tree: WorkTree, upstream: Upstream) -> None:
+    """Gives a repository its history. Where that lacks old files, git fetches them when it needs them."""
+    settings = {"remote.origin.url": _address(upstream)}
+    if upstream.is_local:
+        borrow_history(tree, upstream.repository)
+    if isinstance(upstream, ArchiveUpstream):
+        take_packs(tree, upstream.snapshots.path / "objects/pack")
+    elif source := upstream.repository.promisor_url():
+        take_packs(tree, repository_dir(upstream.settings.cache_dir, source) / "objects/pack")
+        remote = "remote.origin" if source == upstream.url else "remote.files"
+        settings |= {
+            f"{remote}.url": source,
+            f"{remote}.promisor": "true",
+            f"{remote}.partialclonefilter": "blob:none",
+        }
+    tree.configure(settings)
+
+
+def _register_submodules(tree: WorkTree, plans: Mapping[str, Planned | None]) -> None:
+    names, settings = tree.submodule_names() if plans else {}, {}
+    for path, plan in plans.items():
+        if plan and path in names:
+            section = f"submodule.{names[path]}"
+            settings[f"{section}.url"] = _address(plan.pin.upstream)
+            if plan.record.steps:
+                # The pointer stays at upstream's commit. Git must neither report that nor go back to it.
+                settings |= {f"{section}.ignore": "all", f"{section}.update": "none"}
+    if settings:
+        tree.configure(settings)

@@ -1,0 +1,120 @@
+"""Bumps a copy of the workspace's last commit. This is the bot's half that may run upstream's code."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from patchq.commands.bump.bump import Bump, members_of
+from patchq.commands.bump.proposal import Proposal, WorkspaceRepository, is_bumped_path
+from patchq.commands.bump.waiting import WaitingBump
+from patchq.commands.export.export import configured_out, export_series
+from patchq.context import Context, Result
+from patchq.git.scratch_copy import ScratchCopy, has_uncommitted
+from patchq.git.trees import changes
+from patchq.model.bumping import BumpRequest, BumpResult
+from patchq.model.commands import Command
+from patchq.model.errors import ActionNeeded, BadInput
+from patchq.model.exports import ExportRequest
+from patchq.model.project import Format, Project
+from patchq.model.selection import Selection
+from patchq.report.bump_pull import pull_body, pull_title
+from patchq.upstream.cache import digest
+from patchq.upstream.session import Session
+from patchq.workspace.layout import MAP_FILE, SERIES_FOLDER
+from patchq.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class _InCopy(Context):
+    """Relative paths, local clones and consent stay those of the real workspace."""
+
+    real: Context
+
+    def run(self, job: Callable[[Session], Result]) -> Result:
+        return self.real.run(job)
+
+    def may_run_stages(self, project: Project, *, needed: bool) -> bool:
+        return self.real.may_run_stages(project, needed=needed)
+
+    def allow_tests(self, project: Project, commands: Sequence[Sequence[str]]) -> None:
+        self.real.allow_tests(project, commands)
+
+
+def propose(context: Context, home: WorkspaceRepository, request: BumpRequest) -> tuple[BumpResult, Proposal]:
+    workspace = context.workspace
+    if has_uncommitted(workspace.root, [MAP_FILE, SERIES_FOLDER]):
+        raise BadInput(
+            "the map or a series has changes that aren't committed, and a proposal starts from HEAD",
+            "Commit and push them, or take them back.",
+        )
+    copy = ScratchCopy(home.repository, workspace.state_dir() / "proposal")
+    with workspace.lock():
+        try:
+            copy.create(home.head)
+            inner = _InCopy(Workspace(copy.top / home.folder), context.events, context.settings, context)
+            with inner.workspace.lock():
+                result = Bump(inner, request, WaitingBump()).run(members_of(inner, request))
+            _export(inner, copy.top, [one.project for one in result.projects if one.written])
+            files = _changed_files(context, home, copy.write_tree()) if result.written else {}
+        finally:
+            copy.remove()
+    projects = tuple(replace(one, workdir=None) for one in result.projects)
+    result = replace(result, projects=projects, is_proposal=True)
+    # An upstream that is down for a night must not turn a finished pull request into a draft.
+    if not projects or (result.failed and not request.partial):
+        return result, Proposal(home.head)
+    targets = digest(sorted((one.project, one.base.commit) for one in projects))[:16]
+    body = pull_body(result, _takeover(home, request, result))
+    return result, Proposal(home.head, targets, pull_title(result), body, bool(result.held_up_by), files)
+
+
+def _export(context: Context, top: Path, names: Sequence[str]) -> None:
+    """A build reads a project's `export` folder, so that moves in the same commit."""
+    workspace = context.workspace
+    for project, series in (context.series(name, workspace.default_version(name)) for name in names):
+        out = configured_out(workspace.root, project, series.version)
+        if not (out and project.export):
+            continue
+        if project.export.format == Format.BRANCH or not out.is_relative_to(top):
+            context.events.warn(f"the export of {project.name} isn't in this repository, so it is left out")
+            continue
+        everything = Selection(families=workspace.map.families)
+        request = ExportRequest(project.name, series.version, everything, None, None, None, False, False)
+        (export,) = export_series(context, request).exports
+        if export.foreign:
+            raise ActionNeeded(
+                f"{export.path.relative_to(top).as_posix()} holds {', '.join(export.foreign)}, which patchq "
+                "didn't write, so the build would apply a mix of two versions",
+                "Nothing was proposed. Run `$COMMAND`, do as it advises, and commit.",
+                Command("export", project.name),
+            )
+
+
+def _changed_files(context: Context, home: WorkspaceRepository, tree: str) -> dict[str, bytes | None]:
+    def read(session: Session) -> dict[str, bytes | None]:
+        store = session.store
+        store.borrow(home.repository.common_dir)
+        return {
+            path: store.read(new.id) if new else None
+            for path, _, new in changes(store, store.commit(home.head).tree, tree)
+            if path == home.path(MAP_FILE) or is_bumped_path(path, context.workspace, home)
+        }
+
+    return context.run(read)
+
+
+def _takeover(home: WorkspaceRepository, request: BumpRequest, result: BumpResult) -> Command:
+    """Names the release when there is just one, so that a newer tag doesn't change the task."""
+    left = [one for one in result.projects if not one.written]
+    names = [*(one.project for one in left), *(one.project for one in result.failed)]
+    refs = {one.base.ref if not one.base.commit.startswith(one.base.ref) else None for one in left}
+    onto = request.onto or (refs.pop() if len(refs) == 1 and not result.failed else None)
+    flags = {"--accept-suggestions": request.answers.accept_suggestions}
+    flags |= {"--accept-likely": request.answers.accept_likely, "--test": bool(result.failing_tests)}
+    return Command(
+        *(["-C", home.folder] if home.folder else []),
+        "bump",
+        *names,
+        *(["--onto", onto] if onto else []),
+        *(flag for flag, is_given in flags.items() if is_given),
+    )

@@ -1,0 +1,110 @@
+"""Reads TheRock's queues: for its submodules, its third-party archives, and its PyTorch builds."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from patchq.commands.migrate.queue import Queue, Unknown, expanded, files_in, folders_in, from_root, text_of
+from patchq.git.process import sealed_environment, try_git
+from patchq.git.repository import NoRepository, Repository
+from patchq.model.events import Events
+from patchq.model.project import ExportConfig, Format, Project
+from patchq.patch.importing.fitting import Options
+from patchq.upstream.submodules import join_url, submodule_sections
+
+_THIRD_PARTY = "third-party"
+_AS_GNU_PATCH = Options(strip=1, fuzz=2)
+_FETCH = re.compile(
+    r"\b(?:therock_subproject_fetch|ExternalProject_Add|FetchContent_Declare)\s*\(([^)]*)\)", re.I
+)
+_ARCHIVE = re.compile(
+    r"(.*/)?([^/]*?(?:^|(?<=[-_/]))v?)(\d[\w.+~-]*?|[0-9a-f]{7,40})(\.tar(?:\.\w+)?|\.t[gbx]z2?|\.zip)"
+)
+_HIPIFY = {"pytorch": ("python", "tools/amd_build/build_amd.py")}
+_NOTHING_TO_HIPIFY = ("python", "-c", "pass")
+
+
+def is_checkout(checkout: Path) -> bool:
+    is_superproject = (checkout / ".gitmodules").is_file() or (checkout / _THIRD_PARTY).is_dir()
+    return is_superproject and any((checkout / name).is_dir() for name in ("patches", "external-builds"))
+
+
+def queues(checkout: Path, root: Path, _events: Events) -> Iterator[Queue | Unknown]:
+    yield from _submodule_queues(checkout, root)
+    yield from _archive_queues(checkout, root)
+    yield from _pytorch_queues(checkout / "external-builds/pytorch", root)
+
+
+def _submodule_queues(checkout: Path, root: Path) -> Iterator[Queue | Unknown]:
+    asked = ["config", "-z", "--no-includes", "--file", str(checkout / ".gitmodules"), "--list"]
+    sections = submodule_sections(try_git(asked, sealed_environment()).stdout)
+    export = ExportConfig(from_root(root, checkout / "patches/{version}"), Format.AM.value)
+    for tag in folders_in(checkout / "patches"):
+        for folder in folders_in(tag) if tag.name != _THIRD_PARTY else ():
+            settings = sections.get(f"submodule.{folder.name}", {})
+            if not {"url", "path"} <= settings.keys():
+                yield Unknown(folder.name, folder, ".gitmodules has no submodule of that name")
+                continue
+            pin = f"gitlink:{from_root(root, checkout)}:{settings['path']}"
+            branch = None if settings.get("branch") == "." else settings.get("branch")
+            project = Project(
+                folder.name, _absolute(settings["url"], checkout), branch, pin=pin, export=export
+            )
+            yield Queue(project, tag.name, pin, folder, files_in(folder, "*.patch"))
+
+
+def _absolute(url: str, checkout: Path) -> str:
+    if not url.startswith(("./", "../")):
+        return url
+    try:
+        origin = Repository.open(checkout).config("remote.origin.url")
+    except NoRepository:
+        origin = ""
+    return join_url(origin or checkout.as_posix(), url)
+
+
+def _archive_queues(checkout: Path, root: Path) -> Iterator[Queue | Unknown]:
+    fetches = {}
+    for file in files_in(checkout / _THIRD_PARTY, "**/CMakeLists.txt"):
+        text = re.sub(r"(?m)(^|\s)#.*", "", text_of(file))
+        variables = dict(re.findall(r'\bset\(\s*(\w+)\s+"?([^\s")]+)"?\s*\)', text))
+        for call in _FETCH.findall(text):
+            call = expanded(call, variables).replace('"', "")
+            if used := re.search(rf"patches/{_THIRD_PARTY}/([^\s/]+)", call):
+                fetches[used[1]] = call
+    for folder in folders_in(checkout / "patches" / _THIRD_PARTY):
+        yield _archive_queue(folder, fetches.get(folder.name, ""), root)
+
+
+def _archive_queue(folder: Path, call: str, root: Path) -> Queue | Unknown:
+    url = re.search(r"\bURL\s+(\S+)", call)
+    if not url:
+        return Unknown(folder.name, folder, "no CMakeLists.txt under third-party/ applies it to a download")
+    parts = None if "$" in url[1] else _ARCHIVE.fullmatch(url[1])
+    if not parts:
+        return Unknown(folder.name, folder, f"can't tell the version in {url[1]}")
+    above, name, version, suffix = parts.groups("")
+    above = re.sub(rf"(?<=[-_/v]){re.escape(version)}(?=/)", "{version}", above)
+    export = ExportConfig(from_root(root, folder.parent), Format.PLAIN.value)
+    project = Project(folder.name, "", archive=f"{above}{name}{{version}}{suffix}", export=export)
+    digest = re.search(r"\bURL_HASH\s+SHA256=(\w+)", call)
+    return Queue(
+        project, version, version, folder, files_in(folder, "*"), _AS_GNU_PATCH, digest and digest[1].lower()
+    )
+
+
+def _pytorch_queues(home: Path, root: Path) -> Iterator[Queue | Unknown]:
+    urls = {}
+    for script in map(text_of, files_in(home, "*_repo.py")):
+        name = re.search(r'^THIS_MAIN_REPO_NAME = "(.+)"', script, re.MULTILINE)
+        if name and (url := re.search(r'\bdefault\w* ?= ?"(\S+\.git)"', script)):
+            urls[name[1]] = url[1]
+    export = ExportConfig(from_root(root, home / "patches"), Format.STAGED.value)
+    for folder in folders_in(home / "patches"):
+        if folder.name not in urls:
+            yield Unknown(folder.name, folder, f"no *_repo.py in {home.name}/ gives it a repository")
+            continue
+        stages = {"hipified": _HIPIFY.get(folder.name, _NOTHING_TO_HIPIFY)}
+        project = Project(folder.name, urls[folder.name], stages=stages, export=export)
+        for version in folders_in(folder):
+            yield Queue(project, version.name, version.name, version, files_in(version, "**/*.patch"))

@@ -1,0 +1,1 @@
+"""`patchq pick`: backports upstream commits."""

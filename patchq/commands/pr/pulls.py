@@ -1,0 +1,105 @@
+"""Which forge gets a pull request, and whether one that exists may be updated."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from patchq.commands.pr.commits import title_and_body
+from patchq.forge.failures import Refused
+from patchq.forge.locate import ForgeLocation, locate, locate_project, parse_pull_url, same_pull
+from patchq.forge.values import Pull
+from patchq.model.commands import Command
+from patchq.model.errors import ActionNeeded
+from patchq.model.mail import Message
+from patchq.model.project import ForgeConfig, Project
+from patchq.model.series import PatchEntry, Series
+from patchq.model.settings import ForgeSettings
+from patchq.model.submission import Plan, Request
+
+if TYPE_CHECKING:
+    from patchq.forge.base import Forge
+
+_OPEN_ANOTHER = "Pass --new to open another PR, which takes its place in series.yaml."
+
+
+def forge_of(forges: ForgeSettings, project: Project, url: str, *, submodule: bool) -> ForgeLocation | None:
+    own = locate_project(forges, project)
+    if not submodule:
+        return own
+    # `forge.repo` and `forge.fork` are the parent's, but a submodule may share its server.
+    beside = locate(forges, url, ForgeConfig(kind=own.kind)) if own else None
+    if own and beside and beside.web == own.web:
+        return replace(own, repo=beside.repo, fork=None)
+    return locate(forges, url, ForgeConfig())
+
+
+def url_on_record(named: Sequence[PatchEntry]) -> str | None:
+    linked = {entry.name: entry.upstream.pr for entry in named if entry.upstream.pr}
+    first = next(iter(linked.values()), None)
+    if first and not all(same_pull(first, url) for url in linked.values()):
+        raise ActionNeeded(
+            "the patches have different PRs: "
+            + ", ".join(f"{name} has {url}" for name, url in linked.items()),
+            "Send them separately, or pass --new to open one PR for all of them.",
+        )
+    return first
+
+
+def pull_on_record(forge: "Forge", url: str, user: str) -> Pull:
+    """Reads the PR that series.yaml names, and refuses one that a push can't update."""
+    location, address, pull = forge.location, parse_pull_url(url), None
+    try:
+        pull = forge.read_pull(address.number) if address else None
+    except Refused as error:
+        if error.status != 404:
+            raise
+    # The record has a repository's old name or its new one, after a rename.
+    if pull is None or not any(same_pull(url, known) for known in (pull.url, location.pull_url(pull.number))):
+        raise ActionNeeded(f"the PR on record, {url}, isn't one of {location.repo}", _OPEN_ANOTHER)
+    if not pull.is_open:
+        raise ActionNeeded(
+            f"{url} is {pull.state}, though upstream's branch lacks some or all of the change", _OPEN_ANOTHER
+        )
+    source = (pull.head_repo or "").lower()
+    if not (source == location.fork.lower() if location.fork else source.startswith(f"{user.lower()}/")):
+        raise ActionNeeded(
+            f"{url} comes from {pull.head_repo or 'a deleted fork'}, not from your fork",
+            f"If you may push there, name it as `forge.fork` in upstream-map.yaml. {_OPEN_ANOTHER}",
+        )
+    return pull
+
+
+def refuse_mismatch(pull: Pull, plan: Plan, series: Series, landed: Collection[str]) -> None:
+    """Keeps a push from turning a PR into a different one."""
+    if (pull.head_branch, pull.base_branch) != (plan.branch, plan.base):
+        raise ActionNeeded(
+            f"{pull.url} goes from {pull.head_branch} to {pull.base_branch}, "
+            f"not from {plan.branch} to {plan.base}",
+            "Give its own --branch and --base to update it, or --new --branch NAME to open another.",
+        )
+    accounted = {*landed, *(commit.name for commit in plan.patches)}
+    linked = (entry.name for entry in series.patches if same_pull(entry.upstream.pr or "", pull.url))
+    if others := [name for name in linked if name not in accounted]:
+        raise ActionNeeded(
+            f"{pull.url} also carries {' '.join(others)}, which this push would take out of it",
+            "Name that too, unlink it with `$COMMAND`, or open another PR with --new --branch NAME.",
+            Command("set", series.project, *others, "--pr", ""),
+        )
+
+
+def updated_text(pull: Pull, plan: Plan, request: Request, pushed: Sequence[Message]) -> tuple[str, str]:
+    """A title or body follows the patches for as long as it is the one that the last push gave."""
+    was_title, was_body = title_and_body(pushed) if pushed else (None, None)
+
+    def pick(current: str, automatic: str | None, planned: str, given: str | None) -> str:
+        replaceable = given is not None or request.reset_text or _plain(current) == _plain(automatic)
+        return planned if replaceable and _plain(current) != _plain(planned) else current
+
+    return (
+        pick(pull.title, was_title, plan.title, request.title),
+        pick(pull.body, was_body, plan.body, request.body),
+    )
+
+
+def _plain(text: str | None) -> str | None:
+    return text and text.replace("\r\n", "\n").strip()

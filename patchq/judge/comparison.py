@@ -1,0 +1,66 @@
+"""Where patches go, and how each repository there differs from the one that they were made on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from patchq.judge.history import History
+from patchq.judge.likeness import Scorer
+from patchq.judge.tracer import Tracer
+from patchq.merge.change import Change, paths_of
+from patchq.merge.renames import Renames
+from patchq.model.objects import TreeId
+from patchq.series.stack import AppliedPatch, Stack
+from patchq.upstream.base_tree import Pin, with_history
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """Serves the patches that share a repository, a stage and a base."""
+
+    origin: Pin
+    target: Pin
+    floor: TreeId  # the target's tree before any of these patches
+    renames: Renames
+    paths: frozenset[str]
+    history: History
+
+    def relocate(self, change: Change) -> Change:
+        return self.renames.relocate(change)
+
+    @cached_property
+    def tracer(self) -> Tracer:
+        return Tracer(self.history)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.history)
+
+    @cached_property
+    def both_histories(self) -> list[History]:
+        """Adds the commits that a move backwards, or to another branch, takes away."""
+        return [self.history, History(self.history.blobs, [self.origin], [self.target.commit], self.paths)]
+
+
+class Target(NamedTuple):
+    """The new base. A replay reaches upstreams and generators through this alone."""
+
+    stack: Stack  # empty at first
+    is_new_base: bool
+    before_move: Pin | None = None  # the last state of the repository that the project left for a monorepo
+    ends_at_stop: bool = False  # the caller gives up at the first stop, so later patches go unjudged
+
+    def compare(self, patches: Sequence[AppliedPatch]) -> Comparison:
+        stack, repository, origin = self.stack, patches[0].entry.submodule, patches[0].pin
+        target, floor = stack.pins[repository], stack.floor(repository)
+        old_paths = {path for applied in patches for path in applied.paths}
+        # A pick lands on what the series and the picks before it have made, their new and moved files too.
+        onto = floor if self.is_new_base else stack.trees[repository]
+        renames = Renames(origin, patches[0].floor, target, onto, old_paths)
+        paths = frozenset(path for applied in patches for path in paths_of(renames.relocate(applied.change)))
+        origin, target = with_history(origin, target)
+        tips = [self.before_move, target] if self.before_move and origin.subdir != target.subdir else [target]
+        history = History(stack.blobs, tips, [origin.commit], paths)
+        stack.fetch(repository, paths)
+        return Comparison(origin, target, floor, renames, paths, history)

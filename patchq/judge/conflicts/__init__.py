@@ -1,0 +1,1 @@
+"""What stops a patch, where it comes from, and what resolves it."""

@@ -1,0 +1,197 @@
+"""What upstream did to the patched files between two commits. Each file's is read once for all patches."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from itertools import count
+from posixpath import splitext
+from typing import NamedTuple
+
+from patchq.git.history import Walk, start_walk
+from patchq.git.trees import changes, file_at, folder_at
+from patchq.judge.thresholds import MOST_FILES_SEARCHED
+from patchq.merge.blobs import BlobCache
+from patchq.merge.change import FileChange
+from patchq.model.objects import Commit, CommitId, Entry, PathChange, TreeId
+from patchq.upstream.base_tree import Pin
+from patchq.upstream.sources import blobs_of
+
+Version = tuple[str, Entry | None]  # a file's path, and what is there
+
+
+class Step(NamedTuple):
+    """What one commit did to one file, under whichever of the file's names."""
+
+    order: int  # a later step has a higher one
+    commit: CommitId
+    old: Entry | None
+    new: Entry | None
+    old_path: str
+    path: str
+
+    @property
+    def parent(self) -> Version:
+        return self.old_path, self.old
+
+    @property
+    def version(self) -> Version:
+        return self.path, self.new
+
+
+class History:
+    """The commits that `tips` have and `since` lacks. The walk starts at once, beside the caller's work.
+
+    Paths are the monorepo's when the last tip is in one. Commits from before the move have them without
+    its folder.
+    """
+
+    def __init__(
+        self, blobs: BlobCache, tips: Sequence[Pin], since: Sequence[CommitId], paths: Collection[str]
+    ) -> None:
+        self.blobs, self.store = blobs, blobs.store
+        self.missing: set[str] = set()  # blobs that can't be had
+        self._since = since
+        self._tips = [tip for tip in tips if tip.commit not in since]
+        self._upstream = tips[-1].upstream
+        self._prefix = f"{tips[-1].subdir}/" if tips[-1].subdir else ""
+        self._commits: dict[str, Commit] = {}
+        self._written: dict[tuple[str, str], list[PathChange]] = {}
+        self._later: dict[tuple[str, str], list[Step]] = {}
+        self._by_names: dict[tuple[str, ...], list[Step]] = {}
+        self._fetched: set[Entry | None] = set()
+        self._counter = count(1)
+        self._paths, self._walks = paths, self._start_walks(paths)
+
+    @property
+    def extent(self) -> tuple[object, ...]:
+        """Is equal for two histories of the same commits."""
+        return [tip.commit for tip in self._tips], self._since, sorted(self.store.shallow)
+
+    def commit(self, commit_id: CommitId) -> Commit:
+        if commit_id not in self._commits:
+            self._commits[commit_id] = self.store.commit(commit_id)
+        return self._commits[commit_id]
+
+    def _start_walks(self, paths: Collection[str], since: Sequence[CommitId] = ()) -> list[Walk]:
+        asked = {*paths, *(path.removeprefix(self._prefix) for path in paths)}
+        excluded = [*self._since, *since]
+        return [
+            start_walk(self.store, tip.commit, [*excluded, *(one.commit for one in self._tips[:at])], asked)
+            for at, tip in enumerate(self._tips)
+        ]
+
+    def _prefix_for(self, commit_id: CommitId) -> str:
+        """Gives the folder that a commit's paths lack, which is none once the project has moved."""
+        if not self._prefix or folder_at(self.store, self.commit(commit_id).tree, self._prefix[:-1]):
+            return ""
+        return self._prefix
+
+    def _read(self, paths: Collection[str], walks: Sequence[Walk]) -> dict[str, list[Step]]:
+        found: dict[str, list[Step]] = {path: [] for path in paths}
+        for tip, walk in zip(self._tips, walks, strict=True):
+            earlier = {path: steps[-1].new for path, steps in found.items() if steps}
+            wanted = []
+            for commit, changed in walk.result():
+                prefix, order = self._prefix_for(commit), next(self._counter)
+                for change in changed:
+                    if (path := prefix + change.path) in found:
+                        # The monorepo's first version of a file continues the old repository's last.
+                        old = change.old or earlier.pop(path, None)
+                        found[path].append(Step(order, commit, old, change.new, path, path))
+                        wanted.append(change)
+            self.missing |= tip.upstream.want_blobs(blobs_of(wanted))
+        return found
+
+    @cached_property
+    def _by_path(self) -> dict[str, list[Step]]:
+        return self._read(self._paths, self._walks)
+
+    def steps(self, file: FileChange) -> list[Step]:
+        """Lists a patched file's changes, oldest first.
+
+        A moved file goes by its former name for as long as that exists, since a copy may come long before.
+        """
+        if len(names := file.names) == 1:
+            return self._by_path.get(file.path, [])
+        if names not in self._by_names:
+            self._by_names[names] = self._steps_across(names)
+        return self._by_names[names]
+
+    def steps_after(self, step: Step, path: str) -> list[Step]:
+        """Lists the later changes to any file, which for one that isn't patched takes another walk."""
+        known = self._by_path.get(path, [])
+        if (own := next((one for one in known if one.commit == step.commit), None)) is not None:
+            return known[known.index(own) + 1 :]
+        if (step.commit, path) not in self._later:
+            self._later[step.commit, path] = self._read([path], self._start_walks([path], [step.commit]))[
+                path
+            ]
+        return self._later[step.commit, path]
+
+    def _steps_across(self, names: Sequence[str]) -> list[Step]:
+        steps = []
+        for order, commit in sorted({step[:2] for name in names for step in self._by_path.get(name, ())}):
+            parents = self.commit(commit).parents
+            old_path, old = self.lookup(parents[0], names) if parents else (names[-1], None)
+            path, new = self.lookup(commit, names)
+            if (old_path, old) != (path, new):
+                steps.append(Step(order, commit, old, new, old_path, path))
+        self._fetch(PathChange(step.path, step.old, step.new) for step in steps)
+        return steps
+
+    def _fetch(self, changed: Iterable[PathChange]) -> None:
+        self.missing |= self._upstream.want_blobs(set(blobs_of(changed)) - self.missing)
+
+    def change_of(self, commit_id: CommitId) -> list[PathChange]:
+        """Lists all that a commit changed, reading no blob."""
+        parents = self.commit(commit_id).parents
+        return self._changes(parents[0], commit_id) if parents else []
+
+    def written_by(self, commit_id: CommitId) -> list[PathChange]:
+        return [change for change in self.change_of(commit_id) if change.new]
+
+    def written_up_to(self, commit_id: CommitId) -> list[PathChange]:
+        """Lists the files that a commit has in another form than the old base."""
+        changed = self._changes(self._since[0], commit_id) if self._since else []
+        return [change for change in changed if change.new]
+
+    def written_after(self, commit_id: CommitId) -> list[PathChange]:
+        """Lists the files that the last tip has in another form than a commit."""
+        return [change for change in self._changes(commit_id, self._tips[-1].commit) if change.new]
+
+    def _changes(self, old: CommitId, new: CommitId) -> list[PathChange]:
+        if (old, new) not in self._written:
+            trees = (self.commit(commit).tree for commit in (old, new))
+            self._written[old, new] = list(
+                changes(self.store, next(trees), next(trees), self._prefix_for(new))
+            )
+        return self._written[old, new]
+
+    def readable(self, changed: Sequence[PathChange], near: str) -> list[PathChange]:
+        """Fetches changed files. Of too many, it takes those most like the path `near`."""
+        if len(changed) > MOST_FILES_SEARCHED:
+            suffix, folders = splitext(near)[1], set(near.split("/"))
+            alike = (one for one in changed if splitext(one.path)[1] == suffix)
+            changed = sorted(alike, key=lambda one: -len(folders.intersection(one.path.split("/"))))[
+                :MOST_FILES_SEARCHED
+            ]
+        self._fetch(changed)
+        return [one for one in changed if self.is_readable(one.old, one.new)]
+
+    def is_readable(self, *entries: Entry | None) -> bool:
+        return not self.missing or not any(entry and entry.id in self.missing for entry in entries)
+
+    def version_in(self, tree: TreeId, file: FileChange) -> Version:
+        """Finds a file in a tree that has upstream's last names."""
+        path, entry = self._first_in(tree, (file.old_path, file.path), "")
+        if entry not in self._fetched:
+            self._fetch([PathChange(path, None, entry)])
+            self._fetched.add(entry)
+        return path, entry if self.is_readable(entry) else None
+
+    def lookup(self, commit_id: CommitId, names: Sequence[str]) -> Version:
+        """Finds a file in a commit, under the first of its names that exists there."""
+        return self._first_in(self.commit(commit_id).tree, names, self._prefix_for(commit_id))
+
+    def _first_in(self, tree: TreeId, names: Sequence[str], prefix: str) -> Version:
+        found = ((name, file_at(self.store, tree, name.removeprefix(prefix))) for name in names)
+        return next((version for version in found if version[1]), (names[-1], None))

@@ -1,1 +1,0 @@
-"""What upstream did with each hunk: landings, edits, reverts and look-alikes."""

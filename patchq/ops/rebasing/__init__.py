@@ -1,1 +1,0 @@
-"""`rebase`, `pick` and `copy`."""

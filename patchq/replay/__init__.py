@@ -1,1 +1,0 @@
-"""Takes a stack to another base, and gives each patch its verdict."""

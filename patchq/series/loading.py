@@ -1,0 +1,123 @@
+"""Reads a series and stacks it on its base."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from patchq.context import Context
+from patchq.merge.blobs import BlobCache
+from patchq.model.commands import Command
+from patchq.model.errors import BadInput
+from patchq.model.project import BASE_STAGE, Project
+from patchq.model.series import Base, PatchEntry, Series
+from patchq.model.verdicts import Judgement
+from patchq.series.applying import ApplyFailure
+from patchq.series.known_results import known_results
+from patchq.series.patch_texts import read_texts
+from patchq.series.stack import AppliedPatch, Patch, Stack, StackInputs, build_stack
+from patchq.upstream.base_tree import BaseTree
+from patchq.upstream.session import Session
+from patchq.workspace.contents import Contents
+
+RESTACK_HINT = "It was made without some of the patches below it. To merge it onto them, run `$COMMAND`."
+
+
+def read_patches_of(
+    contents: Contents, session: Session, series: Series, entries: Iterable[PatchEntry] | None = None
+) -> list[Patch]:
+    entries = list(series.patches if entries is None else entries)
+    texts = read_texts(contents, session, series, entries)
+    return [Patch(entry, text, raw) for entry, (text, raw) in zip(entries, texts, strict=True)]
+
+
+def stack_inputs(
+    context: Context,
+    session: Session,
+    project: Project,
+    base: Base,
+    patches: Sequence[Patch],
+    *,
+    writing: bool,
+) -> StackInputs:
+    """An operation that is `writing` needs the generators. One that reports can do without."""
+    staged = any(patch.entry.stage != BASE_STAGE for patch in patches)
+    generate = staged and context.may_run_stages(project, needed=writing)
+    base_tree = BaseTree(session, project, base)
+    return StackInputs(base_tree, BlobCache(session.store), context.workspace.map.families, generate, patches)
+
+
+class Loaded(NamedTuple):
+    project: Project
+    series: Series
+    patches: Sequence[Patch]
+    stack: Stack
+    failures: dict[str, ApplyFailure]
+
+    def applied(self, name: str) -> AppliedPatch:
+        return next(applied for applied in self.stack.applied_patches if applied.name == name)
+
+    def is_unjudgeable(self, patch: Patch) -> bool:
+        """Says whether a patch fails to apply only, perhaps, because its generator has not run."""
+        staged = patch.entry.stage != BASE_STAGE
+        return patch.entry.name in self.failures and staged and not self.stack.inputs.generate
+
+    def placed(self) -> dict[str, AppliedPatch]:
+        """Gives the patches that apply, in their place or else without some of those below them."""
+        from patchq.series.misfits import place_patches
+
+        return place_patches(self.stack.inputs, self.patches)
+
+    @property
+    def restack_command(self) -> Command:
+        return Command("restack", self.series.project, "--version", self.series.version)
+
+    def require_fit(self) -> "Loaded":
+        broken = [
+            p.entry.name for p in self.patches if p.entry.name in self.failures and not self.is_unjudgeable(p)
+        ]
+        if broken:
+            why = self.failures[broken[0]].why
+            message = f"{broken[0]} doesn't apply to the base of {self.series.label}: {why}"
+            if broken[0] in self.placed():
+                raise BadInput(message, RESTACK_HINT, self.restack_command)
+            raise BadInput(
+                message,
+                "Run `$COMMAND` to see every fault, then repair the file or drop the patch.",
+                Command("check"),
+            )
+        return self
+
+    def unjudged(self) -> dict[str, Judgement]:
+        return {
+            patch.entry.name: Judgement(
+                patch.entry.name,
+                patch.text.message.subject,
+                None,
+                f"needs the output of stage {patch.entry.stage}; pass --run-stages to judge it",
+                provisional=True,
+                submodule=patch.entry.submodule,
+            )
+            for patch in self.patches
+            if self.is_unjudgeable(patch)
+        }
+
+
+def load_series(
+    context: Context,
+    session: Session,
+    project: Project,
+    series: Series,
+    *,
+    writing: bool,
+    also: Sequence[Patch] = (),
+) -> Loaded:
+    """`also` are patches that are about to join the series, whose stages and submodules count too."""
+    patches = read_patches_of(context.workspace, session, series)
+    inputs = stack_inputs(context, session, project, series.base, [*patches, *also], writing=writing)
+    return stack_series(context, series, patches, inputs)
+
+
+def stack_series(context: Context, series: Series, patches: Sequence[Patch], inputs: StackInputs) -> Loaded:
+    base_tree = inputs.base_tree
+    base_tree.root.upstream.warn_if_tag_moved(series)
+    with known_results(context, base_tree.store, series):
+        return Loaded(base_tree.project, series, patches, *build_stack(inputs, patches))

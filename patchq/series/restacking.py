@@ -1,0 +1,90 @@
+"""Stacks a series again on its own base, and writes what that changed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from patchq.merge.change import paths_of
+from patchq.merge.trees import Merge
+from patchq.model.commands import Command
+from patchq.model.errors import ActionNeeded
+from patchq.model.series import PatchEntry, Series
+from patchq.patch.writer import stored_patch
+from patchq.series.needs import builds_on, culprits
+from patchq.series.rewriting import diffs_to_store
+from patchq.series.stack import AppliedPatch, Stack, in_stage_order
+
+
+def restack(loaded: Stack, applied_patches: Sequence[AppliedPatch], doing: str) -> Stack:
+    """Stacks patches again on the same base, after a change of order, keys or membership."""
+    stack = Stack(loaded.inputs)
+    staying = {applied.name for applied in applied_patches}
+    leaving = [applied for applied in loaded.applied_patches if applied.name not in staying]
+    for applied in in_stage_order(applied_patches, stack.base_tree.project):
+        merge_or_refuse(loaded, stack, applied, doing, leaving)
+    return stack
+
+
+def merge_or_refuse(
+    old: Stack, new: Stack, applied: AppliedPatch, doing: str, leaving: Sequence[AppliedPatch] = ()
+) -> None:
+    merged = new.merge(applied, may_shrink=_only_undid(new, applied, leaving))
+    if isinstance(merged, Merge) or not merged.change:
+        raise _cannot_restack(old, new, applied, merged if isinstance(merged, Merge) else None, doing)
+
+
+def _only_undid(stack: Stack, applied: AppliedPatch, leaving: Sequence[AppliedPatch]) -> bool:
+    """Says whether a hunk may vanish because it took back part of a patch that is being dropped."""
+    if not any(builds_on(stack.blobs, applied, gone) for gone in leaving):
+        return False
+    paths = paths_of(applied.change)
+    return not any(
+        other.entry.is_restricted and paths & paths_of(other.change) for other in stack.applied_patches
+    )
+
+
+def _cannot_restack(
+    old: Stack, new: Stack, applied: AppliedPatch, failed: Merge | None, doing: str
+) -> ActionNeeded:
+    names = [other.name for other in old.applied_patches]
+    was_below = set(names[: names.index(applied.name)] if applied.name in names else names)
+    changed = was_below ^ {other.name for other in new.applied_patches if other.name != applied.name}
+    suspects = [other for other in old.applied_patches if other.name in changed] or old.applied_patches
+    if failed is None:
+        cause = "would be left with nothing to do"
+    elif not failed.conflicts:
+        cause = "would lose a hunk, or move a submodule's pointer after that submodule's patches"
+    else:
+        found = culprits(old.blobs, applied, failed, (one for one in suspects if one.name != applied.name))
+        shared = f", whose lines it shares with {', '.join(found)}" if found else ""
+        cause = f"would conflict in {failed.conflicts[0].file.path}{shared}"
+    return ActionNeeded(
+        f"can't {doing}: {applied.name} {cause}",
+        "Nothing was changed. Name the patches together, or use `git rebase -i` in `$COMMAND`.",
+        Command("checkout", old.base_tree.project.name, "DIR"),
+    )
+
+
+def files_for(stack: Stack) -> tuple[dict[str, PatchEntry], dict[str, bytes]]:
+    """Gives each patch's entry by name, and by file name the patch files that are new or outdated."""
+    diffs = diffs_to_store(stack)
+    entries, files = {}, {}
+    for applied in stack.applied_patches:
+        entry = applied.entry
+        if applied.name in diffs:
+            file = entry.file or f"{entry.name}.patch"
+            entry = replace(entry, file=file, source=None)
+            files[file] = stored_patch(applied.patch.text.message, diffs[applied.name])
+        entries[applied.name] = entry
+    return entries, files
+
+
+def with_entries(series: Series, order: Sequence[PatchEntry], updated: Mapping[str, PatchEntry]) -> Series:
+    return replace(series, patches=tuple(updated.get(entry.name, entry) for entry in order))
+
+
+def add_in_stage(entries: list[PatchEntry], entry: PatchEntry, order: tuple[str, ...]) -> list[PatchEntry]:
+    """Puts an entry after the last one whose stage isn't later."""
+    place = len(entries)
+    while place and order.index(entries[place - 1].stage) > order.index(entry.stage):
+        place -= 1
+    return [*entries[:place], entry, *entries[place:]]

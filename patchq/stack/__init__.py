@@ -1,1 +1,0 @@
-"""Patches applied in order, selections of them, and what builds on what."""
