@@ -154,6 +154,7 @@ class Judgement:
     author: str = ""
     looks_release_only: str | None = None  # why a person may want to leave it behind
     later_commits: tuple[LaterCommit, ...] = ()
+    changed_by: tuple[CommitInfo, ...] = ()  # those that developed it further after it landed, oldest first
 
     @property
     def decision(self) -> Decision | None:
