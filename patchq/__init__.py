@@ -20,6 +20,7 @@ __all__ = [
     "Listing",
     "Migration",
     "OpenWorkspace",
+    "Plan",
     "RebaseResult",
     "Review",
     "ShowResult",

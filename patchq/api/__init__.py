@@ -1,5 +1,6 @@
-"""The Python API: a method for each command, in one file for each group of commands.
+"""The Python API: one method for each command, and one module for each group that `--help` lists.
 
-A method checks its arguments, and only then imports the operation that it calls, so that a short
-command loads no git library. The command line is a client like any other.
+The methods are also the definition of the command line (see `options.py`). A method checks its
+arguments, and only then imports the command's module, so that a short command loads no git library.
+For the same reason a result type is written as `"patchq.Done"`, which is loaded only when asked for.
 """

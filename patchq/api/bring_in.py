@@ -1,42 +1,70 @@
-"""Commands that bring patches into a series."""
+"""The commands that add patches to a series."""
 
-from typing import TYPE_CHECKING
+from typing import Annotated
 
-from patchq.api.arguments import AnyPath, Several, selection, several
-from patchq.api.commands import Commands
-from patchq.model.errors import BadInput
-
-if TYPE_CHECKING:
-    from patchq.model.results import Done, RebaseResult
+import patchq
+from patchq.api.base import Commands
+from patchq.api.options import (
+    AnyPath,
+    Arch,
+    DryRun,
+    Names,
+    Offline,
+    Option,
+    Os,
+    PatchName,
+    ProjectName,
+    PythonOnly,
+    RunStages,
+    Several,
+    Stage,
+    Submodule,
+    Version,
+    command,
+    selection,
+    several,
+)
+from patchq.model.errors import BadInput, os_errors
 
 
 class BringInCommands(Commands):
+    @command
     def import_(
         self,
-        project: str,
-        *paths: Several,
-        range: str | None = None,
-        first_parent: bool = False,
-        from_: AnyPath | None = None,
-        base: str | None = None,
-        version: str | None = None,
-        arch: Several = None,
-        os: Several = None,
-        stage: str = "base",
-        submodule: str = "",
-        strip: int | None = None,
-        fuzz: int = 0,
-        offline: bool = False,
-        run_stages: bool = False,
-    ) -> "Done":
-        """Adds patch files, or a branch's commits, to a series, which is made if it is new."""
+        project: ProjectName,
+        *paths: Annotated[
+            Several, Option("Patch files, folders, an mbox or a quilt series.", value="[PATH]...")
+        ],
+        range: Annotated[
+            str | None, Option("A branch's commits; A...B starts at the merge base.", value="A..B")
+        ] = None,
+        first_parent: Annotated[bool, Option("Make one patch of each merge.")] = False,
+        from_: Annotated[AnyPath | None, Option("The fork that has the range.", value="URL")] = None,
+        base: Annotated[str | None, Option("What the patches apply to.", value="REF")] = None,
+        version: Version = None,
+        arch: Arch = None,
+        os: Os = None,
+        stage: Stage = "base",
+        submodule: Submodule = "",
+        strip: Annotated[
+            int | None, Option("Folders to cut from paths. Default: the tree decides.", value="N", alias="-p")
+        ] = None,
+        fuzz: Annotated[int, Option("Context lines that may differ, as in GNU patch.", value="N")] = 0,
+        offline: Offline = False,
+        run_stages: RunStages = False,
+    ) -> "patchq.Done":
+        """Add patches to a series, which is made if it is new."""
         files = several(*paths)
         if range is not None and files:
             raise BadInput("import takes patch files or --range, not both", "Run it once for each.")
-        if range is None and (from_ or first_parent or not files):
-            flag = "--from" if from_ else "--first-parent" * first_parent
-            fault = f"{flag} needs --range" if flag else "import was given no patches"
-            raise BadInput(fault, "Name patch files or a folder, or pass --range A..B.")
+        if range is None:
+            hint = "Name patch files or a folder, or pass --range A..B."
+            if from_:
+                raise BadInput("--from needs --range", hint)
+            if first_parent:
+                raise BadInput("--first-parent needs --range", hint)
+            if not files:
+                raise BadInput("import was given no patches", hint)
         if range is not None and (strip is not None or fuzz):
             raise BadInput("-p and --fuzz are for patch files", "Leave them out with --range.")
         if min(strip or 0, fuzz) < 0:
@@ -59,23 +87,62 @@ class BringInCommands(Commands):
             commits = CommitRange.parse(range, str(from_) if from_ else None, first_parent=first_parent)
             return import_range(context, project, commits, base, version, keys)
 
+    @command
+    def migrate(
+        self,
+        folder: Annotated[AnyPath, Option("The checkout's top folder.", value="DIR")],
+        *,
+        dry_run: DryRun = False,
+        offline: Offline = False,
+        run_stages: RunStages = False,
+    ) -> "patchq.Migration":
+        """Import every queue of a rocm_sdk_builder or TheRock checkout.
+
+        If there is no workspace yet, this starts one.
+        """
+        from patchq.commands.migrate.migrate import find_queues, migrate
+        from patchq.context import Context
+        from patchq.workspace.layout import MAP_FILE
+        from patchq.workspace.workspace import Workspace
+
+        with os_errors():
+            here = self.folder.resolve()
+            Workspace(here).recover()  # a killed run may have left half a workspace
+            is_new = not any((above / MAP_FILE).is_file() for above in (here, *here.parents))
+            workspace = Workspace(here) if is_new else Workspace.find(here)
+            queues = find_queues(self._input(folder), workspace.root, self.events)
+            if is_new and not dry_run:
+                workspace = Workspace.create(here)
+                self.events.note(f"Started a workspace in {here}.")
+            settings = self._settings(offline, run_stages)
+            return migrate(Context(workspace, self.events, settings), queues, dry_run=dry_run)
+
+    @command
     def pick(
         self,
-        project: str,
-        *commits: Several,
-        exclude: Several = None,
-        version: str | None = None,
-        arch: Several = None,
-        os: Several = None,
-        stage: str = "base",
-        submodule: str = "",
-        name: str | None = None,
-        with_deps: bool = False,
-        dry_run: bool = False,
-        offline: bool = False,
-        run_stages: bool = False,
-    ) -> "RebaseResult":
-        """Backports upstream commits, ranges or pull requests, as one change."""
+        project: ProjectName,
+        *commits: Annotated[
+            Several,
+            Option(
+                "Commits, ranges A..B, or PRs by number or URL.", value="COMMIT-OR-PR...", at_least_one=True
+            ),
+        ],
+        exclude: Annotated[Several, Option("Leave out a file, a folder or a glob.", value="PATH")] = None,
+        version: Version = None,
+        arch: Arch = None,
+        os: Os = None,
+        stage: Stage = "base",
+        submodule: Submodule = "",
+        name: Annotated[str | None, Option("The new patch's name.", value="NAME")] = None,
+        with_deps: Annotated[bool, Option("Also pick the commits that make it apply.")] = False,
+        dry_run: DryRun = False,
+        offline: Offline = False,
+        run_stages: RunStages = False,
+    ) -> "patchq.RebaseResult":
+        """Backport upstream commits or pull requests.
+
+        A conflict raises no error: see `stopped` in the result.
+        """
         if not (wanted := several(*commits)):
             raise BadInput("pick was given no commit", "Name a commit, a range or a pull request.")
         from patchq.commands.importing.target import Keys
@@ -87,38 +154,30 @@ class BringInCommands(Commands):
             request = PickRequest(wanted, keys, name, several(exclude), with_deps, dry_run)
             return pick(context, project, version, request)
 
+    @command
     def copy(
         self,
-        project: str,
-        patch: str | int,
+        project: ProjectName,
+        patch: PatchName,
         *,
-        to: str,
-        from_: str | None = None,
-        version: str | None = None,
-        replace: bool = False,
-        dry_run: bool = False,
-        offline: bool = False,
-        run_stages: bool = False,
-    ) -> "RebaseResult":
-        """Ports one patch to another version. `version` is another name for `from_`."""
+        to: Annotated[str, Option("The version to add it to.", value="V", completes=Names.VERSIONS)],
+        from_: Annotated[
+            str | None,
+            Option("The version that has it.", value="V", completes=Names.VERSIONS, alias="--version"),
+        ] = None,
+        version: Annotated[str | None, PythonOnly("Another name for `from_`.")] = None,
+        replace: Annotated[bool, Option("Replace that version's copy of the patch.")] = False,
+        dry_run: DryRun = False,
+        offline: Offline = False,
+        run_stages: RunStages = False,
+    ) -> "patchq.RebaseResult":
+        """Port one patch to another version.
+
+        A conflict raises no error: see `stopped` in the result.
+        """
         from patchq.commands.copy import copy_patch
 
         with self._context(offline, run_stages) as context:
             return copy_patch(
                 context, project, str(patch), from_ or version, to, replacing=replace, dry_run=dry_run
             )
-
-    def restack(
-        self,
-        project: str,
-        *,
-        version: str | None = None,
-        dry_run: bool = False,
-        offline: bool = False,
-        run_stages: bool = False,
-    ) -> "RebaseResult":
-        """Merges each patch that was made without some of those below it onto them."""
-        from patchq.commands.restack import restack_series
-
-        with self._context(offline, run_stages) as context:
-            return restack_series(context, project, version, dry_run=dry_run)

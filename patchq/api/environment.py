@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from patchq.api.arguments import as_path
+from patchq.api.options import as_path
 from patchq.model.errors import BadInput
 from patchq.model.settings import ForgeSettings, Settings
 
@@ -25,6 +25,6 @@ def read_settings(environ: Mapping[str, str] | None = None) -> Settings:
 
 
 def read_forge_settings() -> ForgeSettings:
-    """Each command reads these anew, since a script that runs for long has to renew its token."""
+    """Each command reads these again, because a long-running script may have renewed its token."""
     tokens = {name: os.environ[name] for name in _TOKENS if name in os.environ}
     return ForgeSettings(os.environ.get("GH_HOST", ""), os.environ.get("GITEA_URL", ""), tokens)

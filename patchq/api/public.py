@@ -25,3 +25,4 @@ from patchq.model.verdicts import Judgement as Judgement
 from patchq.model.verdicts import Verdict as Verdict
 
 Error = PatchqError
+from patchq.model.submission import Plan as Plan

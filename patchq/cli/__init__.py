@@ -1,1 +1,1 @@
-"""The command line: arguments in, one operation called, its result rendered."""
+"""The command line. It is built from the methods of the API, calls one of them, and prints the result."""

@@ -1,60 +1,127 @@
-"""Which module has each command, and under which job `--help` lists it."""
+"""Builds typer's commands from the API's methods, so that no option is declared a second time here."""
 
-from collections.abc import Iterator
-from copy import copy
-from importlib import import_module
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from inspect import Parameter, Signature, signature
+from pathlib import Path
+from typing import Any, get_args
 
 import typer
 from typer.core import TyperGroup
 
-from patchq.cli.shared import app
-
-_JOBS = {
-    "Start": {"demo": "setup", "init": "setup", "add": "setup", "list": "setup"},
-    "Bring patches in": {"import": "bring_in", "migrate": "migrate", "pick": "bring_in", "copy": "bring_in"},
-    "Follow upstream": {"bump": "bump", "rebase": "judge", "status": "judge", "show": "judge"},
-    "Edit": {
-        "checkout": "checkout",
-        "save": "checkout",
-        "set": "edit",
-        "drop": "edit",
-        "move": "edit",
-        "restack": "bring_in",
-    },
-    "Build": {"export": "export", "test": "testing"},
-    "Review and send": {"diff": "review", "check": "review", "pr": "submit"},
-    "Tidy up": {"undo": "edit", "cache": "cache"},
-}
-_MODULES = {name: module for commands in _JOBS.values() for name, module in commands.items()}
+from patchq.api.options import Names, Option, PythonOnly, Several
+from patchq.api.workspace import COMMAND_GROUPS
+from patchq.cli.output import PRINTERS, print_done
+from patchq.model.errors import PatchqError
+from patchq.model.events import Events
 
 
-class _GroupedByJob(TyperGroup):
+def _methods(group: type) -> dict[str, Callable[..., Any]]:
+    """Returns a group's methods by command name. The method `import_` is the command `import`."""
+    return {name.rstrip("_"): method for name, method in vars(group).items() if not name.startswith("_")}
+
+
+METHODS = {name: method for group in COMMAND_GROUPS.values() for name, method in _methods(group).items()}
+
+
+def _summary(name: str) -> str:
+    """Returns the first paragraph of the method's docstring. The rest is about Python."""
+    return (METHODS[name].__doc__ or "").partition("\n\n")[0]
+
+
+class GroupedHelp(TyperGroup):
+    """Lists the commands in `--help` under the headings of their groups."""
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        width = max(map(len, _MODULES))
-        for job, names in _JOBS.items():
-            with formatter.section(job):
-                helps = (self.commands[name].get_short_help_str(200) for name in names)
-                formatter.write_dl(
-                    [(name.ljust(width), text) for name, text in zip(names, helps, strict=True)]
-                )
+        width = max(map(len, METHODS))
+        for heading, group in COMMAND_GROUPS.items():
+            rows = [
+                (name.ljust(width), self.commands[name].get_short_help_str(200)) for name in _methods(group)
+            ]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
 
-def application(args: list[str]) -> typer.Typer:
-    """Loads just the command that `args` run, since building them all takes longer than a small job."""
-    words = iter(args)
-    wanted = next((word for word in words if not _is_global_option(word, words)), "")
-    names = [wanted] if wanted in _MODULES else list(_MODULES)
-    for name in names:
-        import_module(f"patchq.cli.{_MODULES[name]}")
-    known = {one.name or getattr(one.callback, "__name__", ""): one for one in app.registered_commands}
-    chosen = copy(app)
-    chosen.info = copy(app.info)
-    chosen.info.cls, chosen.registered_commands = _GroupedByJob, [known[name] for name in names]
-    return chosen
+@cache
+def command_function(name: str) -> Callable[..., None]:
+    """Returns the function that typer calls for a command."""
+    method, printer = METHODS[name], PRINTERS.get(name, print_done)
+    of_method, of_printer = list(_declared_options(method)), list(_declared_options(printer))
+    arguments = [one.name for one in of_method if one.kind is not Parameter.KEYWORD_ONLY]
+    keywords = [one.name for one in of_method if one.kind is Parameter.KEYWORD_ONLY]
+
+    def run(ctx: typer.Context, **values: Any) -> None:
+        call = partial(method, ctx.obj, *(values[key] for key in arguments))
+        call = partial(call, **{key: values[key] for key in keywords})
+        raise typer.Exit(printer(call, ctx.obj, **{one.name: values[one.name] for one in of_printer}))
+
+    # Typer reads a command's help and options from the function itself.
+    context = Parameter("ctx", Parameter.POSITIONAL_OR_KEYWORD, annotation=typer.Context)
+    parameters = [context, *map(_typer_parameter, of_method + of_printer)]
+    run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    run.__doc__ = _summary(name)
+    return run
 
 
-def _is_global_option(word: str, rest: Iterator[str]) -> bool:
-    if word == "-C":
-        next(rest, None)
-    return word.startswith("-C") or word in ("--offline", "--run-stages")
+def _declared_options(function: Callable[..., Any]) -> Iterator[Parameter]:
+    """Yields the parameters of a function that belong on the command line."""
+    for parameter in signature(function).parameters.values():
+        metadata = getattr(parameter.annotation, "__metadata__", None)
+        if metadata and not isinstance(metadata[0], PythonOnly):
+            yield parameter
+
+
+def _typer_parameter(parameter: Parameter) -> Parameter:
+    python_type, option = get_args(parameter.annotation)
+    default = parameter.default
+    if default is Parameter.empty:
+        may_be_empty = parameter.kind is Parameter.VAR_POSITIONAL and not option.at_least_one
+        default = None if may_be_empty else ...  # `...` is typer's mark for a required value
+    settings: dict[str, Any] = {
+        "help": option.help,
+        "metavar": option.value,
+        "show_default": default != ".",  # the help says "this folder" instead
+        "autocompletion": _completer(option.completes) if option.completes else None,
+    }
+    if parameter.kind is Parameter.KEYWORD_ONLY:
+        flag = "--" + parameter.name.rstrip("_").replace("_", "-")
+        declaration = typer.Option(default, *filter(None, [flag, option.alias]), **settings)
+    else:
+        declaration = typer.Argument(default, **settings)
+    annotation = _command_line_type(python_type, option)
+    return Parameter(parameter.name, Parameter.KEYWORD_ONLY, default=declaration, annotation=annotation)
+
+
+def _command_line_type(python_type: Any, option: Option) -> Any:
+    """Returns the type that typer parses. A path stays a string, because some paths may be URLs."""
+    if option.choices:
+        return option.choices
+    if python_type == Several:
+        return list[str]
+    members = get_args(python_type) or (python_type,)
+    return str if str in members else members[0]
+
+
+def _completer(kind: Names) -> Callable[[typer.Context, str], list[str]]:
+    def complete(ctx: typer.Context, incomplete: str) -> list[str]:
+        try:
+            return [name for name in _names(kind, ctx) if name.startswith(incomplete)]
+        except (PatchqError, OSError):
+            return []  # an error message would garble the user's prompt
+
+    return complete
+
+
+def _names(kind: Names, ctx: typer.Context) -> list[str]:
+    from patchq.workspace.workspace import Workspace
+
+    workspace = Workspace.find(Path(ctx.find_root().params.get("folder") or "."))
+    if kind is Names.PROJECTS:
+        return list(workspace.map.projects)
+    # While a flag waits for its value, the arguments before it are still unparsed.
+    project = ctx.params.get("project") or next(iter(ctx.args), "")
+    if kind is Names.VERSIONS:
+        return workspace.versions(project)
+    version = workspace.resolve_version(project, ctx.params.get("version"), Events())
+    return [entry.name for entry in workspace.series(project, version).patches]

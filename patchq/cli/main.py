@@ -1,19 +1,19 @@
-"""The entry point: global options, and how a failure ends the process."""
+"""The entry point: the options before the command, signals, and how a failure ends the process."""
 
 import os
 import signal
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 
 from patchq import __version__
 from patchq.api.environment import read_settings
+from patchq.api.options import Offline, RunStages
 from patchq.api.workspace import OpenWorkspace
-from patchq.cli.commands import application
-from patchq.cli.shared import Offline, RunStages, app
+from patchq.cli.commands import METHODS, GroupedHelp, command_function
 from patchq.cli.terminal import Terminal, prepare_streams, write_document
 from patchq.model.errors import PatchqError, os_failure
 
@@ -24,14 +24,13 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def global_options(
     ctx: typer.Context,
     folder: Annotated[
         Path | None, typer.Option("-C", metavar="DIR", help="Use the workspace at DIR.")
     ] = None,
-    offline: Offline = False,
-    run_stages: RunStages = False,
+    offline: Annotated[bool, typer.Option("--offline", help=get_args(Offline)[1].help)] = False,
+    run_stages: Annotated[bool, typer.Option("--run-stages", help=get_args(RunStages)[1].help)] = False,
     _version: Annotated[
         bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
     ] = False,
@@ -44,8 +43,38 @@ def global_options(
     ctx.obj = OpenWorkspace(folder or Path(), settings, Terminal())
 
 
+def application(args: list[str]) -> typer.Typer:
+    """Builds only the command that `args` run, because building all of them takes longer than a small job."""
+    name = _command_name(args)
+    names = [name] if name in METHODS else list(METHODS)
+    app = typer.Typer(
+        name="patchq",
+        cls=GroupedHelp,
+        callback=global_options,
+        add_completion=name not in METHODS,  # its flags are slow to load, and go with no command
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in names:
+        app.command(name)(command_function(name))
+    return app
+
+
+def _command_name(args: list[str]) -> str:
+    """Returns the first word that is neither a global option nor the value of one."""
+    words = iter(args)
+    for word in words:
+        if word == "-C":
+            next(words, None)
+        elif not word.startswith("-C") and word not in ("--offline", "--run-stages"):
+            return word
+    return ""
+
+
 def _interrupt(_signal: int, _frame: object) -> None:
-    """Children run in sessions of their own, so the terminal's signal doesn't reach them."""
+    """Ends the child processes too. They have their own process groups, so Ctrl-C doesn't reach them."""
     if process := sys.modules.get("patchq.git.process"):
         process.kill_all()
     raise KeyboardInterrupt

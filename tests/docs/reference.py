@@ -1,4 +1,4 @@
-"""Writes docs/commands.md from the command line's own definitions."""
+"""Writes docs/commands.md from the options that the API's methods declare."""
 
 import inspect
 

@@ -1,13 +1,14 @@
-"""What every group of commands starts from."""
+"""The base class of every group of commands: it finds the workspace and the settings for a call."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Protocol, TypeVar, overload
 
-from patchq.api.arguments import AnyPath, as_path
+import patchq
 from patchq.api.environment import read_forge_settings
+from patchq.api.options import AnyPath, as_path
 from patchq.model.errors import os_errors
 from patchq.model.events import Events
 from patchq.model.settings import Settings
@@ -41,6 +42,28 @@ class Commands:
         return replace(settings, forges=read_forge_settings())
 
     def _input(self, given: AnyPath) -> Path:
-        """An input is sought from the current folder, and then from the workspace's."""
+        """Looks for an input file in the current folder, and then in the workspace's folder."""
         path = as_path(given)
         return path if path.exists() else self.folder / path
+
+
+Parameters = ParamSpec("Parameters")
+Result_co = TypeVar("Result_co", covariant=True)
+
+
+class _Abortable(Protocol[Parameters, Result_co]):
+    @overload
+    def __call__(self, project: str = ..., *, abort: Literal[True]) -> "patchq.Done": ...
+
+    @overload
+    def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result_co: ...
+
+
+def abortable(
+    method: "Callable[Concatenate[Any, Parameters], Result_co | patchq.Done]",
+) -> "_Abortable[Parameters, Result_co]":
+    """Tells type checkers that a method returns `Done` only with `abort=True`. It does nothing at run time.
+
+    Overloads on the method itself would have to repeat every option.
+    """
+    return method  # type: ignore[return-value]

@@ -1,0 +1,240 @@
+"""The commands that follow upstream: they judge each patch, and move a series to a new base."""
+
+from typing import Annotated
+
+import patchq
+from patchq.api.base import Commands, abortable
+from patchq.api.options import (
+    AcceptLikely,
+    AcceptSuggestions,
+    AnyPath,
+    AnyProject,
+    DecisionsFile,
+    DryRun,
+    Names,
+    Offline,
+    Option,
+    PatchName,
+    ProjectName,
+    RunStages,
+    Several,
+    Version,
+    as_path,
+    choice,
+    command,
+    several,
+)
+from patchq.model.commands import Command
+from patchq.model.errors import BadInput, os_errors
+from patchq.model.rebasing import Answers, Destination, Side
+from patchq.model.triage import DecisionRow
+
+
+class FollowCommands(Commands):
+    @abortable
+    @command
+    def bump(
+        self,
+        *projects: Annotated[
+            Several, Option("Some projects; all by default.", value="[PROJECT...]", completes=Names.PROJECTS)
+        ],
+        onto: Annotated[
+            str | None, Option("One ref for all; by default each one's pin, or latest.", value="REF")
+        ] = None,
+        dry_run: DryRun = False,
+        partial: Annotated[bool, Option("Write the projects that are ready.")] = False,
+        abort: Annotated[bool, Option("Give up the pending bump.")] = False,
+        accept_suggestions: AcceptSuggestions = False,
+        accept_likely: AcceptLikely = False,
+        decisions: DecisionsFile = None,
+        test: Annotated[
+            bool, Option("Run each project's `test` command before anything is written.")
+        ] = False,
+        pr: Annotated[
+            bool, Option("Open or update a pull request, and leave the workspace as it is.")
+        ] = False,
+        save_proposal: Annotated[
+            AnyPath | None, Option("Save what --pr would push, which needs no token.", value="FILE")
+        ] = None,
+        proposal: Annotated[
+            AnyPath | None, Option("With --pr: push a saved proposal, and run nothing.", value="FILE")
+        ] = None,
+        offline: Offline = False,
+        run_stages: RunStages = False,
+    ) -> "patchq.BumpResult | patchq.Done":
+        """Move every project to its next release, all or nothing.
+
+        A conflict raises no error: see `stopped` in the result.
+        """
+        from patchq.commands.bump.bump import bump
+        from patchq.commands.bump.settling import abort_bump
+        from patchq.model.bumping import BumpRequest
+        from patchq.workspace.decisions_file import read_decisions
+
+        if onto is not None and not onto.strip():
+            raise BadInput("--onto is empty", "Name a ref, or leave it out.")
+        with self._context(offline, run_stages) as context:
+            table = None if decisions is None else read_decisions(self._input(decisions))
+            answers = Answers(accept_suggestions=accept_suggestions, accept_likely=accept_likely, table=table)
+            request = BumpRequest(several(*projects), onto, answers, dry_run, partial, test)
+            is_bare = request == BumpRequest() and save_proposal is None
+            if abort and (pr or proposal is not None or not is_bare):
+                raise BadInput(
+                    "--abort goes with no other action", "Run `$COMMAND` alone.", Command("bump", "--abort")
+                )
+            if proposal is not None and not (pr and is_bare):
+                raise BadInput("--proposal holds a finished bump", "Give it with --pr, and no other option.")
+            if pr and save_proposal is not None:
+                raise BadInput("--pr and --save-proposal exclude each other", "Give one of them.")
+            if abort:
+                return abort_bump(context)
+            if dry_run or not (pr or save_proposal is not None):
+                return bump(context, request)
+            from patchq.commands.bump import bot
+
+            if proposal is not None:
+                return bot.publish_proposal(context, self._input(proposal))
+            if save_proposal is not None:
+                return bot.save_proposal(context, request, as_path(save_proposal).absolute())
+            return bot.bump_as_pull(context, request)
+
+    @abortable
+    @command
+    def rebase(
+        self,
+        project: ProjectName,
+        *,
+        onto: Annotated[
+            str | None, Option("A tag, branch, commit, gitlink:REPO:PATH or latest.", value="REF")
+        ] = None,
+        version: Version = None,
+        as_: Annotated[str | None, Option("The new version; REF by default.", value="NAME")] = None,
+        in_place: Annotated[bool, Option("Replace the version instead of adding one.")] = False,
+        moved: Annotated[bool, Option("REF is in the project's moved_to repository.")] = False,
+        force: Annotated[bool, Option("Overwrite another existing version.")] = False,
+        dry_run: DryRun = False,
+        continue_: Annotated[bool, Option("Go on with the conflicts as you resolved them.")] = False,
+        abort: Annotated[bool, Option("Give up the pending rebase.")] = False,
+        drop: Annotated[
+            Several,
+            Option(
+                "Leave out a patch, a range such as 20-44, or a glob.", value="PATCH", completes=Names.PATCHES
+            ),
+        ] = None,
+        keep: Annotated[
+            Several,
+            Option(
+                "Carry likely-upstreamed patches, named as for --drop.",
+                value="PATCH",
+                completes=Names.PATCHES,
+            ),
+        ] = None,
+        accept_likely: AcceptLikely = False,
+        reason: Annotated[str | None, Option("Why they are dropped, for the record.", value="TEXT")] = None,
+        decisions: DecisionsFile = None,
+        accept_suggestions: AcceptSuggestions = False,
+        accept: Annotated[
+            Several, Option("Accept one suggestion, or all those of one patch.", value="ID")
+        ] = None,
+        mergetool: Annotated[
+            bool, Option("Resolve the stopped patch with git mergetool, and go on.")
+        ] = False,
+        take: Annotated[
+            str | None, Option("The side that wins in the files not yet edited.", choices=Side)
+        ] = None,
+        open: Annotated[Several, Option("Bring another file into the work folder.", value="PATH")] = None,
+        offline: Offline = False,
+        run_stages: RunStages = False,
+    ) -> "patchq.RebaseResult | patchq.Done":
+        """Move a series onto another ref, or continue a rebase that stopped.
+
+        A conflict raises no error: see `stopped` in the result.
+        """
+        answers = Answers(
+            resolved=continue_,
+            drop=several(drop),
+            keep=several(keep),
+            accept_likely=accept_likely,
+            reason=reason and reason.strip(),
+            table=None if decisions is None else self._table(decisions),
+            accept_suggestions=accept_suggestions,
+            accept=several(accept),
+            mergetool=mergetool,
+            take=choice(Side, take, "--take") if take else None,
+            open_paths=several(open),
+        )
+        if abort and (answers or onto is not None or dry_run):
+            raise BadInput(
+                "--abort goes with no other action",
+                "Run `$COMMAND` alone.",
+                Command("rebase", project, "--abort"),
+            )
+        if onto is not None and answers.are_about_the_work_folder:
+            raise BadInput(
+                "--continue, --take, --open and --mergetool are for a pending rebase", "Leave out --onto."
+            )
+        if onto is None and not abort:
+            _check_resuming(answers, has_start_options=bool(dry_run or as_ or in_place or moved))
+        from patchq.commands import rebase as operation
+
+        with self._context(offline, run_stages) as context:
+            if abort:
+                return operation.abort(context, project)
+            if onto is None:
+                return operation.resume(context, project, answers)
+            destination = Destination(onto, as_, in_place, moved, force)
+            return operation.rebase(context, project, version, destination, answers, dry_run=dry_run)
+
+    def _table(self, file: AnyPath) -> tuple[DecisionRow, ...]:
+        from patchq.workspace.decisions_file import read_decisions
+
+        with os_errors():
+            return read_decisions(self._input(file))
+
+    @command
+    def status(
+        self,
+        project: AnyProject = None,
+        *,
+        version: Version = None,
+        offline: Offline = False,
+        run_stages: RunStages = False,
+    ) -> "patchq.StatusResult":
+        """Show what has landed upstream, with the commit as proof.
+
+        A series that can't be judged raises no error: see its `error` in the result.
+        """
+        from patchq.commands.status import status
+
+        with self._context(offline, run_stages) as context:
+            return status(context, project, version)
+
+    @command
+    def show(
+        self,
+        project: ProjectName,
+        patch: PatchName,
+        *,
+        version: Version = None,
+        onto: Annotated[str | None, Option("Judge it here, not on the branch.", value="REF")] = None,
+        offline: Offline = False,
+        run_stages: RunStages = False,
+    ) -> "patchq.ShowResult":
+        """Give one patch's evidence, hunk by hunk."""
+        from patchq.commands.verdicts import show
+
+        with self._context(offline, run_stages) as context:
+            return show(context, project, str(patch), version, onto)
+
+
+def _check_resuming(answers: Answers, *, has_start_options: bool) -> None:
+    if not answers:
+        raise BadInput(
+            "rebase needs --onto REF",
+            "To go on with a pending one, use --continue, --drop, --keep or --abort alone.",
+        )
+    if has_start_options:
+        raise BadInput(
+            "--dry-run, --as, --in-place and --moved go with --onto",
+            "Leave them out to go on with a pending rebase.",
+        )
