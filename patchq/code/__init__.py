@@ -1,0 +1,1 @@
+"""Reads a file as code: its tokens, its comments and its blocks. It knows nothing of git."""

@@ -1,0 +1,122 @@
+"""Finds the blocks that hold some lines: functions, conditions, loops and `#if` sections."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from patchq.code.languages import C
+from patchq.code.source import Source, split_tokens
+
+_BRACE = re.compile(rb"[{}]")
+_INDENTED_HEADER = re.compile(
+    rb"[ \t]*(?:async\s+)?"
+    rb"(?:if|elif|elsif|else|unless|for|while|try|except|finally|with|match|case|def|class|sub|function)\b"
+)
+_CONTINUED_LINE = re.compile(rb"(?:[^\n\\]++|\\\r?.)*+", re.DOTALL)
+_DIRECTIVE = re.compile(rb"(?m)^[ \t]*#(?:[^\n\\]++|\\\r?\n|\\)*+")
+_BRACELESS_HEADER = re.compile(rb"\s*((?:if|else|while|for)\b.*\)|else)\s*", re.DOTALL)
+# No header is longer. It bounds the search backwards in a file with no semicolons.
+_LONGEST_HEADER = 2000
+
+
+class Block(NamedTuple):
+    header: tuple[bytes, ...]  # its tokens, such as those of `if (ready)` or `#ifdef WIN32`
+    span: tuple[int, int]  # the lines from its header to its end
+
+
+def blocks_touching(source: Source, span: tuple[int, int]) -> list[Block]:
+    """Lists the blocks that hold one of these lines, or lie among them, the outermost first."""
+    found = list(_keyword_blocks(source, span))
+    if source.language.has_braces:
+        found += _brace_blocks(source, span)
+    if source.language.has_indented_blocks:
+        found += _indented_blocks(source, span)
+    if source.language is C:
+        found += _braceless_blocks(source, span)
+    return sorted(found, key=lambda block: (block.span[0], -block.span[1]))
+
+
+def blocks_around(source: Source, line: int) -> list[Block]:
+    """Lists the blocks that began above a line and hold it, the outermost first."""
+    return [block for block in blocks_touching(source, (line, line + 1)) if block.span[0] < line]
+
+
+def statement_start(source: Source, offset: int) -> int:
+    """Gives the offset at which the statement that holds `offset` begins, in a language with braces."""
+    bare, limit = source.bare, max(offset - _LONGEST_HEADER, 0)
+    start = max(limit, *(bare.rfind(sign, limit, offset) + 1 for sign in (b";", b"{", b"}")))
+    if source.language is not C:
+        return max(start, bare.rfind(b"\n", limit, len(bare[:offset].rstrip())) + 1)
+    for directive in _DIRECTIVE.finditer(bare, start, offset):
+        start = directive.end()
+    return start
+
+
+def _block(source: Source, header_start: int, header_end: int, end: int) -> Block:
+    text = source.code[header_start:header_end]
+    first = source.line_at(header_start + len(text) - len(text.lstrip()))
+    return Block(tuple(split_tokens(text)), (first, source.line_at(end) + 1))
+
+
+def _keyword_blocks(source: Source, span: tuple[int, int]) -> Iterator[Block]:
+    if source.language.block_words is None:
+        return
+    start, end = source.offset(span[0]), source.offset(span[1])
+    opened: list[int] = []
+    closed: list[tuple[int, int]] = []
+    # The patterns look for the line break before a word, so the first line needs one too.
+    for word in source.language.block_words.finditer(b"\n" + source.bare):
+        at = word.start(word.lastgroup or 0) - 1
+        if word.lastgroup != "opens" and opened:
+            closed.append((opened.pop(), at))
+        if word.lastgroup != "closes":
+            opened.append(at)
+    for first, last in [*closed, *((first, len(source.data) - 1) for first in opened)]:
+        if first < end and last > start:
+            header = _CONTINUED_LINE.match(source.bare, first)
+            assert header
+            yield _block(source, first, header.end(), last)
+
+
+def _brace_blocks(source: Source, span: tuple[int, int]) -> Iterator[Block]:
+    start, end = source.offset(span[0]), source.offset(span[1])
+    opened: list[int] = []
+    for brace in _BRACE.finditer(source.bare):
+        at = brace.start()
+        if brace[0] == b"{":
+            if at >= end and not opened:
+                return
+            opened.append(at)
+        elif opened and (first := opened.pop()) < end and at > start:
+            yield _block(source, statement_start(source, first), first, at)
+
+
+def _braceless_blocks(source: Source, span: tuple[int, int]) -> Iterator[Block]:
+    """Finds an `if` on the line above, whose one statement has no braces."""
+    start = source.offset(span[0])
+    header = _BRACELESS_HEADER.fullmatch(source.bare, statement_start(source, start), start)
+    is_whole = header and header[1].count(b"(") == header[1].count(b")")
+    if header and is_whole and not source.bare[start : source.offset(span[1])].lstrip().startswith(b"{"):
+        yield _block(source, *header.span(1), max(source.bare.find(b";", start), start))
+
+
+def _indented_blocks(source: Source, span: tuple[int, int]) -> Iterator[Block]:
+    lines = source.bare.split(b"\n")
+    first = min(span[0], len(lines) - 1)
+    while first > 0 and not lines[first][:1].isalpha():  # no block reaches over an unindented statement
+        first -= 1
+    opened: list[tuple[int, int]] = []  # each header's depth and line
+    last_code = first
+    for number, line in enumerate([*lines[first:], b"end"], first):
+        if not line.strip() or line.lstrip().startswith((b")", b"]", b"}")):
+            continue
+        depth = len(line) - len(line.lstrip())
+        while opened and opened[-1][0] >= depth:
+            header = opened.pop()[1]
+            if header < span[1] and last_code >= span[0]:
+                yield Block(tuple(source.token_texts((header, header + 1))), (header, last_code + 1))
+        if number >= span[1] and not opened:
+            return
+        if _INDENTED_HEADER.match(line):
+            opened.append((depth, number))
+        last_code = number

@@ -1,0 +1,190 @@
+"""How each language spells its comments, strings and blocks.
+
+The languages that porters patch most have a pattern here, because a rebase reads hundreds of files and
+Pygments is about a hundred times slower. Pygments reads every other language.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache, cached_property
+from posixpath import basename, splitext
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from pygments.lexer import Lexer
+
+# Pygments needs about a second for this much. A larger file is read as plain text.
+MOST_BYTES_FOR_PYGMENTS = 200_000
+
+
+class Aside(NamedTuple):
+    """A comment or a string, from byte `start` to byte `end`."""
+
+    start: int
+    end: int
+    is_comment: bool
+
+
+@dataclass(frozen=True)
+class Language:
+    name: str
+    # It matches one comment or string. Each branch starts with a literal, which lets `re` skip ahead.
+    aside_pattern: bytes = b""
+    comment_starts: tuple[bytes, ...] = ()
+    # It matches the words that open, continue and close a block, in groups of those names.
+    block_pattern: bytes = b""
+    has_braces: bool = False
+    has_indented_blocks: bool = False
+
+    @cached_property
+    def _asides(self) -> re.Pattern[bytes]:
+        return re.compile(self.aside_pattern, re.DOTALL)
+
+    @cached_property
+    def block_words(self) -> re.Pattern[bytes] | None:
+        return re.compile(self.block_pattern) if self.block_pattern else None
+
+    def asides(self, path: str, data: bytes) -> Iterator[Aside]:
+        if self is OTHER:
+            yield from _asides_by_pygments(path, data)
+        elif self.aside_pattern:
+            for found in self._asides.finditer(data):
+                if not data.startswith(b"\\", found.start()):  # an escaped quote opens no string
+                    yield Aside(*found.span(), data.startswith(self.comment_starts, found.start()))
+
+
+_DOUBLE_QUOTED = rb'"(?:[^"\\\n]++|\\\r?.)*+"'
+_SINGLE_QUOTED = rb"'(?:[^'\\\n]++|\\\r?.)*+'"
+_LONG_DOUBLE_QUOTED = rb'"(?:[^"\\]++|\\.)*+"'
+_HASH_COMMENT = rb"#[^\n]*"
+_HASH_AFTER_SPACE = rb"#(?<![^\s;]#)[^\n]*"
+_PYTHON_ASIDES = b"|".join(
+    [
+        _HASH_COMMENT,
+        rb'"""(?:\\.|.)*?(?:"""|\Z)',
+        rb"'''(?:\\.|.)*?(?:'''|\Z)",
+        _DOUBLE_QUOTED,
+        _SINGLE_QUOTED,
+    ]
+)
+_SHELL_BLOCKS = (
+    rb"(?:[\n;&|(]|\bthen\b|\bdo\b)[ \t]*"
+    rb"(?:(?P<opens>if|while|until|for|case)|(?P<continues>elif|else)|(?P<closes>fi|done|esac))(?![\w=-])"
+)
+
+C = Language(
+    "c",
+    b"|".join(
+        [
+            rb"//(?:[^\n\\]++|\\\r?\n|\\)*+",
+            rb"/\*.*?(?:\*/|\Z)",
+            rb'"(?<=R")([^\s()\\"]{0,16})\(.*?\)\1"',
+            _DOUBLE_QUOTED,
+            rb"'(?:[^'\\\n]|\\.\w*)'",  # one character only, since 1'000 and Rust's 'a open nothing
+        ]
+    ),
+    (b"/",),
+    rb"\n[ \t]*(?:(?P<opens>#[ \t]*if)|(?P<continues>#[ \t]*el)|(?P<closes>#[ \t]*endif))",
+    has_braces=True,
+)
+PYTHON = Language("python", _PYTHON_ASIDES, (b"#",), has_indented_blocks=True)
+MESON = Language(
+    "meson",
+    _PYTHON_ASIDES,
+    (b"#",),
+    rb"\n[ \t]*(?:(?P<opens>if|foreach)|(?P<continues>elif|else)|(?P<closes>endif|endforeach))\b",
+)
+CMAKE = Language(
+    "cmake",
+    b"|".join([rb"#\[(=*)\[.*?\]\1\]", _HASH_COMMENT, rb"\[(=*)\[.*?\]\2\]", _LONG_DOUBLE_QUOTED, rb"\\."]),
+    (b"#",),
+    rb"(?i)[\n)][ \t]*(?:(?P<opens>if|foreach|while|macro|function|block)|(?P<continues>elseif|else)"
+    rb"|(?P<closes>end(?:if|foreach|while|macro|function|block)))(?=[ \t]*\()",
+)
+SHELL = Language(
+    "shell",
+    b"|".join(
+        [
+            _HASH_AFTER_SPACE,
+            rb"""<(?<!<<)<-?[ \t]*['"\\]?([A-Za-z_]\w*).*?\n\t*\1(?=\r?\n|\Z)""",
+            rb"'[^']*'",
+            _LONG_DOUBLE_QUOTED,
+            rb"\\.",
+        ]
+    ),
+    (b"#",),
+    _SHELL_BLOCKS,
+    has_braces=True,
+)
+AUTOCONF = Language("autoconf", rb"#(?<![^\s;]#) [^\n]*|dnl(?<!\wdnl)\b[^\n]*", (b"#", b"dnl"), _SHELL_BLOCKS)
+MAKE = Language(
+    "make",
+    _HASH_AFTER_SPACE,
+    (b"#",),
+    rb"\n *(?:(?P<opens>if\w*|define)|(?P<continues>else)|(?P<closes>endif|endef))\b",
+)
+CONFIG = Language("config", _HASH_AFTER_SPACE + b"|" + _DOUBLE_QUOTED, (b"#",), has_indented_blocks=True)
+JSON = Language("json", _DOUBLE_QUOTED)
+PROSE = Language("prose")
+OTHER = Language("other", has_braces=True, has_indented_blocks=True)
+
+_SUFFIXES = {
+    C: ".c .h .cc .cpp .cxx .c++ .hh .hpp .hxx .cu .cuh .hip .cl .inl .inc .ipp .tpp .m .mm .java .cs .rs "
+    ".td .proto .metal .glsl .hlsl",
+    PYTHON: ".py .pyi .pyx .bzl",
+    CMAKE: ".cmake",
+    SHELL: ".sh .bash .zsh .ksh .bats",
+    AUTOCONF: ".ac .m4",
+    MAKE: ".mk .mak .am",
+    CONFIG: ".yaml .yml .toml .cfg .conf .ini .spec .dockerfile",
+    JSON: ".json",
+    PROSE: ".md .rst .adoc .po .pot .man .1 .2 .3 .4 .5 .6 .7 .8",
+}
+_NAMES = {
+    CMAKE: "cmakelists.txt",
+    MESON: "meson.build meson.options meson_options.txt",
+    MAKE: "makefile makefile.* gnumakefile",
+    CONFIG: "dockerfile* kconfig* *requirements*.txt .git*",
+    PROSE: "readme* news* changelog* changes* authors* copying* license* todo* *release?notes*",
+}
+_BY_SUFFIX = {suffix: language for language, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_INTERPRETER = re.compile(rb"#![^\n]*?\b(?:(python)|\w{0,2}sh\b)")
+
+
+def language_of(path: str, data: bytes = b"") -> Language:
+    language = _language_by_name(basename(path).lower().removesuffix(".in"))
+    if language is OTHER and (interpreter := _INTERPRETER.match(data)):
+        return PYTHON if interpreter[1] else SHELL
+    return language
+
+
+@cache
+def _language_by_name(name: str) -> Language:
+    if language := _BY_SUFFIX.get(splitext(name)[1]):
+        return language
+    for language, patterns in _NAMES.items():
+        if any(fnmatchcase(name, pattern) for pattern in patterns.split()):
+            return language
+    return OTHER
+
+
+def _asides_by_pygments(path: str, data: bytes) -> Iterator[Aside]:
+    name = basename(path).removesuffix(".in")
+    if len(data) > MOST_BYTES_FOR_PYGMENTS or splitext(name)[1] in ("", ".txt"):
+        return
+    if lexer := _pygments_lexer(name):
+        # Latin-1 gives each byte one character, so the offsets are those of the bytes.
+        for start, kind, text in lexer.get_tokens_unprocessed(data.decode("latin1")):
+            is_comment = kind[:1] == ("Comment",) and not kind[-1].startswith("Preproc")
+            if is_comment or kind[:2] == ("Literal", "String"):
+                yield Aside(start, start + len(text), is_comment)
+
+
+@cache
+def _pygments_lexer(name: str) -> "Lexer | None":
+    from pygments.lexers import find_lexer_class_for_filename
+
+    lexer = find_lexer_class_for_filename(name)
+    return lexer() if lexer else None

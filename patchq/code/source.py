@@ -1,0 +1,85 @@
+"""One file's text as tokens, so that comments, indentation and line breaks don't count."""
+
+import io
+import re
+from bisect import bisect_right
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+from patchq.code.languages import Aside, language_of
+
+_TOKEN = re.compile(rb"[\w\x80-\xff]+|&&|\|\||[=!<>+-]=|->|::|\+\+|[^\s\\]|\\(?!\r?\n)")
+_WORD_START = re.compile(rb"[\w\x80-\xff]")
+_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+
+
+class Token(NamedTuple):
+    text: bytes
+    start: int  # the offset of its first byte
+    is_quoted: bool  # a string is split into words and signs too
+
+
+def split_tokens(text: bytes) -> list[bytes]:
+    """Splits any text into words and signs."""
+    return _TOKEN.findall(text)
+
+
+def is_word(token: bytes) -> bool:
+    return _WORD_START.match(token) is not None
+
+
+class Source:
+    """Lines count from 0, and a span of lines leaves out its end. Each view is made when first needed."""
+
+    def __init__(self, path: str, data: bytes) -> None:
+        self.path, self.data = path, data
+        self.language = language_of(path, data)
+
+    @cached_property
+    def asides(self) -> list[Aside]:
+        """The comments and strings, in order."""
+        return list(self.language.asides(self.path, self.data))
+
+    @cached_property
+    def code(self) -> bytes:
+        """The text with spaces in place of its comments. All offsets stay the same."""
+        return self._blanked([aside for aside in self.asides if aside.is_comment])
+
+    @cached_property
+    def bare(self) -> bytes:
+        """The text with spaces in place of its comments and strings. Every bracket in it is a real one."""
+        return self._blanked(self.asides)
+
+    def _blanked(self, asides: list[Aside]) -> bytes:
+        text, blanks = bytearray(self.data), self.data.translate(_BLANKS)
+        for start, end, _ in asides:
+            text[start:end] = blanks[start:end]
+        return bytes(text)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return list(accumulate(map(len, io.BytesIO(self.data)), initial=0))
+
+    @property
+    def line_count(self) -> int:
+        return len(self._line_starts) - 1
+
+    def offset(self, line: int) -> int:
+        """Gives the offset at which a line starts, or the nearest end of the text."""
+        return self._line_starts[min(max(line, 0), self.line_count)]
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset) - 1
+
+    def tokens(self, span: tuple[int, int]) -> list[Token]:
+        """Gives the tokens of some lines, without those of comments."""
+        found, bare = _TOKEN.finditer(self.code, self.offset(span[0]), self.offset(span[1])), self.bare
+        return [Token(one[0], one.start(), bare[one.start()] == ord(" ")) for one in found]
+
+    def token_texts(self, span: tuple[int, int]) -> list[bytes]:
+        """Gives just the texts of those tokens, which is quicker."""
+        return _TOKEN.findall(self.code, self.offset(span[0]), self.offset(span[1]))
+
+    def text(self, span: tuple[int, int]) -> bytes:
+        return self.data[self.offset(span[0]) : self.offset(span[1])]
