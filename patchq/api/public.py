@@ -19,10 +19,10 @@ from patchq.model.review import CheckResult as CheckResult
 from patchq.model.review import Review as Review
 from patchq.model.status import ShowResult as ShowResult
 from patchq.model.status import StatusResult as StatusResult
+from patchq.model.submission import Plan as Plan
 from patchq.model.submission import Submission as Submission
 from patchq.model.testing import TestResult as TestResult
 from patchq.model.verdicts import Judgement as Judgement
 from patchq.model.verdicts import Verdict as Verdict
 
 Error = PatchqError
-from patchq.model.submission import Plan as Plan

@@ -14,7 +14,7 @@ from patchq.api.environment import read_settings
 from patchq.api.options import Offline, RunStages
 from patchq.api.workspace import OpenWorkspace
 from patchq.cli.commands import METHODS, GroupedHelp, command_function
-from patchq.cli.terminal import Terminal, prepare_streams, write_document
+from patchq.cli.terminal import Terminal, prepare_streams, write_utf8
 from patchq.model.errors import PatchqError, os_failure
 
 
@@ -107,5 +107,5 @@ def _fail(error: PatchqError, args: list[str]) -> None:
     if error.exit_code == 1 and "--json" in args:
         from patchq.report.json_data import error_data, to_json
 
-        write_document(to_json(error_data(error)))
+        write_utf8(to_json(error_data(error)))
     sys.exit(error.exit_code)

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, TextIO
 
 from patchq.model.errors import PatchqError
 from patchq.model.events import Events
-from patchq.report.page import Page, printable
+from patchq.report.document import Document, printable
+from patchq.report.text import render_text, styled_rows
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -27,48 +28,49 @@ def prepare_streams() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
-def write_document(text: str) -> None:
-    """Writes JSON, Markdown or HTML as UTF-8, whatever the console uses."""
+def write_utf8(text: str) -> None:
+    """Writes JSON, Markdown, HTML or CSV. They are always UTF-8, whatever the console uses."""
     sys.stdout.flush()
     sys.stdout.buffer.write(text.encode("utf8", "backslashreplace"))
     sys.stdout.buffer.flush()
 
 
-def write_page(page: Page, stream: TextIO | None = None) -> None:
+def write_text(document: Document, stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
     on_screen = stream.isatty()
     # A pipe gets whole lines, for grep, unless COLUMNS asks results to fit.
-    folds = on_screen or ("COLUMNS" in os.environ and stream is sys.stdout)
-    width = max(shutil.get_terminal_size().columns, 40) if folds else None
+    wraps = on_screen or ("COLUMNS" in os.environ and stream is sys.stdout)
+    width = max(shutil.get_terminal_size().columns, 40) if wraps else None
     if os.environ.get("NO_COLOR") or not (on_screen or os.environ.get("FORCE_COLOR")):
-        stream.write(page.plain(width))
+        stream.write(render_text(document, width))
         stream.flush()
         return
     from rich.console import Console
     from rich.text import Text
 
     console = Console(file=stream, force_terminal=True, soft_wrap=True)
-    for line in page.lines:
-        for row in line.folded(width):
-            console.print(Text.assemble(*row))
+    for row in styled_rows(document, width):
+        console.print(Text.assemble(*row))
 
 
 class Terminal(Events):
+    """Shows notes, warnings and progress on standard error. Each text is shown only once."""
+
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._said: set[str] = set()
         self._progress: Progress | None = None
 
     def _say(self, kind: str, style: str, text: str) -> None:
-        page = Page()
+        document = Document()
         first, *rest = text.split("\n")
-        page.add((f"{kind}: ", style), first)
+        document.add((f"{kind}: ", style), first)
         for line in rest:
-            page.add(line, wraps=False)
+            document.add(line, wraps=False)
         with self._lock:
             if text not in self._said:
                 self._said.add(text)
-                write_page(page, sys.stderr)
+                write_text(document, sys.stderr)
 
     def note(self, text: str) -> None:
         self._say("note", "dim", text)

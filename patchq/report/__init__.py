@@ -1,1 +1,5 @@
-"""Results as terminal text, JSON, Markdown and HTML."""
+"""Turns results into reports.
+
+A module for each command builds a `Document` (see `document.py`). The modules `text`, `markdown`,
+`html` and `csv` render any document. `patches.py` has the table of patches, and `json_data.py` the JSON.
+"""

@@ -11,8 +11,14 @@ from patchq.model.series import Base, PatchEntry
 from patchq.model.verdicts import HunkEvidence, Judgement, Resurfaced
 
 if TYPE_CHECKING:
-    from patchq.model.listing import Listing
+    from patchq.model.bumping import BumpResult
+    from patchq.model.exports import ExportResult
+    from patchq.model.imports import Migration
+    from patchq.model.listing import CacheReport, Listing
+    from patchq.model.review import CheckResult, Finding, PatchReview, Review
     from patchq.model.status import PatchStatus, ShowResult, StatusResult
+    from patchq.model.submission import Submission
+    from patchq.model.testing import Run, TestResult
 
 Data = dict[str, object]
 
@@ -93,7 +99,7 @@ def _judgement(judgement: Judgement) -> Data:
                 "added_by": conflict.added_by and vars(conflict.added_by),
                 "lines": conflict.lines,
                 "suggestion": conflict.suggestion,
-                "suggestions": [asdict(offer) for offer in conflict.suggestions],
+                "suggestions": [asdict(suggestion) for suggestion in conflict.suggestions],
                 "moved_to": [asdict(place) for place in conflict.moved_to],
                 "candidates": [asdict(place) for place in conflict.candidates],
                 "likely_landing": conflict.likely_landing,
@@ -110,6 +116,7 @@ def _judgement(judgement: Judgement) -> Data:
         "author": judgement.author or None,
         "looks_release_only": judgement.looks_release_only,
         "later_commits": [vars(commit) for commit in judgement.later_commits],
+        "changed_by": [commit.id for commit in judgement.changed_by],
     }
 
 
@@ -190,4 +197,154 @@ def _hunk(hunk: HunkEvidence) -> dict[str, object]:
         "state": hunk.state,
         "commit": hunk.commit,
         "doubts": hunk.doubts,
+    }
+
+
+def bump_data(result: "BumpResult") -> Data:
+    return {
+        "written": result.written,
+        "projects": [rebase_data(project) for project in result.projects],
+        "up_to_date": result.up_to_date,
+        "failed": [asdict(failure) for failure in result.failed],
+        "tests": [tests_data(one) for one in result.tests],
+        "pr": result.pr and asdict(result.pr),
+    }
+
+
+def drift_data(listing: "Listing") -> Data:
+    return {**listing_data(listing), "drift": [asdict(project) for project in listing.drift]}
+
+
+def cache_data(report: "CacheReport") -> Data:
+    return asdict(report)
+
+
+def check_data(result: "CheckResult") -> Data:
+    def listed(findings: "list[Finding]") -> list[Data]:
+        return [
+            {
+                "kind": finding.kind,
+                "project": finding.project,
+                "version": finding.version,
+                "patch": finding.patch,
+                "path": finding.path,
+                "line": finding.line,
+                "message": finding.message,
+                "hint": finding.hint or None,
+            }
+            for finding in findings
+        ]
+
+    return {
+        "ok": result.exit_code == 0,
+        "series": [{"project": project, "version": version} for project, version in result.series],
+        "faults": listed(result.faults),
+        "notes": listed(result.notes),
+        "unchecked": listed(result.unchecked),
+        "unjudged": result.unjudged,
+    }
+
+
+def export_data(result: "ExportResult") -> Data:
+    return {
+        "up_to_date": not result.out_of_date,
+        "exports": [
+            {
+                "project": export.project,
+                "version": export.version,
+                "layout": export.format,
+                "path": str(export.path),
+                "tree": export.tree,
+                "patches": export.patches,
+                "skipped": export.skipped,
+                "written": export.written,
+                "removed": export.removed,
+                "foreign": export.foreign,
+                "branch": export.branch,
+                "commit": export.commit,
+                "previous_commit": export.previous_commit,
+            }
+            for export in result.exports
+        ],
+    }
+
+
+def migration_data(result: "Migration") -> Data:
+    return asdict(result)
+
+
+def review_data(review: "Review") -> Data:
+    return {
+        "series": [
+            {
+                "project": series.project,
+                "version": series.version,
+                "patches": [_reviewed_patch(patch) for patch in series.patches],
+                "change": series.change,
+                "compared_with": series.compared_with,
+                "old_base": series.old_base and base_data(series.old_base),
+                "new_base": series.new_base and base_data(series.new_base),
+                "compare_url": series.compare_url,
+                "warnings": series.warnings,
+            }
+            for series in review.series
+        ],
+        "map_changes": review.map_changes,
+    }
+
+
+def _reviewed_patch(patch: "PatchReview") -> Data:
+    return {
+        "name": patch.name,
+        "subject": patch.subject,
+        "change": patch.change,
+        "notes": [note.text for note in patch.notes],
+        "old_name": patch.old_name,
+        "changed": patch.changed,
+        "details": patch.details,
+        "diffs": [{"title": excerpt.title, "diff": excerpt.diff} for excerpt in patch.diffs],
+        "upstream_commit": patch.upstream_commit,
+        "commit_url": patch.commit_url,
+        "provisional": patch.provisional,
+    }
+
+
+def submission_data(done: "Submission") -> Data:
+    return {
+        "url": done.url,
+        "created": done.created,
+        "pushed": done.pushed,
+        "head": done.head,
+        "project": done.project,
+        "version": done.version,
+        "repository": done.repository,
+        "base": done.base,
+        "tip": done.tip,
+        "fork": done.fork,
+        "branch": done.branch,
+        "title": done.title,
+        "body": done.body,
+        "provisional": done.provisional,
+        "patches": [
+            {
+                "name": commit.name,
+                "subject": commit.message.subject,
+                "verdict": commit.verdict,
+                "dependency": commit.dependency,
+                "files": commit.files,
+            }
+            for commit in done.patches
+        ],
+    }
+
+
+def tests_data(result: "TestResult") -> Data:
+    return asdict(result) | {"runs": [_run_data(run) for run in result.runs], "unneeded": result.unneeded}
+
+
+def _run_data(run: "Run") -> Data:
+    return asdict(run) | {
+        "passed": run.passed,
+        "checkout": run.checkout and str(run.checkout),
+        "log": run.log and str(run.log),
     }

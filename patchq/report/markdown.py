@@ -1,117 +1,241 @@
-"""Markdown that fits a pull request comment, in which what others wrote stays text."""
+"""Renders a document as Markdown that fits in a pull request comment.
+
+Text that other people wrote must stay text: it may not become markup, a mention or a link.
+"""
 
 import html
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
 
-from patchq.report.links import safe_url
-from patchq.report.page import count, printable
+from patchq.report.document import (
+    Block,
+    Diff,
+    Document,
+    Heading,
+    Line,
+    Notice,
+    Part,
+    Progress,
+    ShellCommand,
+    Table,
+    count,
+    printable,
+    safe_url,
+)
 
-# GitHub allows 65,536 characters. Counting bytes is on the safe side of every way to count them.
+# GitHub allows 65,536 characters. A text has at least as many bytes as characters, so bytes are counted.
 _BUDGET = 64_500
-_LEAST_FOLD = 1_200
+_SMALLEST_FOLD = 1_200
 _LONGEST_TEXT = 2_000
 # Any other word may be markup, a mention, an issue's number, an emoji or a link.
 _PLAIN_WORD = re.compile(r"(?!.*(www\.|gh-\d))(?:[^\W_]|[-.,;()'\"/%])*:?", re.IGNORECASE)
-_TICKED = re.compile(r"(?<!\S)`([^`]+)`(?=[.,]?(?:\s|$))[.,]?|\S+")
+_QUOTED_CODE_OR_WORD = re.compile(r"(?<!\S)`([^`]+)`(?=[.,]?(?:\s|$))[.,]?|\S+")
+_CHART_SQUARES = ("🟧", "🟦", "🟩")
+_LONGEST_BAR = 16
+
+
+class _Text(NamedTuple):
+    """Markdown that is either kept whole or cut whole."""
+
+    text: str
+    is_urgent: bool = True
+
+
+class _Fold(NamedTuple):
+    """A diff that opens on a click, and that can be cut short."""
+
+    name: str
+    diff: Diff
+
+
+def render_markdown(document: Document) -> str:
+    items = [item for block in document.for_pages() for item in _items(block)]
+    kept, is_cut = _fit(items)
+    text = "\n".join(kept).rstrip("\n") + "\n"
+    if is_cut:
+        text += f"\n*This was cut to fit a comment. `{document.full_report}` shows all of it.*\n"
+    return text
+
+
+def _items(block: Block) -> Iterator[_Text | _Fold]:
+    match block:
+        case Line():
+            yield _Text(f"{_inline(block.parts)}\n")
+        case Heading():
+            yield _Text(f"{'#' * (block.level + 1)} {_inline(block.parts)}\n")
+        case Notice():
+            yield _Text(f"> {_notice(block)}\n")
+        case ShellCommand():
+            fence = _fence(block.command, 3)
+            yield _Text(
+                f"{_prose(block.remark)}\n\n{fence}sh\n{printable(block.command)}\n{fence}\n".lstrip()
+            )
+        case Diff():
+            yield _Fold("", block)
+        case Table():
+            yield from _table(block)
+        case Progress():
+            yield from _progress(block)
+
+
+def _notice(notice: Notice) -> str:
+    return f"{'⚠️' if notice.is_grave else '**Note:**'} {_inline(notice.parts)}"
+
+
+def _table(table: Table) -> Iterator[_Text | _Fold]:
+    for group, rows in table.grouped():
+        if group.is_routine:
+            continue
+        columns = table.page_columns(rows)
+        cells = [[_cell(row.cells[column.key]) for column in columns] for row in rows]
+        lines = _grid([column.heading or "" for column in columns], cells)
+        if group.heading:
+            lines[0] = f"#### {group.heading}\n\n{lines[0]}"
+        yield from (_Text(line, group.is_urgent) for line in lines)
+        for row in rows:
+            name = "".join(
+                part.text
+                for line in row.cells["name"].for_pages()
+                if isinstance(line, Line)
+                for part in line.parts
+            )
+            blocks = (block for column in columns for block in row.cells[column.key].for_pages())
+            yield from (_Fold(name, block) for block in blocks if isinstance(block, Diff))
+
+
+def _cell(cell: Document) -> str:
+    """Joins a cell's lines. Its diffs don't fit in a table, and come after it."""
+    lines = []
+    for block in cell.for_pages():
+        if isinstance(block, Line):
+            lines.append(_inline(block.parts))
+        elif isinstance(block, Notice):
+            lines.append(_notice(block))
+    return " · ".join(lines)
+
+
+def _grid(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    """Returns a table's head, then each of its rows, then the blank line that ends it."""
+
+    def line(cells: Sequence[str]) -> str:
+        return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+    return [f"{line(headings)}\n{line(['---'] * len(headings))}", *map(line, rows), ""]
+
+
+def _progress(chart: Progress) -> Iterator[_Text]:
+    legend = zip(_CHART_SQUARES, chart.totals.items(), strict=True)
+    yield _Text(" · ".join(f"{square} {number} {state}" for square, (state, number) in legend) + "\n")
+    longest = max([1, *(sum(series.counts) for series in chart.series if series.counts)])
+    scale = min(1.0, _LONGEST_BAR / longest)
+    rows = []
+    for series in chart.series:
+        names = [_code(series.project), _code(series.version)]
+        if series.counts is None:
+            rows.append([*names, "", "", "", "", "not judged"])
+            continue
+        squares = zip(_CHART_SQUARES, series.counts, strict=True)
+        bar = "".join(square * max(round(number * scale), 1) for square, number in squares if number)
+        rows.append([*names, *map(str, series.counts), str(series.need_work), bar])
+    headings = ("Project", "Version", "Carried", "Submitted", "Landed", "Need work", "Chart")
+    yield from map(_Text, _grid(headings, rows))
+
+
+def _inline(parts: Sequence[Part]) -> str:
+    text = ""
+    # Neighbouring plain parts are escaped together, because a risky word could span two of them.
+    for is_plain, group in groupby(parts, key=lambda part: not (part.is_code or safe_url(part.url))):
+        run = list(group)
+        pieces = [_prose("".join(part.text for part in run))] if is_plain else map(_code_or_link, run)
+        for piece in pieces:
+            if text.endswith("`") and piece.startswith("`"):
+                text += " "  # or the two code spans would run into each other
+            text += piece
+    return text.strip()
+
+
+def _code_or_link(part: Part) -> str:
+    label = _code(part.shown) if part.is_code else _prose(part.text)
+    target = safe_url(part.url)
+    return f"[{label}]({target})" if target else label
 
 
 def _short(text: str) -> str:
     return printable(text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…")
 
 
-def _fence(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+def _fence(text: str, shortest: int) -> str:
+    """Returns a run of backticks that is longer than any in the text."""
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
-def code(text: str) -> str:
+def _code(text: str) -> str:
     text = _short(text).strip()
-    fence, pad = _fence(text, 1), " " * ("`" in text)
-    return f"{fence}{pad}{text}{pad}{fence}" if text else ""
+    fence, padding = _fence(text, 1), " " if "`" in text else ""
+    return f"{fence}{padding}{text}{padding}{fence}" if text else ""
 
 
-def prose(text: str) -> str:
-    """Keeps a sentence readable. A backslash stops no mention, so each risky word becomes code."""
+def _prose(text: str) -> str:
+    """Turns each risky word into code, and leaves the rest readable. A backslash wouldn't stop a mention."""
 
-    def word(found: re.Match[str]) -> str:
+    def escape(found: re.Match[str]) -> str:
         if found[1]:
-            return code(found[1]) + found[0].rpartition("`")[2]
-        stem = found[0].rstrip(".,;:") or found[0]
-        return found[0] if _PLAIN_WORD.fullmatch(found[0]) else code(stem) + found[0][len(stem) :]
+            return _code(found[1]) + found[0].rpartition("`")[2]
+        if _PLAIN_WORD.fullmatch(found[0]):
+            return found[0]
+        word = found[0].rstrip(".,;:") or found[0]
+        return _code(word) + found[0][len(word) :]
 
-    return _TICKED.sub(word, _short(" ".join(text.split())))
-
-
-def link(label: str, url: str | None) -> str:
-    target = safe_url(url)
-    return f"[{label}]({target})" if target else label
-
-
-def table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
-    lines = (head, ["---"] * len(head), *rows)
-    return ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in lines]
+    return _QUOTED_CODE_OR_WORD.sub(escape, _short(re.sub(r"\s+", " ", text)))
 
 
 def _size(text: str) -> int:
     return len(text.encode("utf8", "backslashreplace")) + 1
 
 
-@dataclass(frozen=True)
-class Fold:
-    """Titled diffs that open on a click."""
+def _fit(items: Sequence[_Text | _Fold]) -> tuple[list[str], bool]:
+    """Returns the Markdown that fits in the budget, and whether anything was cut.
 
-    label: str  # patchq's own words
-    name: str
-    diffs: Sequence[tuple[str, str]]
+    Urgent text gets room first, and then other text. The folds share what is left.
+    """
+    room = _BUDGET
+    kept: dict[int, str] = {}
+    texts = [(place, item) for place, item in enumerate(items) if isinstance(item, _Text)]
+    for place, item in sorted(texts, key=lambda pair: not pair[1].is_urgent):
+        room -= _size(item.text)
+        if room >= 0 or not item.text:  # a table that was cut still needs its blank line
+            kept[place] = item.text
+    folds = {place: item for place, item in enumerate(items) if isinstance(item, _Fold)}
+    whole = {place: _fold(fold, 2 * _BUDGET) for place, fold in folds.items()}
+    # The small folds go first, so that the room which they don't need goes to the large ones.
+    for done, place in enumerate(sorted(folds, key=lambda place: _size(whole[place]))):
+        share = min(room, max(room // (len(folds) - done), _SMALLEST_FOLD))
+        if _size(whole[place]) <= share:
+            kept[place] = whole[place]
+        elif share >= _SMALLEST_FOLD:
+            kept[place] = _fold(folds[place], share)
+        else:
+            continue
+        room -= _size(kept[place])
+    is_cut = len(kept) < len(items) or any(kept[place] != whole[place] for place in folds)
+    return [kept[place] for place in sorted(kept)], is_cut
 
-    def render(self, room: int) -> str:
-        name = html.escape(printable(self.name[:200]))
-        parts = [f"<details><summary>{self.label} <code>{name}</code></summary>\n"]
-        room -= _size(parts[0]) + 100  # for the notice of a cut, and the closing tag
-        left_out = 0
-        for title, diff in self.diffs:
-            lines = [_short(line.removesuffix("\r")) for line in diff.removesuffix("\n").split("\n")]
-            fence = _fence("\n".join(lines), 3)
-            opening = f"{prose(title)}:\n\n{fence}diff"
-            room -= _size(opening) + _size(fence) + 1
-            shown = 0
-            while not left_out and shown < len(lines) and (room := room - _size(lines[shown])) >= 0:
-                shown += 1
-            parts += [opening, *lines[:shown], f"{fence}\n"] if shown else []
-            left_out += len(lines) - shown
-        parts += [f"*Cut short: {count(left_out, 'more line')}.*\n"] if left_out else []
-        return "\n".join([*parts, "</details>\n"])
 
-
-class MarkdownDocument:
-    """Lines come first for room, in order. Folds share what is left."""
-
-    def __init__(self, whole: str) -> None:
-        self._whole = whole  # the command that shows all of it
-        self._items: list[str | Fold] = []
-
-    def block(self, *lines: str) -> None:
-        self._items += [*lines, ""] if lines else []
-
-    def fold(self, fold: Fold) -> None:
-        self._items.append(fold)
-
-    def text(self) -> str:
-        room = _BUDGET
-        shown: dict[int, str] = {}
-        for place, item in enumerate(self._items):
-            if isinstance(item, str) and (room := room - _size(item)) >= 0:
-                shown[place] = item
-        folds = {place: item for place, item in enumerate(self._items) if isinstance(item, Fold)}
-        whole = {place: fold.render(2 * _BUDGET) for place, fold in folds.items()}
-        # The small ones go first, so that what they leave goes to the large.
-        for done, place in enumerate(sorted(folds, key=lambda place: _size(whole[place]))):
-            share = min(room, max(room // (len(folds) - done), _LEAST_FOLD))
-            if _size(whole[place]) <= share or share >= _LEAST_FOLD:
-                shown[place] = whole[place] if _size(whole[place]) <= share else folds[place].render(share)
-                room -= _size(shown[place])
-        text = "\n".join(shown[place] for place in sorted(shown)).rstrip("\n") + "\n"
-        if len(shown) < len(self._items) or any(shown[place] != whole[place] for place in folds):
-            text += f"\n*This was cut to fit a comment. `{self._whole}` shows all of it.*\n"
-        return text
+def _fold(fold: _Fold, room: int) -> str:
+    label = f"{fold.name[:200]}: {fold.diff.title[:200]}" if fold.name else fold.diff.title[:200]
+    lines = [_short(line.removesuffix("\r")) for line in fold.diff.text.split("\n")]
+    fence = _fence("\n".join(lines), 3)
+    opening = f"<details><summary><code>{html.escape(printable(label))}</code></summary>\n\n{fence}diff"
+    room -= _size(opening) + _size(fence) + 100  # 100 is for the remark about a cut, and the closing tag
+    shown = []
+    for line in lines:
+        room -= _size(line)
+        if room < 0:
+            break
+        shown.append(line)
+    ending = [f"{fence}\n"]
+    if len(shown) < len(lines):
+        ending.append(f"*Cut short: {count(len(lines) - len(shown), 'more line')}.*\n")
+    return "\n".join([opening, *shown, *ending, "</details>\n"])

@@ -7,8 +7,8 @@ from io import StringIO
 from itertools import chain, groupby, islice, pairwise, zip_longest
 from typing import NamedTuple
 
-from patchq.report.html_page import Html, tag
-from patchq.report.page import count
+from patchq.report.document import count
+from patchq.report.tags import Html, tag
 
 _MOST_LINES = 5_000  # of one diff; a browser crawls on the tuning tables that some patches hold
 _LONGEST_MARKED = 1_000

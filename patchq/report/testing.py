@@ -1,76 +1,67 @@
-"""What `test` found, as text and as JSON."""
+"""The report of `test`."""
 
 import re
-from dataclasses import asdict
 
 from patchq.model.commands import Command
 from patchq.model.testing import Mode, Need, Run, RunOutcome, TestResult
-from patchq.report.page import Page, count
+from patchq.report.document import Document, count
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
 _NEED_STYLES = {Need.NEEDED: "green", Need.UNNEEDED: "yellow", Need.UNKNOWN: "dim"}
 
 
-def tests_data(result: TestResult) -> dict[str, object]:
-    return asdict(result) | {"runs": [_run_data(run) for run in result.runs], "unneeded": result.unneeded}
-
-
-def _run_data(run: Run) -> dict[str, object]:
-    return asdict(run) | {
-        "passed": run.passed,
-        "checkout": run.checkout and str(run.checkout),
-        "log": run.log and str(run.log),
-    }
-
-
-def outcome_text(run: Run) -> str:
+def _outcome_text(run: Run) -> str:
     if run.outcome is RunOutcome.UNBUILDABLE:
         return "has no tree"
     if run.outcome is RunOutcome.TIMED_OUT:
         return f"timed out after {run.seconds:.0f} s"
     status = run.exit_code or 0
-    cause = f" with exit code {status}" if status > 0 else f" on signal {-status}" if status else ""
+    cause = ""
+    if status > 0:
+        cause = f" with exit code {status}"
+    elif status < 0:
+        cause = f" on signal {-status}"
     return f"{run.outcome}{cause} in {run.seconds:.1f} s"
 
 
-def tests_text(result: TestResult) -> Page:
-    page, label = Page(), f"{result.project}@{result.version}"
+def tests_document(result: TestResult) -> Document:
+    document, label = Document(), f"{result.project}@{result.version}"
     failed = [run for run in result.runs if not run.passed]
     if result.mode is Mode.ONCE:
-        _add_tails(page, failed)
-        page.add((label, "bold"), " ", _outcome(result.runs[0]))
+        _add_tails(document, failed)
+        document.add((label, "bold"), " ", _outcome(result.runs[0]))
     elif result.mode is Mode.ALL_SELECTIONS:
-        _add_tails(page, failed)
-        _add_selections(page, result)
-        page.add(
+        _add_tails(document, failed)
+        _add_selections(document, result)
+        document.add(
             (label, "bold"),
             f": {len(result.runs) - len(failed)} of {count(len(result.runs), 'tree')} passed.",
         )
     elif result.mode is Mode.BISECT:
-        _add_bisection(page, result)
+        _add_bisection(document, result)
     else:
-        _add_tails(page, [run for run in failed if not run.label.startswith("without ")])
-        _add_needs(page, result)
+        _add_tails(document, [run for run in failed if not run.label.startswith("without ")])
+        _add_needs(document, result)
     if result.mode is not Mode.ALL_SELECTIONS and (log := result.runs[0].log):
-        page.add((f"log: {log}" if len(result.runs) == 1 else f"logs: {log.parent}", "dim"), wraps=False)
-        page.add((f"checkout: {result.runs[0].checkout}", "dim"), wraps=False)
-    return page
+        document.add((f"log: {log}" if len(result.runs) == 1 else f"logs: {log.parent}", "dim"), wraps=False)
+        document.add((f"checkout: {result.runs[0].checkout}", "dim"), wraps=False)
+    return document
 
 
 def _outcome(run: Run) -> tuple[str, str]:
-    return outcome_text(run), "green" if run.passed else "red"
+    return _outcome_text(run), "green" if run.passed else "red"
 
 
-def _add_tails(page: Page, runs: list[Run]) -> None:
+def _add_tails(document: Document, runs: list[Run]) -> None:
     for run in (run for run in runs if run.tail):
         where = " on ".join(filter(None, [run.arch, run.os])) or run.label
-        page.add((f"The last output ({where}):" if run.log else f"{where}:", "bold"))
+        document.add((f"The last output ({where}):" if run.log else f"{where}:", "bold"))
         for line in run.tail.split("\n"):
-            page.add(_COLOURS.sub("", line), indent=2, wraps=False)
-        page.gap()
+            document.add(_COLOURS.sub("", line), indent=2, wraps=False)
+        document.gap()
 
 
-def _add_selections(page: Page, result: TestResult) -> None:
+def _add_selections(document: Document, result: TestResult) -> None:
     rows = [("arch", "OS", ("result", "bold"), "")]
     for run in result.runs:
         rows.append((run.arch or "any", run.os or "any", _outcome(run), str(run.log or "")))
@@ -82,41 +73,41 @@ def _add_selections(page: Page, result: TestResult) -> None:
     outcomes = max(len(row[2][0]) for row in rows)
     for arch, system, (outcome, style), remark in rows:
         start = f"{arch:{arches}}  {system:{systems}}  "
-        page.add(start, (f"{outcome:{outcomes}}  ", style), (remark, "dim"), wraps=False)
+        document.add(start, (f"{outcome:{outcomes}}  ", style), (remark, "dim"), wraps=False)
 
 
-def _add_bisection(page: Page, result: TestResult) -> None:
+def _add_bisection(document: Document, result: TestResult) -> None:
     # The range only narrows, so the last failure is the one nearest to the base.
-    _add_tails(page, [run for run in result.runs if not run.passed and run.exit_code != 125][-1:])
+    _add_tails(document, [run for run in result.runs if not run.passed and run.exit_code != 125][-1:])
     width = max(len(run.label) for run in result.runs)
     for run in result.runs:
-        page.add(f"{run.label:{width}}  ", _outcome(run), indent=2, wraps=False)
-    page.gap()
+        document.add(f"{run.label:{width}}  ", _outcome(run), indent=2, wraps=False)
+    document.gap()
     if result.culprit:
-        page.add("The first patch that fails is ", (result.culprit, "bold"), ".")
+        document.add("The first patch that fails is ", (result.culprit, "bold"), ".")
     elif result.suspects:
-        page.add(
+        document.add(
             f"Some trees can't be tested. The first failure may be any of: {', '.join(result.suspects)}."
         )
     elif result.base_fails:
-        page.add(
+        document.add(
             f"It fails already with {result.runs[-1].label}, so no patch is named. "
             "If patches are needed for it to pass at all, give the last of them as --good PATCH."
         )
     else:
-        page.add("It passes with every patch, so there is nothing to search for.")
+        document.add("It passes with every patch, so there is nothing to search for.")
 
 
-def _add_needs(page: Page, result: TestResult) -> None:
+def _add_needs(document: Document, result: TestResult) -> None:
     width = max(len(patch.name) for patch in result.patches)
     for patch in result.patches:
-        page.add((f"{patch.need:8}  ", _NEED_STYLES[patch.need]), f"{patch.name:{width}}  ", patch.reason)
-    page.gap()
+        document.add((f"{patch.need:8}  ", _NEED_STYLES[patch.need]), f"{patch.name:{width}}  ", patch.reason)
+    document.gap()
     if not result.unneeded:
-        page.add("No patch was shown to be unneeded.")
+        document.add("No patch was shown to be unneeded.")
         return
-    page.add("Each was left out alone, and nothing was dropped. To drop one, and then test again:")
+    document.add("Each was left out alone, and nothing was dropped. To drop one, and then test again:")
     reason = "the test passes without it"
-    page.command(
+    document.command(
         Command("drop", result.project, result.unneeded[0], "--version", result.version, "--reason", reason)
     )

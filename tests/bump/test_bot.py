@@ -12,7 +12,7 @@ from patchq.model.commands import Command
 from patchq.model.results import RebaseResult
 from patchq.model.series import Base
 from patchq.model.verdicts import Judgement, Verdict
-from patchq.report.bump_pull import pull_body, pull_title
+from patchq.report.bump import pull_body, pull_title
 from patchq.workspace import codec
 from tests.bump.projects import CHANGES, PATCHES
 from tests.review.test_workflows import needs_bash, run_step

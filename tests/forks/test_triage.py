@@ -152,7 +152,7 @@ def test_a_bad_row_is_named_and_changes_nothing(patchq, tmp_path, cells):
 
 
 def test_reports_lead_with_what_needs_a_person(patchq, upstream, monkeypatch):
-    monkeypatch.setattr("patchq.report.text.LONG_SERIES", 3)
+    monkeypatch.setattr("patchq.report.patches.LONG_SERIES", 3)
     for rendering in ("text", "markdown", "html"):
         text = patchq(*ONTO, "--dry-run", "--format", rendering, code=1).stdout
         places = [text.index(word) for word in ("6 patches:", "Needs a person", "clash-one", "Needs nothing")]

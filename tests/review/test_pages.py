@@ -1,7 +1,8 @@
 import pytest
 
-from patchq.report.review_html import review_html
-from patchq.report.status_html import status_html
+from patchq.report.html import render_html
+from patchq.report.review import review_document
+from patchq.report.status import status_document
 from tests.review import browser, samples
 
 
@@ -9,8 +10,8 @@ from tests.review import browser, samples
 def test_both_pages_in_a_browser(tmp_path):
     pytest.importorskip("selenium")
     review, status = tmp_path / "review.html", tmp_path / "status.html"
-    review.write_text(review_html(samples.review()), encoding="utf8")
-    status.write_text(status_html(samples.status()), encoding="utf8")
+    review.write_text(render_html(review_document(samples.review())), encoding="utf8")
+    status.write_text(render_html(status_document(samples.status())), encoding="utf8")
     with browser.chromium(tmp_path / "profile") as driver:
 
         def find(selector):

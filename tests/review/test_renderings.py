@@ -1,10 +1,19 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from patchq.report.review_markdown import review_markdown
-from patchq.report.review_text import review_text
-from patchq.report.status_markdown import status_markdown
+from patchq.report.markdown import render_markdown
+from patchq.report.review import review_document
+from patchq.report.status import status_document
+from patchq.report.text import render_text
 from tests.review import samples
+
+
+def review_markdown(review):
+    return render_markdown(review_document(review))
+
+
+def status_markdown(status):
+    return render_markdown(status_document(status))
 
 
 def tokens(markdown):
@@ -33,7 +42,7 @@ def test_hostile_text_stays_text_in_markdown(markdown):
 
 
 def test_terminal_escapes_are_spelled_out():
-    text = review_text(samples.review()).plain()
+    text = render_text(review_document(samples.review()))
     assert "\\x1b[31m\\u202e\\xff" in text
     assert text.replace("\n", "").isprintable()
 

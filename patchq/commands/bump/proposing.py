@@ -17,7 +17,7 @@ from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.exports import ExportRequest
 from patchq.model.project import Format, Project
 from patchq.model.selection import Selection
-from patchq.report.bump_pull import pull_body, pull_title
+from patchq.report.bump import pull_body, pull_title
 from patchq.upstream.cache import digest
 from patchq.upstream.session import Session
 from patchq.workspace.layout import MAP_FILE, SERIES_FOLDER
