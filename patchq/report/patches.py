@@ -85,7 +85,8 @@ def _verdict(row: _Listed) -> Document:
 
 def _evidence(row: _Listed) -> Document:
     patch, lines = row.patch, Document()
-    lines.add(patch.reason, only=Only.PAGES if _has_usual_reason(patch) else None)
+    only_repeats_verdict = patch.verdict is Verdict.APPLIES and not patch.reverted_by and not patch.settled
+    lines.add(patch.reason, only=Only.PAGES if only_repeats_verdict else None)
     if patch.submodule:
         lines.add("in the submodule ", (patch.submodule, "code"), only=Only.PAGES)
     if patch.provisional:
@@ -111,16 +112,6 @@ def _evidence(row: _Listed) -> Document:
     for conflict in patch.conflicts:
         _add_conflict(lines, conflict, row.is_brief)
     return lines
-
-
-def _has_usual_reason(patch: Judgement) -> bool:
-    """Says whether the reason only repeats the verdict, or the list of conflicts below it."""
-    if patch.reverted_by or patch.settled:
-        return False
-    if patch.verdict is Verdict.CONFLICT:
-        # With no hunks, the patch never reached upstream's history, and only the reason says why.
-        return bool(patch.conflicts and patch.hunks)
-    return patch.verdict is Verdict.APPLIES
 
 
 def _add_commit(lines: Document, words: str, commit: CommitInfo, indent: int = 2) -> None:
