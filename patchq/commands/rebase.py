@@ -9,12 +9,10 @@ from patchq.job.overwriting import own_patches
 from patchq.judge.early_walk import start_history_walk, walk_new_names_too
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput
-from patchq.model.project import Project
 from patchq.model.rebasing import Answers, Destination
 from patchq.model.series import Base, Series
+from patchq.series.bases import require_recorded_digest, resolve_base
 from patchq.series.writing import changing
-from patchq.upstream.base_tree import names_release, upstream_of
-from patchq.upstream.latest import LATEST, latest_ref
 from patchq.upstream.session import Session
 from patchq.workspace.layout import BUMP_FILE
 from patchq.workspace.names import version_name
@@ -23,26 +21,6 @@ if TYPE_CHECKING:
     from patchq.commands.bump.waiting import WaitingBump
     from patchq.job.plans import JobPlan
     from patchq.model.results import Done, RebaseResult
-
-
-def resolve_base(
-    session: Session, project: Project, ref: str, *, moved: bool = False, current: str = ""
-) -> Base:
-    """`current` is the ref that the series is on now, which tells `latest` how releases are named."""
-    if ref == LATEST:
-        ref = latest_ref(session, project, current, moved=moved)
-    if not moved and names_release(project, ref):
-        return session.open_archives(project).release(ref)
-    commit = session.resolve(upstream_of(session, project, moved=moved), ref)
-    return Base(commit[:12] if ref.startswith("gitlink:") else ref, commit, moved)
-
-
-def require_recorded_digest(context: Context, session: Session, project: Project, base: Base) -> None:
-    """An archive that any series stands on must not come in changed under another name."""
-    for version in context.workspace.versions(project.name) if base.sha256 else ():
-        other = context.workspace.series(project.name, version).base
-        if other.sha256 and other.ref == base.ref:
-            session.open_archives(project).need_release(other)
 
 
 def job_for(context: Context, series: Series, base: Base, to: Destination, *, dry_run: bool) -> Job:

@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from patchq.commands.projects import exit_code_of, map_in_threads
 from patchq.context import Context
 from patchq.git.transport import Unreachable
 from patchq.judge.pull_states import with_pull_states
@@ -14,6 +13,7 @@ from patchq.model.events import Events
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.series import Base, Series
 from patchq.model.status import SeriesStatus, StatusResult
+from patchq.series.projects import exit_code_of, map_in_threads
 from patchq.upstream.base_tree import branch_tip, upstream_with
 from patchq.upstream.saved import load_saved, save
 from patchq.upstream.session import Session

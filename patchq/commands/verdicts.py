@@ -2,10 +2,8 @@
 
 from dataclasses import replace
 
-from patchq.commands.rebase import resolve_base
 from patchq.context import Context
 from patchq.forge.locate import commit_url
-from patchq.job.pending import Remembered
 from patchq.judge import triage
 from patchq.judge.decisions import Decisions
 from patchq.judge.judging import judgements, replay_on
@@ -18,9 +16,11 @@ from patchq.model.pulls import PullStatus
 from patchq.model.series import Base, PatchEntry, Series
 from patchq.model.status import PatchStatus, SeriesStatus, ShowResult, StatusResult
 from patchq.model.verdicts import HunkState, Judgement, LaterCommit, Verdict
+from patchq.series.bases import resolve_base
 from patchq.series.loading import Loaded, load_series
 from patchq.upstream.base_tree import branch_tip
 from patchq.upstream.session import Session
+from patchq.workspace.remembered import Remembered
 from patchq.workspace.versions import version_key
 
 

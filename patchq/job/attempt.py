@@ -6,7 +6,6 @@ from patchq.context import Context
 from patchq.git.trees import changes
 from patchq.job.incoming import brings_back, picked_patch
 from patchq.job.job import Copied, Job
-from patchq.job.pending import Remembered
 from patchq.job.replacing import as_replacement, refuse_to_vanish, warn_of_lost_files
 from patchq.judge import triage
 from patchq.judge.decisions import Decisions
@@ -29,6 +28,7 @@ from patchq.series.stack import AppliedPatch, in_stage_order
 from patchq.series.writing import Rewrite
 from patchq.upstream.saved import load_saved, save
 from patchq.upstream.session import Session
+from patchq.workspace.remembered import Remembered
 
 _MOST_FILES_RECORDED = 30
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from patchq.git.store import Store
 from patchq.git.trees import file_at
 from patchq.job.attempt import Attempt
-from patchq.job.pending import Pending, Remembered
+from patchq.job.pending import Pending
 from patchq.job.stops import Workplace
 from patchq.job.workfolder import Reading, put
 from patchq.judge.conflicts.memory import write_resolution
@@ -18,6 +18,7 @@ from patchq.model.errors import BadInput
 from patchq.model.rebasing import Answers, Side
 from patchq.model.verdicts import ConflictKind
 from patchq.workspace.names import check_repo_path
+from patchq.workspace.remembered import Remembered
 
 
 def take_up_edits(attempt: Attempt, place: Workplace, answers: Answers, seen: Decisions) -> bool:

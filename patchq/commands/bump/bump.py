@@ -16,7 +16,6 @@ from patchq.commands.bump.waiting import (
     pending_of,
     save_waiting,
 )
-from patchq.commands.projects import exit_code_of, map_in_threads, projects_with_series
 from patchq.context import Context
 from patchq.job import settling
 from patchq.job.job import Job
@@ -30,6 +29,7 @@ from patchq.model.project import BASE_STAGE
 from patchq.model.rebasing import Answers
 from patchq.model.results import RebaseResult
 from patchq.model.testing import TestResult
+from patchq.series.projects import exit_code_of, map_in_threads, projects_with_series
 from patchq.upstream.base_tree import upstream_with
 from patchq.upstream.session import Session
 

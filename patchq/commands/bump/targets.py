@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from patchq.commands.bump.waiting import Member, is_current
-from patchq.commands.rebase import job_for, require_recorded_digest, resolve_base
+from patchq.commands.rebase import job_for
 from patchq.context import Context
 from patchq.git.history import is_ancestor
 from patchq.job.job import Job
@@ -12,6 +12,7 @@ from patchq.model.errors import ActionNeeded
 from patchq.model.project import Project
 from patchq.model.rebasing import Destination
 from patchq.model.series import Base, Series
+from patchq.series.bases import require_recorded_digest, resolve_base
 from patchq.upstream.base_tree import upstream_with
 from patchq.upstream.latest import LATEST, is_same_scheme
 from patchq.upstream.session import Session

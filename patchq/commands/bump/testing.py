@@ -1,6 +1,6 @@
 """Tests what a bump is about to write."""
 
-from patchq.commands.testing.run import run_tests
+from patchq.checkout.testing import run_tests
 from patchq.context import Context
 from patchq.job.attempt import Attempt
 from patchq.job.plans import JobPlan

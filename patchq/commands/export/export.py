@@ -11,7 +11,6 @@ from patchq.commands.export.files import export_files
 from patchq.commands.export.folder import FolderPlan, holds_export
 from patchq.commands.export.originals import originals
 from patchq.commands.export.strays import import_command, imported_since, warn_of_other_version
-from patchq.commands.projects import projects_with_series
 from patchq.commands.versions.lacking import lacking_patches
 from patchq.context import Context
 from patchq.model.commands import Command
@@ -20,6 +19,7 @@ from patchq.model.exports import Export, ExportRequest, ExportResult
 from patchq.model.project import BASE_STAGE, Format, Project
 from patchq.model.series import Series
 from patchq.series.loading import load_series
+from patchq.series.projects import projects_with_series
 from patchq.series.selecting import select
 from patchq.series.stack import Stack
 from patchq.upstream.cache import folder_lock

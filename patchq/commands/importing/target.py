@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from patchq.commands.rebase import require_recorded_digest, resolve_base
 from patchq.context import Context
 from patchq.model.errors import BadInput
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.series import PatchEntry, Series
+from patchq.series.bases import require_recorded_digest, resolve_base
 from patchq.upstream.session import Session
 from patchq.workspace.names import check_optional_folder, version_name
 

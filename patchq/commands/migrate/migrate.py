@@ -8,7 +8,6 @@ from patchq.commands.importing.files import add_patches, find_patches
 from patchq.commands.importing.target import Keys
 from patchq.commands.migrate import rocm_sdk_builder, therock
 from patchq.commands.migrate.queue import Queue, Unknown
-from patchq.commands.rebase import resolve_base
 from patchq.context import Context
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput, PatchqError
@@ -17,6 +16,7 @@ from patchq.model.imports import MigratedQueue, Migration, QueueState
 from patchq.model.project import Format, Project
 from patchq.model.series import Series
 from patchq.patch.importing.sources import name_the_rest
+from patchq.series.bases import resolve_base
 from patchq.upstream.session import Session
 from patchq.workspace.layout import MAP_FILE
 from patchq.workspace.names import check_project_name, version_name

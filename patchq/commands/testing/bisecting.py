@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from patchq.commands.testing.runner import WHOLE, Runner, stack_of
+from patchq.checkout.runner import WHOLE, Runner, stack_of
 from patchq.git.process import GitFailed
 from patchq.model.errors import ActionNeeded, ExternalFailure
 from patchq.model.testing import Run, RunOutcome

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from patchq.commands.testing.runner import WHOLE, Runner, stack_of
+from patchq.checkout.runner import WHOLE, Runner, stack_of
 from patchq.git.process import GitFailed
 from patchq.model.errors import ExternalFailure
 from patchq.model.testing import Need, PatchNeed, RunOutcome

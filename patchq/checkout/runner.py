@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from patchq.commands.testing.kept_checkout import KeptCheckout
-from patchq.commands.testing.running import command_environment, run_logged, tail_of
+from patchq.checkout.kept import KeptCheckout
+from patchq.checkout.running import command_environment, run_logged, tail_of
 from patchq.context import Context
 from patchq.model.matrix import arch_and_os
 from patchq.model.selection import Selection, normal_os

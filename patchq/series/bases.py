@@ -1,0 +1,28 @@
+"""Turns a ref that the user typed into the base of a series."""
+
+from patchq.context import Context
+from patchq.model.project import Project
+from patchq.model.series import Base
+from patchq.upstream.base_tree import names_release, upstream_of
+from patchq.upstream.latest import LATEST, latest_ref
+from patchq.upstream.session import Session
+
+
+def resolve_base(
+    session: Session, project: Project, ref: str, *, moved: bool = False, current: str = ""
+) -> Base:
+    """`current` is the ref that the series is on now, which tells `latest` how releases are named."""
+    if ref == LATEST:
+        ref = latest_ref(session, project, current, moved=moved)
+    if not moved and names_release(project, ref):
+        return session.open_archives(project).release(ref)
+    commit = session.resolve(upstream_of(session, project, moved=moved), ref)
+    return Base(commit[:12] if ref.startswith("gitlink:") else ref, commit, moved)
+
+
+def require_recorded_digest(context: Context, session: Session, project: Project, base: Base) -> None:
+    """An archive that any series stands on must not come in changed under another name."""
+    for version in context.workspace.versions(project.name) if base.sha256 else ():
+        other = context.workspace.series(project.name, version).base
+        if other.sha256 and other.ref == base.ref:
+            session.open_archives(project).need_release(other)
