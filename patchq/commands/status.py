@@ -17,6 +17,7 @@ from patchq.series.projects import exit_code_of, map_in_threads
 from patchq.upstream.base_tree import branch_tip, upstream_with
 from patchq.upstream.saved import load_saved, save
 from patchq.upstream.session import Session
+from patchq.workspace.remembered import Remembered
 
 _PROJECTS_AT_ONCE = 6
 
@@ -121,6 +122,7 @@ def _series_status(
         staged and context.may_run_stages(project, needed=False),
         upstream.release_tags(),
         sorted(session.store.shallow),
+        Remembered(context.workspace).fingerprint(),
     )
     if known := load_saved(context.settings.cache_dir, SeriesStatus, inputs):
         upstream_with(session, project, series.base).warn_if_tag_moved(series)

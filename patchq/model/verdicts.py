@@ -135,6 +135,23 @@ class LaterCommit:
 
 
 @dataclass(frozen=True)
+class Loss:
+    """What a patch changed in one file, and neither its resolved form nor upstream has."""
+
+    path: str
+    lines: int  # how many added or removed lines; 0 for a file's mode or name, or a binary file
+    arches: tuple[str, ...] = ()  # the GPU targets that those lines added
+    text: str = ""  # the first of those lines, each with its `-` or `+`
+
+    def __str__(self) -> str:
+        if not self.lines:
+            return f"its change to {self.path}"
+        lines = "1 line" if self.lines == 1 else f"{self.lines} lines"
+        targets = f", with {', '.join(self.arches)}" if self.arches else ""
+        return f"{lines} of {self.path}{targets}"
+
+
+@dataclass(frozen=True)
 class Judgement:
     name: str
     subject: str
@@ -155,6 +172,7 @@ class Judgement:
     looks_release_only: str | None = None  # why a person may want to leave it behind
     later_commits: tuple[LaterCommit, ...] = ()
     changed_by: tuple[CommitInfo, ...] = ()  # those that developed it further after it landed, oldest first
+    lost: tuple[Loss, ...] = ()  # what the resolution of its conflicts leaves out
 
     @property
     def decision(self) -> Decision | None:

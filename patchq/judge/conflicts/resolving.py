@@ -38,7 +38,7 @@ class Resolving:
     def resolve(self, failed: Merge) -> Merge:
         """Merges with a person's files and accepted suggestions. Gives `failed` if a conflict is left."""
         merge = self._answer(failed, True).merge
-        return failed if merge.conflicts else Merge(merge.tree, ())
+        return failed if merge.conflicts else merge
 
     def stop(self, failed: Merge, *, with_suggestions: bool) -> Stop:
         """Describes the conflicts that are left."""
