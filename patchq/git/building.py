@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from patchq.git.folders import create_git_dir
-from patchq.git.process import encode, run_git, sealed_environment
+from patchq.git.process import run_git, sealed_environment
+from patchq.model.encoding import encode
 
 
 class NewCommit(NamedTuple):

@@ -5,8 +5,9 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from patchq.git.process import decode, own_environment, try_git, user_environment
+from patchq.git.process import own_environment, try_git, user_environment
 from patchq.git.work_tree import WorkTree
+from patchq.model.encoding import decode
 from patchq.model.errors import BadInput
 from patchq.model.objects import Entry
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 
-from patchq.git.process import GitFailed, decode, encode, failure, last_words, try_git
+from patchq.git.process import GitFailed, failure, last_words, try_git
 from patchq.git.store import ObjectScope, Store
 from patchq.git.trees import file_at, files_in, graft, objects_in
+from patchq.model.encoding import decode, encode
 from patchq.model.objects import EMPTY_TREE, FILE, Entry
 
 _END_OF_DIFF = b"#\n"  # no line of a diff begins so

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
-from patchq.git.process import decode, encode
 from patchq.git.store import ObjectScope, Store
+from patchq.model.encoding import decode, encode
 from patchq.model.objects import CommitId, Entry, PathChange
 
 

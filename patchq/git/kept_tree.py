@@ -1,7 +1,7 @@
 """A work tree that patchq owns, and in which a user's commands run."""
 
-from patchq.git.process import encode
 from patchq.git.work_tree import WorkTree
+from patchq.model.encoding import encode
 
 
 class KeptTree(WorkTree):

@@ -13,6 +13,7 @@ from typing import IO
 from weakref import WeakSet
 
 from patchq.git import watchdog
+from patchq.model.encoding import decode
 from patchq.model.errors import ExternalFailure
 
 # Hooks export these, and they would point every call at the user's repository.
@@ -40,14 +41,6 @@ _interrupted: WeakSet[threading.Thread] = WeakSet()
 
 class GitFailed(ExternalFailure):
     """Git gave an unexpected result, which a damaged cache can cause."""
-
-
-def encode(text: str) -> bytes:
-    return text.encode("utf8", "surrogateescape")
-
-
-def decode(raw: bytes) -> str:
-    return raw.decode("utf8", "surrogateescape")
 
 
 def config_values(listing: bytes) -> dict[str, str]:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from patchq.git.folders import create_git_dir
-from patchq.git.process import decode, encode, run_git, sealed_environment
+from patchq.git.process import run_git, sealed_environment
 from patchq.git.repository import Repository
 from patchq.git.store import Store, alternates_variable
+from patchq.model.encoding import decode, encode
 
 _UNFINISHED = "patchq-unfinished"  # marks a repository whose creation was interrupted
 _RECORDS = "refs/patchq/exported"  # below it, `BRANCH/COMMIT` says that an export put the branch there

@@ -10,9 +10,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from patchq.git.process import decode, encode, last_words, try_git, user_environment
+from patchq.git.process import last_words, try_git, user_environment
 from patchq.git.store import Store
 from patchq.git.transport import FETCH, Transport, Unreachable
+from patchq.model.encoding import decode, encode
 from patchq.model.errors import ActionNeeded
 
 _SEAL = re.compile(rb"\npatchq-seal ([0-9a-f]{32})\Z")

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 
-from patchq.git.process import decode, encode, failure, try_git, user_environment
+from patchq.git.process import failure, try_git, user_environment
 from patchq.git.repository import Repository, refuse_foreign_owner
 from patchq.model.commands import Command
+from patchq.model.encoding import decode, encode
 from patchq.model.errors import BadInput, ExternalFailure
 
 _LINK = b"120000"

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from patchq.git.file_systems import case_twins, folds_case, unlimited
 from patchq.git.folders import create_work_git_dir
-from patchq.git.process import decode, encode, run_git, sealed_environment
+from patchq.git.process import run_git, sealed_environment
 from patchq.git.store import Store
 from patchq.git.trees import file_at, files_in
+from patchq.model.encoding import decode, encode
 from patchq.model.objects import EXECUTABLE, FILE, GITLINK, SYMLINK, Entry
 
 

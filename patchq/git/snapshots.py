@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from patchq.git.folders import create_git_dir
-from patchq.git.process import GitFailed, encode, last_words, sealed_environment, spawn_git
+from patchq.git.process import GitFailed, last_words, sealed_environment, spawn_git
+from patchq.model.encoding import encode
 
 _CONFIG = "[fastimport]\nunpackLimit = 0\n[pack]\ncompression = 1\n"
 _CHUNK = 1 << 20

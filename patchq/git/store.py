@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING
 from patchq.git.batches import Batches
 from patchq.git.folders import create_git_dir, remove_folder
 from patchq.git.pack import write_pack
-from patchq.git.process import GitFailed, encode, failure, sealed_environment, try_git
+from patchq.git.process import GitFailed, failure, sealed_environment, try_git
+from patchq.model.encoding import decode_text, encode
 from patchq.model.objects import Commit, CommitId, Entry, TreeId
 
 if TYPE_CHECKING:
@@ -180,7 +181,9 @@ class Store:
         head, _, message = self.read(commit_id).partition(b"\n\n")
         author, declared = _AUTHOR.search(head), _ENCODING.search(head)
         encoding = declared[1].decode("ascii", "replace") if declared else "utf8"
-        name, email, time = [_text(part, encoding) for part in (author.groups() if author else [b""] * 3)]
+        name, email, time = [
+            decode_text(part, encoding) for part in (author.groups() if author else [b""] * 3)
+        ]
         parents = [] if commit_id in self.shallow else _PARENT.findall(head)
         return Commit(
             CommitId(commit_id),
@@ -189,7 +192,7 @@ class Store:
             name,
             email,
             time,
-            _text(message, encoding),
+            decode_text(message, encoding),
         )
 
     def write_commit(
@@ -244,13 +247,6 @@ def _write_loose(file: Path, kind: str, data: bytes) -> None:
         out.writelines(packer.compress(view[start : start + step]) for start in range(0, len(data), step))
         out.write(packer.flush())
     part.replace(file)
-
-
-def _text(raw: bytes, encoding: str) -> str:
-    try:
-        return raw.decode(encoding)
-    except (UnicodeError, LookupError):
-        return raw.decode("latin1")
 
 
 def _unreadable(object_id: str, error: Exception) -> GitFailed:

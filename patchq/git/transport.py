@@ -11,7 +11,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from patchq.git.process import Child, decode, spawn_git, try_git, user_environment
+from patchq.git.process import Child, spawn_git, try_git, user_environment
+from patchq.model.encoding import decode
 from patchq.model.errors import BadInput, ExternalFailure
 
 _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from patchq.git.process import decode, encode
 from patchq.git.store import Store
+from patchq.model.encoding import decode, encode
 from patchq.model.objects import EMPTY_TREE, FILE, FOLDER, Entry, PathChange, TreeId
 
 _RawEntry = tuple[bytes, bytes]

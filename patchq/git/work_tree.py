@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from patchq.git.process import config_values, decode, encode, run_git, sealed_environment, try_git
+from patchq.git.process import config_values, run_git, sealed_environment, try_git
 from patchq.git.repository import Repository
+from patchq.model.encoding import decode, encode
 from patchq.model.objects import EMPTY_TREE
 
 BRANCH = "patchq"

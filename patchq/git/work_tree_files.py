@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from patchq.git.file_systems import unlimited
-from patchq.git.process import decode
 from patchq.git.store import Store
+from patchq.model.encoding import decode
 from patchq.model.objects import EXECUTABLE, SYMLINK, Entry
 
 

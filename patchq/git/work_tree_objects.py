@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from patchq.git.folders import create_work_git_dir
-from patchq.git.process import encode
 from patchq.git.repository import Repository
 from patchq.git.store import Store
 from patchq.git.trees import graft
 from patchq.git.work_tree import BASE_BRANCH, BRANCH, NOTES, WorkTree
+from patchq.model.encoding import encode
 from patchq.model.objects import EMPTY_TREE, FILE, Entry
 
 # The base is the branch's upstream, so that a bare `git rebase -i` lists just the series.

@@ -4,9 +4,9 @@ import re
 from io import StringIO
 from typing import NamedTuple
 
+from patchq.model.encoding import decode
 from patchq.model.errors import BadInput
 from patchq.patch.document import FETCH_AGAIN, PatchFile
-from patchq.patch.paths import decode
 from patchq.patch.scan import Section, find_start, scan
 
 _DIFF = rb"(?=diff -|Index: |--- [^\n]+\n\+\+\+ )"

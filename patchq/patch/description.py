@@ -3,10 +3,10 @@
 import re
 from textwrap import dedent
 
+from patchq.model.encoding import decode, decode_text
 from patchq.model.mail import Message
-from patchq.patch.fields import NO_DATE, decode_text, read_author, read_date, read_subject
+from patchq.patch.fields import NO_DATE, read_author, read_date, read_subject
 from patchq.patch.mail import Headers, read_headers
-from patchq.patch.paths import decode
 from patchq.patch.quoting import QUOTED_FIELD, unquote_for_git
 
 DEP3_FIELDS = r"Origin|Bug(?:-[\w-]+)?|Forwarded|Applied-Upstream|Upstream-Status|Reviewed-by|Acked-by"

@@ -1,9 +1,9 @@
 """The bytes being read, and where they came from."""
 
-import codecs
 import re
 from typing import NamedTuple
 
+from patchq.model.encoding import encoding_of
 from patchq.model.errors import BadInput
 
 MAX_PATCH_BYTES = 256 * 1024 * 1024
@@ -69,14 +69,10 @@ def check_size(size: int, origin: str) -> None:
 
 def without_bom(raw: bytes, origin: str) -> bytes:
     """Drops a byte order mark, and turns PowerShell's UTF-16 into UTF-8."""
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif re.match(rb"(?:[^\0]\0){4}", raw):
-        encoding = "utf-16-le"
-    elif re.match(rb"(?:\0[^\0]){4}", raw):
-        encoding = "utf-16-be"
-    else:
-        return raw.removeprefix(codecs.BOM_UTF8)
+    mark, encoding = encoding_of(raw)
+    raw = raw.removeprefix(mark)
+    if encoding == "utf-8":
+        return raw  # not decoded, because a diff may hold bytes of any encoding
     try:
         return raw.decode(encoding).encode()
     except UnicodeError:

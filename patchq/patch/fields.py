@@ -3,6 +3,8 @@
 import binascii
 import re
 
+from patchq.model.encoding import decode_text
+
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 # `git am` needs an author and a date. These stand in for absent ones, and are read back as absent.
 NO_NAME = "Unknown author"
@@ -16,18 +18,6 @@ _MAIL_DATE = re.compile(
     rf"(?:[A-Z][a-z]{{2}}, )?[0-3]?\d (?:{'|'.join(MONTHS)}) \d{{4}} [0-2]\d:[0-5]\d:[0-6]\d [-+]\d{{4}}",
     re.ASCII,
 )
-
-
-def decode_text(raw: bytes, charset: str = "utf8") -> str:
-    """Decodes prose. What fits neither its declared charset nor UTF-8 is Latin-1, as in git."""
-    for encoding in (charset, "utf8"):
-        try:
-            text = raw.decode(encoding)
-            text.encode()
-        except (LookupError, ValueError):
-            continue
-        return text
-    return raw.decode("latin1")
 
 
 def decode_words(value: str) -> str:

@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from patchq.patch.paths import QUOTED, decode, quote, unquote
+from patchq.model.encoding import decode
+from patchq.patch.paths import QUOTED, quote, unquote
 
 _FIELD_NAMES = (
     rb"(?:old|new|new file|deleted file) mode|(?:rename|copy) (?:from|to)|(?:dis)?similarity index|index"

@@ -2,20 +2,14 @@
 
 import re
 
+from patchq.model.encoding import decode, encode
+
 _ESCAPES = dict(zip(b'abtnvfr"\\', b'\a\b\t\n\v\f\r"\\', strict=True))
 _LETTERS = {byte: letter for letter, byte in _ESCAPES.items()}
 QUOTED = re.compile(rb'"(?:[^"\\\n]|\\.)*"')
 # NTFS ignores trailing dots, spaces and stream names, and knows .git by a short name too.
 _GIT_FOLDER = re.compile(r"(\.git|git~1)[. ]*(:.*)?", re.IGNORECASE | re.DOTALL)
 _IGNORED_BY_MACOS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
-
-
-def decode(raw: bytes) -> str:
-    return raw.decode("utf8", "surrogateescape")
-
-
-def encode(text: str) -> bytes:
-    return text.encode("utf8", "surrogateescape")
 
 
 def unquote(name: bytes) -> str:

@@ -4,13 +4,14 @@ import binascii
 import re
 from pathlib import PurePosixPath
 
+from patchq.model.encoding import encode
 from patchq.model.errors import BadInput
 from patchq.model.mail import Message
 from patchq.model.series import UpstreamPlan
 from patchq.patch import fields
 from patchq.patch.description import DEP3_FIELDS
 from patchq.patch.diff import FileDiff, split_files, touched_paths
-from patchq.patch.paths import encode, quote
+from patchq.patch.paths import quote
 from patchq.patch.quoting import QUOTED_FIELD, quote_for_git, quote_for_gnu_patch
 from patchq.patch.upstream_status import with_allowed_status
 

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from patchq.git.folders import create_git_dir, remove_folder
-from patchq.git.process import GitFailed, decode, encode, last_words
+from patchq.git.process import GitFailed, last_words
 from patchq.git.repository import Repository, not_sha1, refuse_foreign_owner
 from patchq.git.store import Store
 from patchq.git.transport import FETCH, Transport, Unreachable
+from patchq.model.encoding import decode, encode
 from patchq.model.errors import BadInput
 from patchq.model.events import Events
 from patchq.model.settings import Settings

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from patchq.model.encoding import encoding_of
 from patchq.model.errors import BadInput
 from patchq.model.triage import Decision, DecisionRow
-from patchq.workspace.document import encoding_of
 
 _READ_COLUMNS = ("name", "decision", "reason", "origin", "series")
 

@@ -1,6 +1,5 @@
 """A YAML file as text and nodes: any encoding that editors save, within limits, errors with a line."""
 
-import codecs
 import copy
 import re
 from functools import lru_cache
@@ -8,16 +7,12 @@ from typing import Any
 
 import yaml
 
+from patchq.model.encoding import encoding_of
 from patchq.model.errors import BadInput
 from patchq.workspace.layout import MAX_PATCHES, check_size
 
 _MAX_DEPTH = 16
 _MAX_VALUES = 500_000  # counted with every alias expanded
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 _CONFLICT_MARKER = re.compile(r"^(<{7}|>{7}|={7})(?=\s|$)", re.MULTILINE)
 
 
@@ -154,10 +149,3 @@ class Document:
 def parse(path: str, data: bytes) -> Document:
     """A command reads a file several times, and YAML is slow. Nothing changes a document once it is made."""
     return Document(path, data)
-
-
-def encoding_of(data: bytes) -> tuple[bytes, str]:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return mark, encoding
-    return b"", {0: "utf-16-be", 1: "utf-16-le"}.get(data.find(b"\0", 0, 2), "utf-8")

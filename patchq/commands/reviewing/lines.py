@@ -6,9 +6,9 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 from posixpath import basename
 
+from patchq.model.encoding import decode
 from patchq.patch.diff import FileDiff, split_files, strip_noise
 from patchq.patch.hunk import body_lines, signed_lines
-from patchq.patch.paths import decode
 
 _WORD = re.compile(rb"\w")
 _BOILERPLATE = re.compile(rb".(\W*(else|endif|fi|done|end|break|return)?\W*|\s*#\s*(if|elif|endif).*)")

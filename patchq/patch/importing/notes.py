@@ -3,9 +3,9 @@
 import re
 from itertools import pairwise
 
+from patchq.model.encoding import decode_text
 from patchq.patch.boundary import LEAD_IN
 from patchq.patch.description import DEP3_FIELDS
-from patchq.patch.fields import decode_text
 from patchq.patch.reader import Parsed
 
 _DIFFSTAT = (

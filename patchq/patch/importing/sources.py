@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 
+from patchq.model.encoding import decode
 from patchq.model.errors import BadInput
 from patchq.patch.document import FETCH_AGAIN, MAX_PATCH_BYTES, check_size, without_bom
 from patchq.patch.importing.fitting import Options
 from patchq.patch.importing.repair import Warn
 from patchq.patch.importing.tolerant import TolerantReader
-from patchq.patch.paths import decode, why_unsafe
+from patchq.patch.paths import why_unsafe
 from patchq.patch.reader import ChangesNothing, Parsed
 
 _SUFFIXES = (".patch", ".diff", ".mbox", ".eml")

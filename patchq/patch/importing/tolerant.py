@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 
+from patchq.model.encoding import decode_text
 from patchq.model.errors import BadInput
 from patchq.patch.boundary import Boundary, find_boundary
 from patchq.patch.document import PatchFile
-from patchq.patch.fields import decode_text
 from patchq.patch.importing.notes import notes_of
 from patchq.patch.importing.repair import Warn, repair
 from patchq.patch.mail import read_headers

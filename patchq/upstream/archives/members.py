@@ -14,8 +14,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import IO
 
-from patchq.git.process import decode, encode
 from patchq.git.snapshots import Blob, pack_snapshot
+from patchq.model.encoding import decode, encode
 from patchq.model.errors import BadInput
 from patchq.patch.paths import why_unsafe
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from patchq.git.folders import create_git_dir, remove_folder
-from patchq.git.process import encode
 from patchq.git.store import Store
 from patchq.git.transport import Unreachable
+from patchq.model.encoding import encode
 from patchq.model.errors import BadInput
 from patchq.model.events import Events
 from patchq.model.settings import Settings
