@@ -8,21 +8,22 @@ from contextlib import suppress
 
 
 def run() -> None:
-    # A job makes many objects and little garbage. `in_session` collects that between jobs.
+    # A command makes many objects and little garbage, so `in_session` collects between sessions.
     gc.set_threshold(5_000_000)
     status: list[int] = []
-    atexit.register(_exit_at_once, status)  # the first in is the last to run
+    atexit.register(_exit_at_once, status)  # registered first, so that it runs last
     from patchq.cli.main import main
 
     try:
         main()
     except SystemExit as end:
-        status += [end.code] if isinstance(end.code, int) else []
+        if isinstance(end.code, int):
+            status.append(end.code)
         raise
 
 
 def _exit_at_once(status: list[int]) -> None:
-    """Freeing every object one by one takes a while, and the system does it anyway."""
+    """Exits without freeing each object, which is slow. The system frees the memory anyway."""
     with suppress(OSError, ValueError, AttributeError):  # Python reports a stream that is closed or full
         sys.stdout.flush()
         sys.stderr.flush()

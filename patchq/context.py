@@ -1,4 +1,4 @@
-"""What every operation is given."""
+"""`Context`: the workspace, the settings and the listener that every command gets."""
 
 import shlex
 from collections.abc import Callable, Iterable, Sequence
@@ -39,7 +39,10 @@ class Context:
         return found, self.workspace.series(found.name, chosen)
 
     def may_run_stages(self, project: Project, *, needed: bool) -> bool:
-        """Finds consent to run a project's generators. When they are `needed`, it asks or refuses."""
+        """Says whether the user allows the project's generators to run.
+
+        If they are `needed`, it asks or fails.
+        """
         answer = self._consent_file(project, dict(project.stages))
         if needed:
             why = "has patches behind a stage, and that runs"
@@ -47,12 +50,18 @@ class Context:
         return self.settings.run_stages or answer.exists()
 
     def allow_tests(self, project: Project, commands: Sequence[Sequence[str]]) -> None:
-        """Finds consent to run the commands of `test` keys, or asks for it, or refuses."""
+        """Makes sure that the user allows these `test` commands to run.
+
+        It asks if it can, and fails otherwise.
+        """
         answer = self._consent_file(project, "test", *commands)
         self._ask_consent(answer, project, "tests", "has a `test` key, and that runs", commands)
 
     def _consent_file(self, project: Project, *commands: object) -> Path:
-        """The answer lives outside the workspace, where a pull request can't plant one."""
+        """The file that records a yes.
+
+        It is in the cache, because a pull request could add one to the workspace.
+        """
         return self.settings.cache_dir / "consent" / digest(str(self.workspace.root), project.url, *commands)
 
     def _ask_consent(

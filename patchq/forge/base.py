@@ -37,7 +37,7 @@ class Forge(ABC):
         self.location = location
         self._client = client
         self._events = events
-        self._patience = timeouts
+        self._timeouts = timeouts
         self._repo = f"/repos/{location.repo}"
 
     @_expecting_a_forge()
@@ -110,7 +110,8 @@ class Forge(ABC):
     @_expecting_a_forge()
     def find_pull(self, head_repo: str, branch: str, *, include_closed: bool = False) -> Pull | None:
         """The open PR from a branch of OWNER/NAME, or else, if asked, its latest closed one."""
-        for state in ("open", "closed") if include_closed else ("open",):
+        states = ["open", "closed"] if include_closed else ["open"]
+        for state in states:
             for pull in map(self._as_pull, self._list_pulls(state, head_repo, branch)):
                 if pull.head_branch == branch and _same(pull.head_repo or "", head_repo):
                     return pull
@@ -130,8 +131,8 @@ class Forge(ABC):
                 return pull, False
             raise
         except Unavailable:
-            for pause in self._patience.retry_pauses:  # The server may still be working on it.
-                self._patience.sleep(pause)
+            for pause in self._timeouts.retry_pauses:  # The server may still be working on it.
+                self._timeouts.sleep(pause)
                 if pull := self.find_pull(fork.repo, branch):
                     return pull, True
             raise
@@ -162,7 +163,7 @@ class Forge(ABC):
         return PullStatus(pull.url, pull.state, review, checks, age)
 
     def _detail(self, what: str, read: Callable[[], str | None]) -> str | None:
-        """A token can be allowed to read a PR but not its details, and the state is known without them."""
+        """Reads a PR's reviews or checks. A token may not be allowed to, so a failure is only a warning."""
         try:
             with _expecting_a_forge():
                 return read()
@@ -194,8 +195,8 @@ class Forge(ABC):
             return
         waited, pause = 0.0, 0.5
         with self._events.task(f"Waiting for the fork {repo}"):
-            while waited < self._patience.fork:
-                self._patience.sleep(pause)
+            while waited < self._timeouts.fork:
+                self._timeouts.sleep(pause)
                 if self._is_filled(repo):
                     return
                 waited, pause = waited + pause, min(pause * 2, 5)
@@ -288,7 +289,7 @@ def _is_own_fork(repo: Any, upstream: Any, owner: str) -> bool:
 
 
 def _hides_its_origin(repo: Any) -> bool:
-    """Whether the reply neither names a parent nor denies having one."""
+    """Whether the reply leaves open if the repository is a fork."""
     return repo.get("fork") is not False and len(_lineage(repo)) == 1
 
 

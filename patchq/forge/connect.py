@@ -1,4 +1,7 @@
-"""The way in to a forge. The HTTP libraries load on the first call, not on import."""
+"""Creates the client for a forge.
+
+The HTTP libraries load on the first call, because they are slow to import.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -15,7 +15,7 @@ class SavedReply(NamedTuple):
 
 
 class EtagCache:
-    """Only ever saves work: an entry that can't be read or written is a miss."""
+    """An entry that can't be read or written counts as missing, so the cache never causes a failure."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

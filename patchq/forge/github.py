@@ -71,7 +71,7 @@ class GitHub(Forge):
         return fields
 
     def _set_draft(self, pull: Pull, draft: bool) -> None:
-        """Only GraphQL can, and on GitHub Enterprise that is beside the REST API's folder."""
+        """Uses GraphQL, because the REST API can't do this. On GitHub Enterprise it is at /api/graphql."""
         change = "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview"
         query = f"mutation($id: ID!) {{ {change}(input: {{pullRequestId: $id}}) {{ clientMutationId }} }}"
         variables = {"id": self._client.get(f"{self._repo}/pulls/{pull.number}")["node_id"]}
@@ -103,7 +103,10 @@ class GitHub(Forge):
             yield _CONCLUSIONS.get(status["state"], FAILING)
 
     def _current(self, runs: list[Any], commit: str) -> Iterable[Any]:
-        """A workflow that runs again, as after an edit of the PR, leaves its old runs in another suite."""
+        """Keeps only the latest run of each job.
+
+        When a workflow runs again, its old runs are still listed.
+        """
         workflows = {}
         if len({run["name"] for run in runs}) < len(runs):  # two workflows may each have a job of one name
             with suppress(Refused):

@@ -1,4 +1,4 @@
-"""The user's tokens, each tied to its own server by the environment and by nothing else."""
+"""Finds the user's token for a server. Only the environment says which server may get which token."""
 
 import base64
 import re

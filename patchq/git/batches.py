@@ -1,4 +1,4 @@
-"""Keeps git commands open that answer one request after another, since starting a process is dear."""
+"""Keeps git commands such as `cat-file --batch` open, because starting a process is slow."""
 
 import subprocess
 import tempfile
@@ -13,12 +13,14 @@ _MOST_OPEN = 8  # each holds files open, and a project may have dozens of submod
 
 
 class _Batch:
+    """One running git command that reads requests from its standard input."""
+
     def __init__(self, args: Sequence[str], env: Mapping[str, str], cwd: Path) -> None:
         self._args = args
         with ExitStack() as stack:
             # Nobody reads this while git runs, so a pipe could fill up.
             self._errors = stack.enter_context(tempfile.TemporaryFile())
-            # It needs no watchdog: it ends with its input, which ends with patchq.
+            # It needs no watchdog, because it exits when patchq closes its input.
             self._child = stack.enter_context(spawn_git(args, env, cwd, is_brief=True, stderr=self._errors))
             self._resources = stack.pop_all()
 
@@ -44,7 +46,10 @@ class _Batch:
 
 
 class Batches:
-    """The open commands of one session. No answer is remembered, so each is as fresh as a new process's."""
+    """The open commands of one session.
+
+    Answers are not cached, so each is as fresh as that of a new process.
+    """
 
     def __init__(self) -> None:
         self._open: dict[object, _Batch] = {}  # the one last used comes last
@@ -53,7 +58,10 @@ class Batches:
     def ask(
         self, args: Sequence[str], env: Mapping[str, str], cwd: Path, request: bytes, end: bytes = b""
     ) -> bytes:
-        """Gives the next line. With `end`, a line that git echoes, it gives all that comes before that."""
+        """Sends a request, and returns the next line of output.
+
+        For a longer answer, give `end`: a line that git echoes. Everything before that line is returned.
+        """
         key = (*args, cwd, frozenset(env.items()))
         with self._lock:
             if key not in self._open and len(self._open) == _MOST_OPEN:
@@ -62,7 +70,7 @@ class Batches:
             try:
                 answer = batch.ask(request, end)
             except BaseException:
-                batch.close(at_once=True)  # the rest of this answer must not pass for the next one
+                batch.close(at_once=True)  # the rest of this answer must not be read as the next one
                 raise
             self._open[key] = batch
             return answer

@@ -1,4 +1,4 @@
-"""Writes a small repository of one's own, such as the demo's upstream."""
+"""Creates a small repository from a list of commits, for the demo."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

@@ -20,12 +20,12 @@ def mainline(store: Store, tip: str, since: str) -> list[str]:
 
 
 def only_in(store: Store, tip: str, others: Iterable[str]) -> list[str]:
-    """Lists the commits that no other has: parents first, and a branch before what it merged."""
+    """Lists the commits of `tip` that none of `others` has. Parents come before their children."""
     return _list(store, "--topo-order", "--reverse", tip, *(f"^{other}" for other in others))
 
 
 def fork_points(store: Store, tip: str, others: Iterable[str]) -> list[str]:
-    """Gives the newest commits that `tip` shares with any of the others. Usually there is one."""
+    """Returns the merge bases of `tip` and the others. Usually there is one."""
     commits = [tip, *others]
     return (
         store.try_git(["merge-base", "--all", *commits], b"", store.scope_for(commits))

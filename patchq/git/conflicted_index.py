@@ -1,4 +1,4 @@
-"""A conflict in a work tree's index, as git itself would leave it, and what a person makes of it."""
+"""Puts a conflict into a work tree's index as git itself would, and reads back how a person resolved it."""
 
 import subprocess
 import sys
@@ -28,7 +28,7 @@ class ConflictedIndex(WorkTree):
         self._git("update-index", "-z", "--index-info", stdin="".join(lines))
 
     def entries(self) -> tuple[dict[str, Entry], set[str]]:
-        """Gives the merged entries, and the unmerged paths."""
+        """Returns the merged entries, and the unmerged paths."""
         merged, unmerged = {}, set()
         for line in self._git("ls-files", "-sz").split("\0")[:-1]:
             fields, _, path = line.partition("\t")
@@ -71,7 +71,7 @@ class ConflictedIndex(WorkTree):
         self._git("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in refs))
 
     def run_mergetool(self, settings: Iterable[str]) -> None:
-        """Hands the terminal to the user's tool. What it settles is in the index afterwards."""
+        """Runs `git mergetool` on the user's terminal. The files that it resolves are staged afterwards."""
         options = [part for setting in settings for part in ("-c", setting)]
         subprocess.run(
             ["git", *options, "mergetool", "--no-prompt"],
@@ -88,7 +88,7 @@ def _has_terminal() -> bool:
 
 
 def mergetool_settings(folder: Path) -> Sequence[str]:
-    """Reads the user's choice of tool as git sees it in a folder, whose repository may have its own."""
+    """Returns the user's merge tool settings as git sees them in `folder`, each as KEY=VALUE."""
     # A pull request could add files that look like a bare repository, config included.
     query = [
         "-c",

@@ -1,4 +1,4 @@
-"""Git's own apply, merge, diff and rename detection, on just the files concerned."""
+"""Runs git's own apply, merge, diff and rename detection. Git sees only the files involved, for speed."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
@@ -13,7 +13,7 @@ _END_OF_DIFF = b"#\n"  # no line of a diff begins so
 
 
 def apply_diff(store: Store, tree: str, diff: bytes, paths: Iterable[str]) -> dict[str, Entry | None] | str:
-    """Applies a diff with no fuzz. Gives the paths' new entries, or git's complaint."""
+    """Applies a diff with no fuzz. Returns the new entry of each path, or git's error message."""
     before = {path: entry for path in paths if (entry := file_at(store, tree, path))}
     store.put_on_disk(entry.id for entry in before.values() if entry.is_blob)
     index = store.path / "apply-index"
@@ -42,7 +42,7 @@ def merge_blobs(
 ) -> list[tuple[str, bool]]:
     """Merges texts, each given as base, ours and theirs, as `git rebase` would, in one process.
 
-    Gives each one's blob, and whether it is clean.
+    Returns each one's blob, and whether it is clean.
     """
     trees = [
         graft(store, EMPTY_TREE, {str(name): Entry(FILE, blob) for name, blob in enumerate(side)})
@@ -65,17 +65,20 @@ def merge_blobs(
 
 
 def diff_trees(store: Store, old: str, new: str, *, context: int = 3, binary: bool = True) -> bytes:
-    """One process serves all the diffs of a session. It takes the ids of trees, and no commit's."""
+    """Returns the diff between two trees, which must be tree ids.
+
+    One process makes all diffs of a session.
+    """
     options = ["--binary", "--full-index"] if binary else []
     command, pair = ["diff-tree", "--stdin", "-p", "-M", f"-U{context}", *options], encode(f"{old} {new}\n")
     answer = store.batches.ask(command, store.environment(), store.path, pair, _END_OF_DIFF)
-    if not answer.startswith(pair):  # git passes over a tree that it can't read
+    if not answer.startswith(pair):  # git silently skips a tree that it can't read
         raise GitFailed(f"git can't compare the trees {old} and {new}", "In a local clone, run `git fsck`.")
     return answer.removeprefix(pair)
 
 
 def find_renames(store: Store, removed: Mapping[str, Entry], added: Mapping[str, Entry]) -> dict[str, str]:
-    """Pairs removed files with the added ones that git takes for their new names."""
+    """Maps each removed path to the added path that git detects as its new name."""
     if not removed or not added:
         return {}
     trees = tuple(graft(store, EMPTY_TREE, side) for side in (removed, added))

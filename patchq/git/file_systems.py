@@ -14,7 +14,10 @@ _UNLIMITED = "\\\\?\\"
 
 
 def unlimited(path: Path) -> Path:
-    """Gives the form of a path that may pass 260 characters on Windows. It is not for git, or for people."""
+    """Returns the form of a path that may be longer than 260 characters on Windows.
+
+    Use it only for Python's own file calls. Git doesn't understand it, and it shouldn't be shown.
+    """
     if not _LIMITS_PATHS or str(path).startswith(_UNLIMITED):
         return path
     whole = os.path.abspath(path)  # noqa: PTH100 (the long form takes no `..`, and links must stay)
@@ -22,7 +25,7 @@ def unlimited(path: Path) -> Path:
 
 
 def probed_config(git_dir: Path) -> str:
-    """Tries the disk as `git init` does, and gives the lines of `[core]` that suit it."""
+    """Tests what the disk supports, as `git init` does, and returns the matching lines for `[core]`."""
     probe = git_dir / "probe-\N{LATIN SMALL LETTER A WITH DIAERESIS}".encode().decode(
         sys.getfilesystemencoding(), "surrogateescape"
     )
@@ -64,7 +67,7 @@ def folds_case(git_dir: Path) -> bool:
 
 
 def case_twins(paths: Iterable[str]) -> list[list[str]]:
-    """Groups the paths that are one file on a disk that folds case."""
+    """Groups the paths that would be the same file on a disk that ignores case."""
     groups = defaultdict(list)
     for path in paths:
         groups[unicodedata.normalize("NFC", path).casefold()].append(path)

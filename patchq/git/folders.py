@@ -9,7 +9,9 @@ from patchq.git.file_systems import probed_config, unlimited
 
 
 def create_git_dir(path: Path, config: str = "", *, bare: bool = True) -> None:
-    """Does what `git init` does, without a process and whatever formats the user's config prefers."""
+    """Does what `git init` does, but starts no process and ignores the formats that the user's config
+    prefers.
+    """
     for folder in ("objects/pack", "objects/info", "refs", "info"):
         (path / folder).mkdir(parents=True, exist_ok=True)
     core = f"[core]\nrepositoryformatversion = 0\nbare = {str(bare).lower()}\nlongpaths = true\n"
@@ -20,7 +22,7 @@ def create_git_dir(path: Path, config: str = "", *, bare: bool = True) -> None:
 
 
 def create_work_git_dir(path: Path, config: str = "") -> None:
-    """Makes a repository whose files hold their blobs' bytes, whatever its .gitattributes ask for."""
+    """Makes a repository in which each file has exactly its blob's bytes, whatever .gitattributes says."""
     (path / "info").mkdir(parents=True, exist_ok=True)
     (path / "info/attributes").write_bytes(b"* -text -ident -filter -working-tree-encoding\n")
     create_git_dir(path, probed_config(path) + config, bare=False)

@@ -8,7 +8,10 @@ from patchq.git.process import run_git, user_environment
 
 
 def copy_from_index(folder: Path, paths: Sequence[str], into: Path) -> None:
-    """Writes what a commit would hold at or under `paths`, which start at `folder`, with full paths."""
+    """Copies the staged files at or under `paths` into the folder `into`.
+
+    `paths` are relative to `folder`. The copies keep their paths from the top of the repository.
+    """
     # `git commit -a` and `git commit PATH` give their hooks an index of their own.
     index = os.environ.get("GIT_INDEX_FILE")
     env = user_environment(

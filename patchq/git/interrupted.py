@@ -1,4 +1,4 @@
-"""Finishes a move of a work tree's files that was cut short, and spares whatever a person has changed."""
+"""Finishes a switch between two commits that was interrupted, and keeps whatever a person has edited."""
 
 import os
 from contextlib import suppress
@@ -12,7 +12,7 @@ from patchq.model.objects import EMPTY_TREE, GITLINK
 
 class InterruptedTree(WorkTree):
     def remove_locks(self) -> None:
-        """Only a git that was killed outright leaves these."""
+        """Removes the lock files that a killed git process left."""
         for lock in (*self.git_dir.glob("*.lock"), *self.git_dir.glob("refs/**/*.lock")):
             lock.unlink(missing_ok=True)
 
@@ -21,7 +21,7 @@ class InterruptedTree(WorkTree):
             return
         self.remove_locks()
         commits = self.move_marker.read_bytes().decode("ascii", "replace").split()
-        # With less in the marker no file was touched, and with another HEAD a person has moved on.
+        # An incomplete marker means that no file was touched. Another HEAD means that a person took over.
         if len(commits) == 2 and len(commits[1]) == len(EMPTY_TREE):
             other, wanted = commits
             if (self.commit_of("HEAD") or EMPTY_TREE) in commits:
@@ -29,7 +29,10 @@ class InterruptedTree(WorkTree):
         self.move_marker.unlink(missing_ok=True)
 
     def restore(self, other: str, wanted: str) -> None:
-        """Goes to `wanted`, when each file may be missing, or be all or the start of either commit's."""
+        """Checks out `wanted`.
+
+        Each file may now be missing, or be a whole or half-written file of either commit.
+        """
         with self.moving(other, wanted):
             fields = self._git("diff-tree", "-r", "-z", "--no-renames", other, wanted).split("\0")[:-1]
             paths = []

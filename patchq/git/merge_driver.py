@@ -36,7 +36,7 @@ class MergeDriver:
         return cls(name, tuple(command))
 
     def merge(self, path: str, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-        """Gives the merged text, or None if the driver leaves a conflict or takes too long."""
+        """Returns the merged text, or None if the driver leaves a conflict or takes too long."""
         with tempfile.TemporaryDirectory(prefix="patchq-") as folder:
             values = {"L": "7", "P": f"./{path}", "S": "base", "X": "upstream", "Y": "patch", "%": "%"}
             for letter, text in zip("OAB", (base, ours, theirs), strict=True):

@@ -1,4 +1,4 @@
-"""Writes a few objects as a pack, for one git command. As loose objects they would take a folder each."""
+"""Writes a few objects as a pack for one git command. Loose objects are slower, as each may need a folder."""
 
 import hashlib
 import struct
@@ -11,7 +11,7 @@ _TYPES = {"commit": 1, "tree": 2, "blob": 3}
 
 
 def write_pack(folder: Path, objects: Mapping[str, tuple[str, bytes]]) -> list[Path]:
-    """Gives the pack and its index, which has version 1 and so reaches 4 GB. Nothing is compressed."""
+    """Writes an uncompressed pack and its index, and returns both paths. The pack can be up to 4 GB."""
     pack, rows = bytearray(b"PACK" + struct.pack(">II", 2, len(objects))), []
     for object_id, (kind, data) in sorted(objects.items()):
         rows.append(struct.pack(">I", len(pack)) + bytes.fromhex(object_id))

@@ -49,12 +49,12 @@ def config_values(listing: bytes) -> dict[str, str]:
 
 
 def own_environment() -> dict[str, str]:
-    """Gives the user's variables, for their programs, less those that locate a repository."""
+    """Returns the environment for the user's own programs, without the variables that select a repository."""
     return {name: value for name, value in os.environ.items() if name not in _LOCATING}
 
 
 def user_environment(**extra: str) -> dict[str, str]:
-    """Keeps the user's config, for credentials, proxies and their own repositories."""
+    """Returns an environment in which git uses the user's config, for credentials and proxies."""
     return {
         **own_environment(),
         "LC_ALL": "C",
@@ -65,7 +65,7 @@ def user_environment(**extra: str) -> dict[str, str]:
 
 
 def sealed_environment(**extra: str) -> dict[str, str]:
-    """Shuts out all user config, which would otherwise change results."""
+    """Returns an environment in which git ignores all user config, which could change its results."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     if "GIT_EXEC_PATH" in os.environ:
         kept["GIT_EXEC_PATH"] = os.environ["GIT_EXEC_PATH"]
@@ -92,7 +92,7 @@ def kill(child: Child) -> None:
 
 
 def kill_all() -> None:
-    """Ends the children of every thread, and lets the other threads of this moment start no more."""
+    """Ends all child processes, and stops the other running threads from starting new ones."""
     _interrupted.update(set(threading.enumerate()) - {threading.current_thread()})
     for child in list(_running):
         kill(child)
@@ -110,9 +110,10 @@ def spawn(
     stderr: int | IO[bytes] = subprocess.PIPE,
     is_brief: bool = False,
 ) -> Iterator[Child]:
-    """Runs a child in a session of its own, where it has no terminal to prompt on.
+    """Runs a child process in its own session, where it has no terminal to prompt on.
 
-    It ends when patchq does, however that is. A brief one does so by itself, and isn't watched.
+    The child never outlives patchq. A watchdog process makes sure of that, unless the child `is_brief` and
+    so ends soon by itself.
     """
     if threading.current_thread() in _interrupted:
         raise KeyboardInterrupt
@@ -176,7 +177,11 @@ def try_git(
     is_brief: bool = True,
     meanwhile: Iterable[object] = (),
 ) -> subprocess.CompletedProcess[bytes]:
-    """`meanwhile` is other work, in small steps, for as long as a command runs that takes no input."""
+    """Runs git, and returns the result even if it fails.
+
+    `meanwhile` is other work, done one step at a time until git exits. Use it only with a command that
+    reads no input.
+    """
     with spawn_git(args, env, cwd, is_brief=is_brief) as child:
         for _ in meanwhile:
             if child.poll() is not None:

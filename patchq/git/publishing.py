@@ -18,7 +18,7 @@ _NO_COMMIT = "0" * 40
 
 @dataclass(frozen=True)
 class Parcel:
-    """Objects to copy from a store."""
+    """A list of objects to copy from the store into the user's repository."""
 
     objects: tuple[str, ...] = ()  # each an id, and perhaps a path that helps git to compress it
     missing: tuple[str, ...] = ()  # more of them, which have to be fetched first
@@ -102,13 +102,14 @@ class ExportRepository:
         return set(self._git("rev-list", *options, stdin=_lines(commits)).split())
 
     def history_lacking(self, store: Store, commit: str) -> Parcel:
+        """Returns the part of a commit's history that this repository doesn't have."""
         ancestors = set(decode(store.git(["rev-list", commit])).split())
         shared = self.commits_among(ancestors)
         shallow = tuple(sorted((ancestors - shared) & store.shallow))
         return replace(list_objects(store, [commit], shared), shallow=shallow, joins=bool(shared))
 
     def publish(self, store: Store, parcel: Parcel, branch: str, tip: str, previous: str | None) -> None:
-        """Each step leaves a sound repository, in which the branch is still known as an export's."""
+        """Moves the branch to `tip`. If this is interrupted at any step, the next export can finish it."""
         if self._is_new and (not (self.path / "HEAD").exists() or (self.path / _UNFINISHED).exists()):
             self._create(branch)
         self._is_new = False
@@ -122,7 +123,7 @@ class ExportRepository:
             self._git("update-ref", "-d", outdated)
 
     def _remove_own_locks(self, branch: str, record: str, tip: str) -> None:
-        """A git that is killed outright leaves its lock. The branch's is ours only if we had got that far."""
+        """Removes the locks that a killed export left. A branch lock of another process is left alone."""
         common = self._repository.common_dir
         (common / f"{record}.lock").unlink(missing_ok=True)
         lock = common / f"refs/heads/{branch}.lock"
@@ -131,7 +132,7 @@ class ExportRepository:
             (self._repository.git_dir / "HEAD.lock").unlink(missing_ok=True)
 
     def keep(self, commit: str) -> str:
-        """Gives a commit a ref of its own, since a reflog expires."""
+        """Creates a ref for a commit, because the reflog would keep it only for a while. Returns the ref."""
         ref = f"refs/patchq/replaced/{commit[:12]}"
         self._git("update-ref", ref, commit)
         return ref

@@ -22,7 +22,7 @@ _NEW_BLOB = re.compile(rb"^:\d{6} 1[02]\d{4} \w{40} (\w{40}) ", re.MULTILINE)
 
 
 def user_identity(folder: Path) -> tuple[str, str] | None:
-    """Gives the name and address that git commits with in a folder, unless git would have to guess."""
+    """Returns the name and email that git commits with in `folder`, or None if git would have to guess."""
     done = try_git(
         ["-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"], user_environment(), folder
     )
@@ -36,7 +36,7 @@ def commit_time(store: Store, commit: str) -> int:
 
 
 class Seal(NamedTuple):
-    """What a sealed commit says of itself."""
+    """The headers that patchq adds to a commit that it pushes: which patch it is, and who pushed it."""
 
     patch: str
     login: str  # of the pusher, on the forge
@@ -46,7 +46,7 @@ class Seal(NamedTuple):
 def seal(store: Store, commit: str, branch: str, origin: Seal) -> str:
     """Rewrites a commit with headers that mark it as made by patchq for this branch.
 
-    The last is a digest of the rest, so an amended or rebased copy no longer passes for patchq's.
+    The last header is a digest of the rest, so a commit that a person amends or rebases loses the mark.
     """
     headers, _, message = store.read(commit).partition(b"\n\n")
     headers += b"\npatchq-origin " + json.dumps(origin).encode()
@@ -78,7 +78,7 @@ def _digest(branch: str, headers: bytes, message: bytes) -> bytes:
 
 
 def blobs_to_send(store: Store, head: str, theirs: Collection[str]) -> set[str]:
-    """Lists every blob that a remote with the commits `theirs` may need for `head`, reading none."""
+    """Lists every blob that a push of `head` may have to send to a remote that has the commits `theirs`."""
     options = ["--raw", "--no-abbrev", "--no-renames", "--root", "--diff-merges=first-parent"]
     request = encode("".join([f"{head}\n", *(f"^{commit}\n" for commit in theirs)]))
     return set(map(decode, _NEW_BLOB.findall(store.git(["log", "--format=", *options, "--stdin"], request))))
@@ -110,7 +110,7 @@ class Remote:
         return found[1] if found else None
 
     def fetch(self, branches: Mapping[str, str]) -> None:
-        """Brings in the commits and trees of those branches whose heads the store lacks."""
+        """Fetches the commits and trees of the branches whose heads aren't in the store yet."""
         wanted = [f"refs/heads/{name}\n" for name, commit in branches.items() if not self.store.has(commit)]
         self._fetch(wanted)
         if not all(map(self.store.has, branches.values())):
@@ -129,7 +129,10 @@ class Remote:
         self._check(self._run([*FETCH, "patchq"], config, stdin=encode("".join(wanted))), "read")
 
     def push(self, commit: str, branch: str, expected: str | None, progress: Callable[[str], None]) -> None:
-        """Sets a branch, provided that it still is at `expected`, or still absent."""
+        """Pushes a commit, but only if the branch is still at `expected`.
+
+        None means that it must not exist.
+        """
         ref = f"refs/heads/{branch}"
         options = ["--porcelain", "--progress", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"]
         lease = f"--force-with-lease={ref}:{expected or ''}"

@@ -43,7 +43,10 @@ def _ceiling(path: Path) -> dict[str, str]:
 
 
 class Repository:
-    """Its config is read once, so it serves one session. With `batches`, one process resolves all names."""
+    """A repository on disk. It reads its config only once, so use it for one session only.
+
+    With `batches`, one git process resolves all names.
+    """
 
     def __init__(self, git_dir: Path, common_dir: Path, batches: Batches | None = None) -> None:
         self.git_dir = git_dir
@@ -85,7 +88,7 @@ class Repository:
 
     @classmethod
     def _open_usual(cls, path: Path, batches: Batches) -> "Repository | None":
-        """A clone of the usual layout is tried with the process that is going to resolve its names."""
+        """Opens a clone that has the usual layout without an extra process. Returns None for any other."""
         git_dir = (path / ".git").resolve() if (path / ".git").exists() else path
         if not (git_dir / "objects").is_dir() or (git_dir / "commondir").exists():
             return None
@@ -98,7 +101,7 @@ class Repository:
         return try_git(args, env, self.common_dir, stdin)
 
     def output(self, *args: str) -> str:
-        """Gives what a query prints, which is nothing when it finds nothing."""
+        """Returns what a git query prints, or an empty string if it fails."""
         done = self.try_git(*args)
         return "" if done.returncode else decode(done.stdout).strip()
 
@@ -135,7 +138,7 @@ class Repository:
         return config_values(self.try_git("config", "-z", "--list").stdout)
 
     def config(self, key: str) -> str:
-        """`key` is spelled as git lists it: in lower case, but for a subsection."""
+        """Returns a config value. Write `key` as git lists it: in lower case, except for a subsection."""
         return self._config.get(key, "")
 
     def is_treeless(self) -> bool:

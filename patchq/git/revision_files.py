@@ -19,7 +19,7 @@ _LINK = b"120000"
 
 
 def folder_in_repository(folder: Path) -> str | None:
-    """Gives a folder's path from the top of its work tree, which is empty for the top itself."""
+    """Returns a folder's path from the top of its work tree, which is empty for the top itself."""
     done = try_git(["rev-parse", "--show-prefix"], user_environment(), folder)
     refuse_foreign_owner(done.stderr)
     return None if done.returncode else decode(done.stdout).removesuffix("\n").rstrip("/")
@@ -27,6 +27,8 @@ def folder_in_repository(folder: Path) -> str | None:
 
 @dataclass(frozen=True)
 class Revisions:
+    """The commits of the repository that holds the workspace. `folder` is the workspace's path in it."""
+
     repository: Repository
     folder: str
 
@@ -53,7 +55,10 @@ class Revisions:
         return self.repository.output("merge-base", one, other) or None
 
     def files(self, commit: str | None, paths: Sequence[str]) -> "RevisionFiles":
-        """Offers what is at or under `paths`. With no commit, or no such folder in it, that is nothing."""
+        """Returns the files at or under `paths` in a commit.
+
+        There are none if the commit or folder is missing.
+        """
         tree = commit and self.repository.output("rev-parse", "-q", "--verify", f"{commit}:{self.folder}")
         is_folder = tree and self.repository.output("cat-file", "-t", tree) == "tree"
         return RevisionFiles(self.repository, tree if is_folder else None, paths)
@@ -88,7 +93,7 @@ class RevisionFiles:
         return self._contents.get(path)
 
     def _read_folder(self, requests: dict[str, bytes]) -> None:
-        """One process serves a whole series."""
+        """Reads all files of a folder with one git process."""
         asked = b"".join(request + b"\n" for request in requests.values())
         answers = BytesIO(self._git("cat-file", "--batch", "--follow-symlinks", stdin=asked))
         for path in requests:

@@ -29,7 +29,7 @@ def check_out(store: Store, tree: str, folder: Path) -> None:
 
 
 def changed_files(store: Store, tree: str, folder: Path) -> Iterator[tuple[str, Entry | None, bool]]:
-    """Gives each changed path, what it holds now, and whether git ignores it."""
+    """Returns each changed path, what it holds now, and whether git ignores it."""
 
     def listed(*options: str) -> list[str]:
         command = ["ls-files", "-z", "--exclude-standard", *options]

@@ -1,4 +1,4 @@
-"""A copy of the user's last commit to change freely. Their work tree, index and refs stay as they are."""
+"""A temporary copy of the user's last commit. Changing it doesn't touch their work tree, index or refs."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,7 +24,7 @@ class ScratchCopy:
         self._git("checkout-index", "--all", "--index")
 
     def write_tree(self) -> str:
-        """Gives the files as they are now, by the user's own ignore rules."""
+        """Returns the tree of the files as they are now, without those that the user's git ignores."""
         self._git("add", "--all")
         return self._git("write-tree").decode().strip()
 

@@ -1,4 +1,4 @@
-"""Keeps a tree of files that came from no repository, as a commit without parents."""
+"""Stores the files of a release archive as a commit without parents."""
 
 import contextlib
 from collections.abc import Iterable, Mapping

@@ -42,14 +42,15 @@ class ObjectScope(Enum):
 
     ALL = auto()
     BORROWED = auto()  # upstream's, and those already on disk, which is safe from another thread
-    PUT_ON_DISK = auto()
+    PUT_ON_DISK = auto()  # only those in the store's own folder
 
 
 class Store:
-    """Holds what one run writes, in memory until git needs it. Borrowed objects are only read.
+    """Holds the objects that one run creates. They stay in memory until a git command needs them.
 
-    Git refreshes the time stamp of a borrowed object when it writes the same one. So commands
-    that write run without the borrowed folders, on copies of the few objects that they need.
+    The store also reads ("borrows") the objects of caches and local clones, and must never write there. Git
+    updates the time stamp of a borrowed object when it writes an equal one. So git commands that write
+    don't see the borrowed folders, and get copies of the few objects that they need.
     """
 
     def __init__(self, *, owns_process: bool = False) -> None:
@@ -61,7 +62,7 @@ class Store:
         self.borrowed: list[Path] = []
         self.shallow: set[str] = set()
         self.parsed_trees: dict[str, dict[bytes, tuple[bytes, bytes]]] = {}
-        self.looked_up: set[str] = set()  # the paths sought in any tree since this was last cleared
+        self.looked_up: set[str] = set()  # the paths looked up in any tree since this was last cleared
         self.applied: dict[str, dict[str, Entry | None] | str] = {}  # by diff and pre-images
         self.renames: dict[tuple[str, ...], dict[str, str]] = {}  # by the two trees compared
         self.walks: dict[tuple[object, ...], Future[list[Revision]]] = {}
@@ -92,6 +93,7 @@ class Store:
         return self._odb
 
     def borrow(self, git_dir: Path) -> None:
+        """Makes the objects of another repository readable through this store."""
         objects = git_dir / "objects"
         if objects in self.borrowed:
             return
@@ -102,7 +104,10 @@ class Store:
             (self.path / "shallow").write_bytes("".join(f"{commit}\n" for commit in self.shallow).encode())
 
     def scope_for(self, commits: Iterable[str]) -> ObjectScope:
-        """Spares a walk of upstream's own commits the writing of all that is in memory."""
+        """Chooses what git must see to walk these commits.
+
+        Upstream's commits need nothing written to disk.
+        """
         return ObjectScope.ALL if self.in_memory(commits) else ObjectScope.BORROWED
 
     def has(self, object_id: str) -> bool:
@@ -142,7 +147,7 @@ class Store:
         return object_id
 
     def put_on_disk(self, object_ids: Iterable[str]) -> None:
-        """Readies objects, our own or borrowed, for a command that sees no others."""
+        """Copies objects into the store's own folder, for a git command that sees nothing else."""
         for object_id in object_ids:
             file = self.path / "objects" / object_id[:2] / object_id[2:]
             if object_id not in self._on_disk and not file.exists():
@@ -153,7 +158,7 @@ class Store:
             self._bytes_held -= len(self._held.pop(object_id, ("", b""))[1])
 
     def flush(self) -> None:
-        """Writes out our own objects."""
+        """Writes the objects that are in memory to disk."""
         self.put_on_disk(list(self._held))
 
     def in_memory(self, object_ids: Iterable[str]) -> set[str]:
@@ -162,7 +167,7 @@ class Store:
 
     @contextlib.contextmanager
     def lending(self, object_ids: Iterable[str], sees: ObjectScope) -> Iterator[dict[str, str]]:
-        """Gives the variables with which one git command sees these objects too."""
+        """Yields the environment variables that let one git command see these objects, in a temporary pack."""
         loan = self.path / "loan"
         files = write_pack(loan / "pack", {one: self.read_object(one) for one in object_ids})
         try:
@@ -173,7 +178,7 @@ class Store:
                 file.unlink()
 
     def object_folders(self) -> list[Path]:
-        """Gives the folders from which another repository can borrow all that this one reads."""
+        """Returns the folders that another repository must borrow to see this store's objects."""
         self.flush()
         return [self.path / "objects", *self.borrowed]
 
@@ -240,7 +245,7 @@ def _header(kind: str, data: bytes) -> bytes:
 def _write_loose(file: Path, kind: str, data: bytes) -> None:
     # Not compressed: the store lives for a moment, and tuning tables are large.
     packer, view, step = zlib.compressobj(0), memoryview(data), 1 << 20
-    # A history walk may be reading the same object from a borrowed folder, and would take a part for it.
+    # A history walk may be reading the same object from a borrowed folder, and must not see half of it.
     part = file.with_name(f"tmp_obj_{file.name}")
     with part.open("wb") as out:
         out.write(packer.compress(_header(kind, data)))

@@ -16,7 +16,7 @@ from patchq.model.encoding import decode
 from patchq.model.errors import BadInput, ExternalFailure
 
 _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
-# The user's config stays for transport, less what would run programs or leave work in the background.
+# These override the parts of the user's config that would run programs or start background work.
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
     "gc.auto=0",
@@ -40,7 +40,7 @@ FETCH = (
 
 
 class Unreachable(ExternalFailure):
-    """A remote didn't answer, or turned us away."""
+    """A remote didn't answer, or refused access."""
 
 
 class Transport:
@@ -58,7 +58,10 @@ class Transport:
         config: Mapping[str, str] | None = None,
         extra_environment: Mapping[str, str] | None = None,
     ) -> subprocess.CompletedProcess[bytes]:
-        """`config` goes by environment, so it may hold a secret."""
+        """Runs a git command that contacts the remote.
+
+        `config` is passed in the environment, so it may hold a token.
+        """
         import git
 
         try:
@@ -119,7 +122,7 @@ class Transport:
                     f"{self._url} sent nothing for {self._timeout:g} s",
                     "Check the network, raise PATCHQ_TIMEOUT, or use --offline.",
                 )
-            threads[0].join(0.2)  # wakes as git ends, where `wait` with a timeout polls ever more slowly
+            threads[0].join(0.2)  # returns as soon as git ends; `wait` with a timeout would be later
             with contextlib.suppress(subprocess.TimeoutExpired):
                 child.wait(0.02)
         for thread in threads:

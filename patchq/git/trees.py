@@ -76,14 +76,14 @@ def changes(store: Store, old: str, new: str, prefix: str = "") -> Iterator[Path
 
 
 def _as_file(raw: _RawEntry | None) -> tuple[Entry | None, str]:
-    """Gives an entry as a file and as a folder, of which it is at most one."""
+    """Returns an entry as a file and as a folder. The one that it isn't is None, or the empty tree."""
     if raw is None:
         return None, EMPTY_TREE
     return (None, raw[1].hex()) if raw[0] == _FOLDER else (_entry(raw), EMPTY_TREE)
 
 
 def obstacle(store: Store, tree: str, path: str) -> str | None:
-    """Names what a new file at `path` would destroy: a folder there, or a file above it."""
+    """Returns the path that a new file at `path` would destroy: a folder there, or a file above it."""
     if folder_at(store, tree, path):
         return path
     while path := path.rpartition("/")[0]:
@@ -93,7 +93,7 @@ def obstacle(store: Store, tree: str, path: str) -> str | None:
 
 
 def graft(store: Store, tree: str, updates: Mapping[str, Entry | None]) -> TreeId:
-    """Sets or removes paths, and drops the folders that this empties."""
+    """Returns `tree` with some paths set or removed (None). Folders that become empty are removed."""
     if not updates:
         return TreeId(tree)
     children = dict(_children(store, tree))

@@ -1,8 +1,8 @@
-"""Ends patchq's children when patchq dies without a chance to do so, as under SIGKILL.
+"""Ends patchq's child processes when patchq is killed and can't do so itself.
 
-It runs as a script, and so imports nothing of patchq's. Its input ends only when patchq does. Each line
-is a child's key, followed by its process id, or by the name of its stdin while it is being started, or by
-nothing once it has ended.
+It runs as a script, so it imports nothing from patchq. It reads lines until its input closes, which happens
+when patchq ends. Each line has a child's key, and then one of these: the name of its stdin pipe while it
+starts, its process id while it runs, or nothing when it has ended.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Tells the watchdog of each child that may run for long. One watchdog serves the whole process."""
+"""Tells the watchdog about each child process that may run for a long time. There is one watchdog in all."""
 
 import atexit
 import os
@@ -42,7 +42,10 @@ class _Watchdog:
 
     @contextmanager
     def announcer(self, key: int) -> Iterator[Callable[[], object] | None]:
-        """Gives a `preexec_fn` by which a child tells its own id. On Linux that would force a slow fork."""
+        """Yields a `preexec_fn` with which a child reports its own process id.
+
+        On Linux it yields None, because a `preexec_fn` would make starting the child slow.
+        """
         if sys.platform in ("linux", "win32") or not (self._process and self._process.stdin):
             yield None
             return
@@ -56,7 +59,9 @@ class _Watchdog:
                 process.kill()
 
     def leave_to_parent(self) -> None:
-        """A forked copy of patchq would otherwise hold the input open after its parent has died."""
+        """Closes the watchdog's input in a forked process, or the watchdog wouldn't notice that patchq
+        died.
+        """
         if self._process and self._process.stdin:
             self._process.stdin.close()
             self._process.poll()  # finds that it is no child of this process
@@ -71,7 +76,7 @@ if sys.platform != "win32":
 
 @contextmanager
 def watched(start: Callable[..., subprocess.Popen[bytes]]) -> Iterator[subprocess.Popen[bytes]]:
-    """Starts a child with a pipe for its stdin. `start` is given that, and a `preexec_fn`."""
+    """Starts a child that the watchdog knows about. `start` gets a pipe for its stdin, and a `preexec_fn`."""
     _watchdog.start()
     key = next(_watchdog.keys)
     with ExitStack() as stack:

@@ -39,7 +39,7 @@ class WorkTree:
 
     @property
     def is_whole(self) -> bool:
-        """Tells a repository from one whose creation was interrupted."""
+        """False if the repository is missing, or if creating it was interrupted."""
         return self.exists and (self.git_dir / "HEAD").is_file()
 
     @cached_property
@@ -75,7 +75,7 @@ class WorkTree:
         return not (self._is_plainly_on_branch() or self._query("symbolic-ref", "-q", "HEAD"))
 
     def _is_plainly_on_branch(self) -> bool:
-        """Spares a process in the usual case. Any other content of HEAD is for git to read."""
+        """Checks the usual case without starting git. If this is false, git must be asked."""
         return self.is_whole and (self.git_dir / "HEAD").read_bytes() == encode(f"ref: refs/heads/{BRANCH}\n")
 
     def refs_containing(self, commit: str, prefix: str) -> list[str]:
@@ -86,7 +86,7 @@ class WorkTree:
         return next((name for file, name in _UNFINISHED.items() if (self.git_dir / file).exists()), None)
 
     def status(self) -> tuple[list[str], list[str]]:
-        """Lists the changed files and the untracked ones. Submodules answer for themselves."""
+        """Lists the changed files and the untracked files. It doesn't look into submodules."""
         options = ["--porcelain", "-z", "--no-renames", "--ignore-submodules=all", "--untracked-files=normal"]
         lines = self._git("status", *options).split("\0")[:-1]
         return [one[3:] for one in lines if one[0] != "?"], [one[3:] for one in lines if one[0] == "?"]
@@ -130,7 +130,10 @@ class WorkTree:
 
     @contextmanager
     def moving(self, other: str, wanted: str) -> Iterator[None]:
-        """Brackets writes that mix the files of two commits. After a fault, the next run goes to `wanted`."""
+        """Marks the work tree while it has files of two commits.
+
+        After a crash, the next run goes to `wanted`.
+        """
         if not self.move_marker.exists():
             self.move_marker.write_bytes(f"{other} {wanted}\n".encode())
         yield
@@ -153,6 +156,7 @@ class WorkTree:
             self._git("symbolic-ref", "HEAD", f"refs/heads/{BRANCH}")
 
     def keep_on_branch(self, commits: Iterable[str]) -> list[str]:
+        """Creates a branch for each commit so that it isn't lost, and returns the branches' names."""
         branches = {f"unsaved-{commit[:8]}": commit for commit in commits}
         self.set_refs({f"refs/heads/{name}": commit for name, commit in branches.items()})
         return list(branches)

@@ -13,7 +13,7 @@ from patchq.model.objects import EXECUTABLE, SYMLINK, Entry
 
 
 def blob_on_disk(file: Path) -> str | None:
-    """Gives the id that a file's content would have, or None if there is no file."""
+    """Returns the id that a file's content would have, or None if there is no file."""
     file = unlimited(file)
     if file.is_symlink():
         data = os.fsencode(os.readlink(file))  # noqa: PTH115 (keeps `./`)
@@ -25,7 +25,7 @@ def blob_on_disk(file: Path) -> str | None:
 
 
 def write_entry(store: Store, file: Path, entry: Entry, git_dir: Path) -> None:
-    """Writes by way of `git_dir`, since half a file would pass for a person's edit."""
+    """Writes a file in `git_dir` and then moves it, because half a file would look like a person's edit."""
     file, unfinished = unlimited(file), git_dir / "patchq-file.part"
     file.parent.mkdir(parents=True, exist_ok=True)
     if entry.mode == SYMLINK and sys.platform != "win32":

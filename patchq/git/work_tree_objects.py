@@ -1,4 +1,4 @@
-"""Makes a work tree's repository, and gives it objects that outlast the store and the cache."""
+"""Creates a checkout's repository, and copies objects into it so that it needs neither store nor cache."""
 
 import os
 import shutil
@@ -53,7 +53,7 @@ def _add_lines(file: Path, lines: Iterable[bytes]) -> None:
 
 
 def take_packs(tree: WorkTree, folder: Path) -> None:
-    """Takes a folder's packs, by hard links where the disk allows."""
+    """Copies a folder's packs into the work tree's repository, as hard links if the disk allows."""
     for index in folder.glob("pack-*.idx"):
         # Git finds a pack by its index, so that comes last.
         for file in (index.with_suffix(".pack"), index.with_suffix(".promisor"), index):
@@ -89,12 +89,12 @@ def label_commits(
     labels: Mapping[str, str],
     other_refs: Mapping[str, str] | None = None,
 ) -> None:
-    """Notes each commit's patch, and keeps `head` from being collected once it is rewritten."""
+    """Adds a git note with its patch's name to each commit, and a ref that keeps `head` from being pruned."""
     refs = {"refs/patchq/saved": head}
     if labels:
         notes = {one: Entry(FILE, store.write("blob", encode(f"{name}\n"))) for one, name in labels.items()}
         refs[NOTES] = store.write_commit(graft(store, EMPTY_TREE, notes))
         _take_objects(tree, store, [refs[NOTES]], "--revs")
-    for ref in refs:  # they are patchq's alone, so a lock is that of a run that was killed
+    for ref in refs:  # only patchq writes these, so a lock was left by a killed run
         (tree.git_dir / f"{ref}.lock").unlink(missing_ok=True)
     tree.set_refs({**(other_refs or {}), **refs})

@@ -1,4 +1,7 @@
-"""Which GPU targets an arch name stands for. In doubt it stands for more, so no patch is left out."""
+"""Works out which GPU targets an arch name covers, such as gfx110X or a family.
+
+When that is unclear, the name covers more targets, so that no patch is left out of a build.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -43,7 +46,7 @@ def normal_arch(name: str) -> str:
 
 
 def _spelled(name: str) -> tuple[str, ...]:
-    """Gives the patterns that a name says by itself."""
+    """Returns the patterns that a name means without the map's families, such as `gfx110?` for gfx110X."""
     if generic := _GENERIC_NAME.fullmatch(name.replace("_", "-")):
         major, minor = generic[1], generic[2] or ""
         return _GENERIC.get(major + minor, (f"gfx{major}{minor[1:] or '?'}?",))
@@ -61,7 +64,8 @@ def _targets(name: str, families: Families) -> _Targets:
     own = _spelled(name)
     if listed and not (is_kind or name.startswith("gfx")):
         return _Targets(listed)
-    # A list goes stale, so it narrows its name's wildcard only by the targets known to be of another kind.
+    # A family's list may be out of date. So its name still covers every target that matches it,
+    # except those that are known to be another kind of GPU.
     kind = name.rpartition("-")[2] if listed else ""
     others = {arch for arch, theirs in _KIND_OF.items() if kind in _KINDS and theirs != kind}
     return _Targets((*listed, *own), frozenset(others.difference(listed)), is_kind)
@@ -95,7 +99,7 @@ def _takes_new(one: _Targets, other: _Targets) -> bool:
 
 
 def single_targets(name: str, families: Families) -> list[str]:
-    """Lists a name's targets. A wildcard gives one made-up member, which no patch has for its own."""
+    """Lists the targets that a name covers. A wildcard becomes one made-up target, with `z` in its place."""
     return [re.sub(r"[?*]", "z", pattern) for pattern in _targets(name, families).patterns]
 
 
@@ -113,7 +117,7 @@ def is_known(name: str, families: Families) -> bool:
 
 
 def nearest_arch(name: str, likely: Iterable[str], families: Families) -> str | None:
-    """Finds what a slip may have meant. Of names that are as near, those in `likely` come first."""
+    """Finds the name that a mistyped one may have meant. In a tie, names in `likely` win."""
     from difflib import SequenceMatcher
 
     typed = normal_arch(name).translate(str.maketrans("oli", "011")) if name[:3].lower() == "gfx" else ""

@@ -4,7 +4,7 @@ import shlex
 
 
 class Command(tuple[str, ...]):
-    """The arguments after `patchq`. As text it is a line for a shell, whatever a name or a path holds."""
+    """The arguments after `patchq`. `str()` gives a command line that is quoted for a shell."""
 
     __slots__ = ()
 

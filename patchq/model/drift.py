@@ -1,4 +1,4 @@
-"""A project's patches, by version."""
+"""The result of `list --drift`: the state of each patch in each version of a project."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class DriftedPatch:
 
 @dataclass(frozen=True)
 class Lack:
-    """A patch that `version` lacks with no record, though it was rebased from `source`, which has it."""
+    """A patch that `source` gained after `version` was rebased from it, so that `version` doesn't have it."""
 
     project: str
     version: str

@@ -1,4 +1,4 @@
-"""How long work talks to whoever started it."""
+"""`Events`: how a command reports notes, warnings and progress, and asks a question."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,10 +8,10 @@ class Events:
     """A silent listener. The command line overrides each method to use the terminal."""
 
     def note(self, text: str) -> None:
-        """Tells of a choice made for the user, such as the version taken."""
+        """Reports a choice that was made for the user, such as the version."""
 
     def warn(self, text: str) -> None:
-        """Tells of something that may need attention but stops nothing."""
+        """Reports something that may need attention, but doesn't stop the command."""
 
     def confirm(self, question: str) -> bool | None:
         """Asks a yes-or-no question. None means that nobody is there to answer."""
@@ -19,5 +19,5 @@ class Events:
 
     @contextmanager
     def task(self, title: str) -> Iterator[Callable[[str], None]]:
-        """Brackets slow work, and yields a function that takes its latest progress text."""
+        """Wraps slow work. It yields a function that takes the latest progress text."""
         yield lambda _detail: None

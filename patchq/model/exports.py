@@ -44,7 +44,7 @@ class Export:
 
     @property
     def layout(self) -> Format:
-        """The name of `format` in JSON, where that key holds the JSON's own version."""
+        """The same as `format`. JSON calls it `layout`, because `format` is the JSON's own version there."""
         return self.format
 
     @property
@@ -53,7 +53,10 @@ class Export:
 
     @property
     def is_current(self) -> bool:
-        """The folder that the `export` key names is the build's, so a stray patch in it counts too."""
+        """Says whether the export is up to date.
+
+        In the `export` key's folder, a foreign patch also makes it stale.
+        """
         return not self.changed and not (self.is_configured and self.foreign)
 
 

@@ -1,4 +1,4 @@
-"""What bringing patch files in has to tell."""
+"""The results of `import` and `migrate`."""
 
 from dataclasses import dataclass
 from enum import StrEnum

@@ -1,4 +1,4 @@
-"""The arches and systems that pick different patches out of a series."""
+"""Finds the combinations of arch and OS that select different patches, for `list` and `test`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,14 +9,14 @@ from patchq.model.selection import Selection, normal_os
 from patchq.model.series import PatchEntry
 
 _USUAL_SYSTEMS = ("linux", "windows")
-# A build needs a real target, also to stand for those that no patch names.
+# A build needs a real target. One of these represents the targets that no patch names.
 _USUAL_TARGETS = ("gfx942", "gfx90a", "gfx1100", "gfx1030")
 _OTHER = "other"
 
 
 @dataclass(frozen=True)
 class Build:
-    """Selections that have the same patches. The first stands for them all."""
+    """A group of selections that have the same patches. The first one represents the group."""
 
     selections: tuple[Selection, ...]
     is_named: bool  # the patches' keys or the user ask for one of them
@@ -27,7 +27,7 @@ def arch_and_os(selection: Selection) -> tuple[str, str]:
 
 
 def distinct_builds(entries: Sequence[PatchEntry], asked: Selection) -> list[Build]:
-    """Covers every arch and OS, or those that are `asked`."""
+    """Returns one build for each distinct set of patches, for any arch and OS or the `asked` ones."""
     families = asked.families
     keyed = [normal_os(name) for entry in entries for name in entry.os]
     arches = dict.fromkeys(asked.arch, True) or _arches(entries, families)
@@ -46,7 +46,10 @@ def distinct_builds(entries: Sequence[PatchEntry], asked: Selection) -> list[Bui
 
 
 def _arches(entries: Sequence[PatchEntry], families: Families) -> dict[str, bool]:
-    """Gives one name for each set of patches that a single target gets, and whether that set has any."""
+    """Picks one arch name for each distinct set of patches that a single GPU target can get.
+
+    The value says whether any patch with an `arch` key is in that set.
+    """
     keys = {entry.arch: PatchEntry("", arch=entry.arch) for entry in entries if entry.arch}.values()
     written = list(dict.fromkeys(name for key in keys for name in key.arch))
     if not written:

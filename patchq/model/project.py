@@ -1,4 +1,4 @@
-"""What upstream-map.yaml says."""
+"""The settings in upstream-map.yaml."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 
 BASE_STAGE = "base"
-# A note that a patch may be lost is not among them.
+# The notes that `ignore_notes` can turn off. The note that a patch may be lost can't be turned off.
 IGNORABLE_NOTES = ("arch", "base", "description", "landed", "plan", "selection", "submodule", "watch")
 
 
@@ -62,7 +62,7 @@ class Project:
     archive: str | None = None  # a URL or a path, with `{version}`
     export: ExportConfig | None = None
     test: tuple[str, ...] = ()  # a program and its arguments
-    ignore_notes: tuple[str, ...] = ()  # the kinds of note that `check` keeps to itself
+    ignore_notes: tuple[str, ...] = ()  # the kinds of note that `check` doesn't report
     track: str | None = None  # a glob for the tags among which `latest` chooses
 
     @property
@@ -88,7 +88,10 @@ def is_watched(path: str, projects: Sequence[Project]) -> bool:
 
 
 def _fits(path: str, pattern: str) -> bool:
-    """A pattern also takes all that is in a folder, and one with no `/` fits at any depth."""
+    """Matches a `watch` pattern.
+
+    A folder matches all files in it, and a pattern with no `/` matches at any depth.
+    """
     anywhere = "/" not in pattern.rstrip("/")
     pattern = pattern.removeprefix("./").strip("/")
     forms = {pattern, pattern.replace("**/", ""), *([f"*/{pattern}"] if anywhere else [])}

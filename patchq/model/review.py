@@ -53,6 +53,7 @@ class PatchReview:
 
     @property
     def is_quiet(self) -> bool:
+        """True if there is nothing to say about the patch."""
         return self.change is PatchChange.UNCHANGED and not (self.notes or self.details)
 
 

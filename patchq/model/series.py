@@ -1,4 +1,4 @@
-"""What a series.yaml says."""
+"""The contents of a series.yaml."""
 
 import re
 from dataclasses import dataclass
@@ -19,7 +19,9 @@ class Base:
 
 @dataclass(frozen=True)
 class Source:
-    """A patch kept in another repository: a file there, or with no path the commit's own change."""
+    """A patch that is kept in another repository: the file `path` at `commit`, or with no path the commit
+    itself.
+    """
 
     url: str
     commit: str

@@ -6,7 +6,10 @@ from pathlib import Path
 
 
 class ForgeSettings:
-    """The user's own servers, and tokens by variable. A dataclass would show those in its repr."""
+    """The user's own servers, and tokens by variable name.
+
+    Not a dataclass, whose repr would show the tokens.
+    """
 
     def __init__(
         self, enterprise_host: str = "", gitea_url: str = "", tokens: Mapping[str, str] | None = None
@@ -20,7 +23,7 @@ class Settings:
     run_stages: bool = False  # consent to run the commands in the workspace's files
     chosen_cache: Path | None = None
     timeout: float = 45.0  # seconds for which a remote may be silent
-    owns_process: bool = False  # the command line does, and may set its libraries' global options
+    owns_process: bool = False  # true on the command line, which may set libraries' global options
     forges: ForgeSettings = ForgeSettings()  # noqa: RUF009 (never changed)
 
     @property
@@ -32,5 +35,5 @@ class Settings:
         return platformdirs.user_cache_path("patchq", appauthor=False)
 
     def allowing(self, *, offline: bool, run_stages: bool) -> "Settings":
-        """Adds one command's flags."""
+        """Returns the settings with one command's `--offline` and `--run-stages` added."""
         return replace(self, offline=self.offline or offline, run_stages=self.run_stages or run_stages)

@@ -58,13 +58,13 @@ class SeriesStatus:
 
     @property
     def summary(self) -> str | None:
-        """Sums up what stands between the series and being empty."""
+        """Counts the patches by what must happen before each can leave the series."""
         tasks = Counter(patch.task for patch in self.patches)
         if self.resurfaced:
             tasks["dropped earlier and needed again"] = len(self.resurfaced)
         if not tasks:
             return None if self.error else "Patch-free."
-        size = f"{len(self.patches)} patch{'es' * (len(self.patches) != 1)}"
+        size = "1 patch" if len(self.patches) == 1 else f"{len(self.patches)} patches"
         return f"{size}: {'; '.join(f'{number} {task}' for task, number in tasks.items())}."
 
 

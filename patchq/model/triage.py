@@ -1,4 +1,4 @@
-"""A person's word on whole patches, as the triage table holds it."""
+"""A person's decisions about whole patches, as read from the CSV table of `--decisions`."""
 
 from enum import StrEnum
 from typing import NamedTuple

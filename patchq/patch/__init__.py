@@ -1,1 +1,1 @@
-"""Mail and diff text, as bytes."""
+"""Reads and writes patch files: the mail around a diff, and the diff itself. Diffs stay bytes throughout."""

@@ -10,7 +10,10 @@ Lines = list[bytes] | list[bytes | None]
 
 
 def places(hunk: Hunk, lines: Lines, near: int) -> Iterator[int]:
-    """Yields the indexes where git lets the hunk go: nearest first, and the later one of two as near."""
+    """Yields the indexes where git would let the hunk apply, nearest first.
+
+    In a tie, the later comes first.
+    """
     size = len(hunk.before)
     last = len(lines) - size
     if hunk.old_start > 1 and not hunk.ends_file:
@@ -22,19 +25,19 @@ def places(hunk: Hunk, lines: Lines, near: int) -> Iterator[int]:
 
 
 def matches(wanted: list[bytes], lines: Lines, near: int) -> Iterator[int]:
-    """Yields the indexes where `lines` hold `wanted`: nearest first, and the later one of two as near."""
+    """Yields the indexes where `wanted` occurs in `lines`, nearest first. In a tie, the later comes first."""
     size = len(wanted)
     last = len(lines) - size
     near = max(0, min(near, last))
     for distance in range(max(near, last - near) + 1):
-        for index in (near + distance, near - distance) if distance else (near,):
+        for index in sorted({near + distance, near - distance}, reverse=True):
             could_start = 0 <= index <= last and (not wanted or lines[index] == wanted[0])
             if could_start and lines[index : index + size] == wanted:
                 yield index
 
 
 def whole_text(file: FileDiff) -> bytes | None:
-    """Gives the content of the file that a diff creates or deletes, or None when git has to be asked."""
+    """Returns the content of the file that a diff creates or deletes, or None when git has to be asked."""
     hunks = read_hunks(file) if file.plain_mode else []
     if len(hunks) != 1:
         return None
@@ -43,7 +46,7 @@ def whole_text(file: FileDiff) -> bytes | None:
 
 
 def apply_exactly(file: FileDiff, content: bytes) -> bytes | None:
-    """Gives what `git apply` would make of `content`, or None when git has to be asked."""
+    """Returns what `git apply` would make of `content`, or None when git has to be asked."""
     hunks = read_hunks(file) if file.is_plain_edit else None
     if not hunks:
         return None

@@ -1,4 +1,4 @@
-"""Tells a patch's description from its diff, when the description may quote diffs too."""
+"""Finds where a patch's description ends and its diff begins. The description may itself quote a diff."""
 
 import re
 from io import StringIO
@@ -57,7 +57,7 @@ def find_boundary(document: PatchFile, body: int, is_mail: bool) -> Boundary | N
 
 
 def _past_quoted_diffs(document: PatchFile, plain: Boundary, first: int, last: re.Match[bytes]) -> Boundary:
-    """Takes the last `---` for the separator, unless it is a hunk's removal of the line `--`."""
+    """Treats the last `---` as the separator, unless it is a hunk's line that removes the text `--`."""
     line = last.start() + 1
     try:
         sections = scan(document, first)
@@ -72,7 +72,7 @@ def _past_quoted_diffs(document: PatchFile, plain: Boundary, first: int, last: r
 
 
 def _above(data: bytes, floor: int, position: int, pattern: re.Pattern[bytes]) -> int:
-    """Moves up over the lines that fit the pattern."""
+    """Returns the start of the run of lines above `position` that match the pattern."""
     while position > floor:
         line = data.rfind(b"\n", 0, position - 1) + 1
         if not pattern.match(data, line, position):
@@ -82,7 +82,10 @@ def _above(data: bytes, floor: int, position: int, pattern: re.Pattern[bytes]) -
 
 
 def _shortfall(document: PatchFile, stat: re.Match[bytes], sections: list[Section]) -> BadInput | None:
-    """Catches a mail cut between two hunks. Hand edits leave stale diffstats too, but keep the signature."""
+    """Returns an error if a mail has fewer changes than its diffstat says, because it was cut off.
+
+    An edit by hand also makes the diffstat wrong, but then the signature is still at the end.
+    """
     data = document.data
     if not sections or b"\n" in data[sections[-1].end :].lstrip(b"\n"):
         return None

@@ -43,7 +43,7 @@ def from_mail(headers: Headers, raw_body: bytes, charset: str, fallback: str) ->
 
 
 def _with_inner_headers(headers: Headers, body: bytes) -> tuple[list[Headers], bytes]:
-    """Whoever mails another person's patch puts the author at the top of the body."""
+    """Reads the headers at the top of the body. They name the author when someone else sent the mail."""
     inner = read_headers(body)
     if b"@" in (inner.get("From") or b"") and inner.fields[0][0].lower() == "from":
         return [inner, headers], body[inner.end :]
@@ -51,7 +51,10 @@ def _with_inner_headers(headers: Headers, body: bytes) -> tuple[list[Headers], b
 
 
 def _fields_to_keep(sources: list[Headers]) -> list[tuple[str, bytes]]:
-    """A mail that was really sent has many fields that say nothing of the patch."""
+    """Picks the header fields to keep in the message.
+
+    From a mail that was sent, only DEP-3 fields are kept.
+    """
     was_sent = sources[-1].get("Message-Id") or sources[-1].get("Received")
     return [
         (name, value)

@@ -38,15 +38,17 @@ def ambiguous_hunks(diff: bytes, read: ReadFile) -> list[str]:
             continue
         for number, hunk, drifts in _unplaced(read_hunks(file), split_lines(content)):
             shown = ", ".join(str(hunk.old_start + drift) for drift in drifts[:_SHOWN_PLACES])
+            if len(drifts) > _SHOWN_PLACES:
+                shown += ", ..."
             sentences.append(
                 f"Hunk {number} of {file.path} doesn't fit at line {hunk.old_start}, where it says, but "
-                f"fits in {len(drifts)} places: lines {shown}{', ...' * (len(drifts) > _SHOWN_PLACES)}."
+                f"fits in {len(drifts)} places: lines {shown}."
             )
     return sentences
 
 
 def _unplaced(hunks: list[Hunk], lines: list[bytes]) -> Iterator[tuple[int, Hunk, list[int]]]:
-    """Yields each hunk that fits at several offsets, of which the other hunks single out none."""
+    """Yields each hunk that fits at several offsets, if the other hunks don't show which is right."""
     if all(lines[h.old_start - 1 : h.old_start - 1 + len(h.before)] == h.before for h in hunks):
         return
     drifts = [[index + 1 - hunk.old_start for index in places(hunk, lines, 0)] for hunk in hunks]
@@ -114,7 +116,7 @@ def _squeeze(line: bytes) -> bytes:
 
 
 def _best_alignment(hunk: Hunk, lines: list[bytes]) -> int:
-    """Finds the start at which most of the hunk's lines are in the file, whitespace aside."""
+    """Finds the start at which most of the hunk's lines match the file, ignoring whitespace."""
     offsets: dict[bytes, list[int]] = {}
     for offset, line in enumerate(hunk.before[:200]):
         offsets.setdefault(_squeeze(line), []).append(offset)
@@ -128,4 +130,4 @@ def _best_alignment(hunk: Hunk, lines: list[bytes]) -> int:
 
 def _show(line: bytes) -> str:
     text = line.removesuffix(b"\n").decode("utf8", "replace")
-    return repr(text[:_SHOWN_CHARACTERS] + "..." * (len(text) > _SHOWN_CHARACTERS))
+    return repr(text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "...")

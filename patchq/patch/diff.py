@@ -1,4 +1,4 @@
-"""A normalised diff, file by file."""
+"""Splits a git diff into one `FileDiff` for each file."""
 
 import re
 from collections.abc import Iterator
@@ -81,7 +81,7 @@ def _plain_mode(header: Header, path: str) -> int | None:
     fields = header.fields.keys() - {"index"}
     if header.labels is None or fields not in ({"new file mode"}, {"deleted file mode"}):
         return None
-    # Which odd names are safe is for git to say.
+    # A file with an unusual name is left to git, which decides whether the name is safe.
     is_usual = all(name[:1].isalnum() and "~" not in name and "\\" not in name for name in path.split("/"))
     return int(min(header.modes), 8) if is_usual and header.modes in ({b"100644"}, {b"100755"}) else None
 

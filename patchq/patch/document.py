@@ -1,4 +1,4 @@
-"""The bytes being read, and where they came from."""
+"""`PatchFile`: the bytes of a patch file, with its name and line numbers for error messages."""
 
 import re
 from typing import NamedTuple
@@ -38,7 +38,7 @@ class PatchFile(NamedTuple):
         return parts
 
     def with_lf(self) -> "PatchFile":
-        """Undoes a conversion to CRLF, whole or partial, which shows on lines that git ends with LF."""
+        """Undoes a conversion of the file to CRLF. It shows on header lines, which git ends with LF."""
         data = self.data
         if b"\r" not in data:
             return self

@@ -39,7 +39,7 @@ def decode_words(value: str) -> str:
 
 
 def encode_words(value: str) -> str:
-    """Leaves a value readable, unless a reader would trim, split or decode it."""
+    """Encodes a header value as in RFC 2047, but only if a mail reader would otherwise change it."""
     if value == value.strip() and not re.search(r"=\?|[\x00-\x08\x0a-\x1f]", value):
         return value
     raw = value.encode("utf8", "surrogateescape")

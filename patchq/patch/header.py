@@ -1,4 +1,4 @@
-"""The lines above a file's hunks."""
+"""Reads and writes the header of one file's diff: the lines from `diff --git` to `+++`."""
 
 import re
 from typing import NamedTuple
@@ -92,7 +92,7 @@ def _label(text: bytes) -> Label:
 
 
 def _split_names(text: bytes, moved: tuple[str, str] | None) -> tuple[str, str] | None:
-    """Finds the space between two names that may hold spaces themselves."""
+    """Splits the two names after `diff --git`. Each of them may contain spaces."""
     if quoted := QUOTED.match(text):
         return unquote(quoted[0]), unquote(text[quoted.end() + 1 :])
     spaces = [found.start() for found in re.finditer(b" ", text[:8192])]

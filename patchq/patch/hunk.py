@@ -44,7 +44,7 @@ def split_lines(content: bytes) -> list[bytes]:
 
 
 def read_hunks(file: FileDiff) -> list[Hunk]:
-    """Gives no hunks for a file without any, or with one so unusual that only git should judge it."""
+    """Returns a file's hunks. If one is so unusual that only git should read it, returns none at all."""
     hunks = []
     text = file.text
     position = file.header_size
@@ -84,7 +84,7 @@ def _join_last_lines(lines: list[bytes], marks: bytes) -> bool:
 
 
 def body_lines(file: FileDiff) -> list[bytes]:
-    """Gives the lines below a file's header, without their ends."""
+    """Returns the lines below a file's header, without their ends."""
     return [] if file.is_binary else file.text[file.header_size :].split(b"\n")
 
 

@@ -9,7 +9,7 @@ from patchq.patch.hunk import Hunk, read_hunks, split_lines
 
 
 def restore_line_ends(diff: bytes, read: ReadFile) -> bytes:
-    """Gives old lines the ends that they have in their files, and new lines their neighbours'."""
+    """Gives each old line the line end that it has in its file, and each new line that of its neighbours."""
     if b"\r\n" in diff:
         return diff  # the conversion added a CR to every line, even to those that had one, so none was lost
     return b"".join(_restore_file(file, read) for file in split_files(diff))
@@ -25,7 +25,7 @@ def _restore_file(file: FileDiff, read: ReadFile) -> bytes:
     pieces = [file.text[: file.header_size]]
     drift = 0
     for hunk, text in zip(hunks, file.text[file.header_size :].split(b"\n@@"), strict=True):
-        stated = hunk.old_start - bool(hunk.before)
+        stated = hunk.old_start - 1 if hunk.before else hunk.old_start
         as_git = places(hunk, bare, stated + drift) if hunk.before else ()
         index = next(chain(as_git, matches(hunk.before, bare, stated + drift)), None)
         if index is None:  # it needs fuzz or doesn't fit, so the file's first line is all there is to go by
@@ -73,7 +73,7 @@ def _new_ends(
 
 
 def _hides_a_conversion(removed: list[bytes], added: list[bytes], is_whole_file: bool) -> bool:
-    """A diff doesn't remove and add the same lines side by side, unless their ends differed."""
+    """Says whether the patch changed line ends. Only then would it remove and add equal lines together."""
     kept = {line for line in removed if line.strip()}.intersection(added)
     return removed == added or ((is_whole_file or len(kept) > 1) and 2 * len(kept) > len(set(removed)))
 

@@ -16,7 +16,7 @@ class Headers(NamedTuple):
     end: int
 
     def get(self, name: str) -> bytes | None:
-        """Gives a field's first value, unfolded."""
+        """Returns a field's first value, unfolded."""
         for key, value in self.fields:
             if key.lower() == name.lower():
                 return re.sub(rb"\r?\n[ \t]+", b" ", value).strip()
@@ -43,7 +43,7 @@ def read_headers(data: bytes) -> Headers:
 
 
 def decode_body(document: PatchFile, headers: Headers) -> tuple[PatchFile, str]:
-    """Gives the mail with its body in plain bytes, and the charset of the prose in it."""
+    """Returns the mail with its body in plain bytes, and the charset of the prose in it."""
     data = document.data
     encoding = (headers.get("Content-Transfer-Encoding") or b"").lower()
     charset = headers.charset

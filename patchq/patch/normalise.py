@@ -44,7 +44,11 @@ def _guess_git_strip(section: Section) -> int:
 
 
 def _guess_plain_strip(sections: list[Section]) -> int:
-    """Gives 0 when a path has no folder to strip, or both sides always lie in the same source folder."""
+    """Guesses `-p` for a diff that git didn't make.
+
+    It is 0 if a path has no folder, or if the old and new paths always start with the same source folder.
+    Otherwise it is 1.
+    """
     pairs = [s.header.names for s in sections if s.header.git_names is None and s.header.names]
     if any("/" not in target_name(*pair) for pair in pairs):
         return 0
@@ -107,7 +111,7 @@ def _with_bare_accents(header: bytes) -> bytes:
 
 
 def implied_fields(data: bytes, section: Section) -> dict[str, bytes]:
-    """Spells out a creation or deletion that the diff shows only by a name, a date or an empty side."""
+    """Returns the `new file mode` or `deleted file mode` field that a diff implies without saying so."""
     header = section.header
     hunk = HUNK_HEADER.match(data, header.end)
     if not header.labels or not hunk or header.fields.keys() & {"new file mode", "deleted file mode"}:

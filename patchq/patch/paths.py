@@ -1,4 +1,4 @@
-"""Paths as diffs spell them."""
+"""Quotes and unquotes paths as git does in a diff, and finds paths that are unsafe to write."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Hides the lines of a message that git or GNU patch would act on, behind `> `."""
+"""Puts `> ` before each line of a message that git or GNU patch would mistake for part of the patch."""
 
 import re
 

@@ -24,7 +24,7 @@ class ChangesNothing(BadInput):
 
 
 class Parsed(NamedTuple):
-    """One patch, before its paths are settled."""
+    """One patch, before the strip level of its paths is chosen."""
 
     message: Message
     document: PatchFile
@@ -40,7 +40,7 @@ def read_patches(raw: bytes, origin: str, strip: int | None = None) -> list[Patc
 
 
 class Reader:
-    """Takes a file apart into its patches, and refuses any damage. Import overrides the steps that do."""
+    """Splits a file into its patches, and refuses a damaged file. `TolerantReader` is less strict."""
 
     def parse(self, raw: bytes, origin: str) -> list[Parsed]:
         document = _open(raw, origin)
@@ -64,7 +64,7 @@ class Reader:
         return document, boundary
 
     def without_diff(self, document: PatchFile) -> None:
-        """Meets a part that changes nothing, and is neither a cover letter nor a reply."""
+        """Handles a part of the file that has no diff, and is neither a cover letter nor a reply."""
         raise _no_diff(document)
 
     def parse_one(self, document: PatchFile) -> Parsed | None:
@@ -140,7 +140,7 @@ def _no_diff(document: PatchFile) -> BadInput:
 
 
 def _split_joined(document: PatchFile) -> list[PatchFile]:
-    """Separates patches that were joined with no `From ` line, so that none passes for a quotation."""
+    """Splits patches that were joined without a `From ` line, so that none is read as a quotation."""
     data = document.data
     starts = [0]
     searched = 0
@@ -156,7 +156,7 @@ def _split_joined(document: PatchFile) -> list[PatchFile]:
 
 
 def _is_newest_first(patches: list[Parsed]) -> bool:
-    """Tells `git log` from `git log --reverse`: by blob ids where commits share a file, or else by dates."""
+    """Tells `git log` from `git log --reverse`. It uses blob ids if commits share a file, or else dates."""
     from email.utils import mktime_tz, parsedate_tz
 
     written: set[bytes] = set()

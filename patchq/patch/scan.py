@@ -97,7 +97,7 @@ def scan(document: PatchFile, position: int) -> list[Section]:
 
 
 def _refuse_lost_hunk(document: PatchFile, start: int, end: int) -> None:
-    """Git takes a hunk with a damaged header for prose, and applies the patch without it."""
+    """Refuses a hunk with a damaged header. Git would read it as prose, and silently leave it out."""
     data = document.data
     if comparison := _COMPARISON.search(data, start, end):  # format-patch quotes an earlier form there
         end = comparison.start()
@@ -209,8 +209,8 @@ def _hunk_end(document: PatchFile, section: Section, header: re.Match[bytes]) ->
 
 
 def _count_down(data: bytes, position: int, limit: int, old: int, new: int) -> tuple[int, int, int]:
-    """Passes a hunk's lines. Gives where they end, and how many of each side are still owed."""
-    # Counting whole chunks keeps a huge hunk out of the interpreter. Only the last goes line by line.
+    """Skips a hunk's lines. Returns where they end, and how many old and new lines are still missing."""
+    # Counting in chunks is fast even for a huge hunk. Only the last chunk is read line by line.
     step = _CHUNK
     while position < limit and (old > 0 or new > 0):
         stop = data.find(b"\n", position + step, limit) + 1 or limit
@@ -223,7 +223,7 @@ def _count_down(data: bytes, position: int, limit: int, old: int, new: int) -> t
 
 
 def _own_lines_end(data: bytes, start: int, limit: int) -> int:
-    """Finds where lines that look like a hunk's stop being that."""
+    """Finds where the lines that look like part of the hunk end."""
     found = _AFTER_LAST_HUNK.search(data, start, limit + len(b"diff -"))
     return min(found.start(), limit) if found else limit
 

@@ -14,7 +14,7 @@ def person(name: str, email: str) -> str:
 
 
 def moment(date: str) -> tuple[int, str] | None:
-    """Gives seconds and a zone such as +0100, or None for a date that is absent or makes no sense."""
+    """Returns seconds and a zone such as +0100, or None for a date that is absent or makes no sense."""
     try:
         parsed: datetime = parsedate_to_datetime(read_date(date))
     except ValueError:

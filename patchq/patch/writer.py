@@ -24,7 +24,7 @@ _COMMIT_ID = re.compile(
 
 
 def stored_patch(message: Message, diff: bytes) -> bytes:
-    """Writes the workspace's form, which holds nothing that changes when only the base does."""
+    """Returns a patch as the workspace stores it. It has nothing that changes when only the base changes."""
     author = fields.write_author(message.author_name, message.author_email)
     subject = fields.encode_words(message.subject)
     if fields.PATCH_TAG.match(message.subject):
@@ -62,7 +62,7 @@ def _mail_head(message: Message, body: bytes, encoding: str) -> bytes:
     needs_mime = encoding != "8bit" or not (body.isascii() and (author + subject).isascii())
     date = fields.read_date(message.date) or fields.NO_DATE
     return b"From patchq Mon Sep 17 00:00:00 2001\n" + _head(
-        message, author, date, subject, mime * needs_mime
+        message, author, date, subject, mime if needs_mime else []
     )
 
 
@@ -81,7 +81,7 @@ def _body(message: Message) -> bytes:
 
 def _quoted_printable(data: bytes) -> bytes:
     encoded = b"\n".join(binascii.b2a_qp(line, istext=False) for line in data.split(b"\n"))
-    # The rest of a wrapped line must not pass for the start of another mail.
+    # The rest of a wrapped line must not look like the start of another mail.
     return encoded.replace(b"\nFrom ", b"\n=46rom ").replace(b"\nSubject: ", b"\n=53ubject: ")
 
 
@@ -179,7 +179,7 @@ def plan_from_body(body: str) -> UpstreamPlan:
 
 
 def _plan_in(landed: list[str], sent: str) -> UpstreamPlan:
-    """Finds a commit and a pull request in the fields that tell where a patch landed, or was sent."""
+    """Finds a commit and a pull request in the fields that say where a patch landed or was sent."""
     commit = next((found[1] for text in landed if (found := _COMMIT_ID.search(text))), None)
     pulls = [
         url for url in _URL.findall(" ".join(landed)) if re.search(r"/(pulls?|merge_requests)/\d+/?$", url)

@@ -53,7 +53,7 @@ def _place(finding: Finding) -> str:
 
 
 def _message(finding: Finding) -> str:
-    """Names the patch, when the path doesn't."""
+    """Returns the finding's message, with the patch's name in front unless the path already shows it."""
     is_implied = not finding.patch or finding.path.rpartition("/")[2].rpartition(".")[0] == finding.patch
     text = finding.message if finding.message.endswith(".") else f"{finding.message}."
     return text if is_implied else f"{finding.patch}: {text}"
@@ -103,7 +103,7 @@ def _summary(result: CheckResult) -> str:
 
 
 def annotations(result: CheckResult, folder: str) -> str:
-    """Gives one workflow command for each finding. `folder` is the workspace's path in the repository."""
+    """Returns one workflow command for each finding. `folder` is the workspace's path in the repository."""
     lines = []
     for finding in (*result.faults, *result.unchecked, *result.notes):
         settings = {

@@ -50,11 +50,9 @@ def first_few(names: Sequence[str], most: int) -> str:
 class Part(NamedTuple):
     """A piece of a line.
 
-    `style` is "bold", "dim", a colour such as "red", or one of these:
-
-    - "code": a name or a path.
-    - "name": the same, but bold in a terminal.
-    - "commit": a full commit id, which is shortened everywhere but in CSV.
+    `style` is "bold", "dim", a colour such as "red", or one of three kinds of code: "code" for a name or a
+    path, "name" for one that a terminal shows in bold, and "commit" for a full commit id, which only CSV
+    shows in full.
     """
 
     text: str

@@ -53,7 +53,7 @@ def _name_and_facts(header: str) -> tuple[str, list[str]]:
 
 
 def _lines(hunk: str) -> list[_Line]:
-    """A hunk that was made from the patches' text alone has no line numbers."""
+    """Parses a hunk. One that was made from the patches' text alone has no line numbers."""
     from unidiff.errors import UnidiffParseError
     from unidiff.patch import PatchSet
 

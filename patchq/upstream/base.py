@@ -1,4 +1,4 @@
-"""What every upstream repository offers, local or remote."""
+"""The interface of an upstream repository, which is a local clone, a cached remote or release archives."""
 
 import re
 from abc import ABC, abstractmethod
@@ -36,11 +36,11 @@ class Upstream(ABC):
 
     @abstractmethod
     def resolve(self, ref: str) -> str:
-        """Gives the commit that a name stands for now, fetched if need be."""
+        """Returns the commit that a ref points to now, and fetches it if necessary."""
 
     @abstractmethod
     def tip(self, branch: str | None) -> str:
-        """Gives the newest commit of a branch, or of the default branch."""
+        """Returns the newest commit of a branch, or of the default branch."""
 
     @abstractmethod
     def need_commit(self, commit: str) -> None:
@@ -48,7 +48,7 @@ class Upstream(ABC):
 
     @abstractmethod
     def tagged(self, name: str) -> str | None:
-        """Gives a tag's commit, as far as this run knows it."""
+        """Returns a tag's commit, as far as this run knows it."""
 
     def tags(self) -> dict[str, str]:
         """Maps all tags to their commits."""
@@ -64,24 +64,30 @@ class Upstream(ABC):
 
     @abstractmethod
     def want_blobs(self, blobs: Iterable[str]) -> set[str]:
-        """Fetches the blobs that aren't here yet in one batch, and names those that can't be had."""
+        """Fetches the missing blobs in one batch. Returns those that it couldn't get."""
 
     @abstractmethod
     def _missing_blob_hint(self) -> str: ...
 
     def holder_of(self, commit: str) -> "Upstream":
-        """Gives the repository that has a commit's history, which for a stale clone is the cache."""
+        """Returns the repository that has a commit's history.
+
+        If a local clone lacks it, that is the cache.
+        """
         return self
 
     def in_history(self, commit: str) -> "tuple[Upstream, str] | None":
-        """Gives the commit whose history led to this one, which for an archive is its version's tag."""
+        """Returns the repository and commit from which to read a base's history.
+
+        For an archive, that is its tag.
+        """
         return self, commit
 
     def look_again(self) -> None:  # noqa: B027 (a local clone is always current)
         """Asks the remote where its tags are now, if it can be reached."""
 
     def age(self) -> float | None:
-        """Gives the seconds since patchq last asked the remote, if there is one."""
+        """Returns the seconds since patchq last asked the remote, if there is one."""
         return None
 
     def warn_if_tag_moved(self, series: Series) -> None:
@@ -110,6 +116,7 @@ class Upstream(ABC):
         return {blob for blob in set(blobs) if not self.store.has(blob)}
 
     def need_blobs(self, blobs: Iterable[str]) -> None:
+        """Fetches the missing blobs, and fails if it can't get all of them."""
         if missing := self.want_blobs(blobs):
             raise GitFailed(
                 f"{len(missing)} needed file(s) of {self.url} aren't here, such as blob {min(missing)}",
@@ -117,6 +124,6 @@ class Upstream(ABC):
             )
 
     def need_files(self, tree: str, paths: Iterable[str]) -> None:
-        """Makes readable whichever of the paths a tree has."""
+        """Fetches the blobs of those paths that exist in the tree."""
         found = (file_at(self.store, tree, path) for path in paths)
         self.need_blobs(entry.id for entry in found if entry and entry.is_blob)

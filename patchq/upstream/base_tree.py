@@ -1,4 +1,4 @@
-"""A project at one commit, with its submodules: what a series stands on."""
+"""The base of a series: a project at one commit, together with its submodules."""
 
 import re
 from collections.abc import Mapping
@@ -33,7 +33,10 @@ class Pin(NamedTuple):
 
 
 def with_history(origin: Pin, target: Pin) -> tuple[Pin, Pin]:
-    """Gives the pins between which to read history. With none to read, both have the same commit."""
+    """Returns the two pins between which to read history.
+
+    If there is no history, both have the same commit.
+    """
     if origin.commit == target.commit:
         return origin, target
     old, new = (pin.upstream.in_history(pin.commit) for pin in (origin, target))
@@ -61,7 +64,7 @@ class BaseTree:
         self._submodules: dict[tuple[str, str], Pin] = {}
 
     def pin(self, repository: str, trees: Trees) -> Pin:
-        """Follows pointers down to a submodule. `trees` holds the parents that patches have changed."""
+        """Follows submodule pointers down to `repository`. `trees` has the parents' trees after patching."""
         pin, key, inner = self.root, "", ""
         for name in repository.split("/") if repository else ():
             inner = f"{inner}/{name}".lstrip("/")
@@ -91,7 +94,7 @@ def upstream_of(session: Session, project: Project, *, moved: bool) -> Upstream:
 
 
 def upstream_with(session: Session, project: Project, base: Base) -> Upstream:
-    """Gives the upstream that has a base, with its commit readable."""
+    """Returns the upstream that has a base, with its commit readable."""
     if base.sha256:
         archives = session.open_archives(project)
         archives.need_release(base)
@@ -102,15 +105,18 @@ def upstream_with(session: Session, project: Project, base: Base) -> Upstream:
 
 
 def names_release(project: Project, ref: str) -> bool:
-    """With both `archive` and `url`, only what can't be a version is left to git."""
+    """Says whether `ref` names a release archive.
+
+    With a `url` too, a ref that can't be a version is git's.
+    """
     is_for_git = ref in (project.branch, "HEAD") or FULL_ID.fullmatch(ref) or not re.search(r"\d", ref)
     return bool(project.archive) and not (project.url and (is_for_git or re.search("[/:]", ref)))
 
 
 def branch_tip(session: Session, project: Project, base: Base) -> Base:
-    """Gives the tip of the branch where the project's work lands now.
+    """Returns the tip of the branch where the project's work lands now.
 
-    With archives alone that is the latest release on this machine, or else a series' own `base`.
+    For a project that has only archives, it returns the latest release on this machine, or else `base`.
     """
     if not project.url and not project.moved_to:
         archives = session.open_archives(project)

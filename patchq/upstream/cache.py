@@ -1,4 +1,4 @@
-"""The cache's parts, and how runs take turns with them."""
+"""Names the folders of the cache, and locks them so that several runs can share it."""
 
 import hashlib
 import re
@@ -25,7 +25,7 @@ def repository_dir(cache: Path, url: str) -> Path:
 
 @contextmanager
 def exclusive(item: Path, events: Events) -> Iterator[None]:
-    """Holds a lock that the system lets go of when the process ends, however it ends."""
+    """Locks `item`. The system releases the lock even if the process is killed."""
     from filelock import FileLock, Timeout
 
     try:
@@ -51,5 +51,5 @@ def exclusive(item: Path, events: Events) -> Iterator[None]:
 
 
 def folder_lock(cache: Path, folder: Path, events: Events) -> AbstractContextManager[None]:
-    """Locks a folder of the user's. The lock is kept out of it, as the folder isn't ours."""
+    """Locks one of the user's folders. The lock file is in the cache, to keep that folder clean."""
     return exclusive(cache / "locks" / digest(str(folder))[:32], events)

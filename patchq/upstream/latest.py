@@ -1,4 +1,4 @@
-"""What `latest` stands for."""
+"""Finds the release that `--onto latest` means."""
 
 import re
 from collections.abc import Iterable

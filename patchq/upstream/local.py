@@ -1,4 +1,4 @@
-"""A clone on this machine, borrowed and never written."""
+"""An upstream that is a clone on this machine. patchq reads its objects, and never writes to it."""
 
 import shlex
 from collections.abc import Iterable, Sequence
@@ -54,7 +54,7 @@ class LocalUpstream(Upstream):
         return found
 
     def _fetch_trees(self, commit: str) -> None:
-        """The cache gets the history that the clone's remote has, with its trees."""
+        """Fetches a commit's history into the cache, for a partial clone that has no trees."""
         if url := self.repository.promisor_url():
             unpushed = self.repository.output(
                 "rev-list", "--boundary", commit, "--not", "--remotes", "--tags"
@@ -67,7 +67,7 @@ class LocalUpstream(Upstream):
         return self._remote
 
     def _fetch(self, ref: str) -> str:
-        """Gets what the clone lacks from where it came from, into patchq's cache."""
+        """Fetches a ref that the clone lacks from the clone's remote, into patchq's cache."""
         url = self.repository.config("remote.origin.url") if is_path(self.url) else self.url
         why = ""
         if url and (not self.offline or repository_dir(self.settings.cache_dir, url).is_dir()):

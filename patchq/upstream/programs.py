@@ -14,7 +14,7 @@ _FORGE_TOKEN = re.compile(r"(GH|GITHUB|GITEA|FORGEJO|ACTIONS)_(\w+_)?TOKEN")
 
 
 def find_program(name: str, folder: Path) -> str | None:
-    """A bare name is sought on PATH. Any other starts at `folder`, which Windows has to be told."""
+    """Looks for a bare name on PATH. Any other path is relative to `folder`."""
     if Path(name).name == name:
         return shutil.which(name)
     return str(folder / name) if sys.platform == "win32" else name
@@ -22,7 +22,7 @@ def find_program(name: str, folder: Path) -> str | None:
 
 @contextmanager
 def start_program(command: Sequence[str], env: Mapping[str, str], folder: Path) -> Iterator[Child]:
-    """It gets no input and no forge token, and all its output goes to `stdout`."""
+    """Starts a program with no input and no forge token. Its errors go to `stdout` too."""
     kept = {name: value for name, value in env.items() if not _FORGE_TOKEN.fullmatch(name)}
     # Python would take a file's cached form if it changes within a second and keeps its size.
     kept["PYTHONDONTWRITEBYTECODE"] = "1"

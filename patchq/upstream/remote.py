@@ -1,4 +1,4 @@
-"""A repository behind a URL, kept in the cache without its blobs."""
+"""An upstream that is reached by URL. The cache has its commits and trees, and blobs only when needed."""
 
 import contextlib
 import re
@@ -100,7 +100,10 @@ class RemoteUpstream(Upstream):
         return done.returncode == 0
 
     def _update(self, name: str) -> str | None:
-        """Brings one ref up to date. It is kept under a digest, as `a` and `a/b` would clash on disk."""
+        """Fetches one ref.
+
+        Its local name is a digest, because refs such as `a` and `a/b` would clash on disk.
+        """
         kept = _kept_name(name)
         if not self.offline:
             advertised = self._advertised.get(name) if name.startswith(("refs/heads/", "refs/tags/")) else ""

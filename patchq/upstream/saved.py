@@ -1,4 +1,4 @@
-"""Verdicts kept in the cache, where a pull request can't plant one."""
+"""Saves results in the cache. In the workspace, a pull request could add a false one."""
 
 import contextlib
 from functools import cache
@@ -19,7 +19,7 @@ def _file(cache_dir: Path, inputs: object) -> Path:
 
 @cache
 def _source_stamp() -> bytes:
-    """Changes when patchq is upgraded, even from one commit to the next, so that no old verdict is served."""
+    """Changes whenever patchq's code does, so that a result from older code is never used."""
     files = Path(__file__).parents[1].rglob("*.py")
     return digest(sorted((str(file), file.stat().st_mtime_ns) for file in files)).encode()
 
@@ -33,5 +33,5 @@ def load_saved(cache_dir: Path, kind: type[Value], inputs: object) -> Value | No
 
 
 def save(cache_dir: Path, inputs: object, value: object) -> None:
-    with contextlib.suppress(OSError, ExternalFailure):  # a full or read-only cache costs speed alone
+    with contextlib.suppress(OSError, ExternalFailure):  # a full or read-only cache only makes patchq slower
         write_atomically(_file(cache_dir, inputs), _source_stamp() + b"\n" + codec.dump(value))

@@ -1,4 +1,4 @@
-"""The upstream repositories that one job has open."""
+"""A session holds the object store and the open upstream repositories for one piece of work."""
 
 import gc
 import re
@@ -91,7 +91,7 @@ class Session:
         return self._archives[project.archive]
 
     def _place(self, url: str) -> str:
-        """Gives the copy on this machine that stands in for a URL, or else the URL."""
+        """Returns the local clone that the user has set for a URL, or else the URL."""
         clones = {_same_repository(key): path for key, path in self.access.clones.items()}
         return clones.get(_same_repository(check_url(url)), url)
 
@@ -116,7 +116,7 @@ class Session:
 def in_session(access: Access, job: Callable[[Session], Result]) -> Result:
     """Runs a job. If it fails on a damaged cache, rebuilds that and runs the job once more."""
     if access.settings.owns_process and gc.get_count()[0] > _OBJECTS_WORTH_COLLECTING:
-        gc.collect()  # what the jobs before left
+        gc.collect()  # the garbage of earlier sessions
     session = Session(access)
     try:
         return job(session)

@@ -29,7 +29,10 @@ def message_of(commit: Commit) -> Message:
 
 
 def landing_message(commit: Commit) -> Message:
-    """A forge's merge has the pull request's title in its body, and that makes the better subject."""
+    """Returns a commit's message.
+
+    For a forge's merge commit, the subject becomes the pull request's title.
+    """
     message = message_of(commit)
     if not (message.subject.startswith("Merge pull request #") and message.body):
         return message
@@ -51,7 +54,7 @@ def parent_tree(upstream: Upstream, commit: Commit) -> str:
 
 
 def read_sources(session: Session, sources: Iterable[Source]) -> Mapping[Source, PatchText]:
-    """Adds sources to those that the session has read, with one batch of blobs for each repository."""
+    """Reads the patches of `source:` entries, with one fetch of blobs for each repository."""
     sources = set(sources).difference(session.source_texts)
     for url in {source.url for source in sources}:
         upstream = session.open(url)

@@ -36,7 +36,7 @@ def run_stage(base_tree: BaseTree, stage: str, trees: Trees, pins: Mapping[str, 
     """Lists what a stage's command changes in `trees`."""
     store, command = base_tree.store, base_tree.project.stages[stage]
     if base_tree.subdir:
-        # The rest of a monorepo is large, and none of this project's business.
+        # The rest of a monorepo is large, and this project's generator doesn't need it.
         own = folder_at(store, trees[""], base_tree.subdir) or EMPTY_TREE
         trees = {**trees, "": nest(store, own, base_tree.subdir)}
     result = (

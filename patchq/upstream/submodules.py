@@ -60,7 +60,7 @@ def submodule_url(parent: Upstream, tree: str, path: str) -> str:
 
 
 def open_submodule(session: Session, parent: Upstream, tree: str, path: str, commit: str) -> Upstream:
-    """Opens a submodule's repository with `commit` in it, from a local parent's own copy if that has it."""
+    """Opens a submodule's repository and fetches `commit`. A local clone's own submodule is tried first."""
     url = submodule_url(parent, tree, path)
     if isinstance(parent, LocalUpstream) and url not in session.opened and url not in session.access.clones:
         folder = parent.path / path

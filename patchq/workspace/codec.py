@@ -26,7 +26,7 @@ def _plain(value: Any) -> object:
 
 
 def load(kind: type[Value], raw: bytes) -> Value | None:
-    """Gives None for a file that is damaged or has another shape."""
+    """Returns None for a file that is damaged or has another shape."""
     try:
         value: Value = _reader(kind)(json.loads(raw))  # type: ignore[arg-type]
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
@@ -36,7 +36,10 @@ def load(kind: type[Value], raw: bytes) -> Value | None:
 
 @cache
 def _reader(kind: Any) -> Reader:
-    """Looks at a type once, since a long series has thousands of values of it."""
+    """Returns the function that reads JSON data as `kind`.
+
+    It is cached, as a series has thousands of values.
+    """
     origin, args = get_origin(kind), get_args(kind)
     if origin in (Union, types.UnionType):
         return _union_reader(args)
@@ -45,7 +48,7 @@ def _reader(kind: Any) -> Reader:
         return lambda data: {key: read_item(item) for key, item in data.items()}
     if origin in (tuple, set):
         read_item = _reader(args[0])
-        # What is no list is from a field that once held one value or none.
+        # Older files store a single value or null here. Read it as a list.
         return lambda data: origin(map(read_item, data if isinstance(data, list) else filter(None, [data])))
     if isinstance(kind, NewType):
         return _reader(kind.__supertype__)
@@ -55,7 +58,7 @@ def _reader(kind: Any) -> Reader:
         return lambda data: kind(data)
     if not (issubclass(kind, tuple) or dataclasses.is_dataclass(kind)):
         return partial(_checked, kind)
-    # They are looked at only when a value comes, since a field may be of this very type.
+    # The fields' readers are made at first use, because a field may have this same type.
     fields = cache(lambda: {name: _reader(field) for name, field in get_type_hints(kind).items()})
     if issubclass(kind, tuple):
         return lambda data: kind(*(read(item) for read, item in zip(fields().values(), data, strict=True)))

@@ -52,7 +52,7 @@ class DiskFiles:
         return place
 
     def _is_plain(self, path: str) -> bool:
-        """Spares resolving the whole path for each of a long series' files."""
+        """A quick check that a path has only simple names and no links. It saves resolving each path."""
         place = str(self._root)
         for name in path.split("/"):
             place = f"{place}/{name}"
@@ -95,6 +95,8 @@ def _may_be_link(place: str) -> bool:
 
 
 class Contents:
+    """Reads the map, the series and the patch files from any `Files`: the disk, a commit or a transaction."""
+
     def __init__(self, files: Files) -> None:
         self._files = files
         self._map: UpstreamMap | None = None
@@ -191,7 +193,10 @@ class Contents:
         return sorted(set(self.patch_files(self.folder(series.project, series.version))) - listed)
 
     def patch_files(self, folder: str) -> Iterator[str]:
-        """The paths, from `folder`, of the patch files in it and in its subfolders, but for hidden ones."""
+        """The paths of the patch files in `folder` and its subfolders, relative to it.
+
+        Skips hidden folders.
+        """
         for name in self._files.names(folder):
             if name.lower().endswith((".patch", ".diff")):
                 yield name

@@ -1,4 +1,4 @@
-"""Reads the triage table back, as a spreadsheet saves it."""
+"""Reads the CSV table for `--decisions`, in the forms that spreadsheets save."""
 
 import csv
 import io
@@ -19,7 +19,7 @@ def read_decisions(path: Path) -> tuple[DecisionRow, ...]:
     except OSError as error:
         raise BadInput(f"can't read {path}: {error.strerror}", "Give --decisions a CSV file.") from None
     mark, encoding = encoding_of(data)
-    # A name with an accent in another code page spoils only a cell that isn't read.
+    # An author's name in another code page does no harm, because that column isn't used.
     text = data.removeprefix(mark).decode(encoding, "replace")
     try:
         for delimiter in ",;\t":
@@ -51,7 +51,7 @@ def _below(
 
 
 def _plain(cell: str) -> str:
-    """Takes off the apostrophe that kept a cell from being a formula."""
+    """Removes the apostrophe that the report added to keep a cell from being run as a formula."""
     return re.sub(r"^'(?=[-=+@])", "", cell.strip())
 
 

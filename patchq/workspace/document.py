@@ -1,4 +1,4 @@
-"""A YAML file as text and nodes: any encoding that editors save, within limits, errors with a line."""
+"""Parses a YAML file and keeps its text, so that errors have a line number and edits keep comments."""
 
 import copy
 import re
@@ -147,5 +147,5 @@ class Document:
 
 @lru_cache(maxsize=64)
 def parse(path: str, data: bytes) -> Document:
-    """A command reads a file several times, and YAML is slow. Nothing changes a document once it is made."""
+    """Parses a file once, because a command reads it several times. Callers must not change the result."""
     return Document(path, data)

@@ -49,7 +49,10 @@ class Fields:
 
     @classmethod
     def of_file(cls, document: Document, known: Sequence[str]) -> "Fields":
-        """The top of a file. Its format is checked first, as a newer one may well have other keys."""
+        """Returns the top mapping of a file.
+
+        `format` is checked first, as a newer format may have other keys.
+        """
         fields = cls(document, document.root, "the file")
         number = fields.text("format") or str(FORMAT)
         if not re.fullmatch(r"[1-9][0-9]{0,8}(\.0)?", number):
@@ -86,7 +89,7 @@ class Fields:
 
     @contextmanager
     def at(self, key: str) -> Iterator[None]:
-        """Adds the line of `key` to the complaint of a check."""
+        """Adds the line number of `key` to any `BadInput` that is raised inside."""
         try:
             yield
         except BadInput as error:

@@ -89,7 +89,10 @@ class Journal:
             self._discard(self._active)
 
     def undo(self, keep: Callable[[dict[str, bytes]], None]) -> str:
-        """First gives `keep` the files that are about to be deleted or overwritten."""
+        """Undoes the last change, and returns its label.
+
+        `keep` first gets the files that this will overwrite.
+        """
         with disk_errors(f"undo the last change in {self._root}"):
             steps = self._steps()
             if not steps:
@@ -114,7 +117,7 @@ class Journal:
         self._clear_scratch()
         self._scratch.mkdir()
         changes: list[_Change] = []
-        # Readers take no lock, so a file comes before the YAML that lists it, and goes after.
+        # Readers take no lock. So a file is written before the YAML that lists it, and deleted after.
         for path in sorted(writes, key=lambda path: (writes[path] is None, path.endswith(".yaml"), path)):
             old, new = self._files.read(path), writes[path]
             if old != new:

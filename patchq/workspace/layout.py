@@ -27,7 +27,10 @@ def check_size(path: str, size: int) -> None:
 
 
 def digest(path: str, data: bytes | None) -> str:
-    """Identifies a file's content, or is empty for no file. Git may convert line ends in YAML at will."""
+    """Returns a digest of a file, or "" for no file.
+
+    YAML's line ends don't count, as git may convert them.
+    """
     if data is None:
         return ""
     return hashlib.sha256(data.replace(b"\r\n", b"\n") if path.endswith(".yaml") else data).hexdigest()

@@ -1,4 +1,4 @@
-"""upstream-map.yaml and upstream-map.local.yaml, to and from the model."""
+"""Reads and writes upstream-map.yaml, and reads upstream-map.local.yaml."""
 
 import re
 from dataclasses import asdict, replace
@@ -76,7 +76,10 @@ def read_clones(document: Document) -> dict[str, str]:
 
 
 def with_project(data: bytes, *projects: Project, updating: bool = False) -> bytes:
-    """Returns the map file `data` with more projects. When `updating`, they may replace their namesakes."""
+    """Returns the map file `data` with projects added.
+
+    With `updating`, one may replace a project of its name.
+    """
     upstream_map = read_map(parse(MAP_FILE, data))
     for name, project in product(upstream_map.projects, projects):
         if name.casefold() == project.name.casefold() and not (updating and name == project.name):

@@ -77,7 +77,10 @@ def check_patch_name(name: str) -> str:
 
 
 def patch_name(wanted: str, taken: Iterable[str]) -> str:
-    """A short portable name made from a subject or a file's stem, distinct without case from `taken`."""
+    """Makes a short, portable name from a subject or a file's stem.
+
+    It differs from `taken` in more than case.
+    """
     name = wanted
     if not _WORD.fullmatch(name) or len(name) > _LONGEST_SLUG or _folder_name_fault(name):
         name = _slug(wanted)

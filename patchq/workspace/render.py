@@ -21,12 +21,12 @@ class Inline(dict[str, Any]):
 
 
 def present(**values: Any) -> Data:
-    """Leaves out the keys that have nothing to say."""
+    """Returns the keys whose values aren't empty."""
     return {key: value for key, value in values.items() if value}
 
 
 def identity(item: Any) -> str:
-    """What makes a list's item the same one after an edit: a patch's name, or a value itself."""
+    """Returns what identifies a list item across an edit: a patch's name, or else the value itself."""
     if isinstance(item, dict):
         return str(item.get("name") or PurePosixPath(item.get("file", "")).stem)
     return str(item)

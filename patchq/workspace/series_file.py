@@ -1,4 +1,4 @@
-"""series.yaml, to and from the model."""
+"""Reads and writes series.yaml."""
 
 import re
 from collections.abc import Sequence

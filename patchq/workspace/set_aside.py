@@ -11,7 +11,7 @@ SET_ASIDE = "set-aside"
 
 
 def set_aside(workspace: Workspace, files: Mapping[str, bytes]) -> Path:
-    """Gives the folder of the copies. Its name comes from them, so a rerun makes no second."""
+    """Copies the files, and returns their folder. It is named by their content, so a rerun reuses it."""
     digests = [(path, hashlib.sha256(data).hexdigest()) for path, data in sorted(files.items())]
     folder = workspace.state_dir() / SET_ASIDE / hashlib.sha256(ascii(digests).encode()).hexdigest()[:8]
     for path, data in files.items():

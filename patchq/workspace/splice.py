@@ -159,7 +159,7 @@ class _Editor:
         return self._text[span[0] : start] + render.inline(new) + self._text[end : span[1]] + inner_comments
 
     def _set_comments_aside(self, value: yaml.Node, old: Any, span: Span, column: int) -> str:
-        """Notes the comments of each entry of a list for later, and returns the span's other comments."""
+        """Saves the comments of each list entry in `_notes`, and returns the span's other comments."""
         start, end = span
         if not (isinstance(value, yaml.SequenceNode) and render.takes_lines(old)):
             return self._comment_lines(span, column)

@@ -34,7 +34,7 @@ class Workspace(Contents):
 
     @classmethod
     def find(cls, start: Path) -> "Workspace":
-        """The workspace that holds `start`, made whole again if a change to it was interrupted."""
+        """Finds the workspace at or above `start`, and rolls back a change that was interrupted."""
         start = Path(os.path.realpath(start))
         with disk_errors(f"look for a workspace in {start}"):
             if not start.is_dir():
@@ -73,7 +73,7 @@ class Workspace(Contents):
 
     @property
     def clones(self) -> Mapping[str, str]:
-        """The local clones that stand in for URLs on this machine, as typed."""
+        """The local clones to use in place of URLs, from upstream-map.local.yaml."""
         path = self.root / LOCAL_FILE  # the user's own file, so it may be a link to anywhere
         with disk_errors(f"read {LOCAL_FILE}"):
             if not path.is_file():
@@ -90,7 +90,7 @@ class Workspace(Contents):
         return self.state_path
 
     def rebase_home(self, project: str) -> Path:
-        """Where a project's stopped rebase waits."""
+        """The folder that holds a project's pending rebase."""
         return self.state_path / "rebase" / project
 
     @contextmanager
@@ -130,11 +130,11 @@ class Workspace(Contents):
             self._journal.commit(label, transaction.writes)
 
     def draft(self) -> Transaction:
-        """Gives a transaction that nothing commits, to see what it would write."""
+        """Returns a transaction that nothing commits, to see what it would write."""
         return Transaction(self._disk)
 
     def last_change_ns(self) -> int:
-        """Gives the time of the latest transaction or undo, and 0 if there was none."""
+        """Returns the time of the latest transaction or undo, and 0 if there was none."""
         return self._journal.last_change_ns()
 
     def undo(self, keep: Callable[[dict[str, bytes]], None] = lambda _files: None) -> str:

@@ -5,7 +5,7 @@ from functools import partial
 
 from patchq.git.trees import file_at, folder_at, read_file
 from patchq.model.errors import BadInput
-from patchq.patch.importing.fitting import MOST_FUZZ_OFFERED, Fit, Options, candidate_paths, fit
+from patchq.patch.importing.fitting import MOST_FUZZ_SUGGESTED, Fit, Options, candidate_paths, fit
 from patchq.patch.importing.levels import Tree
 from patchq.patch.importing.sources import FoundPatch
 from patchq.series.applying import ApplyFailure
@@ -63,7 +63,7 @@ def _refusal(stack: Stack, found: FoundPatch, onto: str, why: str, trees: list[T
 
 
 def _with_more_fuzz(found: FoundPatch, trees: list[Tree]) -> tuple[Options, Fit] | None:
-    for fuzz in range(found.options.fuzz + 1, MOST_FUZZ_OFFERED + 1):
+    for fuzz in range(found.options.fuzz + 1, MOST_FUZZ_SUGGESTED + 1):
         options = replace(found.options, fuzz=fuzz)
         for tree in trees:
             try:

@@ -1,1 +1,1 @@
-"""Takes in what GNU patch, quilt or git would apply. Only import loads this: stored patches are strict."""
+"""Reads any patch that GNU patch, quilt or git would apply. Only import is this tolerant."""

@@ -23,7 +23,7 @@ Side = list[tuple[bytes, bytes]]  # marks and lines
 
 
 def as_unified(data: bytes) -> bytes:
-    """Leaves alone each file's diff that is damaged, for the scan to refuse."""
+    """Converts each file's diff. A damaged one is left as it is, and `scan` refuses it later."""
     pieces, position = [], 0
     for header in sorted([*_CONTEXT_FILE.finditer(data), *_NORMAL_FILE.finditer(data)], key=re.Match.start):
         is_context = header.re is _CONTEXT_FILE

@@ -22,7 +22,7 @@ from patchq.patch.line_ends import restore_line_ends
 from patchq.patch.normalise import normalise
 from patchq.patch.reader import Parsed
 
-MOST_FUZZ_OFFERED = 2  # GNU patch's default; with more, a usual hunk has no context left
+MOST_FUZZ_SUGGESTED = 2  # GNU patch's default; with more, a usual hunk has no context left
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Fit:
 
 
 def fit(patch: Parsed, tree: Tree, options: Options) -> Fit:
-    """Raises when the strip level is in doubt, or a path is unsafe."""
+    """Fits a patch to a tree. Raises `BadInput` if the strip level is ambiguous or a path is unsafe."""
     if options.strip is not None:
         return _fit_at(patch, tree, options.strip, options)
     usual = options.usual_strip or usual_level(patch)
@@ -61,7 +61,7 @@ def fit(patch: Parsed, tree: Tree, options: Options) -> Fit:
 
 
 def _only_fit(patch: Parsed, tree: Tree, fits: dict[int, Fit], usual: int | None) -> Fit | None:
-    """Gives the one level's fit that applies, or else the likeliest one's failure."""
+    """Returns the fit of the only strip level that applies. If none does, returns the likeliest failure."""
     good = {level: one for level, one in fits.items() if not one.misfit}
     if len({one.diff for one in good.values()}) > 1:
         raise _doubt(patch, good)
@@ -78,7 +78,7 @@ def _only_fit(patch: Parsed, tree: Tree, fits: dict[int, Fit], usual: int | None
 
 
 def guessed_diff(patch: Parsed, options: Options) -> bytes:
-    """Gives the diff that the names alone suggest, or nothing if they suggest none."""
+    """Returns the diff with the strip level guessed from its paths alone, or nothing if that fails."""
     try:
         level = options.usual_strip if options.strip is None else options.strip
         diff = normalise(patch.document, patch.boundary.sections, level)
@@ -107,7 +107,7 @@ def _doubt(patch: Parsed, fits: dict[int, Fit]) -> BadInput:
 
 
 def _fit_as_named(patch: Parsed, tree: Tree, level: int | None, options: Options) -> Fit:
-    """No level has the patch's files, so the failure is told of the paths that its names suggest."""
+    """Used when no strip level finds the patch's files. The failure then names the likeliest paths."""
     diff = normalise(patch.document, patch.boundary.sections, level)
     return _fit_diff(_as_applied(diff, patch, tree, options), tree, options)
 
@@ -148,7 +148,7 @@ def _fit_diff(diff: bytes, tree: Tree, options: Options) -> Fit:
 def _fit_file(
     file: FileDiff, hunks: list[Hunk], content: bytes, options: Options, result: Fit
 ) -> tuple[bytes, bytes]:
-    """Gives the file's new content and its exact diff, and adds to `result` what there is to tell."""
+    """Returns the file's new content and an exact diff for it. Warnings and failures go into `result`."""
     lines = split_lines(content)
     by_git = _as_git_applies(file, hunks, content)
     placed = place_hunks(hunks, lines, options.fuzz)

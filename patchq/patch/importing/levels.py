@@ -1,4 +1,4 @@
-"""Works out which files a diff means, at each strip level that the tree allows."""
+"""Works out which files a diff is about at each strip level (`patch -pN`) that fits the tree."""
 
 import re
 from collections.abc import Callable
@@ -26,14 +26,14 @@ class Tree:
 
 
 def stripped(name: str, level: int) -> str | None:
-    """Gives the path that `patch -pN` makes of a name, if it is one that a patch may touch."""
+    """Returns the path that `patch -pN` makes of a name, if it is one that a patch may touch."""
     path = "/".join(part for part in re.split("/+", name)[level:] if part not in ("", "."))
     is_absolute = name.startswith("/") and not level
     return None if name == NO_FILE or is_absolute or not path or why_unsafe(path) else path
 
 
 def usual_level(patch: Parsed) -> int | None:
-    """Gives 1 for a patch whose paths carry git's prefixes."""
+    """Returns 1 for a patch whose paths carry git's prefixes."""
 
     def is_prefixed(section: Section) -> bool:
         tops = {name.partition("/")[0] if "/" in name else "" for name in _names(section)}
@@ -64,7 +64,7 @@ def _safe_levels(sections: list[Section]) -> list[int]:
 
 
 def diff_at(patch: Parsed, tree: Tree, level: int) -> bytes:
-    """Gives the git diff that the patch is at a level."""
+    """Returns the git diff that the patch is at a level."""
     pieces: list[bytes | memoryview] = []
     written: set[str] = set()
     for section in patch.boundary.sections:
@@ -83,7 +83,7 @@ def diff_at(patch: Parsed, tree: Tree, level: int) -> bytes:
 
 
 def _creation_fields(section: Section, fields: dict[str, bytes], content: bytes | None) -> dict[str, bytes]:
-    """A hunk with no old lines creates a missing file, fills an empty one, and else goes at the top."""
+    """Decides whether a hunk with no old lines creates the file, or inserts at the top of an existing one."""
     if content is None:
         return {_CREATES: REGULAR_MODE, **fields}
     old = section.header.labels[0] if section.header.labels else None
@@ -104,7 +104,9 @@ def _paths(section: Section, level: int) -> list[str]:
     """Lists what a file's diff may mean at a level, the likeliest first. A rename means its old path."""
     if moved := section.header.moved:
         has_prefix = _names(section) != list(moved)
-        names, level = [moved[0]], max(level - has_prefix, 0)
+        names = [moved[0]]
+        if has_prefix:
+            level = max(level - 1, 0)
     else:
         names = [target_name(*section.header.names or ("", "")), *_names(section)]
     return [path for name in names if (path := stripped(name, level))]
@@ -131,7 +133,7 @@ def _has_old_files(patch: Parsed, tree: Tree, level: int, creating_too: bool = F
 
 
 def _for_new_files(patch: Parsed, tree: Tree, levels: list[int], usual: int | None) -> list[int]:
-    """New files fit at any level, so their names and the tree's folders are all there is to go by."""
+    """Chooses levels for a patch that only creates files. That fits at any level, so folder names decide."""
     sections = patch.boundary.sections
     if usual is not None:
         is_in_doubt = (
@@ -155,7 +157,7 @@ def level_with_known_folders(patch: Parsed, tree: Tree, level: int) -> int | Non
 
 
 def _is_in_tree(section: Section, tree: Tree) -> bool:
-    """Says whether what looks like git's prefix is a real folder, with the rest of the way below it."""
+    """Says whether `a/` or `b/` is a real folder of the tree, and not git's prefix."""
     paths = set(_paths(section, 0))
     return len(paths) == 1 and tree.has_folder(dirname(paths.pop()))
 

@@ -21,7 +21,7 @@ _FIELD = re.compile(rf"^(?:{DEP3_FIELDS}|Signed-off-by|CVE):.*\n?", re.MULTILINE
 
 
 def notes_of(patch: Parsed) -> list[str]:
-    """Gives the prose below the `---` line, between the files' diffs, and after the last of them."""
+    """Returns the prose below the `---` line, between the files' diffs, and after the last of them."""
     data, sections = patch.document.data, patch.boundary.sections
     gaps = [
         (patch.boundary.description_end, sections[0].start),

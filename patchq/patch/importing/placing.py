@@ -20,20 +20,20 @@ class Placed:
 def place_hunks(hunks: list[Hunk], lines: list[bytes], most_fuzz: int) -> list[Placed]:
     """Places hunks in turn, and stops before the first that fits nowhere."""
     placed: list[Placed] = []
-    offset = settled = 0
+    offset = done_until = 0
     for hunk in hunks:
-        found = next(_placements(hunk, lines, stated_index(hunk) + offset, settled, most_fuzz), None)
+        found = next(_placements(hunk, lines, stated_index(hunk) + offset, done_until, most_fuzz), None)
         if found is None:
             break
         placed.append(found)
         offset = found.index - stated_index(hunk)
-        settled = found.index + len(hunk.before) - _context(hunk)[1]
+        done_until = found.index + len(hunk.before) - _context(hunk)[1]
     return placed
 
 
 def stated_index(hunk: Hunk) -> int:
-    """An empty old side names the line above it."""
-    return max(hunk.old_start - bool(hunk.before), 0)
+    """Returns the index that the hunk's header names. With no old lines, the header names the line above."""
+    return max(hunk.old_start - 1, 0) if hunk.before else hunk.old_start
 
 
 def patched(lines: list[bytes], placed: list[Placed]) -> list[bytes]:
@@ -43,17 +43,23 @@ def patched(lines: list[bytes], placed: list[Placed]) -> list[bytes]:
     for one in placed:
         index = one.index
         for line in one.hunk.lines:
-            if not line.startswith(b" "):
+            if line.startswith(b"+"):
+                result += [*lines[copied:index], line[1:]]
+                copied = index
+                continue
+            if line.startswith(b"-"):
                 result += lines[copied:index]
-                result += [line[1:]] * line.startswith(b"+")
-                copied = index + line.startswith(b"-")
-            index += not line.startswith(b"+")
+                copied = index + 1
+            index += 1
     result += lines[copied:]
     return [line if line.endswith(b"\n") else line + b"\n" for line in result[:-1]] + result[-1:]
 
 
 def already_at(placed: Placed, lines: list[bytes]) -> int | None:
-    """Gives the line at which the file has the longest run that the hunk adds, if it has each run."""
+    """Finds the hunk's added lines in the file, which suggests that it was applied before.
+
+    Returns the line of the longest run of added lines, or None unless every run is there.
+    """
     hunk = placed.hunk
     runs = [[line[1:] for line in run] for adds, run in groupby(hunk.lines, _is_added) if adds]
     squeezed, before = _squeezed(lines), _squeezed(hunk.before)
@@ -83,25 +89,32 @@ def _context(hunk: Hunk) -> tuple[int, int]:
     return above, below
 
 
-def _placements(hunk: Hunk, lines: list[bytes], guess: int, settled: int, most_fuzz: int) -> Iterator[Placed]:
-    """Yields the best place first. Earlier hunks have changed the lines before `settled`."""
+def _placements(
+    hunk: Hunk, lines: list[bytes], guess: int, done_until: int, most_fuzz: int
+) -> Iterator[Placed]:
+    """Yields the best place first. Earlier hunks have changed the lines before `done_until`."""
     if not hunk.before:
-        yield from [Placed(hunk, min(guess, len(lines)))] * (guess >= settled)
+        if guess >= done_until:
+            yield Placed(hunk, min(guess, len(lines)))
         return
     above, below = _context(hunk)
     for fuzz in range(min(most_fuzz, max(above, below)) + 1):
         for index in _indexes(hunk, lines, guess, fuzz):
-            if index >= settled or (index >= guess and index + above >= settled):
+            if index >= done_until or (index >= guess and index + above >= done_until):
                 yield Placed(hunk, index, fuzz)
     # GNU patch calls it fuzz when a hunk with little context on one side leaves the edge of the file.
     # Every line still matches, and git asks for no more than that, except at line 1.
     if above and below:
         whole = matches(hunk.before, lines, guess)
-        yield from (Placed(hunk, index, left_its_edge=True) for index in whole if index + above >= settled)
+        yield from (Placed(hunk, index, left_its_edge=True) for index in whole if index + above >= done_until)
 
 
 def _indexes(hunk: Hunk, lines: list[bytes], guess: int, fuzz: int) -> Iterator[int]:
-    """Fuzz shortens the longer context first. A side that is shorter still marks an edge of the file."""
+    """Yields where the hunk matches with this much fuzz.
+
+    As in GNU patch, fuzz shortens the longer context first. If one side is still shorter, the hunk must be
+    at that end of the file.
+    """
     above, below = _context(hunk)
     skip_above, skip_below = (fuzz + side - max(above, below) for side in (above, below))
     first = max(skip_above, 0)

@@ -1,4 +1,4 @@
-"""Mends the small damage that GNU patch overlooks. What stays damaged is left for the scan to refuse."""
+"""Repairs the small kinds of damage that GNU patch ignores. `scan` refuses any other damage."""
 
 import re
 from collections.abc import Callable
@@ -39,16 +39,16 @@ Warn = Callable[[str], None]
 
 
 def repair(document: PatchFile, start: int, warn: Warn) -> PatchFile:
-    """Mends what follows `start`."""
+    """Repairs the part of the file after `start`."""
     data = document.data[start:]
     if (indented := _INDENTED.search(data)) and not re.search(rb"^@@ -", data, re.MULTILINE):
         data = re.sub(rb"(?m)^" + indented[1], b"", data)
     data = as_unified(data)
-    for pattern, mended in _HEADER_REPAIRS:
-        data = re.sub(pattern, mended, data, flags=re.MULTILINE)
+    for pattern, repaired in _HEADER_REPAIRS:
+        data = re.sub(pattern, repaired, data, flags=re.MULTILINE)
     for pattern, remark in _PASSED_OVER.items():
         data = _pass_over(data, pattern, f"{document.origin} {remark}", warn)
-    lines = _mend_hunks(split_lines(data), lambda remark: warn(f"{document.origin} {remark}"))
+    lines = _repair_hunks(split_lines(data), lambda remark: warn(f"{document.origin} {remark}"))
     return document._replace(data=document.data[:start] + b"".join(lines))
 
 
@@ -64,8 +64,8 @@ def _pass_over(data: bytes, pattern: bytes, remark: str, warn: Warn) -> bytes:
     return re.sub(pattern, blank, data, flags=re.MULTILINE)
 
 
-def _mend_hunks(lines: list[bytes], warn: Warn) -> list[bytes]:
-    mended = []
+def _repair_hunks(lines: list[bytes], warn: Warn) -> list[bytes]:
+    repaired = []
     outside: list[bytes] = []  # the lines since the last hunk
     index = 0
     while index < len(lines):
@@ -75,13 +75,13 @@ def _mend_hunks(lines: list[bytes], warn: Warn) -> list[bytes]:
         if header and (hunk := _read_body(lines, index, int(header[2] or 1), int(header[4] or 1), warn)):
             body, index = hunk
             spare = _spare_lines(lines, index)
-            mended += [*_lead_in(outside[:-1]), outside[-1], *body, *[b"\n"] * spare]
+            repaired += [*_lead_in(outside[:-1]), outside[-1], *body, *[b"\n"] * spare]
             outside, index = [], index + spare
-    return mended + outside
+    return repaired + outside
 
 
 def _lead_in(lines: list[bytes]) -> list[bytes]:
-    """Mends what stands above a hunk: comments alone, or labels of which one is lost or out of place."""
+    """Repairs the lines above a hunk: removes comments, and restores a lost `---` or `+++` line."""
     if all(line.startswith((b"#", b"\n")) for line in lines):
         return [b"\n"] * len(lines)
     labels = {line[:4]: line[4:] for line in takewhile(_LABEL.match, lines[:-3:-1])}
@@ -94,7 +94,7 @@ def _lead_in(lines: list[bytes]) -> list[bytes]:
 def _read_body(
     lines: list[bytes], index: int, old: int, new: int, warn: Warn
 ) -> tuple[list[bytes], int] | None:
-    """Gives a hunk's lines and the index after them, or None if they don't add up to its counts."""
+    """Returns a hunk's lines and the index after them, or None if they don't add up to its counts."""
     body = []
     while index < len(lines) and (old > 0 or new > 0 or lines[index].startswith(b"\\")):
         line = lines[index]
@@ -105,8 +105,10 @@ def _read_body(
             line = b" " + line
         if line[0] not in b" +-\\":
             return None
-        old -= line[0] in b" -"
-        new -= line[0] in b" +"
+        if line[0] in b" -":
+            old -= 1
+        if line[0] in b" +":
+            new -= 1
         body.append(line)
     if 0 < old == new <= _MOST_LINES_CHOPPED and body and body[-1].endswith(b"\n"):
         warn(f"may be truncated: its last hunk lacks {old} line(s) of context, which were taken to be blank")
@@ -115,7 +117,10 @@ def _read_body(
 
 
 def _spare_lines(lines: list[bytes], start: int) -> int:
-    """Counts the lines after a hunk that are only context. A change among them must not be dropped."""
+    """Counts the extra context lines after a hunk.
+
+    Returns 0 if a change follows them, so that it isn't lost.
+    """
     end = start
     while end < len(lines) and lines[end].startswith((b" ", b"\t", b"\n", b"\r\n", b"\\")):
         end += 1

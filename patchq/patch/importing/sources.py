@@ -64,7 +64,7 @@ def _patches_in(file: Path, options: Options, warn: Warn) -> list[FoundPatch]:
 
 
 def name_the_rest(given: Sequence[Path], read: Sequence[Path], options: Options, warn: Warn) -> None:
-    """Names each file in the `given` folders that collecting from the paths `read` leaves out."""
+    """Warns about each file in the `given` folders that importing the paths `read` leaves out."""
     taken = {file.resolve() for path in read for file, _ in _files(path, options)}
     for folder in filter(Path.is_dir, given):
         _name_untaken(folder, taken, warn)

@@ -52,7 +52,7 @@ def _version_depth(leaves: list[tuple[str, ...]], project: str, stages: Sequence
 
 
 def _depth_by_names(leaves: list[tuple[str, ...]], project: str) -> int:
-    """Only submodules have patches, so nothing but names tells the chain from a submodule's path."""
+    """Guesses the version folder from folder names. It is needed when only submodules have patches."""
     depth = 0
     while all(len(parts) > depth + 2 and parts[depth] == leaves[0][depth] for parts in leaves):
         name = leaves[0][depth]

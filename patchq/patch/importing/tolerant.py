@@ -1,4 +1,4 @@
-"""Reads a patch file as its build would, and says what had to be overlooked."""
+"""Reads a patch file as tolerantly as a build would, and warns about what it had to ignore."""
 
 import re
 from dataclasses import replace
@@ -93,7 +93,7 @@ def _at_separator(data: bytes, body: int, boundary: Boundary) -> Boundary:
 
 
 def _as_mail(changeset: PatchFile) -> PatchFile:
-    """Gives one patch of `hg export` the head of a mail, with as many lines."""
+    """Turns the header of an `hg export` patch into a mail's header, and keeps the line numbers."""
     head = _CHANGESET.match(changeset.data)
     if not head:
         return changeset

@@ -1,1 +1,4 @@
-"""Release archives as an upstream. It has snapshots, and may have a history."""
+"""Release archives as an upstream.
+
+Each archive becomes a commit, and the project's git history is optional.
+"""

@@ -38,7 +38,8 @@ def _save(reply: requests.Response, url: str, file: Path, progress: Callable[[st
     with file.open("wb") as out:
         while max(size, promised) <= MOST_BYTES and (chunk := reply.raw.read(_CHUNK)):
             size += out.write(chunk)
-            progress(f"{size / 2**20:.1f}" + f" of {promised / 2**20:.1f}" * bool(promised) + " MiB")
+            total = f" of {promised / 2**20:.1f}" if promised else ""
+            progress(f"{size / 2**20:.1f}{total} MiB")
     if max(size, promised) > MOST_BYTES:
         raise BadInput(
             f"{url} is over the limit of {MOST_BYTES / 2**30:g} GiB", "Check that it is the right file."

@@ -1,4 +1,4 @@
-"""Reads a tar or zip file as the tree that unpacking gives. Nothing is written under a member's name."""
+"""Reads a tar or zip file into a git tree. No member is ever written to disk, so no name can escape."""
 
 import lzma
 import posixpath
@@ -51,7 +51,7 @@ class RefusedArchive(Exception):
 
 
 def unpack(file: Path, shown: str, git_dir: Path, message: str, progress: Callable[[str], None]) -> str:
-    """Gives the commit that it makes in a new repository. Names are checked before any content is read."""
+    """Makes a new repository with the archive as its one commit, and returns the commit."""
     try:
         with _members(file) as found:
             members = _within_limits(found)
@@ -92,9 +92,7 @@ def _tar_members(tar: tarfile.TarFile) -> Iterator[ArchiveMember]:
         elif info.isreg():
             yield ArchiveMember(info.name, _mode(info.mode), info.size, partial(tar.extractfile, info))
         else:
-            yield ArchiveMember(
-                info.name, 0
-            )  # like an empty folder, a device or a pipe has no place in a tree
+            yield ArchiveMember(info.name, 0)  # a tree can't hold a folder, a device or a pipe by itself
     # tarfile takes a cut or a damaged header for the end. Only the rest of the stream tells them apart.
     assert tar.fileobj
     tar.fileobj.seek(tar.offset)
@@ -136,7 +134,7 @@ def _within_limits(found: Iterable[ArchiveMember]) -> list[ArchiveMember]:
 
 
 def _path(name: str) -> str:
-    """Gives a member's path, which is empty for the top and for a repository that was packed by mistake."""
+    """Returns a member's path, which is empty for the top and for a repository that was packed by mistake."""
     parts = [part for part in name.split("/") if part not in ("", ".")]
     in_repository = ".git" in parts and ".." not in parts and not name.startswith("/")
     if not in_repository and (reason := why_unsafe(name)):
@@ -145,7 +143,7 @@ def _path(name: str) -> str:
 
 
 def _layout(members: list[ArchiveMember]) -> dict[str, tuple[int, int]]:
-    """Gives each path's mode, and the number of the member with its content. A later member wins."""
+    """Returns each path's mode, and the number of the member with its content. A later member wins."""
     files: dict[str, tuple[int, int]] = {}
     for number, member in enumerate(members, 1):
         if not member.mode or not (path := _path(member.name)):
@@ -181,7 +179,7 @@ def _check_links(links: dict[str, str]) -> None:
 
 
 def _leaves_tree(path: str, links: dict[str, str]) -> bool:
-    """Follows a path as the system would, since one link can lend another a way out."""
+    """Says whether a link leads out of the tree. Other links on the way are followed, as the system would."""
     reached: list[str] = []
     ahead, followed = path.split("/"), 0
     while ahead and followed <= _MOST_LINKS_FOLLOWED:

@@ -34,7 +34,10 @@ class Snapshots:
         return self.template.replace("{version}", version)
 
     def get(self, version: str, pinned: str | None = None) -> Snapshot:
-        """Gives a version as it is now. An earlier download serves, unless another is `pinned`."""
+        """Returns a version's snapshot.
+
+        An earlier download is reused, unless its digest differs from `pinned`.
+        """
         file = None if self.is_remote else Path(self.place_of(version))
         current = _sha256(file) if file and file.is_file() else None
         if cached := self._cached(version, current or pinned):
@@ -103,9 +106,7 @@ class Snapshots:
         (self.path / URL_FILE).write_bytes(encode(self.template))
         (self.path / USED_FILE).touch()
         for file in sorted(packs.glob("pack-*"), key=lambda file: file.suffix == ".idx"):
-            file.replace(
-                self.path / "objects/pack" / file.name
-            )  # git finds a pack by its index, so that is last
+            file.replace(self.path / "objects/pack" / file.name)  # the index, by which git finds it, is last
         lines = dict.fromkeys(f"{one.sha256} {one.commit}\n" for one in (*self._recorded(version), snapshot))
         write_atomically(self._record(version), "".join(lines).encode())
 

@@ -19,7 +19,7 @@ _VERSION = re.compile(r"[A-Za-z0-9][\w.+~-]*", re.ASCII)
 
 
 class ArchiveUpstream(Upstream):
-    """Each version is a commit without parents. Any other commit is the history's to answer for."""
+    """Each version is a commit without parents. Any other commit is looked up in the git repository."""
 
     is_local = False
 
@@ -56,12 +56,12 @@ class ArchiveUpstream(Upstream):
         found, place = self.snapshots.get(base.ref, base.sha256), self.snapshots.place_of(base.ref)
         if found.sha256 != base.sha256:
             files = "holds the same files" if found.commit == base.commit else "holds other files"
+            commit = "" if found.commit == base.commit else f" and `commit: {found.commit}`"
             raise BadInput(
                 f"the archive {place} has changed, and {files}: its sha256 is {found.sha256}, "
                 f"but the series recorded {base.sha256}",
                 "Put the original back. If you trust the new one, give the series' `base` that sha256"
-                + f" and `commit: {found.commit}`" * (found.commit != base.commit)
-                + ", and run `patchq check`.",
+                f"{commit}, and run `patchq check`.",
             )
         if found.commit != base.commit:
             raise BadInput(
@@ -72,7 +72,9 @@ class ArchiveUpstream(Upstream):
         self._versions[base.commit] = base.ref
 
     def versions(self) -> list[str]:
-        """Lists the versions that the history's tags or the files on this machine tell of, lowest first."""
+        """Lists the known versions, lowest first: the archives on this machine, or else the repository's
+        tags.
+        """
         found = set(self.release_tags())
         if not self.snapshots.is_remote:
             first, *rest = self.snapshots.template.split("{version}")
