@@ -9,8 +9,7 @@ from pathlib import Path
 from patchq.checkout.plan import Planned
 from patchq.checkout.record import Record, RepositoryRecord, is_vacant, read_record, some
 from patchq.context import Context
-from patchq.git.file_systems import case_twins, folds_case, unlimited
-from patchq.git.folders import remove_folder
+from patchq.git.folders import case_twins, folds_case, remove_folder, unlimited
 from patchq.git.interrupted import InterruptedTree
 from patchq.git.store import Store
 from patchq.git.trees import changes, files_in

@@ -11,7 +11,7 @@ from patchq.commands.bump.bump import bump
 from patchq.commands.importing.files import import_patches
 from patchq.commands.importing.target import Keys
 from patchq.context import Context
-from patchq.git.building import NewCommit, build_repository
+from patchq.git.fast_import import NewCommit, build_repository
 from patchq.model.bumping import BumpRequest, BumpResult
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput

@@ -9,11 +9,8 @@ from functools import cached_property
 from typing import Any
 
 from patchq.forge.client import CHECK_THE_API, Client
-from patchq.forge.failures import Refused, Unavailable
-from patchq.forge.hosts import origin_of
-from patchq.forge.locate import ForgeLocation
-from patchq.forge.timeouts import Timeouts
-from patchq.forge.values import Fork, Pull, checks_outcome, review_decision
+from patchq.forge.locate import ForgeLocation, origin_of
+from patchq.forge.values import Fork, Pull, Refused, Timeouts, Unavailable, checks_outcome, review_decision
 from patchq.model.errors import BadInput, ExternalFailure
 from patchq.model.events import Events
 from patchq.model.pulls import PullState, PullStatus

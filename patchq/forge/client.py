@@ -1,25 +1,102 @@
 """JSON over HTTP, with the token rule, redirects, retries, rate limits, ETags and pages."""
 
+import hashlib
 import json
 import math
+import tempfile
+import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from email.utils import mktime_tz, parsedate_tz
 from http.cookiejar import DefaultCookiePolicy
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlencode, urljoin
 
 import requests
+from requests import Response
 
 from patchq import __version__
-from patchq.forge.etags import EtagCache, SavedReply
-from patchq.forge.failures import RateLimited, Refused, Unavailable
-from patchq.forge.hosts import origin_of
-from patchq.forge.limits import rate_limit_wait, retry_after
-from patchq.forge.locate import ForgeLocation
-from patchq.forge.timeouts import Timeouts
+from patchq.forge.locate import ForgeLocation, origin_of
 from patchq.forge.tokens import Token, how_to_set_token
+from patchq.forge.values import RateLimited, Refused, Timeouts, Unavailable
 from patchq.model.errors import BadInput, ExternalFailure
 from patchq.model.events import Events
+
+
+class SavedReply(NamedTuple):
+    etag: str
+    data: Any
+    next_page: str | None
+
+
+class EtagCache:
+    """Keeps replies on disk, because asking again with an ETag doesn't count against the rate limit.
+
+    An entry that can't be read or written counts as missing, so the cache never causes a failure.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def load(self, url: str) -> SavedReply | None:
+        try:
+            saved = SavedReply(**json.loads(self._path(url).read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return None
+        return saved if isinstance(saved.etag, str) else None
+
+    def save(self, url: str, saved: SavedReply) -> None:
+        with suppress(OSError):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            # A temporary file is its owner's alone, as replies about private repositories should be.
+            with tempfile.NamedTemporaryFile("w", encoding="ascii", dir=self._folder, delete=False) as file:
+                json.dump(saved._asdict(), file)
+            Path(file.name).replace(self._path(url))
+
+    def _path(self, url: str) -> Path:
+        return self._folder / f"{hashlib.sha256(url.encode()).hexdigest()}.json"
+
+
+_UNSTATED_WAIT = 60  # what GitHub asks for when a secondary limit names no time
+_LONGEST_WAIT = 24 * 3600
+
+
+def rate_limit_wait(reply: Response) -> float | None:
+    """Seconds until the forge takes requests again, or None if this reply is no rate limit."""
+    if reply.status_code not in (403, 429):
+        return None
+    wait = retry_after(reply)
+    if wait is None and reply.headers.get("X-RateLimit-Remaining") == "0":
+        reset = reply.headers.get("X-RateLimit-Reset", "")
+        wait = _until(float(reset), reply) + 1 if reset.isdecimal() else _UNSTATED_WAIT
+    if wait is None and (reply.status_code == 429 or b"rate limit" in reply.content.lower()):
+        wait = _UNSTATED_WAIT
+    return None if wait is None else min(max(wait, 1), _LONGEST_WAIT)
+
+
+def retry_after(reply: Response) -> float | None:
+    """The Retry-After header, which holds seconds or a date."""
+    text = reply.headers.get("Retry-After", "").strip()
+    if text.isdecimal():
+        return float(text)
+    moment = _timestamp(text)
+    return None if moment is None else _until(moment, reply)
+
+
+def _until(moment: float, reply: Response) -> float:
+    # The server's clock counts, since ours may be off.
+    return moment - (_timestamp(reply.headers.get("Date", "")) or time.time())
+
+
+def _timestamp(date: str) -> float | None:
+    parts = parsedate_tz(date)
+    try:
+        return mktime_tz(parts) if parts else None
+    except (ValueError, OverflowError):
+        return None
+
 
 PAGE_SIZE = 100
 CHECK_THE_API = "Check `forge.api` and `forge.kind` in upstream-map.yaml."

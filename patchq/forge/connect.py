@@ -5,10 +5,9 @@ The HTTP libraries load on the first call, because they are slow to import.
 
 from typing import TYPE_CHECKING
 
-from patchq.forge.etags import EtagCache
 from patchq.forge.locate import GITHUB, ForgeLocation
-from patchq.forge.timeouts import Timeouts
 from patchq.forge.tokens import token_for
+from patchq.forge.values import Timeouts
 from patchq.model.events import Events
 from patchq.model.settings import Settings
 
@@ -20,7 +19,7 @@ def connect(
     location: ForgeLocation, settings: Settings, events: Events, timeouts: Timeouts | None = None
 ) -> "Forge":
     """Sends nothing yet. Replies are kept in the folder `forge` of patchq's cache."""
-    from patchq.forge.client import Client
+    from patchq.forge.client import Client, EtagCache
 
     timeouts = timeouts or Timeouts()
     token, cache = token_for(settings.forges, location.api), EtagCache(settings.cache_dir / "forge")

@@ -9,8 +9,7 @@ from github3.session import GitHubSession
 
 from patchq.forge.base import Forge
 from patchq.forge.client import CLASSIC_TOKEN, PAGE_SIZE
-from patchq.forge.failures import Refused
-from patchq.forge.values import APPROVED, CHANGES_REQUESTED, FAILING, PASSING, PENDING, Fork, Pull
+from patchq.forge.values import APPROVED, CHANGES_REQUESTED, FAILING, PASSING, PENDING, Fork, Pull, Refused
 from patchq.model.errors import BadInput, ExternalFailure
 
 API_VERSION = "2022-11-28"

@@ -6,8 +6,16 @@ import shutil
 import subprocess
 from dataclasses import dataclass, field
 
-from patchq.forge.hosts import GITHUB_API, GITHUB_WEB, WebOrigin, enterprise_origins, gitea_root, origin_of
-from patchq.forge.locate import GITEA, ForgeLocation
+from patchq.forge.locate import (
+    GITEA,
+    GITHUB_API,
+    GITHUB_WEB,
+    ForgeLocation,
+    WebOrigin,
+    enterprise_origins,
+    gitea_root,
+    origin_of,
+)
 from patchq.model.errors import BadInput
 from patchq.model.settings import ForgeSettings
 

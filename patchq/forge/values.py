@@ -1,9 +1,11 @@
-"""What a forge tells about forks and pull requests, the same for every kind."""
+"""The values that all forges share: forks, pull requests, failures and timeouts."""
 
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
+from patchq.model.errors import ExternalFailure
 from patchq.model.pulls import PullState
 
 APPROVED, CHANGES_REQUESTED = "approved", "changes-requested"
@@ -52,3 +54,31 @@ def checks_outcome(outcomes: Iterable[str]) -> str | None:
     """The worst outcome, or None when there are no checks."""
     seen = set(outcomes)
     return next((outcome for outcome in (FAILING, PENDING, PASSING) if outcome in seen), None)
+
+
+class Refused(ExternalFailure):
+    """The forge understood the request and did not carry it out."""
+
+    def __init__(self, status: int, message: str, hint: str) -> None:
+        super().__init__(message, hint)
+        self.status = status
+
+
+class Unavailable(ExternalFailure):
+    """No answer, or a server error. A write may or may not have happened."""
+
+
+class RateLimited(ExternalFailure):
+    """The forge wants a longer pause than patchq waits for."""
+
+
+@dataclass(frozen=True)
+class Timeouts:
+    """Times are in seconds."""
+
+    connect: float = 5
+    reply: float = 30
+    retry_pauses: tuple[float, ...] = (0.5, 1, 2)
+    rate_limit: float = 60  # in all, for one request
+    fork: float = 300  # in all, for a new fork to fill
+    sleep: Callable[[float], None] = time.sleep

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from patchq.git.file_systems import unlimited
+from patchq.git.folders import unlimited
 from patchq.git.work_tree import WorkTree
 from patchq.git.work_tree_files import blob_on_disk
 from patchq.model.objects import EMPTY_TREE, GITLINK

@@ -6,8 +6,7 @@ import subprocess
 from functools import cached_property
 from pathlib import Path
 
-from patchq.git.batches import Batches
-from patchq.git.process import GitFailed, config_values, last_words, try_git, user_environment
+from patchq.git.process import Batches, GitFailed, config_values, last_words, try_git, user_environment
 from patchq.model.encoding import decode, encode
 from patchq.model.errors import BadInput
 from patchq.model.objects import EMPTY_TREE

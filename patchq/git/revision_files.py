@@ -1,15 +1,18 @@
-"""A folder of the user's own repository, as it was at some revision.
+"""Reads the workspace's files from the user's own repository: from a commit, or from the index.
 
-Git's commands do all the reading, so any object or ref format works.
+Git's commands do all the reading, so any object or ref format works. The user's work tree, index and refs
+are never changed.
 """
 
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 
-from patchq.git.process import failure, try_git, user_environment
+from patchq.git.folders import remove_folder
+from patchq.git.process import failure, run_git, try_git, user_environment
 from patchq.git.repository import Repository, refuse_foreign_owner
 from patchq.model.commands import Command
 from patchq.model.encoding import decode, encode
@@ -111,3 +114,58 @@ class RevisionFiles:
         if done.returncode:
             raise failure(done)
         return done.stdout
+
+
+def copy_from_index(folder: Path, paths: Sequence[str], into: Path) -> None:
+    """Copies the staged files at or under `paths` into the folder `into`.
+
+    `paths` are relative to `folder`. The copies keep their paths from the top of the repository.
+    """
+    # `git commit -a` and `git commit PATH` give their hooks an index of their own.
+    index = os.environ.get("GIT_INDEX_FILE")
+    env = user_environment(
+        GIT_LITERAL_PATHSPECS="1", **({"GIT_INDEX_FILE": str(Path(index).absolute())} if index else {})
+    )
+    listed = run_git(["ls-files", "-z", "--", *paths], env, folder)
+    options = ["--force", "--ignore-skip-worktree-bits", f"--prefix={into.as_posix()}/"]
+    run_git(["checkout-index", *options, "-z", "--stdin"], env, folder, listed)
+
+
+@dataclass(frozen=True)
+class ScratchCopy:
+    """A temporary copy of the user's last commit, which patchq may change freely."""
+
+    repository: Repository
+    home: Path
+
+    @property
+    def top(self) -> Path:
+        return self.home / "tree"
+
+    def create(self, commit: str) -> None:
+        self.remove()
+        self.top.mkdir(parents=True)
+        self._git("read-tree", commit)
+        self._git("checkout-index", "--all", "--index")
+
+    def write_tree(self) -> str:
+        """Returns the tree of the files as they are now, without those that the user's git ignores."""
+        self._git("add", "--all")
+        return self._git("write-tree").decode().strip()
+
+    def remove(self) -> None:
+        remove_folder(self.home)
+
+    def _git(self, *args: str) -> bytes:
+        env = user_environment(
+            GIT_DIR=str(self.repository.git_dir),
+            GIT_WORK_TREE=str(self.top),
+            GIT_INDEX_FILE=str(self.home / "index"),
+            GIT_LFS_SKIP_SMUDGE="1",
+        )
+        off = (f"core.{key}=false" for key in ("sparseCheckout", "fsmonitor", "splitIndex"))
+        return run_git([*(part for one in off for part in ("-c", one)), *args], env, self.top)
+
+
+def has_uncommitted(folder: Path, paths: list[str]) -> bool:
+    return bool(run_git(["status", "--porcelain", "-uall", "--", *paths], user_environment(), folder))

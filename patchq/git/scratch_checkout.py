@@ -6,8 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from patchq.git.file_systems import case_twins, folds_case, unlimited
-from patchq.git.folders import create_work_git_dir
+from patchq.git.folders import case_twins, create_work_git_dir, folds_case, unlimited
 from patchq.git.process import run_git, sealed_environment
 from patchq.git.store import Store
 from patchq.git.trees import file_at, files_in

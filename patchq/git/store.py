@@ -4,18 +4,18 @@ import contextlib
 import hashlib
 import os
 import re
+import struct
 import subprocess
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from patchq.git.batches import Batches
 from patchq.git.folders import create_git_dir, remove_folder
-from patchq.git.pack import write_pack
-from patchq.git.process import GitFailed, failure, sealed_environment, try_git
+from patchq.git.process import Batches, GitFailed, failure, sealed_environment, try_git
 from patchq.model.encoding import decode_text, encode
 from patchq.model.objects import Commit, CommitId, Entry, TreeId
 
@@ -25,6 +25,35 @@ if TYPE_CHECKING:
     import pygit2
 
     from patchq.git.history import Revision
+
+_TYPES = {"commit": 1, "tree": 2, "blob": 3}
+
+
+def write_pack(folder: Path, objects: Mapping[str, tuple[str, bytes]]) -> list[Path]:
+    """Writes an uncompressed pack and its index, and returns both paths. The pack can be up to 4 GB."""
+    pack, rows = bytearray(b"PACK" + struct.pack(">II", 2, len(objects))), []
+    for object_id, (kind, data) in sorted(objects.items()):
+        rows.append(struct.pack(">I", len(pack)) + bytes.fromhex(object_id))
+        byte, size = _TYPES[kind] << 4 | len(data) & 15, len(data) >> 4
+        while size:
+            pack.append(byte | 128)
+            byte, size = size & 127, size >> 7
+        pack.append(byte)
+        pack += zlib.compress(data, 0)
+    pack += _checksum(pack)
+    first_bytes = [row[4] for row in rows]
+    counts = struct.pack(">256I", *(bisect_right(first_bytes, byte) for byte in range(256)))
+    index = b"".join([counts, *rows, pack[-20:]])
+    files = [folder / "objects.pack", folder / "objects.idx"]
+    folder.mkdir(parents=True, exist_ok=True)
+    files[0].write_bytes(pack)
+    files[1].write_bytes(index + _checksum(index))
+    return files
+
+
+def _checksum(data: bytes | bytearray) -> bytes:
+    return hashlib.sha1(data, usedforsecurity=False).digest()
+
 
 # Longer than any run of `=` in a real file, so that git's markers can be told from content.
 MARKER_SIZE = 91
@@ -167,7 +196,7 @@ class Store:
 
     @contextlib.contextmanager
     def lending(self, object_ids: Iterable[str], sees: ObjectScope) -> Iterator[dict[str, str]]:
-        """Yields the environment variables that let one git command see these objects, in a temporary pack."""
+        """Yields the variables that let one git command see these objects, in a temporary pack."""
         loan = self.path / "loan"
         files = write_pack(loan / "pack", {one: self.read_object(one) for one in object_ids})
         try:

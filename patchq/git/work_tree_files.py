@@ -6,7 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from patchq.git.file_systems import unlimited
+from patchq.git.folders import unlimited
 from patchq.git.store import Store
 from patchq.model.encoding import decode
 from patchq.model.objects import EXECUTABLE, SYMLINK, Entry

@@ -7,10 +7,9 @@ from functools import cache
 
 from patchq.context import Context
 from patchq.forge.connect import connect
-from patchq.forge.failures import Refused
 from patchq.forge.locate import ForgeLocation, locate_project, locate_pull, parse_pull_url, same_pull
-from patchq.forge.timeouts import Timeouts
 from patchq.forge.tokens import how_to_set_token, token_for
+from patchq.forge.values import Refused, Timeouts
 from patchq.model.errors import BadInput, PatchqError
 from patchq.model.pulls import PullState, PullStatus
 from patchq.model.status import PatchStatus, StatusResult

@@ -1,9 +1,54 @@
-"""What `list` and `cache` return."""
+"""The results of `list`, `list --drift` and `cache`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 
-from patchq.model.drift import ProjectDrift
+from patchq.model.commands import Command
 from patchq.model.series import Base, PatchEntry
+
+
+class DriftState(StrEnum):
+    SAME = "same"  # as in the lowest version that has it
+    DIFFERS = "differs"
+    UPSTREAMED = "upstreamed"
+    DROPPED = "dropped"
+    MISSING = "missing"
+
+
+@dataclass(frozen=True)
+class DriftedPatch:
+    name: str
+    versions: Mapping[str, DriftState]
+    details: Mapping[str, str]  # by version: what differs, or why it left
+
+
+@dataclass(frozen=True)
+class Lack:
+    """A patch that `source` gained after `version` was rebased from it, so that `version` doesn't have it."""
+
+    project: str
+    version: str
+    source: str
+    name: str
+
+    @property
+    def message(self) -> str:
+        return f"{self.project}@{self.version} lacks {self.name}, which {self.source} has gained."
+
+    @property
+    def hint(self) -> str:
+        copy = Command("copy", self.project, self.name, "--from", self.source, "--to", self.version)
+        mark = Command("set", self.project, self.name, "--version", self.source, "--release-only", "REASON")
+        return f"Run `{copy}`. If it is for {self.source} alone, run `{mark}`."
+
+
+@dataclass(frozen=True)
+class ProjectDrift:
+    project: str
+    versions: tuple[str, ...]
+    patches: tuple[DriftedPatch, ...]
+    lacking: tuple[Lack, ...]
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,10 @@ from typing import NamedTuple
 
 from patchq.model.errors import BadInput
 from patchq.model.mail import Message, PatchText
-from patchq.patch import description
-from patchq.patch.boundary import Boundary, find_boundary, has_separated_diff
 from patchq.patch.document import PatchFile, check_size, without_bom
-from patchq.patch.mail import MBOX_LINE, decode_body, read_headers
+from patchq.patch.mail import MBOX_LINE, decode_body, from_log, from_mail, from_prose, read_headers
 from patchq.patch.normalise import normalise
-from patchq.patch.scan import find_start
+from patchq.patch.scan import Boundary, find_boundary, find_start, has_separated_diff
 
 _NEXT_MAIL = re.compile(rb"\n%s(?=[A-Za-z][\w-]*:)" % MBOX_LINE)
 _COMMIT = rb"commit [0-9a-f]{7,64}\b[^\n]*\n(?=Merge: |Author: )"
@@ -85,8 +83,8 @@ class Reader:
         text = document.data[body : boundary.description_end]
         fallback = fallback_subject(document.origin)
         if headers.is_mail:
-            return Parsed(description.from_mail(headers, text, charset, fallback), document, boundary)
-        return Parsed(description.from_prose(text, fallback), document, boundary)
+            return Parsed(from_mail(headers, text, charset, fallback), document, boundary)
+        return Parsed(from_prose(text, fallback), document, boundary)
 
     def _parse_log(self, document: PatchFile) -> list[Parsed]:
         """Reads `git show` or `git log -p`, whose messages are indented. Skips merges without a diff."""
@@ -96,9 +94,7 @@ class Reader:
                 continue
             commit, boundary = self.find_diff(commit, start, False)
             if boundary:
-                message = description.from_log(
-                    commit.data[:start].lstrip(), fallback_subject(document.origin)
-                )
+                message = from_log(commit.data[:start].lstrip(), fallback_subject(document.origin))
                 patches.append(Parsed(message, commit, boundary))
         if not patches:
             raise _no_diff(document)

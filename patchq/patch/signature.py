@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 from patchq.model.mail import Message
-from patchq.patch.fields import NO_DATE, NO_EMAIL, NO_NAME, read_date
+from patchq.patch.mail import NO_DATE, NO_EMAIL, NO_NAME, read_date
 
 
 def person(name: str, email: str) -> str:

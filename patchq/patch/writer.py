@@ -8,12 +8,36 @@ from patchq.model.encoding import encode
 from patchq.model.errors import BadInput
 from patchq.model.mail import Message
 from patchq.model.series import UpstreamPlan
-from patchq.patch import fields
-from patchq.patch.description import DEP3_FIELDS
+from patchq.patch import mail
 from patchq.patch.diff import FileDiff, split_files, touched_paths
-from patchq.patch.paths import quote
-from patchq.patch.quoting import QUOTED_FIELD, quote_for_git, quote_for_gnu_patch
-from patchq.patch.upstream_status import with_allowed_status
+from patchq.patch.header import quote
+from patchq.patch.mail import DEP3_FIELDS, QUOTED_FIELD, quote_for_git, quote_for_gnu_patch
+
+_LINE = re.compile(r"^Upstream-Status:[ \t]*(.*)$", re.MULTILINE | re.IGNORECASE)
+_STATES = ("Pending", "Submitted", "Denied", "Inappropriate", "Backport", "Inactive-Upstream")
+_ALLOWED = re.compile(rf"Upstream-Status: (?:{'|'.join(_STATES)})(?: .+)?")
+_SPELLINGS = {
+    **{state.lower(): state for state in _STATES},
+    **dict.fromkeys(("accepted", "applied", "backported", "merged"), "Backport"),
+    "rejected": "Denied",
+    "inactive": "Inactive-Upstream",
+}
+
+
+def with_allowed_status(text: str) -> str:
+    """Respells each status that Yocto would reject. An unknown one becomes the remark of `Pending`."""
+    return _LINE.sub(
+        lambda line: line[0] if _ALLOWED.fullmatch(line[0]) else _respelled(line[1].strip()), text
+    )
+
+
+def _respelled(value: str) -> str:
+    word, remark = re.split(r"(?![\w-])[\s:,.;]*", value, maxsplit=1)
+    state = _SPELLINGS.get(word.lower())
+    remark = remark if state else value
+    shown = remark if not remark or remark.startswith("[") else f"[{remark}]"
+    return f"Upstream-Status: {state or 'Pending'} {shown}".rstrip()
+
 
 _DEP3_FIELD = re.compile(rf"^({DEP3_FIELDS}):[ \t]*(.*(?:\n[ \t]+\S.*)*)\n?", re.MULTILINE | re.I)
 _URL = re.compile(r"https?://[^\s\]>),]+")
@@ -25,9 +49,9 @@ _COMMIT_ID = re.compile(
 
 def stored_patch(message: Message, diff: bytes) -> bytes:
     """Returns a patch as the workspace stores it. It has nothing that changes when only the base changes."""
-    author = fields.write_author(message.author_name, message.author_email)
-    subject = fields.encode_words(message.subject)
-    if fields.PATCH_TAG.match(message.subject):
+    author = mail.write_author(message.author_name, message.author_email)
+    subject = mail.encode_words(message.subject)
+    if mail.PATCH_TAG.match(message.subject):
         subject = f"[PATCH] {subject}"  # reading removes one tag
     return _head(message, author, message.date, subject, []) + _body(message) + diff
 
@@ -50,17 +74,15 @@ def plain_patch(message: Message, diff: bytes) -> bytes:
 
 
 def _mail_head(message: Message, body: bytes, encoding: str) -> bytes:
-    author = fields.write_author(
-        message.author_name or fields.NO_NAME, message.author_email or fields.NO_EMAIL
-    )
+    author = mail.write_author(message.author_name or mail.NO_NAME, message.author_email or mail.NO_EMAIL)
     mime = [
         "MIME-Version: 1.0",
         "Content-Type: text/plain; charset=UTF-8",
         f"Content-Transfer-Encoding: {encoding}",
     ]
-    subject = f"[PATCH] {fields.encode_words(message.subject)}"
+    subject = f"[PATCH] {mail.encode_words(message.subject)}"
     needs_mime = encoding != "8bit" or not (body.isascii() and (author + subject).isascii())
-    date = fields.read_date(message.date) or fields.NO_DATE
+    date = mail.read_date(message.date) or mail.NO_DATE
     return b"From patchq Mon Sep 17 00:00:00 2001\n" + _head(
         message, author, date, subject, mime if needs_mime else []
     )
@@ -96,11 +118,11 @@ def quilt_patch(message: Message, diff: bytes, plan: UpstreamPlan) -> bytes:
     lines = [f"Description: {' '.join(message.subject.split())}"]
     if prose:
         lines += [f" {line}" if line.strip() else " ." for line in quote_for_gnu_patch(prose).split("\n")]
-    if author := fields.write_author(message.author_name, message.author_email):
+    if author := mail.write_author(message.author_name, message.author_email):
         lines.append(f"Author: {author}")
     lines += [f"{name}: {' '.join(value.split())}" for name, value in _status_fields(message.body, plan)]
-    if day := re.search(r"(\d+) (\w{3}) (\d{4})", fields.read_date(message.date)):
-        lines.append(f"Last-Update: {day[3]}-{fields.MONTHS.index(day[2]) + 1:02}-{int(day[1]):02}")
+    if day := re.search(r"(\d+) (\w{3}) (\d{4})", mail.read_date(message.date)):
+        lines.append(f"Last-Update: {day[3]}-{mail.MONTHS.index(day[2]) + 1:02}-{int(day[1]):02}")
     return encode(with_allowed_status("\n".join(lines)) + "\n---\n") + _for_gnu_patch(diff)
 
 

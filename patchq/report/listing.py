@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from patchq.model.commands import Command
-from patchq.model.drift import DriftState, ProjectDrift
-from patchq.model.listing import CacheReport, Listing
+from patchq.model.listing import CacheReport, DriftState, Listing, ProjectDrift
 from patchq.model.project import BASE_STAGE
 from patchq.model.series import PatchEntry
 from patchq.report.document import Document, count

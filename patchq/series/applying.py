@@ -10,9 +10,9 @@ from patchq.git.trees import file_at, graft, obstacle, read_file
 from patchq.model.errors import BadInput
 from patchq.model.mail import PatchText
 from patchq.model.objects import Entry
-from patchq.patch.apply import whole_text
+from patchq.patch.apply import apply_exactly, explain_failure, whole_text
 from patchq.patch.diff import split_files, touched_paths
-from patchq.patch.hunks import apply_exactly, explain_failure, restore_line_ends
+from patchq.patch.line_ends import restore_line_ends
 from patchq.upstream.cache import digest
 
 

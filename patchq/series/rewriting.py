@@ -7,8 +7,8 @@ from patchq.git.store import Store
 from patchq.git.trees import read_file
 from patchq.merge.change import paths_of
 from patchq.model.mail import PatchText
+from patchq.patch.apply import ambiguous_hunks
 from patchq.patch.diff import strip_noise
-from patchq.patch.hunks import ambiguous_hunks
 from patchq.series.applying import apply_text, fitted_diff
 from patchq.series.stack import AppliedPatch, Stack
 

@@ -15,8 +15,7 @@ from patchq.model.project import (
     UpstreamMap,
 )
 from patchq.workspace import names
-from patchq.workspace.document import Document, parse
-from patchq.workspace.fields import Check, Fields
+from patchq.workspace.document import Check, Document, Fields, parse
 from patchq.workspace.layout import FORMAT, MAP_FILE
 from patchq.workspace.render import Data, Inline, present
 from patchq.workspace.splice import rewrite

@@ -10,8 +10,7 @@ from patchq.model.project import BASE_STAGE
 from patchq.model.selection import split_names
 from patchq.model.series import Base, DroppedPatch, PatchEntry, Series, Source, UpstreamPlan
 from patchq.workspace import names
-from patchq.workspace.document import Document
-from patchq.workspace.fields import Fields
+from patchq.workspace.document import Document, Fields
 from patchq.workspace.layout import FORMAT, MAP_FILE
 from patchq.workspace.render import Data, Inline, present
 from patchq.workspace.splice import rewrite

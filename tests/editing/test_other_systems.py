@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from patchq.git import file_systems
+from patchq.git import folders
 from tests.support.repo import numbered
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Linux stands in for the other systems")
@@ -81,7 +81,7 @@ def short_paths(monkeypatch, tmp_path):
     monkeypatch.setattr(io, "open", limited(io.open))
     monkeypatch.setattr(shutil, "_use_fd_functions", False)
     monkeypatch.setattr(shutil, "_rmtree_impl", shutil._rmtree_unsafe, raising=False)
-    monkeypatch.setattr(file_systems, "_LIMITS_PATHS", True)
+    monkeypatch.setattr(folders, "_LIMITS_PATHS", True)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "temporary"))
     (tmp_path / "temporary").mkdir()
     (tmp_path / "workspace/\\\\?\\").symlink_to("/")
@@ -102,7 +102,7 @@ def test_paths_that_pass_260_characters(patchq, upstream, tmp_path, work, reques
 @pytest.fixture
 def folding_disk(monkeypatch):
     def folded(name):
-        return file_systems.unicodedata.normalize("NFD", name).casefold()
+        return folders.unicodedata.normalize("NFD", name).casefold()
 
     def lexists(path):
         path = Path(path)

@@ -6,8 +6,8 @@ import pytest
 from patchq.api.environment import read_forge_settings
 from patchq.forge.connect import connect
 from patchq.forge.locate import locate
-from patchq.forge.timeouts import Timeouts
 from patchq.forge.tokens import push_credentials
+from patchq.forge.values import Timeouts
 from patchq.model.events import Events
 from patchq.model.project import ForgeConfig
 from patchq.model.settings import Settings

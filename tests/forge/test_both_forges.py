@@ -2,8 +2,8 @@
 
 import pytest
 
-from patchq.forge.failures import Refused
 from patchq.forge.locate import parse_pull_url
+from patchq.forge.values import Refused
 from patchq.model.errors import BadInput, ExternalFailure
 from patchq.model.pulls import PullState, PullStatus
 

@@ -9,9 +9,8 @@ import pytest
 
 from patchq.api.environment import read_forge_settings
 from patchq.forge.connect import connect
-from patchq.forge.failures import RateLimited, Refused, Unavailable
 from patchq.forge.locate import locate
-from patchq.forge.timeouts import Timeouts
+from patchq.forge.values import RateLimited, Refused, Timeouts, Unavailable
 from patchq.model.errors import ExternalFailure
 from patchq.model.events import Events
 from patchq.model.project import ForgeConfig

@@ -6,8 +6,8 @@ import os
 import pytest
 
 from patchq.api.environment import read_forge_settings
-from patchq.forge.failures import Refused
 from patchq.forge.tokens import push_credentials, token_for
+from patchq.forge.values import Refused
 from patchq.model.errors import BadInput, ExternalFailure
 
 

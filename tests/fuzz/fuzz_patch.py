@@ -6,12 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from patchq.model.errors import BadInput
+from patchq.patch.apply import ambiguous_hunks, apply_exactly, explain_failure
 from patchq.patch.diff import split_files, strip_noise, touched_paths
-from patchq.patch.hunks import ambiguous_hunks, apply_exactly, explain_failure, restore_line_ends
+from patchq.patch.header import why_unsafe
 from patchq.patch.importing.fitting import Options, fit
 from patchq.patch.importing.levels import Tree
 from patchq.patch.importing.tolerant import TolerantReader
-from patchq.patch.paths import why_unsafe
+from patchq.patch.line_ends import restore_line_ends
 from patchq.patch.reader import read_patches
 from patchq.patch.writer import mail_patch, plain_patch, plan_from_body, quilt_patch, stored_patch
 from tests.patch.samples import AWKWARD_BODIES, DIFF, HUNK, mail

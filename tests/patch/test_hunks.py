@@ -5,8 +5,9 @@ import subprocess
 import pytest
 
 from patchq.model.errors import BadInput
+from patchq.patch.apply import ambiguous_hunks, apply_exactly, explain_failure
 from patchq.patch.diff import split_files
-from patchq.patch.hunks import ambiguous_hunks, apply_exactly, explain_failure, restore_line_ends
+from patchq.patch.line_ends import restore_line_ends
 from tests.patch.samples import DIFF, HEADER, QUOTED_DIFF, diff_of, read_one
 
 

@@ -225,7 +225,7 @@ def test_what_editors_strip_is_put_back(upstream):
 
 def test_an_ordinary_mail_loads_no_heavy_module():
     code = (
-        "import sys, patchq.patch.hunks, patchq.patch.writer, patchq.patch.reader as s;"
+        "import sys, patchq.patch.apply, patchq.patch.writer, patchq.patch.reader as s;"
         f"s.read_patches({mail()!r}, 'x');"
         "print(sorted({'email', 'unidiff', 'patchq.patch.importing'} & set(sys.modules)))"
     )

@@ -4,7 +4,7 @@ from patchq.model.errors import BadInput
 from patchq.patch.diff import touched_paths
 from patchq.patch.importing import sources
 from patchq.patch.importing.fitting import Options, guessed_diff
-from patchq.patch.importing.staged import find_staged
+from patchq.patch.importing.sources import find_staged
 from tests.patch.samples import DIFF, HUNK, mail
 from tests.support.repo import Repo
 

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from patchq.forge.timeouts import Timeouts
+from patchq.forge.values import Timeouts
 from tests.support.github_fake import FakeGitHub
 
 

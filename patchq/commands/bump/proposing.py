@@ -9,7 +9,7 @@ from patchq.commands.bump.proposal import Proposal, WorkspaceRepository, is_bump
 from patchq.commands.bump.waiting import WaitingBump
 from patchq.commands.export.export import configured_out, export_series
 from patchq.context import Context, Result
-from patchq.git.scratch_copy import ScratchCopy, has_uncommitted
+from patchq.git.revision_files import ScratchCopy, has_uncommitted
 from patchq.git.trees import changes
 from patchq.model.bumping import BumpRequest, BumpResult
 from patchq.model.commands import Command

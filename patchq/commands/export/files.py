@@ -18,8 +18,13 @@ from patchq.model.project import BASE_STAGE, Format
 from patchq.model.selection import Selection, normal_os
 from patchq.model.series import Series
 from patchq.patch.diff import split_files, strip_noise
-from patchq.patch.upstream_status import with_allowed_status
-from patchq.patch.writer import mail_patch, obstacle_to_gnu_patch, plain_patch, quilt_patch
+from patchq.patch.writer import (
+    mail_patch,
+    obstacle_to_gnu_patch,
+    plain_patch,
+    quilt_patch,
+    with_allowed_status,
+)
 from patchq.series.rewriting import current_diff
 from patchq.series.stack import AppliedPatch, Stack
 from patchq.workspace.names import patch_name

@@ -13,8 +13,7 @@ from patchq.model.mail import PatchText
 from patchq.model.project import Project
 from patchq.model.series import Series
 from patchq.patch.importing.fitting import Options, candidate_paths, guessed_diff
-from patchq.patch.importing.sources import FoundPatch, collect, name_the_rest
-from patchq.patch.importing.staged import find_staged
+from patchq.patch.importing.sources import FoundPatch, collect, find_staged, name_the_rest
 from patchq.patch.writer import plan_from_body
 from patchq.series.loading import load_series
 from patchq.series.restacking import add_in_stage, files_for, merge_or_refuse, with_entries

@@ -10,7 +10,7 @@ from patchq.git.repository import NoRepository, Repository
 from patchq.model.events import Events
 from patchq.model.project import ExportConfig, Format, Project
 from patchq.patch.importing.fitting import Options
-from patchq.upstream.submodules import join_url, submodule_sections
+from patchq.upstream.base_tree import join_url, submodule_sections
 
 _THIRD_PARTY = "third-party"
 _AS_GNU_PATCH = Options(strip=1, fuzz=2)

@@ -5,9 +5,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from patchq.commands.pr.commits import title_and_body
-from patchq.forge.failures import Refused
 from patchq.forge.locate import ForgeLocation, locate, locate_project, parse_pull_url, same_pull
-from patchq.forge.values import Pull
+from patchq.forge.values import Pull, Refused
 from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded
 from patchq.model.mail import Message

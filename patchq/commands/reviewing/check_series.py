@@ -17,7 +17,7 @@ from patchq.model.project import Project
 from patchq.model.review import Finding, Level
 from patchq.model.selection import Selection, normal_os
 from patchq.model.series import PatchEntry, Series
-from patchq.patch.hunks import ambiguous_hunks
+from patchq.patch.apply import ambiguous_hunks
 from patchq.series.applying import fitted_diff
 from patchq.series.loading import RESTACK_HINT, Loaded
 from patchq.series.selecting import selection_faults, warn_of_slips

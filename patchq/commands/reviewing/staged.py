@@ -8,8 +8,7 @@ from tempfile import TemporaryDirectory
 
 from patchq.commands.reviewing.check import check
 from patchq.context import Context
-from patchq.git.index_files import copy_from_index
-from patchq.git.revision_files import Revisions
+from patchq.git.revision_files import Revisions, copy_from_index
 from patchq.model.errors import BadInput
 from patchq.model.review import CheckResult, Finding, Level
 from patchq.workspace.layout import MAP_FILE, SERIES_FOLDER

@@ -6,8 +6,7 @@ from dataclasses import replace
 from patchq.commands.versions.lacking import lacking_patches
 from patchq.commands.versions.twins import content, patches_of, record_of, twins
 from patchq.context import Context
-from patchq.model.drift import DriftedPatch, DriftState, ProjectDrift
-from patchq.model.listing import Listing
+from patchq.model.listing import DriftedPatch, DriftState, Listing, ProjectDrift
 from patchq.model.selection import Selection
 from patchq.model.series import Series
 from patchq.series.stack import Patch

@@ -2,7 +2,7 @@
 
 from patchq.commands.versions.twins import patches_of, record_of, twins
 from patchq.context import Context
-from patchq.model.drift import Lack
+from patchq.model.listing import Lack
 from patchq.model.series import Series
 from patchq.series.ancestry import sources_of
 from patchq.upstream.session import Session

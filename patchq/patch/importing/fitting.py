@@ -1,12 +1,13 @@
 """Fits a patch to a tree, and gives a diff that applies there exactly."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 from patchq.model.errors import BadInput
 from patchq.model.imports import FuzzedHunk
-from patchq.patch.apply import apply_exactly, matches
-from patchq.patch.diagnosis import ambiguous_hunks, explain_mismatch
+from patchq.patch.apply import ambiguous_hunks, apply_exactly, explain_mismatch, matches
 from patchq.patch.diff import FileDiff, split_files
+from patchq.patch.header import read_header, write_header
 from patchq.patch.hunk import Hunk, read_hunks, split_lines
 from patchq.patch.importing.levels import (
     Tree,
@@ -17,7 +18,6 @@ from patchq.patch.importing.levels import (
     usual_level,
 )
 from patchq.patch.importing.placing import Placed, already_at, patched, place_hunks, stated_index
-from patchq.patch.importing.reversing import reverse
 from patchq.patch.line_ends import restore_line_ends
 from patchq.patch.normalise import normalise
 from patchq.patch.reader import Parsed
@@ -201,3 +201,24 @@ def _why_not(hunk: Hunk, lines: list[bytes]) -> str:
         f"matches at line {index + 1}, but its lack of context ties it to the file's start or end, "
         "or it overlaps another hunk"
     )
+
+
+_PAIRS = (("old mode", "new mode"), ("new file mode", "deleted file mode"), ("rename from", "rename to"))
+_OPPOSITE = {**dict(_PAIRS), **{second: first for first, second in _PAIRS}}
+
+
+def reverse(diff: bytes) -> bytes:
+    return b"".join(_reverse_file(file) for file in reversed(split_files(diff)))
+
+
+def _reverse_file(file: FileDiff) -> bytes:
+    given = read_header(file.text, 0).fields
+    fields = {name: given[_OPPOSITE[name]] for pair in _PAIRS for name in pair if _OPPOSITE[name] in given}
+    if "index" in given:
+        fields["index"] = re.sub(rb"(\w+)\.\.(\w+)", rb"\2..\1", given["index"])
+    hunks = read_hunks(file)
+    header = write_header(file.path, file.old_path or file.path, fields, bool(hunks))
+    if file.is_binary:
+        forward, _, backward = file.text[file.header_size :].partition(b"\n")[2].partition(b"\n\n")
+        return header + b"GIT binary patch\n" + backward + forward + b"\n\n"
+    return header + b"".join(hunk.reversed().text for hunk in hunks)

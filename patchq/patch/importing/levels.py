@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from posixpath import basename, dirname
 
 from patchq.patch.apply import ReadFile
-from patchq.patch.header import NO_FILE, write_header
+from patchq.patch.header import NO_FILE, why_unsafe, write_header
 from patchq.patch.hunk import HUNK_HEADER
 from patchq.patch.normalise import REGULAR_MODE, TREE_NAME, content_of, implied_fields, normalise, target_name
-from patchq.patch.paths import why_unsafe
 from patchq.patch.reader import Parsed
 from patchq.patch.scan import Section
 

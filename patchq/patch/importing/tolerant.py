@@ -3,15 +3,15 @@
 import re
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
+from itertools import pairwise
 
 from patchq.model.encoding import decode_text
 from patchq.model.errors import BadInput
-from patchq.patch.boundary import Boundary, find_boundary
 from patchq.patch.document import PatchFile
-from patchq.patch.importing.notes import notes_of
 from patchq.patch.importing.repair import Warn, repair
-from patchq.patch.mail import read_headers
+from patchq.patch.mail import DEP3_FIELDS, read_headers
 from patchq.patch.reader import ChangesNothing, Parsed, Reader
+from patchq.patch.scan import LEAD_IN, Boundary, find_boundary
 
 _CHANGESET = re.compile(rb"^# HG changeset patch\r?\n(?:#[^\n]*\n)*", re.MULTILINE)
 _PROMISES_A_DIFF = re.compile(rb"^ \d+ files? changed|^ \S[^\n]*\| +\d|^diff -|^\+\+\+ ", re.MULTILINE)
@@ -107,3 +107,37 @@ def _as_mail(changeset: PatchFile) -> PatchFile:
         fields.append(b"Date: " + datetime.fromtimestamp(int(date[1]), zone).isoformat().encode())
     top = b"\n".join(fields) + b"\n\n"
     return changeset._replace(data=top + b"\n" * (head[0].count(b"\n") + 1 - top.count(b"\n")) + below)
+
+
+_DIFFSTAT = (
+    r" \S.*\| +(?:\d+|Bin).*| \d+ files? changed.*| (?:create|delete|rename|copy|rewrite|mode) .*[\d%].*"
+)
+_WRITTEN_BY_TOOLS = re.compile(
+    rf"---\s*|{_DIFFSTAT}|(?:base-commit|prerequisite-patch-id): \w+|This patch header follows DEP-3.*"
+    r"|Common subdirectories: .*|\d+\.\d+\S*(?: \(.*\))?\s*|\\ No newline.*|-- ?"
+)
+_SIGNATURE = re.compile(r"^-- ?\n((?:.+\n?)*)", re.MULTILINE)
+_COMPARISON = re.compile(r"^(?:Interdiff|Range-diff)\b.*", re.MULTILINE | re.DOTALL)
+_FIELD = re.compile(rf"^(?:{DEP3_FIELDS}|Signed-off-by|CVE):.*\n?", re.MULTILINE | re.IGNORECASE)
+
+
+def notes_of(patch: Parsed) -> list[str]:
+    """Returns the prose below the `---` line, between the files' diffs, and after the last of them."""
+    data, sections = patch.document.data, patch.boundary.sections
+    gaps = [
+        (patch.boundary.description_end, sections[0].start),
+        *((above.end, below.start) for above, below in pairwise(sections)),
+        (sections[-1].end, len(data)),
+    ]
+    return [note for start, end in gaps if start < end and (note := _prose(data[start:end]))]
+
+
+def _prose(raw: bytes) -> str:
+    text = _COMPARISON.sub("", decode_text(raw).replace("\r", ""))
+    text = _SIGNATURE.sub(lambda found: "".join(_FIELD.findall(found[1])), text)
+    lines = [
+        line.rstrip()
+        for line in text.split("\n")
+        if not _WRITTEN_BY_TOOLS.fullmatch(line) and not LEAD_IN.match(line.encode())
+    ]
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip("\n")

@@ -14,10 +14,10 @@ from io import BytesIO
 from pathlib import Path
 from typing import IO
 
-from patchq.git.snapshots import Blob, pack_snapshot
+from patchq.git.fast_import import Blob, pack_snapshot
 from patchq.model.encoding import decode, encode
 from patchq.model.errors import BadInput
-from patchq.patch.paths import why_unsafe
+from patchq.patch.header import why_unsafe
 
 MOST_BYTES = 4 << 30
 MOST_MEMBERS = 250_000

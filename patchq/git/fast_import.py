@@ -1,12 +1,12 @@
-"""Stores the files of a release archive as a commit without parents."""
+"""Creates repositories with `git fast-import`: one for a release archive, and small ones for the demo."""
 
 import contextlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from patchq.git.folders import create_git_dir
-from patchq.git.process import GitFailed, last_words, sealed_environment, spawn_git
+from patchq.git.process import GitFailed, last_words, run_git, sealed_environment, spawn_git
 from patchq.model.encoding import encode
 
 _CONFIG = "[fastimport]\nunpackLimit = 0\n[pack]\ncompression = 1\n"
@@ -49,3 +49,28 @@ def pack_snapshot(
 
 def _escaped(path: str) -> bytes:
     return encode(path).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
+
+
+class NewCommit(NamedTuple):
+    message: str
+    files: Mapping[str, str]  # those that it changes
+    tag: str | None = None
+
+
+def build_repository(path: Path, commits: Sequence[NewCommit]) -> None:
+    """Makes a bare repository whose branch `main` has these commits, with the same ids every time."""
+
+    def data(text: str) -> str:
+        return f"data {len(encode(text))}\n{text}\n"
+
+    script = []
+    for day, commit in enumerate(commits):
+        script.append(
+            f"commit refs/heads/main\ncommitter Demo <demo@example.org> {1_750_000_000 + day * 86400} +0000\n"
+        )
+        script.append(data(commit.message + "\n"))
+        script += [f"M 100644 inline {name}\n{data(text)}" for name, text in commit.files.items()]
+        if commit.tag:
+            script.append(f"reset refs/tags/{commit.tag}\nfrom refs/heads/main\n")
+    create_git_dir(path)
+    run_git(["fast-import", "--quiet"], sealed_environment(GIT_DIR=str(path)), stdin=encode("".join(script)))
