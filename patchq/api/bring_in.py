@@ -69,7 +69,7 @@ class BringInCommands(Commands):
             raise BadInput("-p and --fuzz are for patch files", "Leave them out with --range.")
         if min(strip or 0, fuzz) < 0:
             raise BadInput("-p and --fuzz can't be negative", "Give 0 or more.")
-        from patchq.commands.importing.target import Keys
+        from patchq.series.target import Keys
 
         with self._context(offline, run_stages) as context:
             chosen = selection(context, arch, os)
@@ -145,8 +145,8 @@ class BringInCommands(Commands):
         """
         if not (wanted := several(*commits)):
             raise BadInput("pick was given no commit", "Name a commit, a range or a pull request.")
-        from patchq.commands.importing.target import Keys
         from patchq.commands.pick.pick import PickRequest, pick
+        from patchq.series.target import Keys
 
         with self._context(offline, run_stages) as context:
             chosen = selection(context, arch, os)

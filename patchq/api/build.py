@@ -55,7 +55,7 @@ class BuildCommands(Commands):
 
         With `check`, see `up_to_date` in the result.
         """
-        from patchq.commands.export.export import export_series
+        from patchq.commands.export import export_series
         from patchq.model.exports import ExportRequest
 
         layout = choice(Format, format, "--format") if format else None
@@ -94,7 +94,7 @@ class BuildCommands(Commands):
 
         A failing test raises no error: see `passed` in the result.
         """
-        from patchq.commands.testing.run import TestRequest, run_on_series
+        from patchq.commands.test import TestRequest, run_on_series
         from patchq.model.testing import Mode, RunOptions
 
         flags = {Mode.ALL_SELECTIONS: all_selections, Mode.BISECT: bisect, Mode.UNNEEDED: unneeded}

@@ -106,7 +106,7 @@ class EditCommands(Commands):
 
         None leaves a key as it is.
         """
-        from patchq.commands.editing import NewKeys, set_keys
+        from patchq.commands.set_keys import NewKeys, set_keys
 
         keys = NewKeys(_names(arch, "arch"), _names(os, "OS"), stage, pr, commit, local_only, release_only)
         with self._context(offline, run_stages) as context:
@@ -123,7 +123,7 @@ class EditCommands(Commands):
         run_stages: RunStages = False,
     ) -> "patchq.Done":
         """Take patches out of a series, on record."""
-        from patchq.commands.editing import drop
+        from patchq.commands.drop import drop
 
         with self._context(offline, run_stages) as context:
             return drop(context, project, patch_names("drop", *patches), version, reason)
@@ -146,7 +146,7 @@ class EditCommands(Commands):
         run_stages: RunStages = False,
     ) -> "patchq.Done":
         """Change a patch's place in its series."""
-        from patchq.commands.editing import move
+        from patchq.commands.move import move
 
         before, after = (None if anchor is None else str(anchor) for anchor in (before, after))
         with self._context(offline, run_stages) as context:

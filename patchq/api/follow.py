@@ -221,7 +221,7 @@ class FollowCommands(Commands):
         run_stages: RunStages = False,
     ) -> "patchq.ShowResult":
         """Give one patch's evidence, hunk by hunk."""
-        from patchq.commands.verdicts import show
+        from patchq.commands.show import show
 
         with self._context(offline, run_stages) as context:
             return show(context, project, str(patch), version, onto)

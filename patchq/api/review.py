@@ -40,7 +40,7 @@ class ReviewCommands(Commands):
         run_stages: RunStages = False,
     ) -> "patchq.Review":
         """Show how the series changed, as diffs of the patched source."""
-        from patchq.commands.reviewing.diff import diff
+        from patchq.commands.diff import diff
 
         with self._context(offline, run_stages) as context:
             return diff(context, first, second)
@@ -61,8 +61,7 @@ class ReviewCommands(Commands):
 
         A fault raises no error: see `ok` in the result.
         """
-        from patchq.commands.reviewing.check import check
-        from patchq.commands.reviewing.staged import check_staged
+        from patchq.commands.check.check import check, check_staged
 
         if staged and since:
             raise BadInput("--staged and --since exclude each other", "Give one of them.")

@@ -29,7 +29,7 @@ class StartCommands(Commands):
 
         Returns the example's folder, and the result of a dry run of `bump` there.
         """
-        from patchq.commands.demo import run_demo
+        from patchq.demo import run_demo
 
         with os_errors():
             return run_demo(self.folder / as_path(folder), self.events, replace(self.settings, offline=True))
@@ -49,14 +49,10 @@ class StartCommands(Commands):
         """
         if install_from is not None and not github:
             raise BadInput("--install-from is for the workflows", "Add --github.")
-        from patchq.commands import setup
+        from patchq.commands.init import init, init_with_workflows
 
         with os_errors():
-            if not github:
-                return setup.init(self.folder)
-            from patchq.commands.reviewing.workflows import init_with_workflows
-
-            return init_with_workflows(self.folder, install_from)
+            return init_with_workflows(self.folder, install_from) if github else init(self.folder)
 
     @command
     def add(
@@ -71,7 +67,7 @@ class StartCommands(Commands):
         stage: Annotated[Several, Option("A generator.", value="NAME=COMMAND")] = None,
     ) -> "patchq.Done":
         """Add an upstream project to the map."""
-        from patchq.commands.setup import add_project
+        from patchq.commands.add import add_project
 
         with self._context() as context:
             place, template = (None if given is None else str(given) for given in (url, archive))
@@ -96,6 +92,6 @@ class StartCommands(Commands):
             listing = list_workspace(context.workspace, project, chosen)
             if not drift:
                 return listing
-            from patchq.commands.versions.drift import with_drift
+            from patchq.commands.listing import with_drift
 
             return with_drift(context, listing, chosen)

@@ -1,6 +1,5 @@
 """`patchq copy`: ports one patch to another version, forwards or back."""
 
-from patchq.commands.versions.twins import patches_of, twins
 from patchq.context import Context
 from patchq.job import settling
 from patchq.job.job import Copied, Job
@@ -9,6 +8,8 @@ from patchq.model.errors import BadInput
 from patchq.model.rebasing import Answers
 from patchq.model.results import RebaseResult
 from patchq.model.series import PatchEntry, Series
+from patchq.series.matching import twins
+from patchq.series.sides import patches_of
 from patchq.series.writing import changing
 from patchq.upstream.session import Session
 

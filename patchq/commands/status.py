@@ -132,7 +132,7 @@ def _series_status(
     remarks = events.remarks
     start_history_walk(context.workspace, session, project, series, tip)
     # The engine loads only now, which a repeated status is spared.
-    from patchq.commands.verdicts import judge_series
+    from patchq.judge.status import judge_series
 
     found = judge_series(context, session, project, series, tip)[1]
     found = replace(found, old_repository=bool(project.moved_to and not tip.moved))

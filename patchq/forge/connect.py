@@ -6,8 +6,10 @@ The HTTP libraries load on the first call, because they are slow to import.
 from typing import TYPE_CHECKING
 
 from patchq.forge.locate import GITHUB, ForgeLocation
-from patchq.forge.tokens import token_for
+from patchq.forge.tokens import push_credentials, token_for
 from patchq.forge.values import Timeouts
+from patchq.git.pushing import Remote
+from patchq.git.store import Store
 from patchq.model.events import Events
 from patchq.model.settings import Settings
 
@@ -33,3 +35,9 @@ def connect(
 
     client = Client(gitea.new_session(), location, token, cache, events, timeouts)
     return gitea.Gitea(location, client, events, timeouts)
+
+
+def remote_at(store: Store, settings: Settings, url: str) -> Remote:
+    if credentials := push_credentials(settings.forges, url):
+        return Remote(store, url, settings.timeout, dict(credentials.git_config()), credentials.redact)
+    return Remote(store, url, settings.timeout)

@@ -1,8 +1,10 @@
 """Finds commits by their messages and by their place in history."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from patchq.git.history import is_ancestor
 from patchq.git.store import Store
+from patchq.model.objects import Commit, CommitId
 
 
 def _list(store: Store, *args: str) -> list[str]:
@@ -32,3 +34,19 @@ def fork_points(store: Store, tip: str, others: Iterable[str]) -> list[str]:
         .stdout.decode()
         .split()
     )
+
+
+def first_parent_line(store: Store, tip: str, start: str, own: Sequence[str]) -> list[Commit]:
+    """Gives a branch's commits, with each merge of its `own` work as one commit with one parent.
+
+    A merge that brings in other commits stays a merge, since its change isn't all the branch's.
+    """
+    line, known = [], set(own)
+    for commit in map(store.commit, filter(known.__contains__, mainline(store, tip, start))):
+        first, *others = commit.parents or (CommitId(""),)
+        if others and known.issuperset(only_in(store, commit.id, [first])):
+            commit = commit._replace(parents=(first,))
+        elif others and is_ancestor(store, start, commit.id):
+            commit = commit._replace(parents=(first, CommitId(start)))
+        line.append(commit)
+    return line

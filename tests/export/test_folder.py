@@ -5,9 +5,9 @@ import os
 
 import pytest
 
-from patchq.commands.export import folder as export_folder
-from patchq.commands.export.folder import FolderPlan
-from patchq.commands.export.manifest import Claim, claims_bytes
+from patchq.export import folder as export_folder
+from patchq.export.folder import FolderPlan
+from patchq.export.manifest import Claim, claims_bytes
 from patchq.model.errors import BadInput, ExternalFailure
 from tests.export.consumers import names
 from tests.support.repo import numbered

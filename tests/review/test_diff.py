@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from patchq.commands.reviewing.matching import out_of_order
+from patchq.series.matching import out_of_order
 from tests.review.conftest import changed_lines, changes
 from tests.support.cli import Patchq
 from tests.support.repo import Repo, numbered

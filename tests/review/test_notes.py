@@ -1,9 +1,9 @@
 import pytest
 
-from patchq.commands.reviewing.notes import patch_notes
 from patchq.model.mail import Message, PatchText
 from patchq.model.project import Project
 from patchq.model.series import PatchEntry, UpstreamPlan
+from patchq.review.notes import patch_notes
 from patchq.series.stack import Patch
 
 PLAN = UpstreamPlan(local_only="ours")

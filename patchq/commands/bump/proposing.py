@@ -7,8 +7,8 @@ from pathlib import Path
 from patchq.commands.bump.bump import Bump, members_of
 from patchq.commands.bump.proposal import Proposal, WorkspaceRepository, is_bumped_path
 from patchq.commands.bump.waiting import WaitingBump
-from patchq.commands.export.export import configured_out, export_series
 from patchq.context import Context, Result
+from patchq.export.export import configured_out, export_all
 from patchq.git.revision_files import ScratchCopy, has_uncommitted
 from patchq.git.trees import changes
 from patchq.model.bumping import BumpRequest, BumpResult
@@ -80,7 +80,7 @@ def _export(context: Context, top: Path, names: Sequence[str]) -> None:
             continue
         everything = Selection(families=workspace.map.families)
         request = ExportRequest(project.name, series.version, everything, None, None, None, False, False)
-        (export,) = export_series(context, request).exports
+        (export,) = export_all(context, request, [(project, series)]).exports
         if export.foreign:
             raise ActionNeeded(
                 f"{export.path.relative_to(top).as_posix()} holds {', '.join(export.foreign)}, which patchq "

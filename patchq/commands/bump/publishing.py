@@ -8,10 +8,9 @@ import time
 from collections.abc import Mapping
 
 from patchq.commands.bump.proposal import Proposal, WorkspaceRepository
-from patchq.commands.pr.branch import remote_at
 from patchq.context import Context
 from patchq.forge.base import Forge
-from patchq.forge.connect import connect
+from patchq.forge.connect import connect, remote_at
 from patchq.forge.locate import locate
 from patchq.forge.tokens import how_to_set_token, token_for
 from patchq.forge.values import Fork, Pull

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from patchq.commands.importing.branch_line import BranchLine, Straightener, single_fork_point
-from patchq.commands.importing.target import Keys, target_series
 from patchq.context import Context
 from patchq.git.commit_search import fork_points, mainline, only_in
 from patchq.git.content import diff_trees
@@ -25,6 +24,7 @@ from patchq.patch.writer import plan_from_body
 from patchq.series.loading import Loaded, load_series
 from patchq.series.restacking import add_in_stage, files_for, with_entries
 from patchq.series.stack import AppliedPatch, Patch, Stack, in_stage_order
+from patchq.series.target import Keys, target_series
 from patchq.series.writing import Rewrite, write
 from patchq.upstream.base import Upstream
 from patchq.upstream.base_tree import BaseTree, Pin

@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from patchq.git.commit_search import fork_points, mainline, only_in
-from patchq.git.history import is_ancestor
-from patchq.git.store import Store
+from patchq.git.commit_search import first_parent_line, fork_points, only_in
 from patchq.git.trees import changes, file_at, graft
 from patchq.merge.blobs import BlobCache
 from patchq.merge.change import change_between
 from patchq.merge.trees import Merge, merge_change
 from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput
-from patchq.model.objects import Commit, CommitId, Entry, TreeId
+from patchq.model.objects import Commit, Entry, TreeId
 from patchq.upstream.base import Upstream
 from patchq.upstream.sources import blobs_of, parent_tree
 
@@ -46,22 +44,6 @@ def single_fork_point(fork: Upstream, tip: str, others: Sequence[str]) -> str:
             "Check the range and --base. In a shallow clone, fetch more history.",
         )
     return points[0]
-
-
-def first_parent_line(store: Store, tip: str, start: str, own: Sequence[str]) -> list[Commit]:
-    """Gives a branch's commits, with each merge of its `own` work as one commit with one parent.
-
-    A merge that brings in other commits stays a merge, since its change isn't all the branch's.
-    """
-    line, known = [], set(own)
-    for commit in map(store.commit, filter(known.__contains__, mainline(store, tip, start))):
-        first, *others = commit.parents or (CommitId(""),)
-        if others and known.issuperset(only_in(store, commit.id, [first])):
-            commit = commit._replace(parents=(first,))
-        elif others and is_ancestor(store, start, commit.id):
-            commit = commit._replace(parents=(first, CommitId(start)))
-        line.append(commit)
-    return line
 
 
 class Straightener:

@@ -3,12 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from patchq.commands.export.originals import recording_originals
-from patchq.commands.importing.files import add_patches, find_patches
-from patchq.commands.importing.target import Keys
 from patchq.commands.migrate import rocm_sdk_builder, therock
 from patchq.commands.migrate.queue import Queue, Unknown
 from patchq.context import Context
+from patchq.export.manifest import recording_originals
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput, PatchqError
 from patchq.model.events import Events
@@ -17,6 +15,8 @@ from patchq.model.project import Format, Project
 from patchq.model.series import Series
 from patchq.patch.importing.sources import name_the_rest
 from patchq.series.bases import resolve_base
+from patchq.series.importing import add_patches, find_patches
+from patchq.series.target import Keys
 from patchq.upstream.session import Session
 from patchq.workspace.layout import MAP_FILE
 from patchq.workspace.names import check_project_name, version_name

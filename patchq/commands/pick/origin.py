@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from patchq.commands.importing.branch_line import first_parent_line
 from patchq.forge.locate import ForgeLocation, PullAddress, locate, parse_pull_url
-from patchq.git.commit_search import fork_points, mainline, mentioning, only_in
+from patchq.git.commit_search import first_parent_line, fork_points, mainline, mentioning, only_in
 from patchq.git.history import is_ancestor
 from patchq.git.trees import folder_at
 from patchq.model.commands import Command

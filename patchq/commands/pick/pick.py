@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from patchq.commands.importing.target import Keys
 from patchq.commands.pick.news import later_news
 from patchq.commands.pick.origin import CommitPair, PickedChange, ProjectHome, commit_change, find_changes
 from patchq.commands.pick.prerequisites import Chain, PrerequisiteSearch
@@ -19,6 +18,7 @@ from patchq.model.results import Prerequisites, RebaseResult
 from patchq.model.series import Series
 from patchq.model.verdicts import CommitInfo, Conflict, ConflictKind, Judgement, Verdict
 from patchq.series.loading import load_series
+from patchq.series.target import Keys
 from patchq.series.writing import changing
 from patchq.upstream.base_tree import BaseTree, Pin
 from patchq.upstream.session import Session

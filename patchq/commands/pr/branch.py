@@ -1,23 +1,25 @@
 """A pull request's branch: its name, and the push that overwrites nobody's work."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from patchq.commands.pr.commits import pushed_commits
-from patchq.commands.pr.replaced import keep_replaced
 from patchq.context import Context
-from patchq.forge.tokens import push_credentials
+from patchq.forge.connect import remote_at
 from patchq.git.commit_search import only_in
+from patchq.git.content import diff_trees
 from patchq.git.history import is_ancestor
 from patchq.git.pushing import Remote, blobs_to_send, changed_entries, is_sealed, origin_of
-from patchq.git.store import Store
 from patchq.git.transport import Unreachable
+from patchq.git.trees import changes
 from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.objects import Commit
-from patchq.model.settings import Settings
 from patchq.model.submission import Plan
+from patchq.patch.writer import stored_patch
 from patchq.upstream.base import Upstream
-from patchq.workspace.names import check_branch
+from patchq.upstream.sources import blobs_of, message_of
+from patchq.workspace.names import check_branch, patch_name
+from patchq.workspace.set_aside import set_aside
 
 DEFAULT_TEMPLATE = "patchq/{project}/{name}"
 
@@ -39,12 +41,6 @@ def branch_name(template: str, values: Mapping[str, str | None]) -> str:
             f"Correct --branch or `forge.branch_template`. The fields are {fields}.",
         )
     return check_branch(_FIELD.sub(fill, template))
-
-
-def remote_at(store: Store, settings: Settings, url: str) -> Remote:
-    if credentials := push_credentials(settings.forges, url):
-        return Remote(store, url, settings.timeout, dict(credentials.git_config()), credentials.redact)
-    return Remote(store, url, settings.timeout)
 
 
 def _taken(found: str, head: str) -> ActionNeeded:
@@ -147,3 +143,25 @@ class Branch:
         self._upstream.need_blobs(blobs_to_send(self._store, head, self._known))
         with self._upstream.events.task(f"Pushing {self._plan.branch} to {self._remote.url}") as progress:
             self._remote.push(head, self._plan.branch, self.head, progress)
+
+
+_MOST_KEPT = 100  # a branch that was cut from another base holds much of upstream's history
+
+
+def keep_replaced(context: Context, remote: Remote, branch: str, commits: Sequence[Commit]) -> None:
+    """`commits` come oldest first. A merge has no change of its own to keep."""
+    store = remote.store
+    kept = [one for one in commits if len(one.parents) == 1][-_MOST_KEPT:]
+    trees = [(store.commit(one.parents[0]).tree, one.tree) for one in kept]
+    remote.fetch_blobs({blob for pair in trees for blob in blobs_of(changes(store, *pair))})
+    files = {
+        f"{number:04}-{patch_name(one.subject, ())}.patch": stored_patch(
+            message_of(one), diff_trees(store, *pair)
+        )
+        for number, (one, pair) in enumerate(zip(kept, trees, strict=True), 1)
+    }
+    if files:
+        context.events.note(
+            f"--overwrite replaces {len(commits)} commit(s) of {branch}, up to {commits[-1].id[:12]}. "
+            f"A patch for each of {len(files)} is in {set_aside(context.workspace, files)}"
+        )

@@ -1,0 +1,1 @@
+"""`patchq check`: finds every fault of the workspace in one run."""

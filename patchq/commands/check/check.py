@@ -1,0 +1,234 @@
+"""`patchq check`: every fault of the workspace, in one run."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from patchq.commands.check.export import export_findings
+from patchq.commands.check.series import SeriesCheck, finding_for
+from patchq.context import Context
+from patchq.git.revision_files import Revisions, copy_from_index
+from patchq.model.errors import BadInput, PatchqError
+from patchq.model.project import Project
+from patchq.model.review import CheckResult, Finding, Level, Review, SeriesName
+from patchq.review.changes import SeriesPlace, contents_at, is_same, projects_of, review_changes
+from patchq.series.lacking import lacking_patches
+from patchq.upstream.base_tree import upstream_of
+from patchq.upstream.session import Session
+from patchq.workspace.contents import Contents, DiskFiles
+from patchq.workspace.layout import MAP_FILE, SERIES_FILE, SERIES_FOLDER
+from patchq.workspace.workspace import Workspace
+
+
+def check(context: Context, since: str | None, strict: bool) -> CheckResult:
+    workspace = context.workspace
+    old = _contents_since(context, since) if since else None
+    try:
+        projects = workspace.map.projects
+    except BadInput as error:
+        return CheckResult((), (finding_for(error, "map", MAP_FILE),), strict, context.offline)
+    findings = list(_stray_folders(context))
+    checked, unjudged = [], []
+    for project in projects.values():
+        findings += _project_findings(context, project)
+        for version in workspace.versions(project.name):
+            if old is None or _has_changed(old, workspace, project, version):
+                one = SeriesCheck(context, project, version)
+                one.run(with_notes=old is None)
+                checked.append(SeriesName(project.name, version))
+                findings += one.findings
+                unjudged += one.unjudged
+        findings += _across_versions(context, project, findings)
+    if old:
+        review = review_changes(context, old, workspace, since or "", "", consulting=not context.offline)
+        findings += _review_notes(workspace, review)
+    findings = [one for one in findings if not _is_ignored(one, [workspace, old or workspace])]
+    return CheckResult(tuple(checked), tuple(findings), strict, context.offline, tuple(unjudged))
+
+
+def _across_versions(context: Context, project: Project, found: Sequence[Finding]) -> list[Finding]:
+    """These can come about though no file of the version itself has changed."""
+    workspace, findings = context.workspace, []
+    broken = {one.version for one in found if one.project == project.name and one.level is not Level.NOTE}
+    for version in workspace.versions(project.name):
+        try:
+            series = workspace.series(project.name, version)
+        except BadInput:
+            continue  # the series' own check says why
+        path = f"{workspace.folder(project.name, version)}/{SERIES_FILE}"
+        for lack in (
+            context.run(partial(lacking_patches, context, series=series)) if series.rebased_from else ()
+        ):
+            names = project.name, version, lack.name
+            findings.append(Finding(Level.NOTE, "lacking", lack.message, path, None, lack.hint, *names))
+        if project.export and version not in broken:
+            findings += export_findings(context, project, version)
+    return findings
+
+
+def _is_ignored(finding: Finding, revisions: Sequence[Contents]) -> bool:
+    """Both revisions must agree, so that a change can't turn off the notes about itself."""
+
+    def ignores(contents: Contents) -> bool:
+        projects = projects_of(contents)
+        own = (projects or {}).get(finding.project or "")
+        return projects is not None and finding.kind in (
+            *contents.map.ignore_notes,
+            *(own.ignore_notes if own else ()),
+        )
+
+    return finding.level is Level.NOTE and all(map(ignores, revisions))
+
+
+def _contents_since(context: Context, since: str) -> Contents:
+    """What the other branch has gained since the fork would otherwise look removed."""
+    revisions = Revisions.of(context.workspace.root)
+    commit = revisions.commit(since)
+    return contents_at(revisions, revisions.fork_point(commit, "HEAD") or commit)
+
+
+def _has_changed(old: Contents, new: Contents, project: Project, version: str) -> bool:
+    if (projects_of(old) or {}).get(project.name) != project or old.map.families != new.map.families:
+        return True
+    if not is_same(SeriesPlace(old, project.name, version), SeriesPlace(new, project.name, version)):
+        return True
+    try:
+        series = new.series(project.name, version)
+    except BadInput:
+        return False  # it was just as broken before
+    return old.unlisted_files(series) != new.unlisted_files(series)
+
+
+def _stray_folders(context: Context) -> Iterator[Finding]:
+    """Finds patches that no command would ever read."""
+    workspace, disk = context.workspace, DiskFiles(context.workspace.root)
+    for name in disk.names(SERIES_FOLDER):
+        home = f"{SERIES_FOLDER}/{name}"
+        known = workspace.versions(name) if name in workspace.map.projects else None
+        for folder in (
+            home,
+            *(f"{home}/{child}" for child in disk.names(home) if child not in (known or ())),
+        ):
+            held = [path for path in workspace.patch_files(folder) if folder != home or "/" not in path]
+            held += [SERIES_FILE] * (SERIES_FILE in disk.names(folder))
+            if not held or "/." in folder:
+                continue
+            if known is None:
+                cause, hint = (
+                    f"{MAP_FILE} has no project {name}",
+                    f"Add it with `patchq add {name} --url URL`",
+                )
+            else:
+                cause, hint = (
+                    "it is no version's folder with a series.yaml",
+                    "Bring them in with `patchq import`",
+                )
+            message = f"Nothing reads the patches in {folder}: {cause}."
+            yield Finding(
+                Level.FAULT, "unlisted", message, f"{folder}/{held[0]}", hint=f"{hint}, or delete them."
+            )
+
+
+def _project_findings(context: Context, project: Project) -> Iterator[Finding]:
+    """These don't wait for a series to change: a superproject can move its pin alone."""
+    workspace = context.workspace
+    version = workspace.default_version(project.name)
+    if project.default and version not in workspace.versions(project.name):
+        message = f"The default version of {project.name}, {project.default}, has no series."
+        hint = "Correct `default`, or restore the series."
+        yield Finding(Level.FAULT, "default", message, MAP_FILE, hint=hint, project=project.name)
+    elif project.pin and version and not context.offline:
+        try:
+            yield from context.run(partial(_drift, context, project, project.pin, version))
+        except PatchqError as error:
+            yield finding_for(error, "pin", MAP_FILE, project.name)
+
+
+def _drift(context: Context, project: Project, pin: str, version: str, session: Session) -> list[Finding]:
+    try:
+        series = context.workspace.series(project.name, version)
+    except BadInput:
+        return []  # the series' own check says why
+    pinned = session.resolve(upstream_of(session, project, moved=series.base.moved), pin)
+    if pinned == series.base.commit:
+        return []
+    return [
+        Finding(
+            Level.FAULT,
+            "pin",
+            f"{series.label} is based on {series.base.commit[:12]}, but its pin {pin} is at {pinned[:12]}.",
+            f"{context.workspace.folder(project.name, version)}/{SERIES_FILE}",
+            hint=f"Run `patchq rebase {project.name} --version {version} --onto {pin} --in-place`.",
+            project=project.name,
+            version=version,
+        )
+    ]
+
+
+def _uncompared(why: str, path: str, project: str | None = None, version: str | None = None) -> Finding:
+    hint = "A lost patch would go unnoticed. Give --since an earlier revision, or compare by hand."
+    return Finding(Level.NOTE, "uncompared", why, path, hint=hint, project=project, version=version)
+
+
+def _review_notes(workspace: Contents, review: Review) -> Iterator[Finding]:
+    if review.uncompared:
+        yield _uncompared(review.uncompared, MAP_FILE)
+    for series in review.series:
+        folder = workspace.folder(series.project, series.version)
+        if series.uncompared:
+            yield _uncompared(series.uncompared, f"{folder}/{SERIES_FILE}", series.project, series.version)
+        files: dict[str, str | None] = {}
+        if series.new_base:
+            files = {
+                entry.name: entry.file for entry in workspace.series(series.project, series.version).patches
+            }
+        for patch in series.patches:
+            for note in patch.notes:
+                if note.kind != "broken":  # that one is a fault already
+                    yield Finding(
+                        Level.NOTE,
+                        note.kind,
+                        note.text,
+                        f"{folder}/{files.get(patch.name) or SERIES_FILE}",
+                        project=series.project,
+                        version=series.version,
+                        patch=patch.name,
+                    )
+
+
+def check_staged(context: Context, strict: bool) -> CheckResult:
+    root = context.workspace.root
+    inside = Revisions.of(root).folder
+    with TemporaryDirectory(prefix="patchq-") as scratch:
+        copy_from_index(root, (MAP_FILE, SERIES_FOLDER), Path(scratch))
+        copy = Path(scratch, inside)
+        if not (copy / MAP_FILE).is_file():
+            if not (copy / SERIES_FOLDER).exists():
+                return CheckResult((), (), strict, True)  # the workspace isn't part of this commit
+            fault = Finding(
+                Level.FAULT, "map", f"{MAP_FILE} isn't in the commit.", MAP_FILE, hint="Stage it."
+            )
+            return CheckResult((), (fault,), strict, True)
+        if exported := _export_folders(Workspace(copy)):
+            copy_from_index(root, exported, Path(scratch))
+        settings = replace(context.settings, offline=True)
+        result = check(replace(context, workspace=Workspace(copy), settings=settings), None, strict)
+    return replace(result, findings=tuple(_with_advice(root, one) for one in result.findings))
+
+
+def _export_folders(workspace: Workspace) -> list[str]:
+    with suppress(BadInput):  # `check` reports a broken map
+        outs = (project.export.out for project in workspace.map.projects.values() if project.export)
+        return [posixpath.dirname(out.partition("{")[0]) or "." if "{" in out else out for out in outs]
+    return []
+
+
+def _with_advice(root: Path, finding: Finding) -> Finding:
+    absent = finding.message.partition(" is missing")[0]
+    if absent != finding.message and (root / absent).is_file():
+        return replace(finding, hint="It is on disk, but not in the commit. Stage it with `git add`.")
+    return finding

@@ -1,1 +1,0 @@
-"""`export`: a selection in the form that a build tool applies."""

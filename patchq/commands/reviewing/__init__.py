@@ -1,1 +1,0 @@
-"""`diff` and `check`, and the workflows that run them."""

@@ -1,1 +1,0 @@
-"""`patchq test`: runs commands in the patched tree."""

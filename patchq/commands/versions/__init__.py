@@ -1,1 +1,0 @@
-"""How the versions of a project differ in their patches."""

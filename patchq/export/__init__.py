@@ -1,0 +1,1 @@
+"""Writes a series in the form that a build tool applies. `export`, `check` and `bump --pr` use it."""
