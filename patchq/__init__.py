@@ -1,45 +1,20 @@
-"""A patch-stack manager for upstream porting. Only the names in `__all__` are public."""
+"""A patch-stack manager for upstream porting. The public names are listed in `api/public.py`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
-__all__ = [
-    "ActionNeeded",
-    "BadInput",
-    "BumpResult",
-    "CacheReport",
-    "CheckResult",
-    "Done",
-    "Error",
-    "Events",
-    "ExportResult",
-    "ExternalFailure",
-    "Imported",
-    "Judgement",
-    "Listing",
-    "Migration",
-    "OpenWorkspace",
-    "Plan",
-    "RebaseResult",
-    "Review",
-    "ShowResult",
-    "StatusResult",
-    "Submission",
-    "TestResult",
-    "Verdict",
-    "open_workspace",
-]
 
 if TYPE_CHECKING:
     from patchq.api.public import *  # noqa: F403
 else:
 
     def __getattr__(name: str) -> object:
-        """Loads the API at first use, since every `import patchq.x` runs this file."""
-        if name not in __all__:
+        """Loads the API at first use. Every `import patchq.x` runs this file, so it must be quick."""
+        public = import_module("patchq.api.public")
+        if name != "__all__" and name not in public.__all__:
             raise AttributeError(f"module 'patchq' has no attribute '{name}'")
-        return getattr(import_module("patchq.api.public"), name)
+        return getattr(public, name)
 
     def __dir__() -> list[str]:
-        return [*__all__, "__version__"]
+        return [*import_module("patchq.api.public").__all__, "__version__"]

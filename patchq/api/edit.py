@@ -101,7 +101,7 @@ class EditCommands(Commands):
         release_only: Annotated[str | None, Option("Why it stays with this version.", value="REASON")] = None,
         offline: Offline = False,
         run_stages: RunStages = False,
-    ) -> "patchq.Done":
+    ) -> "patchq.KeysSet":
         """Set a patch's keys. An empty value removes a key.
 
         None leaves a key as it is.
@@ -121,7 +121,7 @@ class EditCommands(Commands):
         reason: Annotated[str | None, Option("Why, for the record.", value="TEXT")] = None,
         offline: Offline = False,
         run_stages: RunStages = False,
-    ) -> "patchq.Done":
+    ) -> "patchq.Dropped":
         """Take patches out of a series, on record."""
         from patchq.commands.drop import drop
 
@@ -144,7 +144,7 @@ class EditCommands(Commands):
         version: Version = None,
         offline: Offline = False,
         run_stages: RunStages = False,
-    ) -> "patchq.Done":
+    ) -> "patchq.Moved":
         """Change a patch's place in its series."""
         from patchq.commands.move import move
 

@@ -1,28 +1,149 @@
-"""What `patchq.__all__` names. `X as X` tells type checkers that a name is passed on."""
+"""The public names of the package `patchq`. Every type that a result holds is one of them."""
 
-from patchq.api.workspace import OpenWorkspace as OpenWorkspace
-from patchq.api.workspace import open_workspace as open_workspace
-from patchq.model.bumping import BumpResult as BumpResult
-from patchq.model.errors import ActionNeeded as ActionNeeded
-from patchq.model.errors import BadInput as BadInput
-from patchq.model.errors import ExternalFailure as ExternalFailure
-from patchq.model.errors import PatchqError
-from patchq.model.events import Events as Events
-from patchq.model.exports import ExportResult as ExportResult
-from patchq.model.imports import Imported as Imported
-from patchq.model.imports import Migration as Migration
-from patchq.model.listing import CacheReport as CacheReport
-from patchq.model.listing import Listing as Listing
-from patchq.model.results import Done as Done
-from patchq.model.results import RebaseResult as RebaseResult
-from patchq.model.review import CheckResult as CheckResult
-from patchq.model.review import Review as Review
-from patchq.model.status import ShowResult as ShowResult
-from patchq.model.status import StatusResult as StatusResult
-from patchq.model.submission import Plan as Plan
-from patchq.model.submission import Submission as Submission
-from patchq.model.testing import TestResult as TestResult
-from patchq.model.verdicts import Judgement as Judgement
-from patchq.model.verdicts import Verdict as Verdict
+from patchq.api.workspace import OpenWorkspace, open_workspace
+from patchq.model.bumping import BumpPull, BumpResult, ProjectFailure, PullOutcome
+from patchq.model.commands import Command
+from patchq.model.edits import Dropped, Edited, KeyChange, KeysSet, Moved
+from patchq.model.errors import ActionNeeded, BadInput, ExternalFailure, PatchqError
+from patchq.model.events import Events
+from patchq.model.exports import Export, ExportResult
+from patchq.model.imports import FuzzedHunk, Imported, MigratedQueue, Migration, QueueState
+from patchq.model.listing import (
+    CacheItem,
+    CacheReport,
+    DriftedPatch,
+    DriftState,
+    Lack,
+    ListedProject,
+    ListedSeries,
+    Listing,
+    ProjectDrift,
+)
+from patchq.model.mail import Message
+from patchq.model.project import Format
+from patchq.model.pulls import PullState, PullStatus
+from patchq.model.rebasing import Action
+from patchq.model.results import Done, Prerequisites, RebaseResult
+from patchq.model.review import (
+    CheckResult,
+    Excerpt,
+    Finding,
+    Level,
+    Note,
+    PatchChange,
+    PatchReview,
+    Review,
+    SeriesName,
+    SeriesReview,
+)
+from patchq.model.series import Base, PatchEntry, Source, UpstreamPlan
+from patchq.model.status import PatchStatus, SeriesStatus, ShowResult, StatusResult
+from patchq.model.submission import Plan, PlannedCommit, Submission
+from patchq.model.testing import Mode, Need, PatchNeed, Run, RunOutcome, TestResult
+from patchq.model.triage import Decision
+from patchq.model.verdicts import (
+    CommitInfo,
+    Conflict,
+    ConflictKind,
+    HunkEvent,
+    HunkEvidence,
+    HunkState,
+    Judgement,
+    LaterCommit,
+    Location,
+    Loss,
+    Resurfaced,
+    Sequel,
+    Settled,
+    Suggestion,
+    Verdict,
+)
 
 Error = PatchqError
+
+__all__ = [
+    "Action",
+    "ActionNeeded",
+    "BadInput",
+    "Base",
+    "BumpPull",
+    "BumpResult",
+    "CacheItem",
+    "CacheReport",
+    "CheckResult",
+    "Command",
+    "CommitInfo",
+    "Conflict",
+    "ConflictKind",
+    "Decision",
+    "Done",
+    "DriftState",
+    "DriftedPatch",
+    "Dropped",
+    "Edited",
+    "Error",
+    "Events",
+    "Excerpt",
+    "Export",
+    "ExportResult",
+    "ExternalFailure",
+    "Finding",
+    "Format",
+    "FuzzedHunk",
+    "HunkEvent",
+    "HunkEvidence",
+    "HunkState",
+    "Imported",
+    "Judgement",
+    "KeyChange",
+    "KeysSet",
+    "Lack",
+    "LaterCommit",
+    "Level",
+    "ListedProject",
+    "ListedSeries",
+    "Listing",
+    "Location",
+    "Loss",
+    "Message",
+    "MigratedQueue",
+    "Migration",
+    "Mode",
+    "Moved",
+    "Need",
+    "Note",
+    "OpenWorkspace",
+    "PatchChange",
+    "PatchEntry",
+    "PatchNeed",
+    "PatchReview",
+    "PatchStatus",
+    "Plan",
+    "PlannedCommit",
+    "Prerequisites",
+    "ProjectDrift",
+    "ProjectFailure",
+    "PullOutcome",
+    "PullState",
+    "PullStatus",
+    "QueueState",
+    "RebaseResult",
+    "Resurfaced",
+    "Review",
+    "Run",
+    "RunOutcome",
+    "Sequel",
+    "SeriesName",
+    "SeriesReview",
+    "SeriesStatus",
+    "Settled",
+    "ShowResult",
+    "Source",
+    "StatusResult",
+    "Submission",
+    "Suggestion",
+    "TestResult",
+    "UpstreamPlan",
+    "Verdict",
+    "open_workspace",
+]

@@ -1,12 +1,10 @@
 """`patchq move`: changes a patch's position in its series."""
 
-from dataclasses import replace
-
 from patchq.context import Context
 from patchq.model.commands import Command
+from patchq.model.edits import Moved
 from patchq.model.errors import BadInput
-from patchq.model.results import Done
-from patchq.series.rearranging import rearrange
+from patchq.series.rearranging import rearrange, rewritten_details
 from patchq.series.writing import changing
 
 
@@ -19,7 +17,7 @@ def move(
     before: str | None = None,
     after: str | None = None,
     position: int | None = None,
-) -> Done:
+) -> Moved:
     if sum(place is not None for place in (before, after, position)) != 1:
         raise BadInput("move needs one place", "Give --before PATCH, --after PATCH or --to POSITION.")
     with changing(context, project_name, version) as (project, series):
@@ -40,7 +38,16 @@ def move(
                 "Change its stage with `$COMMAND`.",
                 Command("set", project.name, entry.name, "--stage", "STAGE"),
             )
-        done = context.run(
+        rewritten = context.run(
             lambda session: rearrange(context, session, project, series, order, f"move {entry.name}")
         )
-        return replace(done, summary=f"Moved {entry.name} to position {position} of {series.label}.")
+    return Moved(
+        f"Moved {entry.name} to position {position} of {series.label}.",
+        rewritten_details(rewritten),
+        project=project.name,
+        version=series.version,
+        rewritten=tuple(rewritten),
+        patch=entry.name,
+        old_position=series.patches.index(entry) + 1,
+        new_position=position,
+    )

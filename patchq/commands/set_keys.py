@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from patchq.context import Context
 from patchq.forge.locate import parse_pull_url
+from patchq.model.edits import KeyChange, KeysSet
 from patchq.model.errors import BadInput
 from patchq.model.project import Project
-from patchq.model.results import Done
 from patchq.model.series import PatchEntry, Series, UpstreamPlan
 from patchq.series.loading import read_patches_of
-from patchq.series.rearranging import rearrange, select_entries
+from patchq.series.rearranging import rearrange, rewritten_details, select_entries
 from patchq.series.restacking import add_in_stage
 from patchq.series.target import check_stage
 from patchq.series.writing import Rewrite, changing, write
@@ -70,7 +70,7 @@ class NewKeys:
 
 def set_keys(
     context: Context, project_name: str, names: Sequence[str], version: str | None, keys: NewKeys
-) -> Done:
+) -> KeysSet:
     with changing(context, project_name, version) as (project, series):
         keys.check(project)
         chosen = select_entries(series, names)
@@ -84,18 +84,32 @@ def set_keys(
                     [other for other in order if other != entry], updated, project.stage_order
                 )
         label = ", ".join(entry.name for entry in chosen)
-        # Only an alternative's file depends on arch and os keys, and it takes two such keys to make one.
+        # New arch or os keys can change a patch file only if two patches for different builds overlap.
         may_have_alternatives = sum(entry.is_restricted for entry in series.patches) > 1
         if keys.stage or (
             may_have_alternatives and (keys.arch, keys.os) != (None, None) and _overlap(context, series)
         ):
-            done = context.run(
+            rewritten = context.run(
                 lambda session: rearrange(context, session, project, series, order, f"set {label}")
             )
         else:
             write(context, f"set {label} in {series.label}", Rewrite(replace(series, patches=tuple(order))))
-            done = Done("")
-        return replace(done, summary=f"Set the keys of {label} in {series.label}.")
+            rewritten = {}
+    return KeysSet(
+        f"Set the keys of {label} in {series.label}.",
+        rewritten_details(rewritten),
+        project=project.name,
+        version=series.version,
+        rewritten=tuple(rewritten),
+        patches=tuple(entry.name for entry in chosen),
+        changes=tuple(change for entry in chosen for change in _changes(entry, keys.applied_to(entry))),
+    )
+
+
+def _changes(old: PatchEntry, new: PatchEntry) -> list[KeyChange]:
+    before, after = (vars(entry) | vars(entry.upstream) for entry in (old, new))
+    keys = vars(NewKeys())
+    return [KeyChange(old.name, key, before[key], after[key]) for key in keys if before[key] != after[key]]
 
 
 def _overlap(context: Context, series: Series) -> bool:

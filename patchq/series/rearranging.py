@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from patchq.context import Context
 from patchq.model.errors import ActionNeeded
 from patchq.model.project import Project
-from patchq.model.results import Done
 from patchq.model.series import PatchEntry, Series
 from patchq.series.loading import load_series, read_patches_of
 from patchq.series.restacking import files_for, restack, with_entries
@@ -14,6 +13,7 @@ from patchq.upstream.session import Session
 
 
 def select_entries(series: Series, names: Sequence[str]) -> list[PatchEntry]:
+    """Returns the entries that the user's names, positions and globs select, each once."""
     return list(dict.fromkeys(entry for name in names for entry in series.select(name)))
 
 
@@ -24,8 +24,11 @@ def rearrange(
     series: Series,
     order: Sequence[PatchEntry],
     doing: str,
-) -> Done:
-    """Writes `series` with the entries in `order`, and any patch file whose context that changes."""
+) -> dict[str, str]:
+    """Writes `series` with its entries in `order`, and rewrites each patch file whose context changes.
+
+    Returns the file name of each rewritten patch, by the patch's name. `doing` describes the change.
+    """
     restaged = [entry for entry in order if entry.stage != series.find(entry.name).stage]
     also = read_patches_of(context.workspace, session, series, restaged)
     loaded = load_series(context, session, project, series, writing=True, also=also)
@@ -45,4 +48,8 @@ def rearrange(
     for entry in order:
         if entry.name not in applied_patches:
             context.events.warn(f"{entry.name} didn't apply before this change; run `patchq check`")
-    return Done("", tuple(f"rewrote {file} for its new context" for file in files))
+    return {name: entry.file for name, entry in entries.items() if entry.file in files}
+
+
+def rewritten_details(rewritten: dict[str, str]) -> tuple[str, ...]:
+    return tuple(f"rewrote {file} for its new context" for file in rewritten.values())

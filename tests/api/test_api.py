@@ -54,6 +54,24 @@ def test_a_stop_is_a_result(space):
     assert space.list().projects[0].versions == ("v1", "v3")
 
 
+def test_edits_return_what_they_changed(space):
+    changed = space.set("lib", "fine", "clash", arch="gfx1151", stage="base")
+    assert [dataclasses.astuple(one) for one in changed.changes] == [
+        ("fine", "arch", (), ("gfx1151",)),
+        ("clash", "arch", (), ("gfx1151",)),
+    ]
+    moved = space.move("lib", "clash", before="fine")
+    assert (moved.patch, moved.old_position, moved.new_position, moved.rewritten) == ("clash", 3, 1, ())
+    dropped = space.drop("lib", "1-2", reason="not ours")
+    assert (dropped.version, dropped.dropped, dropped.reason) == ("v1", ("clash", "fine"), "not ours")
+
+
+def test_a_drop_names_the_patches_that_it_rewrote(patchq, upstream):
+    upstream.commit("Start", {"a": numbered()}, tag="v1")
+    carry(patchq, upstream, {"one": {"a": numbered(n5="x")}, "two": {"a": numbered(n5="x", n7="y")}})
+    assert patchq.json("drop", "lib", "one")["rewritten"] == ["two"]
+
+
 def assert_same(data, value):
     if isinstance(data, dict):
         for key in data.keys() - {"format"}:
