@@ -1,10 +1,10 @@
 """Merges edits that git calls a conflict only because they are close together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from patchq.git.line_diff import Edit
-from patchq.merge.blobs import BlobCache, Lines, indentation, is_significant, overlaps, touches
+from patchq.merge.blobs import BlobCache, Lines, Span, indentation, is_significant, overlaps, touches
 
 
 @dataclass
@@ -18,9 +18,21 @@ class Cluster:
 
 
 def clusters(ours: Sequence[Edit], theirs: Sequence[Edit]) -> Iterator[Cluster]:
+    """Groups the edits that overlap or meet, as git does for a conflict."""
+    return _grouped(ours, theirs, touches)
+
+
+def overlapping_clusters(ours: Sequence[Edit], theirs: Sequence[Edit]) -> Iterator[Cluster]:
+    """Groups the edits that share a line or a point of insertion, and not those that only touch."""
+    return _grouped(ours, theirs, lambda first, second: overlaps(first, second) or first == second)
+
+
+def _grouped(
+    ours: Sequence[Edit], theirs: Sequence[Edit], belong_together: Callable[[Span, Span], bool]
+) -> Iterator[Cluster]:
     current: Cluster | None = None
     for edit, is_ours in sorted([*((edit, True) for edit in ours), *((edit, False) for edit in theirs)]):
-        if current is None or not touches((current.start, current.end), edit[:2]):
+        if current is None or not belong_together((current.start, current.end), edit[:2]):
             if current:
                 yield current
             current = Cluster(edit.start, edit.end, [], [])
@@ -76,11 +88,10 @@ def merge_superset(blobs: BlobCache, blob_ids: tuple[str, str, str]) -> bytes | 
 
 def only_adds_to(base: Lines, ours: Lines, theirs: Lines) -> bool:
     """Says whether ours has a new line, and theirs has all of ours and nothing that ours removed."""
-    remaining = iter(theirs)
-    brings_back = any(line in theirs and line not in ours for line in base)
-    return (
-        not brings_back and any(line not in base for line in ours) and all(line in remaining for line in ours)
-    )
+    in_base, in_ours, remaining = set(base), set(ours), iter(theirs)
+    if in_ours <= in_base or (in_base - in_ours).intersection(theirs):
+        return False
+    return all(line in remaining for line in ours)
 
 
 def sides_of(base: Lines, ours: Lines, theirs: Lines, cluster: Cluster) -> tuple[Lines, Lines]:
@@ -105,15 +116,14 @@ def _join(base: Lines, ours: Lines, theirs: Lines, cluster: Cluster) -> Lines | 
 
 def loses_its_block(base: Lines, theirs: Lines, cluster: Cluster) -> bool:
     """Says whether their new lines continue a block whose opening line our side removed."""
+    removals = {edit.end: edit for edit in cluster.ours if edit.new_start == edit.new_end}
     for edit in cluster.theirs:
-        removals = (one for one in cluster.ours if one.end == edit.start and one.new_start == one.new_end)
+        removal = removals.get(edit.start)
         first = next(filter(is_significant, theirs[edit.new_start : edit.new_end]), None)
-        for removal in removals if first else ():
-            outer = [
-                line
-                for line in base[removal.start : removal.end]
-                if line.strip() and indentation(line) < indentation(first or b"")
-            ]
-            if outer and outer[-1].rstrip().endswith((b":", b"{")):
-                return True
+        if removal is None or first is None:
+            continue
+        removed = base[removal.start : removal.end]
+        outer = [line for line in removed if line.strip() and indentation(line) < indentation(first)]
+        if outer and outer[-1].rstrip().endswith((b":", b"{")):
+            return True
     return False

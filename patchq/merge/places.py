@@ -8,6 +8,7 @@ from itertools import islice
 
 from patchq.merge.alignment import WORD, Pairs, edits_between, equal_pairs, pair_lines, squeeze
 from patchq.merge.blobs import Lines, indentation, is_significant
+from patchq.merge.budget import Budget, steps_to_scan
 
 _CONTEXT = 6  # lines that say something, on each side of a hunk
 _SLACK = 12  # lines that the code may have gained there
@@ -78,9 +79,12 @@ class Place:
 
 
 class Haystack:
-    def __init__(self, path: str, lines: Lines, earlier: Callable[[], Lines], patched: Lines) -> None:
+    def __init__(
+        self, path: str, lines: Lines, earlier: Callable[[], Lines], patched: Lines, budget: Budget
+    ) -> None:
         """`patched` are the lines that the patch itself has put there."""
         self.path, self._lines, self._earlier, self._patched = path, lines, earlier, set(patched)
+        self._budget = budget
 
     @property
     def is_new(self) -> bool:
@@ -98,6 +102,7 @@ class Haystack:
     @cached_property
     def _gained(self) -> dict[bytes, list[int]]:
         """Code that was here before is a look-alike, and not what moved."""
+        self._budget.spend(len(self._lines))
         gained = defaultdict(list)
         for edit in edits_between(self._earlier(), self._lines):
             for line in range(edit.new_start, edit.new_end):
@@ -120,6 +125,7 @@ class Haystack:
 
     def _seeds(self, needle: Needle, loosely: bool) -> Iterator[tuple[int, int]]:
         """Gives lines of the needle with where they may stand, the rarest first."""
+        self._budget.spend(1 + steps_to_scan(len(self._squeezed)))
         keys = {line: squeeze(needle.lines[line]) for line in needle.telling}
         seeds = [(line, self._gained.get(key, [])) for line, key in keys.items() if key in self._squeezed]
         if loosely:
@@ -132,12 +138,14 @@ class Haystack:
         return [set(WORD.findall(line)) for line in self._lines]
 
     def _resembling(self, line: bytes) -> list[int]:
+        self._budget.spend(len(self._lines))
         wanted = set(WORD.findall(line))
         return [at for at, has in enumerate(self._words) if 3 * len(wanted & has) >= 2 * len(wanted | has)]
 
     def _pairs_around(self, needle: Needle, line: int, at: int) -> Pairs:
         """Lines the rest up on each side of one pair, so that a second copy nearby can't take its place."""
         window, pairs = needle.window, {line: at}
+        self._budget.spend(len(window) * _SLACK)
         reach = max(at - (line - window.start) - _SLACK, 0)
         upwards = pair_lines(needle.lines[window.start : line][::-1], self._lines[reach:at][::-1])
         pairs |= {line - 1 - i: at - 1 - j for i, j in upwards.items()}
@@ -188,6 +196,7 @@ class Haystack:
 
     def rough_place(self, needle: Needle) -> Place | None:
         """Places a hunk in a rewritten file by the lines that the two files share, however far away."""
+        self._budget.spend(len(needle.lines) + len(self._lines))
         pairs = equal_pairs(needle.lines, self._lines)
         anchors = {i: j for i, j in pairs.items() if len(squeeze(needle.lines[i])) >= _LEAST_BYTES // 2}
         if len(anchors) < _LEAST_SHARED_LINES:

@@ -1,4 +1,9 @@
-"""Offers resolutions for a patch's conflicts. Nothing here is applied until a person accepts it."""
+"""Finds suggestions for a patch's conflicts. Nothing here is applied until a person accepts it.
+
+Each conflicting file becomes a draft with a clash for each place where the sides meet. A clash follows its
+code if upstream moved that, and then goes down the chain of resolvers. At last each file is checked as it
+would be with all its suggestions, and loses them if it isn't safe.
+"""
 
 import hashlib
 import re
@@ -8,78 +13,57 @@ from functools import partial
 from posixpath import basename
 
 from patchq.git.merge_driver import MergeDriver
+from patchq.merge import hazards
 from patchq.merge.blobs import BlobCache, split_lines
+from patchq.merge.budget import OutOfSteps, steps_to_resolve
 from patchq.merge.change import Change
 from patchq.merge.drafts import collide, draft, overlay, runs_lines_together, united
-from patchq.merge.hazards import (
-    added_by_both,
-    defined_names,
-    defined_twice,
-    makes_an_outdated_call,
-    miscounts_a_line,
-    new_definitions,
-    repeated_line,
-    uses_a_removed_name,
-)
 from patchq.merge.markers import Recall, recall_resolution, side_of
 from patchq.merge.places import Place
 from patchq.merge.resolvers import (
     adjacent,
+    contained,
     driver,
     indented,
-    one_sided,
-    pin,
-    reformatted,
+    older_base,
     remembered,
     removed,
     renamed,
-    superset,
+    tokens,
     version,
-    words,
 )
 from patchq.merge.resolvers.moved import Followed, MoveSearch
-from patchq.merge.resolvers.seam import Clash, Proposal, Resolver, Sides, Trees
-from patchq.merge.syntax import breaks_syntax
+from patchq.merge.resolvers.seam import Clash, Resolver, Sides, SuggestedEdit, Trees
 from patchq.merge.trees import FileConflict
 from patchq.model.objects import GITLINK
 from patchq.model.verdicts import ConflictKind
 
-# The first proposal wins. `renamed` and `indented` restate a clash for the resolvers after them.
-_RESOLVERS = (
-    remembered,
-    renamed,
-    indented,
-    one_sided,
-    superset,
-    adjacent,
-    reformatted,
-    words,
-    version,
-    pin,
-    removed,
-)
-CHAIN: Sequence[Resolver] = [resolver.propose for resolver in _RESOLVERS]
+# The first suggestion wins. `renamed` and `indented` restate a clash for the resolvers after them.
+_RESOLVERS = (remembered, renamed, indented, contained, adjacent, tokens, version, removed, older_base)
+CHAIN: Sequence[Resolver] = [resolver.suggest for resolver in _RESOLVERS]
 _MERGED_BY_LINE = (ConflictKind.CONTENT, ConflictKind.BOTH_ADDED)
-_INCLUDED = re.compile(rb'^\s*#\s*include\s*[<"]([^>"\n]+)', re.MULTILINE)
+_INCLUDED = re.compile(rb'^[ \t]*#\s*include\s*[<"]([^>"\n]+)', re.MULTILINE)
 
 
 @dataclass(eq=False)
 class Spot:
-    """A clash where it stands now, and what is on offer for it."""
+    """A clash where it stands now, and the suggestion for it."""
 
     origins: tuple[str, ...]  # the conflicting files whose hunks these are
     clash: Clash
-    proposal: Proposal | None = None
+    suggestion: SuggestedEdit | None = None
     is_whole_file: bool = False
 
     @property
     def id(self) -> str:
-        """Names the proposal for as long as it stays the same."""
-        return short_id(repr((self.origins, self.clash.base_start, self.clash.region, self._lines)).encode())
+        """Names the suggestion for as long as it stays the same. Pending rebases hold such ids."""
+        lines = self.suggestion and [one.lines for one in self.suggestion.replacements]
+        return short_id(repr((self.origins, self.clash.base_start, self.clash.region, lines)).encode())
 
     @property
-    def _lines(self) -> object:
-        return self.proposal and [one.lines for one in self.proposal.replacements]
+    def is_guess(self) -> bool:
+        """Says whether it has a suggestion that no person wrote."""
+        return self.suggestion is not None and self.suggestion.reason != remembered.REASON
 
 
 def short_id(content: bytes) -> str:
@@ -96,15 +80,19 @@ class Sources:
     # Whether the new base only lacks the commits behind a file's conflict, and has made none of its own.
     is_only_older: Callable[[str], bool]
     driver: Callable[[], MergeDriver | None]
+    changes_other_files: bool = False  # whether the patch's files that merged cleanly change anything
 
 
 @dataclass
 class Suggestions:
+    """What the search found. The sets and mappings go by the path of a conflict."""
+
     trees: Trees
     spots: list[Spot] = field(default_factory=list)
-    moved_from: set[str] = field(default_factory=set)  # the conflicts that have lost hunks to a move
-    rivals: dict[str, list[Place]] = field(default_factory=dict)  # by conflict: places that fit equally
-    added_upstream: dict[str, bytes] = field(default_factory=dict)  # by conflict: what would be there twice
+    moved_from: set[str] = field(default_factory=set)  # some of their hunks followed a move
+    rivals: dict[str, list[Place]] = field(default_factory=dict)  # places that fit a hunk equally well
+    added_upstream: dict[str, bytes] = field(default_factory=dict)  # what would be there twice
+    over_budget: set[str] = field(default_factory=set)  # no suggestion was sought, for all or a part
 
 
 def suggest(
@@ -122,6 +110,13 @@ def _pointers(conflict: FileConflict) -> Sides | None:
     return Sides(*lines) if len(lines) == len(sides) else None
 
 
+def _steps_for(conflict: FileConflict) -> int:
+    if conflict.kind in _MERGED_BY_LINE:
+        return steps_to_resolve(conflict.marked)
+    # The one region of a deleted file goes to no resolver. Only its hunks are sought elsewhere.
+    return steps_to_resolve((side_of(conflict.marked, "base"),))
+
+
 class _Search:
     def __init__(self, trees: Trees, sources: Sources) -> None:
         self._trees, self._sources = trees, sources
@@ -129,15 +124,27 @@ class _Search:
         self._files: dict[str, Sides] = {}
 
     def run(self, conflicts: Sequence[FileConflict]) -> Suggestions:
+        conflicts = self._within_budget(conflicts)
         drafted = [(conflict, self._draft(conflict)) for conflict in conflicts]
         for conflict, clashes in drafted:
             self._place(conflict, clashes)
         for spot in self._found.spots:
-            spot.proposal = self._propose(spot)
+            spot.suggestion = self._suggest(spot)
         for conflict in conflicts:
             self._withdraw_if_unsafe(conflict)
             self._try_whole_file(conflict)
+        self._keep_something_of_the_patch()
         return self._found
+
+    def _within_budget(self, conflicts: Sequence[FileConflict]) -> list[FileConflict]:
+        """Pays for the smallest files first, so that a huge one takes nothing from the others."""
+        for conflict in sorted(conflicts, key=_steps_for):
+            try:
+                self._trees.budget.spend(_steps_for(conflict))
+            except OutOfSteps:
+                self._found.over_budget.add(conflict.file.path)
+                self._trees.texts[conflict.file.path] = []  # so no other file's suggestion writes to it
+        return [conflict for conflict in conflicts if conflict.file.path not in self._found.over_budget]
 
     def _draft(self, conflict: FileConflict) -> list[Clash]:
         path, lines = conflict.file.path, self._trees.blobs.lines
@@ -158,93 +165,100 @@ class _Search:
 
     def _place(self, conflict: FileConflict, clashes: Sequence[Clash]) -> None:
         path = conflict.file.path
-        search = MoveSearch(
-            path, self._files[path], self._trees, partial(self._sources.written_with, conflict)
-        )
+        other_files = partial(self._sources.written_with, conflict)
+        search = MoveSearch(path, self._files[path], self._trees, other_files)
         for clash in clashes:
-            followed = search.follow(clash) if conflict.marked else Followed(left=clash)
+            try:
+                followed = search.follow(clash) if conflict.marked else Followed(left=clash)
+            except OutOfSteps:
+                self._found.over_budget.add(path)
+                followed = Followed(left=replace(clash, is_rough=True))
             self._found.rivals.setdefault(path, []).extend(followed.rivals)
             if conflict.kind is ConflictKind.DELETED_UPSTREAM and followed.left:
                 continue  # a part of a deleted file can't stand alone, so a person gets all of it
-            self._found.moved_from.update([path] * bool(followed.moved))
-            for placed in [*filter(None, [followed.left]), *followed.moved]:
-                self._add(Spot((path,), placed))
+            if followed.left:
+                self._add(Spot((path,), followed.left))
+            for moved in followed.moved:
+                self._found.moved_from.add(path)
+                self._add(Spot((path,), moved))
 
     def _add(self, spot: Spot) -> None:
         spots = self._found.spots
-        while other := next((one for one in spots if collide(one.clash, spot.clash)), None):
+        # Clashes can only come to one place through a move.
+        while self._found.moved_from and (
+            other := next((one for one in spots if collide(one.clash, spot.clash)), None)
+        ):
             spots.remove(other)
             clash = united(other.clash, spot.clash, self._trees.text(spot.clash.path))
             spot = Spot(tuple(dict.fromkeys(other.origins + spot.origins)), clash)
         spots.append(spot)
 
-    def _propose(self, spot: Spot) -> Proposal | None:
-        clash = spot.clash
-        proposal = remembered.propose(clash, self._trees) if clash.is_rough else self._trees.resolve(clash)
-        if proposal is None:
-            had = set(clash.base)
+    def _suggest(self, spot: Spot) -> SuggestedEdit | None:
+        clash, added_upstream = spot.clash, self._found.added_upstream
+        suggestion = remembered.suggest(clash, self._trees) if clash.is_rough else self._trees.resolve(clash)
+        if suggestion is None:
             # Both sides' lines, one after the other, still show whether the patch's change has landed.
-            if twice := added_by_both(clash, [*clash.ours, *(one for one in clash.theirs if one not in had)]):
-                self._found.added_upstream[spot.origins[0]] = twice
+            had = set(clash.base)
+            both = [*clash.ours, *(line for line in clash.theirs if line not in had)]
+            if twice := hazards.added_by_both(clash, both):
+                added_upstream[spot.origins[0]] = twice
             return None
-        if runs_lines_together(self._trees.text(clash.path), proposal.replacements[0]):
+        merged = suggestion.replacements[0]
+        if runs_lines_together(self._trees.text(clash.path), merged):
             return None
-        if proposal.reason == remembered.REASON:
-            return proposal
-        if (twice := added_by_both(clash, proposal.replacements[0].lines)) is not None:
-            self._found.added_upstream[spot.origins[0]] = twice or self._found.added_upstream.get(
-                spot.origins[0], twice
-            )
+        if suggestion.reason == remembered.REASON:
+            return suggestion
+        if (twice := hazards.added_by_both(clash, merged.lines)) is not None:
+            if twice or spot.origins[0] not in added_upstream:
+                added_upstream[spot.origins[0]] = twice
             return None
-        if list(proposal.replacements[0].lines) == list(clash.ours) and proposal.reason == adjacent.REASON:
-            proposal = replace(proposal, reason=one_sided.IS_THERE)
+        if list(merged.lines) == list(clash.ours) and suggestion.reason == adjacent.REASON:
+            suggestion = replace(suggestion, reason=contained.UPSTREAM_HAS_IT)
         if clash.is_moved:
             where = "within the file" if (clash.path,) == spot.origins else f"to {clash.path}"
-            return proposal.after(f"upstream moved this code {where}")
-        return proposal
+            return suggestion.after(f"upstream moved this code {where}")
+        return suggestion
 
-    def _spots_of(self, path: str) -> list[Spot]:
-        return [spot for spot in self._found.spots if path in spot.origins]
+    def _with_suggestions(self, path: str) -> bytes:
+        """Gives a file as it would be if every suggestion were accepted."""
+        suggestions = [spot.suggestion for spot in self._found.spots if spot.suggestion]
+        made = [one for suggestion in suggestions for one in suggestion.replacements if one.path == path]
+        return side_of(overlay(self._trees.text(path), made), "ours")
 
     def _withdraw_if_unsafe(self, conflict: FileConflict) -> None:
-        spots = self._spots_of(conflict.file.path)
-        guesses = [spot for spot in spots if spot.proposal and spot.proposal.reason != remembered.REASON]
-        made = [one for spot in self._found.spots if spot.proposal for one in spot.proposal.replacements]
+        spots = [spot for spot in self._found.spots if conflict.file.path in spot.origins]
+        guesses = [spot for spot in spots if spot.is_guess]
+        is_complete = all(spot.suggestion for spot in spots)
         for path in dict.fromkeys(spot.clash.path for spot in guesses):
-            merged = side_of(
-                overlay(self._trees.text(path), (one for one in made if one.path == path)), "ours"
-            )
-            if not self._is_safe(conflict, path, merged, is_complete=all(spot.proposal for spot in spots)):
+            if not self._is_safe(conflict, path, self._with_suggestions(path), is_complete=is_complete):
                 for spot in guesses:
-                    spot.proposal = None
+                    spot.suggestion = None
                 return
 
     def _is_safe(self, conflict: FileConflict, path: str, merged: bytes, *, is_complete: bool) -> bool:
+        """Checks the file `path`, which holds hunks of this conflict."""
         file = self._files[conflict.file.path]
         ours = b"".join(self._files[path].ours if path in self._files else self._trees.text(path))
-        if twice := defined_twice(file, ours, merged) or self._included_definition(conflict):
+        result = hazards.MergedFile(path, file, ours, merged, is_complete)
+        if twice := result.defined_twice() or self._included_definition(conflict):
             self._found.added_upstream[conflict.file.path] = twice
             return False
-        if path == conflict.file.path and (
-            uses_a_removed_name(file, merged)
-            or makes_an_outdated_call(file, merged)
-            or miscounts_a_line(file, merged, is_complete=is_complete)
-        ):
+        if path == conflict.file.path and result.undoes_an_edit():
             return False
-        return not breaks_syntax(path, merged, ours, b"".join(file.theirs))
+        return not result.is_broken()
 
     def _included_definition(self, conflict: FileConflict) -> bytes | None:
         """Finds a header that upstream has begun to include, and that has gained what the patch defines."""
         file = self._files[conflict.file.path]
-        names = new_definitions(file)
-        headers = names and {basename(name) for name in _INCLUDED.findall(b"".join(file.we_added))}
-        for path, before in self._sources.written_with(conflict).items() if headers else ():
+        names = hazards.new_definitions(file)
+        headers = {basename(name) for name in _INCLUDED.findall(b"".join(file.we_added))}
+        if not (names and headers):
+            return None
+        for path, before in self._sources.written_with(conflict).items():
             header = basename(path).encode("utf8", "surrogateescape")
             if header in headers:
-                gained = defined_names(self._trees.text(path)) - defined_names(
-                    self._trees.blobs.lines(before)
-                )
-                if names & gained:
+                had = hazards.defined_names(self._trees.blobs.lines(before))
+                if names & (hazards.defined_names(self._trees.text(path)) - had):
                     return header
         return None
 
@@ -253,25 +267,34 @@ class _Search:
         spots = [one for one in self._found.spots if path in (one.clash.path, *one.origins)]
         if not conflict.marked or any((spot.clash.path, *spot.origins) != (path, path) for spot in spots):
             return
-        if proposal := self._whole_file_proposal(conflict, spots):
+        if suggestion := self._whole_file_suggestion(conflict, spots):
             others = [spot for spot in self._found.spots if spot.clash.path != path]
-            self._found.spots = [*others, Spot((path,), self._whole(path), proposal, is_whole_file=True)]
+            self._found.spots = [*others, Spot((path,), self._whole(path), suggestion, is_whole_file=True)]
 
-    def _whole_file_proposal(self, conflict: FileConflict, spots: Sequence[Spot]) -> Proposal | None:
+    def _whole_file_suggestion(self, conflict: FileConflict, spots: Sequence[Spot]) -> SuggestedEdit | None:
         path = conflict.file.path
         whole = self._whole(path)
         if (content := recall_resolution(conflict.marked, self._sources.recall)) is not None:
-            return whole.settled_as(split_lines(content), remembered.REASON)
+            return whole.resolved_as(split_lines(content), remembered.REASON)
         if conflict.kind not in _MERGED_BY_LINE or path in self._found.added_upstream:
             return None
-        proposal = None
+        suggestion = None
         if not spots:  # git lined the texts up in another way, and the draft has every hunk
-            proposal = whole.settled_as(whole.ours, adjacent.REASON)
-        elif not all(spot.proposal for spot in spots) and (users := self._sources.driver()):
-            proposal = driver.propose(whole, users)
-        if proposal is None or runs_lines_together([], (merged := proposal.replacements[0])):
+            suggestion = whole.resolved_as(whole.ours, adjacent.REASON)
+        elif not all(spot.suggestion for spot in spots) and (users_driver := self._sources.driver()):
+            suggestion = driver.suggest(whole, users_driver)
+        if suggestion is None or runs_lines_together([], (merged := suggestion.replacements[0])):
             return None
-        if (twice := repeated_line(replace(whole, ours=whole.file.ours), merged.lines)) is not None:
+        if (twice := hazards.repeated_line(replace(whole, ours=whole.file.ours), merged.lines)) is not None:
             self._found.added_upstream[path] = twice
             return None
-        return proposal if self._is_safe(conflict, path, b"".join(merged.lines), is_complete=True) else None
+        return suggestion if self._is_safe(conflict, path, b"".join(merged.lines), is_complete=True) else None
+
+    def _keep_something_of_the_patch(self) -> None:
+        """To leave every hunk out would drop the patch, and only a person may do that."""
+        leaving = [spot for spot in self._found.spots if spot.suggestion and spot.suggestion.leaves_out]
+        if not leaving or self._sources.changes_other_files or self._found.moved_from:
+            return
+        if all(self._with_suggestions(path) == b"".join(file.ours) for path, file in self._files.items()):
+            for spot in leaving:
+                spot.suggestion = None

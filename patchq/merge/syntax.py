@@ -3,70 +3,101 @@
 import re
 import warnings
 from collections.abc import Callable, Iterator
-from difflib import SequenceMatcher
 from functools import cache, lru_cache
 from importlib import import_module
-from pathlib import PurePosixPath
+from posixpath import splitext
 from typing import TYPE_CHECKING
+
+from patchq.code.languages import AUTOCONF, OTHER, PROSE, SHELL
+from patchq.code.source import Source
+from patchq.git.line_diff import line_edits
 
 if TYPE_CHECKING:
     from tree_sitter import Parser
 
-_LANGUAGES = {
+_SUFFIXES = {
     "c": ".c",
     "cpp": ".h .hh .hpp .hxx .cc .cpp .cxx .cu .cuh .hip .inl",
-    "cmake": ".cmake CMakeLists.txt",
     "bash": ".sh .bash",
     "python": ".py .pyi",
     "json": ".json",
     "toml": ".toml",
     "yaml": ".yaml .yml",
 }
+_GRAMMARS = {suffix: grammar for grammar, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _DATA = ("json", "toml", "yaml")  # one document, whose parts mean nothing alone
 _TOP_LEVEL = re.compile(rb"(?:(?<=\n\n)|(?<=\n\r\n))(?=[\w@])")
-_BY_NAME = {name: language for language, names in _LANGUAGES.items() for name in names.split()}
+
+
+def unbalances(base: Source, ours: Source, theirs: Source, merged: Source) -> bool:
+    """Says whether the merge leaves a bracket or a block open, or closes one too many.
+
+    It needs no parser, so it also serves CMake, and a C file that macros keep from parsing.
+    """
+    if merged.language is PROSE:
+        return False
+    surpluses = zip(*map(_surpluses, (base, ours, theirs, merged)), strict=True)
+    # The patch may itself add an odd bracket, as in the two branches of an `#if`.
+    return any(got not in (in_ours, in_ours + in_theirs - was) for was, in_ours, in_theirs, got in surpluses)
+
+
+def _surpluses(source: Source) -> list[int]:
+    """Counts the brackets and blocks left open, and the words such as `else` that are in no block."""
+    # Pygments is too slow for four whole files, and a bracket in a comment is the same on each side.
+    text = source.data if source.language is OTHER else source.bare
+    depth = astray = 0
+    if block_words := source.language.block_words:
+        for word in block_words.finditer(b"\n" + text):
+            if word.lastgroup == "opens":
+                depth += 1
+            elif depth == 0:
+                astray += 1
+            elif word.lastgroup == "closes":
+                depth -= 1
+    # In a shell's `case`, each pattern ends in a parenthesis that nothing opened.
+    brackets = (b"[]", b"{}") if source.language in (SHELL, AUTOCONF) else (b"()", b"[]", b"{}")
+    return [*(text.count(opening) - text.count(closing) for opening, closing in brackets), depth, astray]
 
 
 def breaks_syntax(path: str, merged: bytes, ours: bytes, theirs: bytes) -> bool:
     """Says whether both sides parse and the merge doesn't."""
-    file = PurePosixPath(path)
-    language = _BY_NAME.get(file.name) or _BY_NAME.get(file.suffix.lower())
-    if language is None:
+    grammar = _GRAMMARS.get(splitext(path)[1].lower())
+    if grammar is None:
         return False
-    if language not in _DATA and all(_parses(language, part) for part in _changed_parts(ours, merged)):
+    if grammar not in _DATA and all(_parses(grammar, part) for part in _changed_parts(ours, merged)):
         return False
-    return _parses(language, ours) and not _parses(language, merged) and _parses(language, theirs)
+    return not _parses(grammar, merged) and _parses(grammar, ours) and _parses(grammar, theirs)
 
 
 def _changed_parts(old: bytes, new: bytes) -> Iterator[bytes]:
     """Gives the top-level definitions that differ. If each parses alone, the rest needn't be read."""
     before, after = _TOP_LEVEL.split(old), _TOP_LEVEL.split(new)
-    for step, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
-        if step != "equal":
-            # The part above comes too, since a line may continue or close it.
-            yield b"".join(after[max(new_start - 1, 0) : new_end])
-            yield b"".join(before[max(start - 1, 0) : end])
+    as_lines = (b"".join(part.replace(b"\n", b"\0") + b"\n" for part in parts) for parts in (before, after))
+    for start, end, new_start, new_end in line_edits(*as_lines):
+        # The part above comes too, since a line may continue or close it.
+        yield b"".join(after[max(new_start - 1, 0) : new_end])
+        yield b"".join(before[max(start - 1, 0) : end])
 
 
 @lru_cache(maxsize=64)
-def _parses(language: str, text: bytes) -> bool:
-    if language not in _STRICT_PARSERS:
-        root = _tree_sitter(language).parse(text).root_node
+def _parses(grammar: str, text: bytes) -> bool:
+    if grammar not in _STRICT_PARSERS:
+        root = _tree_sitter(grammar).parse(text).root_node
         # The C grammars read an `else` that has lost its `if` as the name of a type.
         words = (root.descendant_for_byte_range(*found.span()) for found in re.finditer(rb"\belse\b", text))
         return not (root.has_error or any(word and word.type.endswith("identifier") for word in words))
     try:
-        _STRICT_PARSERS[language](text)
+        _STRICT_PARSERS[grammar](text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
     return True
 
 
 @cache
-def _tree_sitter(language: str) -> "Parser":
+def _tree_sitter(grammar: str) -> "Parser":
     from tree_sitter import Language, Parser
 
-    return Parser(Language(import_module(f"tree_sitter_{language}").language()))
+    return Parser(Language(import_module(f"tree_sitter_{grammar}").language()))
 
 
 def _python(text: bytes) -> None:

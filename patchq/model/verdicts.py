@@ -88,6 +88,7 @@ class Conflict:
     candidates: tuple[Location, ...] = ()  # places that fit a hunk equally well
     landed_as: CommitInfo | None = None  # it added what the patch adds here, in other words
     added_by: CommitInfo | None = None  # for a pick: it adds the file, which the base doesn't have yet
+    suggestions_sought: bool = True  # False if the conflict, or a part of it, was too large to search
 
     @property
     def likely_landing(self) -> str | None:

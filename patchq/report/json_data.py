@@ -103,6 +103,7 @@ def _judgement(judgement: Judgement) -> Data:
                 "moved_to": [asdict(place) for place in conflict.moved_to],
                 "candidates": [asdict(place) for place in conflict.candidates],
                 "likely_landing": conflict.likely_landing,
+                "suggestions_sought": conflict.suggestions_sought,
             }
             for conflict in judgement.conflicts
         ],

@@ -146,7 +146,10 @@ def _add_conflict(lines: Document, conflict: Conflict, is_brief: bool) -> None:
         lines.add(f"suggestion: {suggestion.reason} ", (f"[{suggestion.id}]", "cyan"), indent=2)
         title = f"Suggestion {suggestion.id}"
         lines.diff(suggestion.diff, title, indent=4, only=Only.PAGES if is_brief else None)
-    if conflict.suggestions and not conflict.suggestion:
+    if not conflict.suggestions_sought:
+        part = "the rest of this file" if conflict.suggestions else "this file"
+        lines.add(f"no suggestion was sought for {part}: the patch's conflicts are too large", indent=2)
+    elif conflict.suggestions and not conflict.suggestion:
         lines.add("the rest of this file's conflicts have no suggestion", indent=2)
 
 

@@ -54,7 +54,7 @@ def edited(rng, lines, side, shared):
 
 
 def suggested(blobs, texts):
-    """Gives the file with every proposal taken, if that settles a conflict."""
+    """Gives the file with every suggestion taken, if that settles a conflict."""
     base, ours, theirs = (Entry(FILE, blobs.store.write("blob", text.encode())) for text in texts)
     change = (FileChange("f", "f", base, theirs),)
     failed = merge_change(blobs, change, graft(blobs.store, EMPTY_TREE, {"f": ours}))
@@ -65,9 +65,9 @@ def suggested(blobs, texts):
         failed.conflicts,
         Sources({}.get, lambda _: {}, lambda _: False, lambda: None),
     )
-    if not (found.spots and all(spot.proposal for spot in found.spots)):
+    if not (found.spots and all(spot.suggestion for spot in found.spots)):
         return None
-    made = [one for spot in found.spots for one in spot.proposal.replacements]
+    made = [one for spot in found.spots for one in spot.suggestion.replacements]
     return side_of(overlay(found.trees.text("f"), made), "ours").decode()
 
 
@@ -88,7 +88,7 @@ def check(blobs, seed):
     return True
 
 
-def test_no_proposal_loses_doubles_or_joins_a_line():
+def test_no_suggestion_loses_doubles_or_joins_a_line():
     with closing(Store()) as store:
         blobs = BlobCache(store)
         assert sum(check(blobs, seed) for seed in range(500)) > 80

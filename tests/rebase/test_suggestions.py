@@ -1,4 +1,4 @@
-"""What is offered for a conflict, and what never is."""
+"""What is suggested for a conflict, and what never is."""
 
 import subprocess
 from pathlib import Path
@@ -21,6 +21,7 @@ PROBE = """int probe(struct device *device)
 CLOCKS = "    enable_clocks(device, lanes);\n"
 FIXED = PROBE.replace(CLOCKS, "    reset_queues(device);\n" + CLOCKS)
 TOP, BOTTOM = (numbered(30, f"// {word}") + "\n" for word in ("top", "bottom"))
+GUARDED = '#ifdef __cplusplus\nextern "C" {{\n#endif\n{}#ifdef __cplusplus\n}}\n#endif\n'
 LOAD = "def load(path):\n    data = read(path)\n    check(data)\n    return parse(data)\n"
 
 
@@ -172,6 +173,42 @@ def tenth(line):
             "adjacent",
             id="upstream's line stays out of the patch's block",
         ),
+        pytest.param(
+            "build.sh",
+            tenth("./config no-asm no-shared no-tests no-ssl3"),
+            tenth("./config no-asm no-d1 \\\n  no-shared no-tests \\\n  no-ssl3 no-zlib"),
+            tenth("./config no-asm no-shared no-tests no-ssl3 no-d1"),
+            tenth("./config no-asm \\\n  no-shared no-tests \\\n  no-ssl3 no-d1 no-zlib"),
+            "one line",
+            id="both add an item to a list that the patch wraps anew",
+        ),
+        pytest.param(
+            "a.py",
+            'OPTIONS = [\n    "no-asm", "no-ssl3",\n    "no-tests",\n]\n',
+            'OPTIONS = [\n    "no-asm",\n    "no-d1",\n    "no-ssl3",\n    "no-tests",\n    "zlib",\n]\n',
+            'OPTIONS = [\n    "no-asm", "no-ssl3",\n    "no-tests", "no-d1",\n]\n',
+            'OPTIONS = [\n    "no-asm",\n    "no-ssl3",\n    "no-tests", "no-d1",\n    "zlib",\n]\n',
+            "one line",
+            id="the same, with commas",
+        ),
+        pytest.param(
+            "CMakeLists.txt",
+            "set(TARGETS gfx900 gfx906\n            gfx908 gfx940)\n",
+            "set(TARGETS gfx900 gfx906\n            gfx908 gfx940 gfx1150 gfx1151)\n",
+            "set(TARGETS gfx900 gfx906 gfx908)\n",
+            "set(TARGETS gfx900 gfx906 gfx908 gfx1150 gfx1151)\n",
+            "one line",
+            id="upstream removes an item and joins the lines",
+        ),
+        pytest.param(
+            "a.c",
+            "int flags = ALPHA | BETA | GAMMA;\nint all[] = {first, second, third};\n",
+            "int flags = ALPHA | NEW | BETA | GAMMA;\nint all[] = {first, second};\n",
+            "int flags = BETA | GAMMA;\nint all[] = {first, third};\n",
+            "int flags = NEW | BETA | GAMMA;\nint all[] = {first};\n",
+            "one line",
+            id="no separator is left at the edge of a list",
+        ),
     ],
 )
 def test_a_suggestion_within_one_file(clash, accepted, name, base, patch, theirs, both, reason):
@@ -229,6 +266,33 @@ def test_two_lines_in_place_of_a_blank_one_stay_two(clash, accepted):
             tenth("int size = measure();\nreserve(size);\nfirst();"),
             tenth("first();"),
             id="its variable is gone",
+        ),
+        pytest.param(
+            "a.h",
+            GUARDED.format("void run(void)\n{\n  x();\n  y();\n}\n"),
+            GUARDED.format("void run(void)\n{\n  if (b) {\n  x();\n  y();\n  }\n  release_the_lock(b);\n}\n"),
+            GUARDED.format("void run(void)\n{\n  if (b) {\n  x();\n  y(); }\n  z();\n}\n"),
+            id="one brace too many, in a file that doesn't parse",
+        ),
+        pytest.param(
+            "CMakeLists.txt",
+            "if(A)\nfirst()\nendif()\n",
+            "if(A)\nfirst()\nelse()\nsecond()\nendif()\n",
+            "first()\n",
+            id="an else with no if in CMake",
+        ),
+        pytest.param(
+            "CMakeLists.txt",
+            "math(EXPR FLAT 1)\n\nfirst()\n",
+            "\nif(NOT JIT)\n  math(EXPR FLAT 1)\nendif()\nfirst()\n",
+            "math(EXPR FLAT 1)\nmessage(${FLAT})\n\nfirst()\n",
+            id="a variable is set below its use",
+        ),
+        pytest.param(
+            "a.md", "It is a dog today.\n", "It is a big dog today.\n", "It is a red dog today.\n", id="prose"
+        ),
+        pytest.param(
+            "a.txt", tenth("free(buffer);"), tenth(None), tenth("free(cache);"), id="upstream's edit"
         ),
         pytest.param(
             "a.txt",
@@ -325,6 +389,89 @@ def test_a_removal_follows_the_code_of_a_file_that_was_split(clash, accepted):
     split = {"a.c": None, "top.c": TOP[:400], "bottom.c": BOTTOM[:400], "probe.c": PROBE}
     clash(BEFORE, {"a.c": TOP + without + BOTTOM}, split)
     accepted({"probe.c": without})
+
+
+LOOP = """    for (int lane = 0; lane < count_lanes(device); lane++) {
+        reset_the_lane(device, lane);
+        enable_the_clock(device, lane);
+        wait_until_ready(device, lane);
+    }
+"""
+
+
+@pytest.mark.parametrize(
+    "parameters", ["struct device *device", "struct device *device, struct options *opts"]
+)
+def test_a_hunk_follows_its_code_only_where_its_names_are_in_scope(clash, parameters):
+    def probe(body):
+        head = "int probe(struct device *device, struct options *opts)"
+        return f"{TOP}{head}\n{{\n{body}    return opts->n;\n}}\n"
+
+    patched = LOOP.replace(
+        "        enable", "        if (opts->verbose)\n            trace(lane);\n        enable"
+    )
+    helper = f"static void start({parameters})\n{{\n{LOOP}}}\n"
+    conflict = clash(
+        {"a.c": probe(LOOP)}, {"a.c": probe(patched)}, {"a.c": helper + probe("    start(device);\n")}
+    )
+    assert conflict.moved_to
+    assert bool(conflict.suggestions) == ("opts" in parameters)
+
+
+@pytest.fixture
+def backport(patchq, upstream):
+    """Gives a patch's one conflict on a base that is older than the one it was written for."""
+
+    def make(older, base, *patches):
+        upstream.commit("Older", older, tag="v2")
+        upstream.commit("Later work", base, tag="v1")
+        carry(patchq, upstream, {f"fix-{number}": patch for number, patch in enumerate(patches)})
+        upstream.git("reset", "-q", "--hard", "v2")
+        return patchq.json(*ONTO, "--dry-run", code=1)["patches"][-1]["conflicts"][0]
+
+    return make
+
+
+def test_a_backport_replaces_the_earlier_form_of_its_lines(backport, accepted):
+    lines = ("bzero(buffer, size);", "memset(buffer, 0, size);", "wipe(buffer);")
+    assert "earlier form" in backport(*({"a.txt": tenth(line)} for line in lines))["suggestion"]
+    accepted({"a.txt": tenth("wipe(buffer);")})
+
+
+def test_a_backport_brings_no_word_of_the_commits_that_the_base_lacks(backport):
+    lines = ("run(job);", "run(job, folder=scratch);", "run(job, folder=temporary);")
+    assert backport(*({"a.txt": tenth(line)} for line in lines))["suggestions"] == []
+
+
+def test_a_backport_leaves_out_its_change_to_code_that_the_base_lacks(backport, accepted):
+    patch = {"a.c": TOP + FIXED + BOTTOM, "b.c": "needed\n"}
+    assert "is left out" in backport({"a.c": TOP + BOTTOM}, BEFORE, patch)["suggestion"]
+    accepted({"b.c": "needed\n"})
+
+
+def test_no_suggestion_leaves_out_a_whole_patch(backport):
+    assert backport({"a.c": TOP + BOTTOM}, BEFORE, PATCHED)["suggestions"] == []
+
+
+def test_a_hunk_for_code_that_upstream_removed_is_not_left_out(clash):
+    assert clash(BEFORE, PATCHED | {"b.c": "needed\n"}, {"a.c": TOP + BOTTOM}).suggestions == ()
+
+
+def test_a_conflict_past_the_bound_is_reported_without_a_search(clash, patchq):
+    def files(word):
+        rows = "".join(f"row {number} of the table is {word}\n" for number in range(20_000))
+        return {
+            "large.txt": rows,
+            "small.txt": f"TARGETS = gfx900 gfx906 gfx_{word}\n".replace(" gfx_old", ""),
+        }
+
+    clash(files("old"), files("patched"), files("new"))
+    large, small = patchq.json(*ONTO, "--dry-run", code=1)["patches"][0]["conflicts"]
+    assert (large["suggestions_sought"], large["suggestions"]) == (False, [])
+    assert small["suggestions_sought"]
+    assert small["suggestion"]
+    report = patchq(*ONTO, "--accept-suggestions", code=1).stdout
+    assert "no suggestion was sought" in report
 
 
 def test_two_places_that_fit_are_both_named(clash, patchq):

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class OpenMerge(Merge):
-    """A failed merge as a person gets it: hunks have followed their code, and accepted proposals are in."""
+    """A failed merge as a person gets it: hunks have followed their code, and accepted suggestions are in."""
 
     settled: Mapping[str, ResolvedFile] = field(default_factory=dict)  # what a resolution starts from
     moves: tuple[Move, ...] = ()
@@ -56,11 +56,11 @@ class Answered:
             self._files = {path: file for path, file in self._files.items() if path not in lost}
             self.suggestions = self._suggest()
 
-    def is_accepted(self, proposal_id: str) -> bool:
+    def is_accepted(self, suggestion_id: str) -> bool:
         decisions = self._of.decisions
         return (
             self._of.patch.entry.name in decisions.suggestions_accepted
-            or proposal_id in decisions.proposals_accepted
+            or suggestion_id in decisions.proposals_accepted
         )
 
     def _recall(self) -> Recalled | None:
@@ -88,7 +88,13 @@ class Answered:
             if self._with_suggestions and (path not in self._files or path in awaited)
         ]
         aids = self._of.aids
-        sources = Sources(aids.recall, self._may_have_moved_to, self._is_only_older, aids.driver)
+        sources = Sources(
+            aids.recall,
+            self._may_have_moved_to,
+            self._is_only_older,
+            aids.driver,
+            changes_other_files=self.failed.tree != self.onto,
+        )
         found = suggest(self.blobs, self._of.change, self.failed.tree, conflicts, sources)
         found.spots = [spot for spot in found.spots if spot.clash.path not in self._files]
         return found
@@ -116,14 +122,16 @@ class Answered:
 
     @cached_property
     def open_spots(self) -> list[Spot]:
-        return [spot for spot in self.suggestions.spots if not (spot.proposal and self.is_accepted(spot.id))]
+        return [
+            spot for spot in self.suggestions.spots if not (spot.suggestion and self.is_accepted(spot.id))
+        ]
 
     @cached_property
     def _redrawn(self) -> dict[str, Marked]:
-        """Gives the files that a move or an accepted proposal has changed."""
+        """Gives the files that a move or an accepted suggestion has changed."""
         spots = self.suggestions.spots
-        accepted = [spot.proposal for spot in spots if spot.proposal and spot not in self.open_spots]
-        made = [replacement for proposal in accepted for replacement in proposal.replacements]
+        accepted = [spot.suggestion for spot in spots if spot.suggestion and spot not in self.open_spots]
+        made = [replacement for suggestion in accepted for replacement in suggestion.replacements]
         moved = [move.target for move in self._moves]
         paths = {*moved, *(one.path for one in made), *self.suggestions.moved_from} - self._files.keys()
         return {

@@ -30,7 +30,7 @@ def describe_conflicts(answered: Answered) -> tuple[Conflict, ...]:
 def _describe(answered: Answered, conflict: FileConflict) -> Conflict:
     path, found, recalled = conflict.file.path, answered.suggestions, answered.on_offer
     spots = [spot for spot in answered.open_spots if path in spot.origins]
-    offers = [_suggestion(answered, spot) for spot in spots if spot.proposal]
+    offers = [_suggestion(answered, spot) for spot in spots if spot.suggestion]
     left_open = len(spots) - len(offers) if spots else 1
     if recalled and path in recalled.resolution.files:
         offers, left_open = [Suggestion(recalled.id, REASON, _recalled_diff(recalled))], 0
@@ -50,6 +50,7 @@ def _describe(answered: Answered, conflict: FileConflict) -> Conflict:
         moved_to,
         tuple(dict.fromkeys(Location.of(one.path, one.start, one.end) for one in found.rivals.get(path, ()))),
         answered.origins.commit_that_added(conflict, twice) if twice else None,
+        suggestions_sought=not (left_open and path in found.over_budget),
     )
 
 
@@ -64,13 +65,17 @@ def _elsewhere(answered: Answered, conflict: FileConflict, moved_to: tuple[Locat
 
 
 def _suggestion(answered: Answered, spot: Spot) -> Suggestion:
-    assert spot.proposal
+    assert spot.suggestion
     shown: list[bytes] = []
-    for path, start, end, lines in spot.proposal.replacements:
+    for path, start, end, lines in spot.suggestion.replacements:
         text = answered.suggestions.trees.text(path)
-        before = spot.clash.file.ours if spot.is_whole_file else text
-        shown += _diff(path, before, [*text[:start], *lines, *text[end:]])
-    return Suggestion(spot.id, spot.proposal.reason, readable(shown, _MOST_LINES))
+        if spot.is_whole_file:
+            shown += _diff(path, spot.clash.file.ours, lines)
+            continue
+        first = max(start - _CONTEXT, 0)
+        above, below = text[first:start], text[end : end + _CONTEXT]
+        shown += _diff(path, text[first : end + _CONTEXT], [*above, *lines, *below], first)
+    return Suggestion(spot.id, spot.suggestion.reason, readable(shown, _MOST_LINES))
 
 
 def _recalled_diff(recalled: Recalled) -> str:
@@ -85,13 +90,13 @@ def _lines(content: Content | None) -> Lines:
     return split_lines(content.data) if content else []
 
 
-def _diff(path: str, before: Lines, after: Lines) -> Iterator[bytes]:
+def _diff(path: str, before: Lines, after: Lines, first_line: int = 0) -> Iterator[bytes]:
     """Shows what the patch would then do to upstream's file."""
     edits, shown_to = edits_between(before, after), -1
     for edit, following in zip(edits, [*(one.start for one in edits[1:]), len(before)], strict=False):
         first = max(edit.start - _CONTEXT, shown_to, 0)
         if first > shown_to:
-            yield f"@@ {path}:{first + 1} @@".encode("utf8", "surrogateescape")
+            yield f"@@ {path}:{first_line + first + 1} @@".encode("utf8", "surrogateescape")
         shown_to = min(edit.end + _CONTEXT, following)
         yield from _signed(b" ", before[first : edit.start])
         yield from _signed(b"-", before[edit.start : edit.end])

@@ -5,9 +5,10 @@ from functools import cache
 from posixpath import basename, dirname, splitext
 
 from patchq.git.commit_search import fork_points
+from patchq.git.line_diff import edits_touching
 from patchq.git.trees import changes, file_at, folder_at
 from patchq.judge.comparison import Comparison
-from patchq.judge.conflicts.blame import blame
+from patchq.judge.conflicts.blame import blame, collisions
 from patchq.merge.alignment import squeeze
 from patchq.merge.blobs import BlobCache
 from patchq.merge.trees import FileConflict
@@ -34,6 +35,8 @@ class Origins:
 
     def are_all_taken_away(self, conflict: FileConflict) -> bool:
         """Says whether a conflict comes only from commits that the new base lacks."""
+        if self._meets_an_earlier_patch(conflict):
+            return False
         commits = {commit.id for commit in self.commits(conflict)}
         gained = {step.commit for step in self._comparison.history.steps(conflict.file)}
         if commits.isdisjoint(gained):
@@ -44,6 +47,17 @@ class Origins:
         return any(
             file_at(store, store.commit(one).tree, conflict.ours_path) == conflict.ours for one in forks
         )
+
+    def _meets_an_earlier_patch(self, conflict: FileConflict) -> bool:
+        """Says whether the series itself has changed the new base where the conflict is."""
+        upstream = file_at(self._blobs.store, self._comparison.target.tree, conflict.ours_path)
+        if upstream == conflict.ours:
+            return False
+        patched, plain = self._blobs.text_of(conflict.ours), self._blobs.text_of(upstream)
+        if not (patched and plain):
+            return True
+        edits = self._blobs.edits(patched, plain)
+        return any(edits_touching(edits, one.in_ours) for one in collisions(self._blobs, conflict))
 
     def written_with(self, conflict: FileConflict) -> Mapping[str, str]:
         """Gives the files that code may have moved to, each with its blob from before. They are fetched."""

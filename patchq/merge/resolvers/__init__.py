@@ -1,1 +1,1 @@
-"""One kind of suggestion to a file. Each has `propose(clash, trees) -> Proposal | None`."""
+"""One file for each kind of suggestion. Each has `suggest(clash, trees) -> SuggestedEdit | None`."""

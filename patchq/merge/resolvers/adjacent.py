@@ -1,21 +1,24 @@
 """The sides changed neighbouring lines, or added different lines at one place. Upstream's come first."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from patchq.git.line_diff import Edit
-from patchq.merge.blobs import Lines, overlaps
-from patchq.merge.lines import Cluster, loses_its_block, sides_of
+from patchq.git.line_diff import Edit, edits_touching
+from patchq.merge.blobs import Lines
+from patchq.merge.hazards import repeats_an_item
+from patchq.merge.lines import Cluster, loses_its_block, overlapping_clusters, sides_of
 from patchq.merge.resolvers.indented import is_indented_anew
-from patchq.merge.resolvers.seam import Clash, Proposal, Trees
+from patchq.merge.resolvers.seam import Clash, SuggestedEdit, Trees
 
 REASON = "adjacent lines"
 MergeLines = Callable[[Lines, Lines, Lines], Lines | None]
 
 
-def propose(clash: Clash, trees: Trees) -> Proposal | None:
+def suggest(clash: Clash, trees: Trees) -> SuggestedEdit | None:
     merged = interleave(clash, lambda *_: None)
-    return None if merged is None else clash.settled_as(merged, REASON)
+    if merged is None or repeats_an_item(clash, merged):
+        return None
+    return clash.resolved_as(merged, REASON)
 
 
 def interleave(clash: Clash, merge_shared: MergeLines) -> Lines | None:
@@ -26,22 +29,24 @@ def interleave(clash: Clash, merge_shared: MergeLines) -> Lines | None:
     our_hunks, their_hunks = clash.our_hunks, clash.their_hunks
     if _splits(our_hunks, clash.their_edits, clash.base) or _splits(their_hunks, clash.our_edits, clash.base):
         return None
+    their_ends = {hunk.end for hunk in their_hunks if hunk.start < hunk.end}
+    our_starts = {hunk.start for hunk in our_hunks if hunk.start < hunk.end}
     result: list[bytes] = []
     position = 0
-    for group in _overlapping(clash):
+    for group in overlapping_clusters(clash.our_edits, clash.their_edits):
         was = clash.base[group.start : group.end]
         ours, theirs = sides_of(clash.base, clash.ours, clash.theirs, group)
         merged: Lines | None
         if ours == theirs or not group.theirs:
             merged = ours
-        elif not group.ours or (not theirs and all(line in was for line in ours)):
+        elif not group.ours or (not theirs and set(was).issuperset(ours)):
             merged = theirs
         elif any(line.strip() for line in was):
             merged = merge_shared(was, ours, theirs)
         else:
             # New lines stay next to the changed line that they came with.
-            ends_theirs = any(hunk.start < group.start == hunk.end for hunk in their_hunks)
-            starts_ours = any(hunk.start == group.end < hunk.end for hunk in our_hunks)
+            ends_theirs = group.start in their_ends
+            starts_ours = group.end in our_starts
             merged = [*theirs, *ours] if ends_theirs or starts_ours else [*ours, *theirs]
         if merged is None:
             return None
@@ -53,14 +58,15 @@ def interleave(clash: Clash, merge_shared: MergeLines) -> Lines | None:
 
 def _splits(hunks: Sequence[Edit], others: Sequence[Edit], base: Lines) -> bool:
     """Says whether the other side adds lines in the middle of a hunk that isn't line for line."""
-    return any(
-        hunk.start < other.start == other.end
-        and any(line.strip() for line in base[other.end : hunk.end])
-        and hunk.end - hunk.start != hunk.new_end - hunk.new_start
-        and other not in hunks
-        for hunk in hunks
-        for other in others
-    )
+    own = set(hunks)
+    insertions = [other for other in others if other.start == other.end and other not in own]
+    for hunk in hunks:
+        if hunk.end - hunk.start == hunk.new_end - hunk.new_start:
+            continue
+        inside = [one.start for one in edits_touching(insertions, hunk[:2]) if one.start > hunk.start]
+        if inside and any(line.strip() for line in base[inside[0] : hunk.end]):
+            return True
+    return False
 
 
 def _continues_as_written(clash: Clash, merged: Lines) -> bool:
@@ -72,20 +78,3 @@ def _continues_as_written(clash: Clash, merged: Lines) -> bool:
 
     written = continuing(clash.ours) | continuing(clash.theirs)
     return not any((line, not continues) in written for line, continues in continuing(merged) - written)
-
-
-def _overlapping(clash: Clash) -> Iterator[Cluster]:
-    """Groups the edits that share a line or a point of insertion, and not those that only touch."""
-    sides: list[tuple[Edit, bool]] = [(edit, True) for edit in clash.our_edits]
-    sides += [(edit, False) for edit in clash.their_edits]
-    group: Cluster | None = None
-    for edit, is_ours in sorted(sides, key=lambda item: item[0][:2]):
-        span = (group.start, group.end) if group else (-1, -1)
-        if group is None or not (overlaps(span, edit[:2]) or span == edit[:2]):
-            if group:
-                yield group
-            group = Cluster(edit.start, edit.end, [], [])
-        group.end = max(group.end, edit.end)
-        (group.ours if is_ours else group.theirs).append(edit)
-    if group:
-        yield group

@@ -7,10 +7,10 @@ from patchq.git.merge_driver import MergeDriver
 from patchq.merge.alignment import squeeze
 from patchq.merge.blobs import split_lines, words
 from patchq.merge.markers import leftover_marker
-from patchq.merge.resolvers.seam import Clash, Proposal
+from patchq.merge.resolvers.seam import Clash, SuggestedEdit
 
 
-def propose(whole: Clash, driver: MergeDriver) -> Proposal | None:
+def suggest(whole: Clash, driver: MergeDriver) -> SuggestedEdit | None:
     file = whole.file
     base, ours, theirs = (b"".join(side) for side in (file.base, file.ours, file.theirs))
     merged = driver.merge(whole.path, base, ours, theirs)
@@ -23,4 +23,4 @@ def propose(whole: Clash, driver: MergeDriver) -> Proposal | None:
     kept = set(map(squeeze, lines))
     changed = sum(squeeze(line) not in kept for line in (*file.we_added, *file.they_added))
     how = f", which rewrote {changed} of the added lines" if changed else ""
-    return whole.settled_as(lines, f"merged by the driver {driver.name}{how}")
+    return whole.resolved_as(lines, f"merged by the driver {driver.name}{how}")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from patchq.git.line_diff import Edit
 from patchq.merge.blobs import Lines, indentation
-from patchq.merge.resolvers.seam import Clash, LinePair, Proposal, Trees
+from patchq.merge.resolvers.seam import Clash, LinePair, SuggestedEdit, Trees
 
 
 class _Layout(NamedTuple):
@@ -23,7 +23,7 @@ class _Layout(NamedTuple):
         return (self.margin + text.lstrip(b" \t") if text.strip() else text) + ending
 
 
-def propose(clash: Clash, trees: Trees) -> Proposal | None:
+def suggest(clash: Clash, trees: Trees) -> SuggestedEdit | None:
     known = _known_lines(clash)
     if not _any_changed(known.values()):
         return None
@@ -42,8 +42,8 @@ def propose(clash: Clash, trees: Trees) -> Proposal | None:
         position = edit.end
     above, below = ([(new, new) for _, new in pairs] for pairs in (clash.above, clash.below))
     restated = replace(clash, base=base, theirs=[*theirs, *base[position:]], above=above, below=below)
-    proposal = trees.resolve(restated, after=propose)
-    return proposal and proposal.after("the patch's lines take upstream's new indentation")
+    suggestion = trees.resolve(restated, after=suggest)
+    return suggestion and suggestion.after("the patch's lines take upstream's new indentation")
 
 
 def is_indented_anew(clash: Clash) -> bool:

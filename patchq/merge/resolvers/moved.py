@@ -42,9 +42,10 @@ class MoveSearch:
 
     @cached_property
     def _here(self) -> Haystack:
-        return Haystack(
-            self._path, self._trees.text(self._path), lambda: self._file.base, self._file.they_added
-        )
+        return self._haystack(self._path, lambda: self._file.base, self._file.they_added)
+
+    def _haystack(self, path: str, earlier: Callable[[], Lines], patched: Lines) -> Haystack:
+        return Haystack(path, self._trees.text(path), earlier, patched, self._trees.budget)
 
     @cached_property
     def _elsewhere(self) -> list[Haystack]:
@@ -55,7 +56,7 @@ class MoveSearch:
             if file.path in self._other_files() and file.new and blobs.is_text(file.new)
         }
         return [
-            Haystack(path, self._trees.text(path), partial(blobs.lines, blob), patched.get(path, ()))
+            self._haystack(path, partial(blobs.lines, blob), patched.get(path, ()))
             for path, blob in self._other_files().items()
         ]
 

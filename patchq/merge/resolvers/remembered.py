@@ -1,11 +1,11 @@
 """A person settled these very lines before."""
 
 from patchq.merge.blobs import split_lines
-from patchq.merge.resolvers.seam import Clash, Proposal, Trees
+from patchq.merge.resolvers.seam import Clash, SuggestedEdit, Trees
 
 REASON = "resolved this way before"
 
 
-def propose(clash: Clash, trees: Trees) -> Proposal | None:
+def suggest(clash: Clash, trees: Trees) -> SuggestedEdit | None:
     answer = trees.recall(clash.region.key)
-    return None if answer is None else clash.settled_as(split_lines(answer), REASON)
+    return None if answer is None else clash.resolved_as(split_lines(answer), REASON)

@@ -2,13 +2,13 @@
 
 from patchq.merge.blobs import Lines
 from patchq.merge.resolvers.adjacent import interleave
-from patchq.merge.resolvers.seam import Clash, Proposal, Trees
+from patchq.merge.resolvers.seam import Clash, SuggestedEdit, Trees
 
 
-def propose(clash: Clash, trees: Trees) -> Proposal | None:
+def suggest(clash: Clash, trees: Trees) -> SuggestedEdit | None:
     merged = interleave(clash, _nothing_to_tidy)
     reason = "the patch changes only white space in lines that upstream removed, so that is left out"
-    return None if merged is None else clash.settled_as(merged, reason)
+    return None if merged is None else clash.resolved_as(merged, reason)
 
 
 def _nothing_to_tidy(base: Lines, ours: Lines, theirs: Lines) -> Lines | None:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from patchq.merge.alignment import squeeze
 from patchq.merge.blobs import Lines
 from patchq.merge.hazards import declared_names
-from patchq.merge.resolvers.seam import Clash, Proposal, Replacement, Sides, Trees
+from patchq.merge.resolvers.seam import Clash, Replacement, Sides, SuggestedEdit, Trees
 
 _NAME = re.compile(rb"\b[A-Za-z_]\w*")
 _VALUES = {b"true", b"false", b"on", b"off", b"yes", b"no", b"none", b"null"}
@@ -17,7 +17,7 @@ _LONG = 8
 _LEAST_LINES = 2  # one changed line may be another call, and no new name
 
 
-def propose(clash: Clash, trees: Trees) -> Proposal | None:
+def suggest(clash: Clash, trees: Trees) -> SuggestedEdit | None:
     names = _new_names(clash.file)
     if not names:
         return None
@@ -25,12 +25,14 @@ def propose(clash: Clash, trees: Trees) -> Proposal | None:
     others = () if clash.is_moved else tuple(_other_uses(clash, trees, names))
     if theirs == list(clash.theirs) and base == list(clash.base) and not others:
         return None
-    proposal = trees.resolve(replace(clash, base=base, theirs=theirs), after=propose)
-    if proposal is None:
+    suggestion = trees.resolve(replace(clash, base=base, theirs=theirs), after=suggest)
+    if suggestion is None:
         return None
     used = _names_in([*clash.base, *clash.theirs, *clash.file.they_added])
     listed = ", ".join(f"{old.decode()} to {new.decode()}" for old, new in names.items() if old in used)
-    return Proposal(proposal.reason, proposal.replacements + others).after(f"upstream renamed {listed}")
+    return replace(suggestion, replacements=suggestion.replacements + others).after(
+        f"upstream renamed {listed}"
+    )
 
 
 def _rename(line: bytes, names: Mapping[bytes, bytes]) -> bytes:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from patchq.git.line_diff import Edit
 from patchq.git.trees import file_at
-from patchq.merge.alignment import WORD, Pairs, edits_between, fine_edits, pair_lines
+from patchq.merge.alignment import WORD, Pairs, edits_between, fine_edits, pair_lines, squeeze
 from patchq.merge.blobs import BlobCache, Lines
+from patchq.merge.budget import Budget
 from patchq.merge.change import Change
 from patchq.merge.markers import Recall, Region
 
@@ -34,6 +35,14 @@ class Sides:
     @cached_property
     def known_words(self) -> set[bytes]:
         return set(WORD.findall(b"".join(self.base)))
+
+    @cached_property
+    def squeezed_base(self) -> set[bytes]:
+        return set(map(squeeze, self.base))
+
+    @cached_property
+    def squeezed_we_added(self) -> set[bytes]:
+        return set(map(squeeze, self.we_added))
 
     @cached_property
     def we_removed(self) -> list[bytes]:
@@ -66,7 +75,7 @@ class Clash:
     above: Sequence[LinePair] = ()
     below: Sequence[LinePair] = ()
     is_moved: bool = False  # upstream moved the code to this place
-    is_rough: bool = False  # the place is good enough for markers, but not for a proposal
+    is_rough: bool = False  # the place is good enough for markers, but not for a suggestion
 
     @property
     def end(self) -> int:
@@ -99,8 +108,8 @@ class Clash:
         ours, base, theirs = map(b"".join, (self.ours, self.base, self.theirs))
         return Region(ours, base, theirs, b"\r\n" if is_crlf else b"\n")
 
-    def settled_as(self, lines: Lines, reason: str) -> "Proposal":
-        return Proposal(reason, (Replacement(self.path, self.start, self.end, tuple(lines)),))
+    def resolved_as(self, lines: Lines, reason: str) -> "SuggestedEdit":
+        return SuggestedEdit(reason, (Replacement(self.path, self.start, self.end, tuple(lines)),))
 
 
 class Replacement(NamedTuple):
@@ -113,16 +122,17 @@ class Replacement(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Proposal:
+class SuggestedEdit:
     reason: str
     replacements: tuple[Replacement, ...]  # the clash's own comes first; the rest may be in other files
+    leaves_out: bool = False  # it gives up a part of the patch
 
-    def after(self, step: str) -> "Proposal":
+    def after(self, step: str) -> "SuggestedEdit":
         """Puts a step that had to come first into the reason."""
         return replace(self, reason="; ".join(filter(None, [step, self.reason])))
 
 
-Resolver = Callable[[Clash, "Trees"], Proposal | None]
+Resolver = Callable[[Clash, "Trees"], SuggestedEdit | None]
 
 
 @dataclass
@@ -136,6 +146,7 @@ class Trees:
     is_only_older: Callable[[str], bool]
     chain: Sequence[Resolver]
     texts: dict[str, Lines] = field(default_factory=dict)  # files that conflict, with upstream's side
+    budget: Budget = field(default_factory=Budget)
 
     def text(self, path: str) -> Lines:
         if path not in self.texts:
@@ -143,7 +154,7 @@ class Trees:
             return self.blobs.lines(entry.id) if entry and self.blobs.is_text(entry) else []
         return self.texts[path]
 
-    def resolve(self, clash: Clash, *, after: Resolver | None = None) -> Proposal | None:
-        """Gives the first proposal of the chain. A resolver hands a restated clash on with `after`."""
+    def resolve(self, clash: Clash, *, after: Resolver | None = None) -> SuggestedEdit | None:
+        """Gives the first suggestion of the chain. A resolver hands a restated clash on with `after`."""
         chain = self.chain[self.chain.index(after) + 1 :] if after else self.chain
         return next(filter(None, (resolver(clash, self) for resolver in chain)), None)

@@ -4,15 +4,15 @@ import re
 
 from patchq.merge.blobs import Lines
 from patchq.merge.resolvers.adjacent import interleave
-from patchq.merge.resolvers.seam import Clash, Proposal, Trees
+from patchq.merge.resolvers.seam import Clash, SuggestedEdit, Trees
 
 _VERSION = re.compile(rb"(?:[=>~]=)?(?<![\w.])v?(\d+(?:\.\d+)+)(?![\w.])")
 
 
-def propose(clash: Clash, trees: Trees) -> Proposal | None:
+def suggest(clash: Clash, trees: Trees) -> SuggestedEdit | None:
     merged = interleave(clash, _raised)
     reason = "the patch raises a version that is lower still here, so its version replaces upstream's"
-    return None if merged is None else clash.settled_as(merged, reason)
+    return None if merged is None else clash.resolved_as(merged, reason)
 
 
 def _raised(base: Lines, ours: Lines, theirs: Lines) -> Lines | None:

@@ -1,0 +1,84 @@
+"""The patch goes to a base that lacks the commits behind the conflict, as a backport does.
+
+Such a base has no work of its own in these lines, only their earlier form. So the patch's lines can
+replace that form, and an edit to code that the base doesn't have yet has nothing to change. On any other
+base the same steps would lose upstream's work or the patch's, so history has to allow them.
+"""
+
+import re
+from dataclasses import replace
+from functools import partial
+
+from patchq.code.languages import language_of
+from patchq.git.line_diff import Edit
+from patchq.merge.blobs import Lines, is_significant, words
+from patchq.merge.lines import Cluster, overlapping_clusters, sides_of, splice
+from patchq.merge.resolvers.adjacent import interleave
+from patchq.merge.resolvers.seam import Clash, SuggestedEdit, Trees
+from patchq.merge.token_merge import merge_tokens
+
+_COMMIT = re.compile(rb"\b[0-9a-f]{40}\b")
+_REPLACES = "this base has an earlier form of the lines that the patch changes, so the patch's replace them"
+_REPLACES_PIN = "this base has an earlier pin than the one that the patch moves, so the patch's replaces it"
+_LEAVES_OUT = "this base doesn't have some code yet, so the patch's change to that code is left out"
+
+
+def suggest(clash: Clash, trees: Trees) -> SuggestedEdit | None:
+    if clash.is_moved or not clash.file.ours:
+        return None
+    merge = partial(merge_tokens, language_of(clash.path))
+    ours: list[Edit] = []
+    theirs: list[Edit] = []
+    reasons = []
+    for cluster in overlapping_clusters(clash.our_hunks, clash.their_hunks):
+        if cluster.ours and cluster.theirs and _patch_replaces_it(clash, cluster):
+            theirs += cluster.theirs
+            is_pin = _COMMIT.search(b"".join(clash.base[cluster.start : cluster.end]))
+            reasons.append(_REPLACES_PIN if is_pin else _REPLACES)
+        elif cluster.ours and cluster.theirs and _base_lacks_the_code(clash.base, cluster):
+            ours += cluster.ours
+            reasons.append(_LEAVES_OUT)
+        else:
+            ours += cluster.ours
+            theirs += cluster.theirs
+    if not reasons or not trees.is_only_older(clash.path):
+        return None
+    rest = replace(
+        clash, ours=_with_only(clash, ours, clash.ours), theirs=_with_only(clash, theirs, clash.theirs)
+    )
+    if (merged := interleave(rest, merge) if ours and theirs else _one_side(rest)) is None:
+        return None
+    suggestion = clash.resolved_as(merged, "; ".join(dict.fromkeys(reasons)))
+    return replace(suggestion, leaves_out=_LEAVES_OUT in reasons)
+
+
+def _with_only(clash: Clash, hunks: list[Edit], side: Lines) -> Lines:
+    return splice(clash.base, 0, len(clash.base), [(hunk, side) for hunk in hunks])
+
+
+def _one_side(clash: Clash) -> Lines:
+    return clash.ours if list(clash.theirs) == list(clash.base) else clash.theirs
+
+
+def _patch_replaces_it(clash: Clash, cluster: Cluster) -> bool:
+    """The patch removes every line that differs on this base, and its own need no word that this lacks."""
+    if len(cluster.theirs) > 1 or cluster.theirs[0][:2] != (cluster.start, cluster.end):
+        return False
+    base = clash.base[cluster.start : cluster.end]
+    ours, theirs = sides_of(clash.base, clash.ours, clash.theirs, cluster)
+    lacking = words(base).keys() - words(ours).keys()
+    return any(map(is_significant, base)) and lacking.isdisjoint(words(theirs))
+
+
+def _base_lacks_the_code(base: Lines, cluster: Cluster) -> bool:
+    """All of the patch's hunks lie in one run of lines that this base doesn't have."""
+    absent = cluster.ours[0]
+    if absent != Edit(cluster.start, cluster.end, absent.new_start, absent.new_start):
+        return False
+    said = [line for line in range(absent.start, absent.end) if is_significant(base[line])]
+    for hunk in cluster.theirs:
+        # New lines at the edge of that code may well stand on their own.
+        adds_lines = hunk.new_end - hunk.new_start > hunk.end - hunk.start
+        if not said or (adds_lines and not (said[0] < hunk.start and hunk.end <= said[-1])):
+            return False
+    return True

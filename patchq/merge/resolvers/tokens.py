@@ -1,0 +1,30 @@
+"""The sides changed different words of the same lines, however each of them wrapped those lines."""
+
+from functools import partial
+
+from patchq.code.languages import language_of
+from patchq.merge.alignment import squeeze
+from patchq.merge.blobs import Lines
+from patchq.merge.hazards import repeats_an_item
+from patchq.merge.resolvers.adjacent import interleave
+from patchq.merge.resolvers.seam import Clash, SuggestedEdit, Trees
+from patchq.merge.token_merge import merge_tokens
+
+_DIFFERENT_ITEMS = "different items of one line"
+_REFORMATTED = "upstream reformatted these lines, so the patch's words take the new layout"
+
+
+def suggest(clash: Clash, trees: Trees) -> SuggestedEdit | None:
+    merge = partial(merge_tokens, language_of(clash.path))
+    # Line by line is the safer way. It fails where a side has wrapped the lines anew.
+    merged = interleave(clash, merge)
+    if merged is None or repeats_an_item(clash, merged):
+        merged = merge(clash.base, clash.ours, clash.theirs)
+    if merged is None or repeats_an_item(clash, merged):
+        return None
+    is_reformatted = _without_layout(clash.base) == _without_layout(clash.ours)
+    return clash.resolved_as(merged, _REFORMATTED if is_reformatted else _DIFFERENT_ITEMS)
+
+
+def _without_layout(lines: Lines) -> bytes:
+    return squeeze(b"".join(lines))
