@@ -47,19 +47,17 @@ class EditCommands(Commands):
         force: Annotated[bool, Option("Move unsaved commits to a branch, and refresh.")] = False,
         offline: Offline = False,
         run_stages: RunStages = False,
-    ) -> "patchq.Done":
+    ) -> "patchq.CheckedOut":
         """Make a git checkout with one commit per patch."""
         if pending and (version or arch or os or force):
             raise BadInput(
                 "--pending shows the stopped patch on the stack that it stopped on",
                 "Leave out --version, --arch, --os and --force.",
             )
-        from patchq.commands.work_tree.checkout import checkout
+        from patchq.commands.checkout import checkout, checkout_pending
 
         with self._context(offline, run_stages) as context:
             if pending:
-                from patchq.commands.work_tree.pending import checkout_pending
-
                 return checkout_pending(
                     context, project, as_path(folder), all_submodules=not needed_submodules
                 )
@@ -76,7 +74,7 @@ class EditCommands(Commands):
         alternatives: Annotated[bool, Option("Let a patch edit the same lines as another arch's.")] = False,
         offline: Offline = False,
         run_stages: RunStages = False,
-    ) -> "patchq.Done":
+    ) -> "patchq.Saved":
         """Write a checkout's commits back to its series."""
         from patchq.commands.work_tree.save import save, workspace_of
 

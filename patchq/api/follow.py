@@ -66,8 +66,7 @@ class FollowCommands(Commands):
 
         A conflict raises no error: see `stopped` in the result.
         """
-        from patchq.commands.bump.bump import bump
-        from patchq.commands.bump.settling import abort_bump
+        from patchq.commands.bump.bump import abort_bump, bump
         from patchq.model.bumping import BumpRequest
         from patchq.workspace.decisions_file import read_decisions
 
@@ -142,12 +141,14 @@ class FollowCommands(Commands):
         take: Annotated[
             str | None, Option("The side that wins in the files not yet edited.", choices=Side)
         ] = None,
+        only: Annotated[Several, Option("With --take: only the files that match.", value="GLOB")] = None,
         open: Annotated[Several, Option("Bring another file into the work folder.", value="PATH")] = None,
         offline: Offline = False,
         run_stages: RunStages = False,
     ) -> "patchq.RebaseResult | patchq.Done":
         """Move a series onto another ref, or continue a rebase that stopped.
 
+        With no option, it shows where the pending rebase has stopped.
         A conflict raises no error: see `stopped` in the result.
         """
         answers = Answers(
@@ -161,6 +162,7 @@ class FollowCommands(Commands):
             accept=several(accept),
             mergetool=mergetool,
             take=choice(Side, take, "--take") if take else None,
+            only=several(only),
             open_paths=several(open),
         )
         if abort and (answers or onto is not None or dry_run):
@@ -173,15 +175,20 @@ class FollowCommands(Commands):
             raise BadInput(
                 "--continue, --take, --open and --mergetool are for a pending rebase", "Leave out --onto."
             )
-        if onto is None and not abort:
-            _check_resuming(answers, has_start_options=bool(dry_run or as_ or in_place or moved))
+        if onto is None and (dry_run or as_ or in_place or moved or force):
+            raise BadInput(
+                "--dry-run, --as, --in-place, --moved and --force go with --onto",
+                "Add --onto REF, or leave them out to go on with a pending rebase.",
+            )
         from patchq.commands import rebase as operation
 
         with self._context(offline, run_stages) as context:
             if abort:
-                return operation.abort(context, project)
+                return operation.abort(context, project, version)
+            if onto is None and not answers:
+                return operation.show_pending(context, project, version)
             if onto is None:
-                return operation.resume(context, project, answers)
+                return operation.resume(context, project, version, answers)
             destination = Destination(onto, as_, in_place, moved, force)
             return operation.rebase(context, project, version, destination, answers, dry_run=dry_run)
 
@@ -225,16 +232,3 @@ class FollowCommands(Commands):
 
         with self._context(offline, run_stages) as context:
             return show(context, project, str(patch), version, onto)
-
-
-def _check_resuming(answers: Answers, *, has_start_options: bool) -> None:
-    if not answers:
-        raise BadInput(
-            "rebase needs --onto REF",
-            "To go on with a pending one, use --continue, --drop, --keep or --abort alone.",
-        )
-    if has_start_options:
-        raise BadInput(
-            "--dry-run, --as, --in-place and --moved go with --onto",
-            "Leave them out to go on with a pending rebase.",
-        )

@@ -3,7 +3,17 @@
 from patchq.api.workspace import OpenWorkspace, open_workspace
 from patchq.model.bumping import BumpPull, BumpResult, ProjectFailure, PullOutcome
 from patchq.model.commands import Command
-from patchq.model.edits import Dropped, Edited, KeyChange, KeysSet, Moved
+from patchq.model.edits import (
+    CheckedOut,
+    Dropped,
+    Edited,
+    KeptBranch,
+    KeyChange,
+    KeysSet,
+    Moved,
+    Saved,
+    Undone,
+)
 from patchq.model.errors import ActionNeeded, BadInput, ExternalFailure, PatchqError
 from patchq.model.events import Events
 from patchq.model.exports import Export, ExportResult
@@ -71,6 +81,7 @@ __all__ = [
     "CacheItem",
     "CacheReport",
     "CheckResult",
+    "CheckedOut",
     "Command",
     "CommitInfo",
     "Conflict",
@@ -95,6 +106,7 @@ __all__ = [
     "HunkState",
     "Imported",
     "Judgement",
+    "KeptBranch",
     "KeyChange",
     "KeysSet",
     "Lack",
@@ -132,6 +144,7 @@ __all__ = [
     "Review",
     "Run",
     "RunOutcome",
+    "Saved",
     "Sequel",
     "SeriesName",
     "SeriesReview",
@@ -143,6 +156,7 @@ __all__ = [
     "Submission",
     "Suggestion",
     "TestResult",
+    "Undone",
     "UpstreamPlan",
     "Verdict",
     "open_workspace",

@@ -18,7 +18,7 @@ class CacheAction(StrEnum):
 
 class TidyCommands(Commands):
     @command
-    def undo(self) -> "patchq.Done":
+    def undo(self) -> "patchq.Undone":
         """Take back the last change to the workspace."""
         from patchq.commands.undo import undo
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from patchq.checkout.plan import Planned, plan_checkout
+from patchq.checkout.driver import Checkout
+from patchq.checkout.plan import Planned
 from patchq.checkout.record import RepositoryRecord
-from patchq.checkout.writing import write_checkout
 from patchq.git.folders import remove_folder
 from patchq.git.kept_tree import KeptTree
 from patchq.git.process import GitFailed
@@ -34,7 +34,7 @@ class KeptCheckout:
         self._state = home / "state.json"
 
     def new_log_folder(self) -> Path:
-        """Old logs make room for it."""
+        """Makes a folder for this run's logs, and deletes the oldest ones."""
         logs = self._home / "logs"
         for old in sorted(logs.glob("*/"))[: 1 - _LOG_FOLDERS_KEPT]:
             remove_folder(old)
@@ -45,8 +45,9 @@ class KeptCheckout:
 
     def show(self, stack: Stack, *, clean: bool) -> None:
         """Makes the tracked files those of `stack`. Unless it is to be `clean`, other files stay."""
-        plans, base = plan_checkout(stack, lambda _path: True), stack.base_tree.base
-        present = self._present()
+        present, base = self._present(), stack.base_tree.base
+        checkout = Checkout(self.folder, self._events, present)
+        plans = checkout.plan(stack, all_submodules=True)
         for path, record in present.items():
             with suppress(GitFailed):
                 self._set_edits_aside(path, record)
@@ -56,11 +57,11 @@ class KeptCheckout:
             # A command may have damaged the repository, or left a file where a patch now puts one.
             with suppress(GitFailed):
                 self._restore(present, plans)
-                write_checkout(self._events, self.folder, base, present, plans)
+                checkout.write(base, plans)
                 is_written = True
         if not is_written:
             remove_folder(self.folder)
-            write_checkout(self._events, self.folder, base, {}, plans)
+            Checkout(self.folder, self._events, {}).write(base, plans)
         state = {path: [one.record.base, one.record.head, one.record.ignored] for path, one in plans.items()}
         write_atomically(self._state, json.dumps(state).encode())
 
@@ -76,7 +77,7 @@ class KeptCheckout:
         return found if all((self.folder / path / ".git/HEAD").is_file() for path in found) else {}
 
     def _set_edits_aside(self, path: str, record: RepositoryRecord) -> None:
-        """Someone may have tried a fix here."""
+        """Saves edits to tracked files as a patch, since someone may have tried a fix here."""
         if edits := KeptTree(self.folder / path).edits_since(record.head):
             file = self._home / "edits" / f"{digest(path, edits)[:12]}.patch"
             if not file.exists():

@@ -6,6 +6,7 @@ from pathlib import Path
 from patchq.git.work_tree import WorkTree
 from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput
+from patchq.model.wording import some
 from patchq.workspace import codec
 from patchq.workspace.atomic import write_atomically
 from patchq.workspace.contents import Contents
@@ -124,7 +125,3 @@ def require_committed(tree: WorkTree) -> list[str]:
             f"{tree.path} has uncommitted changes: {some(changed)}", "Commit them, or `git stash` them."
         )
     return untracked
-
-
-def some(paths: list[str]) -> str:
-    return ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")

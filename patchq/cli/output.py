@@ -115,7 +115,7 @@ def _rebase(call: Call, space: OpenWorkspace, *, format: FormatFlag = "text", js
     _print(space, result, json_data.rebase_data, rebase_document, json, format)
     if result.workdir and format != OutputFormat.TEXT:
         space.events.note(f"the rebase has stopped, and its work folder is {result.workdir}")
-    return 1 if result.stopped else 0
+    return 1 if result.stopped or result.is_pending else 0
 
 
 def _like_rebase(call: Call, space: OpenWorkspace, *, json: Json = False) -> int:

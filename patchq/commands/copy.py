@@ -1,11 +1,10 @@
 """`patchq copy`: ports one patch to another version, forwards or back."""
 
 from patchq.context import Context
-from patchq.job import settling
-from patchq.job.job import Copied, Job
-from patchq.job.replacing import warn_of_other_keys
+from patchq.job.incoming import warn_of_other_keys
+from patchq.job.run import run_task
+from patchq.job.task import Copied, Task
 from patchq.model.errors import BadInput
-from patchq.model.rebasing import Answers
 from patchq.model.results import RebaseResult
 from patchq.model.series import PatchEntry, Series
 from patchq.series.matching import twins
@@ -44,8 +43,8 @@ def copy_patch(
         def run(session: Session) -> RebaseResult:
             own = _twin(context, session, other, entry, series) if replacing else None
             copied = Copied(other.version, entry.name, own.name if own else None)
-            job = Job(project.name, series.version, series.version, series.base, copied=copied)
-            return settling.run(context, session, job, Answers(), dry_run=dry_run)
+            task = Task(project.name, series.version, series.version, series.base, copied=copied)
+            return run_task(context, session, task, dry_run=dry_run)
 
         return context.run(run)
 

@@ -1,45 +1,26 @@
-"""`patchq rebase`: moves a series to another upstream commit."""
+"""`patchq rebase`: moves a series to another upstream commit, or goes on with a move that has stopped.
+
+The modules of `job` load the whole engine. They are imported late, so that git is at work meanwhile.
+"""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from patchq.context import Context
-from patchq.job.job import Job
-from patchq.job.overwriting import own_patches
+from patchq.job.targets import rebase_task
+from patchq.job.task import Task
 from patchq.judge.early_walk import start_history_walk, walk_new_names_too
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput
-from patchq.model.rebasing import Answers, Destination
-from patchq.model.series import Base, Series
+from patchq.model.rebasing import Action, Answers, Destination
+from patchq.model.results import Done, RebaseResult
 from patchq.series.bases import require_recorded_digest, resolve_base
 from patchq.series.writing import changing
 from patchq.upstream.session import Session
-from patchq.workspace.layout import BUMP_FILE
-from patchq.workspace.names import version_name
 
 if TYPE_CHECKING:
-    from patchq.commands.bump.waiting import WaitingBump
-    from patchq.job.plans import JobPlan
-    from patchq.model.results import Done, RebaseResult
-
-
-def job_for(context: Context, series: Series, base: Base, to: Destination, *, dry_run: bool) -> Job:
-    """Gives the job for `settling.plan`. `base` is what `to` resolved to."""
-    name = to.new_name or base.ref.replace("~", "-").replace("^", "-")
-    job = Job(series.project, series.version, series.version if to.in_place else version_name(name), base)
-    if job.version == series.version or (dry_run and not to.force):
-        return job
-    existing = context.workspace.fingerprint(job.project, job.version)
-    label = f"{job.project}@{job.version}"
-    own = ", ".join(own_patches(context.workspace, series, job.version) if existing else ())
-    if existing and not to.force:
-        raise BadInput(
-            f"{label} exists already" + f", and has patches that {series.version} lacks: {own}" * bool(own),
-            "Pass --force to replace it, or --as NAME to write another version.",
-        )
-    if own:
-        context.events.warn(f"{label} has patches that {series.version} lacks, and will lose them: {own}")
-    return replace(job, overwrites=existing)
+    from patchq.job.state import ProjectState
+    from patchq.job.step import Step
 
 
 def rebase(
@@ -50,66 +31,104 @@ def rebase(
     answers: Answers,
     *,
     dry_run: bool,
-) -> "RebaseResult":
+) -> RebaseResult:
     with changing(context, project_name, version, dry_run=dry_run) as (project, series):
-        waiting = None if dry_run else _waiting_bump(context)
 
-        def plan(session: Session) -> "JobPlan":
+        def first_step(session: Session) -> "Step":
             moved = to.moved or series.base.moved
             base = resolve_base(session, project, to.ref, moved=moved, current=series.base.ref)
             require_recorded_digest(context, session, project, base)
-            is_there = base.commit == series.base.commit and not to.new_name and not answers
-            if is_there:
-                job = Job(project.name, series.version, series.version, series.base)
+            is_there_already = base.commit == series.base.commit and not to.new_name and not answers
+            if is_there_already:
+                task = Task(project.name, series.version, series.version, series.base)
             else:
-                job = job_for(context, series, base, to, dry_run=dry_run)
+                task = rebase_task(context, series, base, to, dry_run=dry_run)
                 paths = start_history_walk(context.workspace, session, project, series, base)
                 walk_new_names_too(session, project, series, base, paths)
-            from patchq.job import settling  # loads the engine while git walks
+            from patchq.job.run import start
 
-            return settling.plan(context, session, job, answers, dry_run=dry_run or is_there)
+            return start(context, session, task, answers, dry_run=dry_run or is_there_already)
 
-        return replace(_finish(context, waiting, context.run(plan)), dry_run=dry_run)
+        step = context.run(first_step)
+        from patchq.job.run import finish
 
-
-def _waiting_bump(context: Context) -> "WaitingBump | None":
-    if not (context.workspace.state_path / BUMP_FILE).exists():
-        return None
-    from patchq.commands.bump.waiting import load_waiting
-
-    return load_waiting(context.workspace)
+        return replace(finish(context, step), dry_run=dry_run)
 
 
-def _finish(context: Context, waiting: "WaitingBump | None", plan: "JobPlan") -> "RebaseResult":
-    """Writes a job that has no stop, unless it is part of a bump and others still have."""
-    from patchq.job.plans import commit
+def resume(context: Context, project_name: str, version: str | None, answers: Answers) -> RebaseResult:
+    """Takes the next step in a pending job."""
+    from patchq.job.run import finish
+    from patchq.job.step import run_mergetool, step
 
-    if waiting and waiting.has(plan.pending.job):
-        from patchq.commands.bump.settling import finish_member
-
-        return finish_member(context, waiting, plan)
-    result = commit(context, str(plan.pending.job), [plan])[0]
-    if plan.rewrite and plan.pending.checkout:
-        from patchq.commands.work_tree.pending import finish_checkout
-
-        finish_checkout(context, plan.pending.checkout, result)
-    return result
-
-
-def resume(context: Context, project_name: str, answers: Answers) -> "RebaseResult":
-    from patchq.job import settling
+    def next_step(answers: Answers) -> "Step":
+        return context.run(
+            lambda session: step(context, session, _pending(context, session, project_name, version), answers)
+        )
 
     with context.workspace.lock():
-        return _finish(context, _waiting_bump(context), settling.plan_on(context, project_name, answers))
+        if not answers.mergetool:
+            return finish(context, next_step(answers))
+        # The tool gets only what the other answers leave open, and `--take` gets what the tool leaves.
+        first = replace(answers, mergetool=False, resolved=False, take=None, only=())
+        if first and (last := next_step(first)).rewrite:
+            context.events.note("no conflict was left, so the merge tool wasn't started")
+            return finish(context, last)
+        run_mergetool(context, _state(context, project_name, version))
+        return finish(context, next_step(Answers(resolved=True, take=answers.take, only=answers.only)))
 
 
-def abort(context: Context, project_name: str) -> "Done":
-    from patchq.job import settling
+def show_pending(context: Context, project_name: str, version: str | None) -> RebaseResult:
+    """Reports where a pending job has stopped, and changes nothing."""
+    from patchq.job.state import load_job
+    from patchq.job.step import describe
 
     with context.workspace.lock():
-        done = settling.abort(context, project_name)
-        waiting = _waiting_bump(context)
-    if waiting and any(member.project.casefold() == project_name.casefold() for member in waiting.members):
-        fact = f"Its bump is still pending, and needs this rebase. `{Command('bump', '--abort')}` ends that."
-        return replace(done, details=(fact,))
-    return done
+        job = load_job(context.workspace, _state(context, project_name, version).task)
+        result = context.run(
+            lambda session: describe(context, session, _pending(context, session, project_name, version))
+        )
+    return result if result.stopped else replace(result, waits_for=job.stopped_projects(result.project))
+
+
+def abort(context: Context, project_name: str, version: str | None) -> Done:
+    from patchq.job import step
+    from patchq.job.state import load_bump
+
+    project = context.workspace.project(project_name).name
+    with context.workspace.lock():
+        if version:
+            _state(context, project, version)
+        task = step.abort(context, project)
+        is_in_bump = any(member.project == project for member in load_bump(context.workspace).members)
+    if task is None:
+        return Done(f"Removed what was left of a rebase of {project}.")
+    summary = f"Gave up: {task}. The series is as it was."
+    if not is_in_bump:
+        return Done(summary)
+    fact = f"Its bump is still pending, and needs this rebase. `{Command('bump', '--abort')}` ends that."
+    return Done(summary, (fact,))
+
+
+def _state(context: Context, project_name: str, version: str | None) -> "ProjectState":
+    from patchq.job.state import require_state
+
+    state = require_state(context.workspace, context.workspace.project(project_name).name)
+    if version and version.casefold() not in (
+        state.task.from_version.casefold(),
+        state.task.version.casefold(),
+    ):
+        raise BadInput(
+            f"--version names {version}, and the pending job is: {state.task}", "Leave out --version."
+        )
+    return state
+
+
+def _pending(context: Context, session: Session, project_name: str, version: str | None) -> "ProjectState":
+    """Loads the state, and starts the history walk that its replay will need."""
+    state, workspace = _state(context, project_name, version), context.workspace
+    task = state.task
+    if task.action is Action.REBASE:
+        project, series = workspace.project(task.project), workspace.series(task.project, task.from_version)
+        paths = start_history_walk(workspace, session, project, series, task.onto)
+        walk_new_names_too(session, project, series, task.onto, paths)
+    return state

@@ -1,9 +1,8 @@
 """`patchq restack`: merges patches that were made side by side onto each other."""
 
 from patchq.context import Context
-from patchq.job import settling
-from patchq.job.job import Job
-from patchq.model.rebasing import Answers
+from patchq.job.run import run_task
+from patchq.job.task import Task
 from patchq.model.results import RebaseResult
 from patchq.series.writing import changing
 
@@ -12,5 +11,5 @@ def restack_series(
     context: Context, project_name: str, version: str | None, *, dry_run: bool
 ) -> RebaseResult:
     with changing(context, project_name, version, dry_run=dry_run) as (project, series):
-        job = Job(project.name, series.version, series.version, series.base, restacks=True)
-        return context.run(lambda session: settling.run(context, session, job, Answers(), dry_run=dry_run))
+        task = Task(project.name, series.version, series.version, series.base, restacks=True)
+        return context.run(lambda session: run_task(context, session, task, dry_run=dry_run))

@@ -3,46 +3,54 @@
 from pathlib import Path
 
 from patchq.model.commands import Command
-from patchq.model.results import Done
+from patchq.model.edits import Undone
 from patchq.workspace.set_aside import set_aside
 from patchq.workspace.workspace import Workspace
 
 
-def undo(workspace: Workspace) -> Done:
+def undo(workspace: Workspace) -> Undone:
     with workspace.lock():
         return _undo_bulk_drop(workspace) or _undo_change(workspace)
 
 
-def _undo_change(workspace: Workspace) -> Done:
-    """What the change added may be nowhere else by now, such as a patch whose checkout has moved on."""
-    kept: dict[str, Path] = {}
+def _undo_change(workspace: Workspace) -> Undone:
+    """Keeps a copy of each file that it changes, since a patch may exist nowhere else by now."""
+    paths: list[str] = []
+    folder: Path | None = None
 
-    def keep(files: dict[str, bytes]) -> None:
-        kept.update(dict.fromkeys(files, set_aside(workspace, files)))
+    def keep(files: dict[str, bytes | None]) -> None:
+        nonlocal folder
+        paths.extend(sorted(files))
+        if present := {path: data for path, data in files.items() if data}:
+            folder = set_aside(workspace, present)
 
     label = workspace.undo(keep)
-    details = [f"{'restored' if workspace.read(path) else 'removed'} {path}" for path in sorted(kept)]
-    details += [f"a copy of each as it was is in {place}" for place in set(kept.values())]
-    return Done(f"Took back: {label}.", tuple(details))
-
-
-def _undo_bulk_drop(workspace: Workspace) -> Done | None:
-    states = workspace.rebase_home("").glob("*/state.json")
-    latest = max(states, key=lambda state: state.stat().st_mtime_ns, default=None)
-    if latest is None or latest.stat().st_mtime_ns < workspace.last_change_ns():
-        return None
-    from patchq.job.pending import PendingStore
-
-    store = PendingStore(workspace, latest.parent.name)
-    pending = store.load()
-    if pending is None or not pending.decisions.last_bulk_drop:
-        return None
-    names, pending.decisions.last_bulk_drop = sorted(pending.decisions.last_bulk_drop), set()
-    for name in names:
-        pending.decisions.take_back(name)
-    store.save(pending)
-    return Done(
-        f"Took back: the drop of {len(names)} patch(es) in the pending {pending.job}.",
-        tuple(names),
-        str(Command("rebase", store.project, "--continue")),
+    removed = tuple(path for path in paths if workspace.read(path) is None)
+    details = [f"{'removed' if path in removed else 'restored'} {path}" for path in paths]
+    if folder:
+        details.append(f"a copy of each as it was is in {folder}")
+    return Undone(
+        f"Took back: {label}.",
+        tuple(details),
+        change=label,
+        restored=tuple(path for path in paths if path not in removed),
+        removed=removed,
+        set_aside=folder,
     )
+
+
+def _undo_bulk_drop(workspace: Workspace) -> Undone | None:
+    if not workspace.rebase_home("").is_dir():  # spares loading the engine
+        return None
+    from patchq.job.state import last_saved_state, save_state
+
+    state = last_saved_state(workspace)
+    if state is None or not state.decisions.last_bulk_drop:
+        return None
+    names, state.decisions.last_bulk_drop = tuple(sorted(state.decisions.last_bulk_drop)), set()
+    for name in names:
+        state.decisions.take_back(name)
+    save_state(workspace, state)
+    change = f"the drop of {len(names)} patch(es) in the pending {state.task}"
+    go_on = Command("rebase", state.task.project, "--continue")
+    return Undone(f"Took back: {change}.", names, str(go_on), change=change, undropped=names)

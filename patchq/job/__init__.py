@@ -1,1 +1,10 @@
-"""Replays that may stop and wait for a person."""
+"""Jobs that may stop and wait for a person: a rebase, a pick, a copy, a restack or a bump.
+
+A job has one task for each of its projects. Read the modules in this order:
+
+    task        what is to be done in one project
+    state       the pending job as a value, and its files in `.patchq/`
+    step        `step(state, answers)`: replays one project, and gives its next state
+    run         takes a step in each project of a job, and writes all of them or none
+    conflict    what the user is shown at a stop, and the one function that reads a resolution back
+"""

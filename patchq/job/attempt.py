@@ -1,14 +1,20 @@
-"""One run of a job through the engine, and the series that comes out of it."""
+"""Loads a task's patches, replays them with some decisions, and gives the result and the new series."""
 
 from dataclasses import replace
 
 from patchq.context import Context
-from patchq.git.trees import changes
-from patchq.job.incoming import brings_back, picked_patch
-from patchq.job.job import Copied, Job
-from patchq.job.replacing import as_replacement, refuse_to_vanish, warn_of_lost_files
+from patchq.git.trees import changes, file_at
+from patchq.job.conflict import Stop
+from patchq.job.incoming import (
+    as_replacement,
+    brings_back,
+    picked_patch,
+    refuse_landed_replacement,
+    warn_of_lost_files,
+)
+from patchq.job.task import Copied, Task
 from patchq.judge import triage
-from patchq.judge.decisions import Decisions
+from patchq.judge.decisions import Content, Decisions, ResolvedFile, patch_id
 from patchq.judge.findings import Finding
 from patchq.judge.judging import judgements, replay_on
 from patchq.judge.outcome import Outcome
@@ -34,26 +40,26 @@ _MOST_FILES_RECORDED = 30
 
 
 class Attempt:
-    """Loads a job's patches. `replay_with` comes before any question about the outcome."""
+    """One task in one session. Call `replay_with` before asking anything about the outcome."""
 
-    def __init__(self, context: Context, session: Session, job: Job, *, writing: bool) -> None:
-        self.context, self.session, self.job = context, session, job
-        self.project = context.workspace.project(job.project)
-        self.series = context.workspace.series(job.project, job.from_version)
-        if (job.action is not Action.REBASE or job.restacks) and self.series.base != job.onto:
+    def __init__(self, context: Context, session: Session, task: Task, *, writing: bool) -> None:
+        self.context, self.session, self.task = context, session, task
+        self.project = context.workspace.project(task.project)
+        self.series = context.workspace.series(task.project, task.from_version)
+        if (task.action is not Action.REBASE or task.restacks) and self.series.base != task.onto:
             raise BadInput(
-                f"{self.series.label} has another base than when the {job.action} began",
-                f"Run `$COMMAND`, and {job.action} again.",
-                Command("rebase", job.project, "--abort"),
+                f"{self.series.label} has another base than when the {task.action} began",
+                f"Run `$COMMAND`, and {task.action} again.",
+                Command("rebase", task.project, "--abort"),
             )
         self.remembered = Remembered(context.workspace)
         self._findings: dict[str, Finding] | None = None
-        copied = self._copied_patch(job.copied, writing) if job.copied else None
-        expected = [copied.patch] if copied else [picked.outline for picked in job.picked]
+        copied = self._copied_patch(task.copied, writing) if task.copied else None
+        expected = [copied.patch] if copied else [picked.outline for picked in task.picked]
         self.loaded = load_series(context, session, self.project, self.series, writing=writing, also=expected)
-        own = self._placed_patches() if job.restacks else self.loaded.require_fit().stack.applied_patches
-        incoming = [copied] if copied else [picked_patch(self.loaded.stack, picked) for picked in job.picked]
-        # A patch for some builds is judged among its own, and joins the top of the stack if it fits there.
+        own = self._placed_patches() if task.restacks else self.loaded.require_fit().stack.applied_patches
+        incoming = [copied] if copied else [picked_patch(self.loaded.stack, picked) for picked in task.picked]
+        # A patch for only some builds is judged on top of the patches that those builds get.
         self.incoming = [replace(applied, alternative=applied.entry.is_restricted) for applied in incoming]
         self.entries = self._with_incoming()
         # A replacement has the name of the patch that it replaces, and so takes its place.
@@ -62,7 +68,7 @@ class Attempt:
 
     @property
     def _replaced(self) -> str | None:
-        return self.job.copied.replaces if self.job.copied else None
+        return self.task.copied.replaces if self.task.copied else None
 
     def _placed_patches(self) -> list[AppliedPatch]:
         placed = self.loaded.placed()
@@ -70,56 +76,90 @@ class Attempt:
         self.loaded = self.loaded._replace(failures=failures).require_fit()
         return list(placed.values())
 
-    def take_up_findings(self, stopped_at: str | None) -> None:
-        """Lets replays reuse what the step before found. `stopped_at` is the patch that was shown."""
+    def load_cached_verdicts(self, stopped_at: str) -> None:
+        """Lets replays reuse the verdicts of the last step, except for the patch at which that stopped."""
         cache = self.context.settings.cache_dir
         saved = load_saved(cache, dict[str, Finding], self._findings_key) if stopped_at else None
         self._findings = saved or {}
-        if stopped_at in self._findings:  # while it stops, its files are needed
+        if stopped_at in self._findings:  # the cache lacks the files that the user has to be shown
             self._findings[stopped_at] = self._findings[stopped_at]._replace(answers="")
 
-    def save_findings(self) -> None:
+    @property
+    def used_cached_verdicts(self) -> bool:
+        cached = self._findings or {}
+        return any(cached.get(name) is finding for name, finding in self.replay.findings.items())
+
+    def forget_cached_verdicts(self) -> None:
+        self._findings = {}
+
+    def save_cached_verdicts(self) -> None:
         save(self.context.settings.cache_dir, self._findings_key, self.replay.findings)
 
     @property
     def _findings_key(self) -> object:
-        return "findings", str(self.context.workspace.root), self.job.project
+        return "findings", str(self.context.workspace.root), self.task.project
 
     def replay_with(self, decisions: Decisions) -> None:
-        job, loaded = self.job, self.loaded
-        moving = self.project if job.version != job.from_version else None
+        task, loaded = self.task, self.loaded
+        moving = self.project if task.writes_new_version else None
         left = triage.left_behind(self.series, decisions) if moving else {}
         self.decisions = triage.without(decisions, left)
         recall = self.remembered.recall
         self.replay = replay_on(
-            loaded, job.onto, self.applied_patches, self.decisions, recall, findings=self._findings
+            loaded, task.onto, self.applied_patches, self.decisions, recall, findings=self._findings
         )
         patches = [*loaded.patches, *(applied.patch for applied in self.incoming)]
         self.judgements = triage.annotated(judgements(loaded, self.replay), patches, left, moving)
         for name in decisions.reasons.keys() & self.judgements.keys():
             self.judgements[name] = replace(self.judgements[name], decision_reason=decisions.reasons[name])
         if self._replaced:
-            refuse_to_vanish(self.series, self.judgements[self._replaced])
+            refuse_landed_replacement(self.series, self.judgements[self._replaced])
+
+    def patch_id(self, name: str) -> str | None:
+        """Gives None if the series no longer has that patch."""
+        return next((patch_id(one.patch) for one in self.applied_patches if one.name == name), None)
+
+    def stop_at(self, outcome: Outcome) -> Stop:
+        return Stop.of(self.session.store, outcome, self.task.onto.ref)
+
+    def file_at_stop(self, name: str, path: str) -> ResolvedFile:
+        """Gives a file before the patch `name`, and after those parts of that patch that merge."""
+        outcome, store = self.replay.outcomes[name], self.session.store
+        if outcome.merge is None:
+            return ResolvedFile(path, None, None)
+        before, after = (file_at(store, tree, path) for tree in (outcome.onto, outcome.merge.tree))
+        upstream = self.replay.stack.pins[outcome.judgement.submodule].upstream
+        upstream.need_blobs([entry.id for entry in (before, after) if entry and entry.is_blob])
+        return ResolvedFile(path, Content.of(store, before), Content.of(store, after))
+
+    def carries_resolution(self, name: str) -> bool:
+        """True if the patch is carried in the form that the user's resolution gave it."""
+        outcome = self.replay.outcomes.get(name)
+        if outcome is None or outcome.carried is None or outcome.judgement.settled is None:
+            return False
+        return self.decisions.resolution_of(outcome.applied.patch) is not None
 
     def _with_incoming(self) -> list[PatchEntry]:
         entries = list(self.series.patches)
-        for incoming in () if self._replaced else self.incoming:
+        if self._replaced:
+            return entries
+        for incoming in self.incoming:
             if incoming.name.casefold() in {entry.name.casefold() for entry in entries}:
                 raise self._name_is_taken(incoming.name)
             entries = add_in_stage(entries, incoming.entry, self.project.stage_order)
         return entries
 
     def _name_is_taken(self, name: str) -> BadInput:
-        job, message = self.job, f"{self.series.label} already has a patch named {name}"
-        if job.copied:
-            versions = "--from", job.copied.version, "--to", job.version
-            command = Command("copy", job.project, name, *versions, "--replace")
+        task, message = self.task, f"{self.series.label} already has a patch named {name}"
+        if task.copied:
+            versions = "--from", task.copied.version, "--to", task.version
+            command = Command("copy", task.project, name, *versions, "--replace")
             return BadInput(message, "To put this form in its place, run `$COMMAND`.", command)
-        command = Command("drop", job.project, name, "--version", job.version)
+        command = Command("drop", task.project, name, "--version", task.version)
         return BadInput(message, "To replace it, first run `$COMMAND`.", command)
 
     def _copied_patch(self, copied: Copied, writing: bool) -> AppliedPatch:
-        other = self.context.workspace.series(self.job.project, copied.version)
+        other = self.context.workspace.series(self.task.project, copied.version)
         loaded = load_series(self.context, self.session, self.project, other, writing=writing).require_fit()
         name = other.find(copied.name).name
         if name in loaded.failures:
@@ -128,29 +168,35 @@ class Attempt:
         return as_replacement(applied, self.series, copied.replaces) if copied.replaces else applied
 
     def result(self, *, dry_run: bool = False) -> RebaseResult:
-        job = self.job
+        task = self.task
         patches = tuple(self.judgements[entry.name] for entry in self.entries)
-        unknown = self.replay.first_stop or self.loaded.failures
+        for patch in patches:
+            if patch.lost:
+                losses = "; ".join(map(str, patch.lost))
+                self.context.events.warn(f"the resolution of {patch.name} leaves out {losses}")
+        stopped = self.replay.first_stop
+        has_no_tree = stopped or self.loaded.failures
         resurfaced = (
             ()
             if self.incoming
-            else find_resurfaced(self.context, self.series, self.replay.stack, job.version)
+            else find_resurfaced(self.context, self.series, self.replay.stack, task.version)
         )
         return RebaseResult(
-            job.project,
-            job.version,
-            job.from_version,
-            job.onto,
+            task.project,
+            task.version,
+            task.from_version,
+            task.onto,
             patches,
             dry_run=dry_run,
-            tree=None if unknown else self.replay.stack.tree,
+            tree=None if has_no_tree else self.replay.stack.tree,
             resurfaced=resurfaced,
-            action=job.action,
+            action=task.action,
             incoming=tuple(applied.name for applied in self.incoming),
+            paused_at=stopped.applied.name if stopped and stopped.is_paused else None,
         )
 
     def rewrite(self) -> Rewrite:
-        job = self.job
+        task = self.task
         entries, files = files_for(self.replay.stack)
         for name in entries.keys() & self.decisions.release_only.keys():  # the version stays the same
             entries[name] = replace(entries[name], release_only=self.decisions.release_only[name])
@@ -160,8 +206,8 @@ class Attempt:
         for entry in (*self.series.patches, *self._gained_by_source()):
             if entry.name not in entries:
                 dropped = [record for record in dropped if record.name != entry.name]
-                dropped.append(self._record(self.replay.outcomes[entry.name]))
-        is_whole = not any(picked.exclude for picked in job.picked)
+                dropped.append(self._dropped_record(self.replay.outcomes[entry.name]))
+        is_whole = not any(picked.exclude for picked in task.picked)
         for incoming in (applied for applied in self.incoming if applied.name in entries):
             entry = entries[incoming.name]
             if entry.file and incoming.patch.stored:
@@ -169,24 +215,27 @@ class Attempt:
             dropped = [record for record in dropped if not brings_back(incoming, record, is_whole=is_whole)]
         series = replace(
             self.series,
-            version=job.version,
-            base=job.onto,
+            version=task.version,
+            base=task.onto,
             patches=tuple(entries[entry.name] for entry in self.entries if entry.name in entries),
             dropped=tuple(dropped),
-            rebased_from=self.series.rebased_from if job.version == job.from_version else job.from_version,
+            rebased_from=task.from_version if task.writes_new_version else self.series.rebased_from,
         )
         return Rewrite(series, files, self.series)
 
     def _gained_by_source(self) -> list[PatchEntry]:
-        """If such a copy isn't carried it needs a record, or this version would go on lacking the patch."""
-        copied = self.job.copied
+        """Gives a patch copied from a version that this one was rebased from.
+
+        If it isn't carried, it needs a dropped record. Otherwise `check` would go on reporting it as missing.
+        """
+        copied = self.task.copied
         sources = (source.version for source in sources_of(self.context.workspace, self.series))
         if not copied or copied.replaces or copied.version not in sources:
             return []
         recorded = {record.name for record in self.series.dropped}
         return [applied.entry for applied in self.incoming if applied.name not in recorded]
 
-    def _record(self, outcome: Outcome) -> DroppedPatch:
+    def _dropped_record(self, outcome: Outcome) -> DroppedPatch:
         judgement, store = self.judgements[outcome.judgement.name], self.session.store
         record = DroppedPatch(
             judgement.name, judgement.subject, submodule=judgement.submodule, origin=judgement.origin
@@ -195,7 +244,7 @@ class Attempt:
         landed = judgement.verdict in (Verdict.UPSTREAMED, Verdict.LIKELY_UPSTREAMED)
         if not (landed and judgement.upstream_commit):
             why = "dropped by hand" if judgement.settled is Settled.DROPPED else judgement.reason
-            return replace(record, reason=given or f"{why} (at {self.job.onto.ref})")
+            return replace(record, reason=given or f"{why} (at {self.task.onto.ref})")
         commit = store.commit(judgement.upstream_commit)
         parent = store.commit(commit.parents[0]).tree if commit.parents else EMPTY_TREE
         touched = {change.path for change in changes(store, parent, commit.tree)}

@@ -1,4 +1,7 @@
-"""What a person has settled so far in a replay."""
+"""What the user has decided so far in a replay: drops, keeps, accepted suggestions and resolutions.
+
+These values are saved by field name or position while a job is pending, so the fields keep their names.
+"""
 
 import hashlib
 from collections.abc import Callable, Mapping
@@ -8,7 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from patchq.git.store import Store
 from patchq.merge.change import Change, FileChange
 from patchq.merge.markers import Recall
-from patchq.model.objects import GITLINK, Entry
+from patchq.model.objects import EXECUTABLE, FILE, GITLINK, Entry
+from patchq.model.triage import Decision
 from patchq.model.verdicts import Verdict
 from patchq.series.stack import Patch
 
@@ -17,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Content(NamedTuple):
-    """A file outside any store. A submodule pointer's data is its commit id."""
+    """A file's mode and bytes, which outlast the session's git objects. A submodule's are its commit id."""
 
     mode: int
     data: bytes
@@ -28,14 +32,18 @@ class Content(NamedTuple):
             return None
         return cls(entry.mode, entry.id.encode() + b"\n" if entry.mode == GITLINK else store.read(entry.id))
 
+    @property
+    def is_text(self) -> bool:
+        return self.mode in (FILE, EXECUTABLE) and b"\0" not in self.data[:8000]  # git's own rule
+
     def entry(self, store: Store) -> Entry:
-        return Entry(
-            self.mode, self.data.decode().strip() if self.mode == GITLINK else store.write("blob", self.data)
-        )
+        if self.mode == GITLINK:
+            return Entry(GITLINK, self.data.decode().strip())
+        return Entry(self.mode, store.write("blob", self.data))
 
 
 class ResolvedFile(NamedTuple):
-    """Kept as a change to upstream's file, so that it still merges if an earlier decision alters that."""
+    """A change from upstream's file to the resolved one. It still merges if an earlier patch changes."""
 
     old_path: str
     before: Content | None
@@ -43,7 +51,7 @@ class ResolvedFile(NamedTuple):
 
 
 class Move(NamedTuple):
-    """Hunks of the file `source` are settled in `target`, where upstream has their code now."""
+    """Some hunks of the file `source` are resolved in `target`, where upstream has moved their code."""
 
     source: str
     target: str
@@ -51,9 +59,9 @@ class Move(NamedTuple):
 
 @dataclass(frozen=True)
 class Resolution:
-    patch_id: str  # a resolution is void once the patch has been edited
+    patch_id: str  # the resolution is no longer used once the patch has been edited
     files: Mapping[str, ResolvedFile]
-    moves: tuple[Move, ...] = ()  # as the person saw them
+    moves: tuple[Move, ...] = ()  # those that the user was shown
 
     def change(self, store: Store) -> Change:
         return tuple(
@@ -66,7 +74,7 @@ class Resolution:
 
 
 class Aids(NamedTuple):
-    """What helps with conflicts, besides patchq's own resolvers."""
+    """The other sources of suggestions: remembered resolutions, and the user's merge driver."""
 
     recall: Recall
     driver: "Callable[[], MergeDriver | None]"
@@ -78,15 +86,32 @@ def patch_id(patch: Patch) -> str:
 
 @dataclass
 class Decisions:
+    """Patches are known by their names here."""
+
     dropped: set[str] = field(default_factory=set)
     kept: set[str] = field(default_factory=set)
-    release_only: dict[str, str] = field(default_factory=dict)  # by name, the reason
-    reasons: dict[str, str] = field(default_factory=dict)  # for the dropped ones
+    release_only: dict[str, str] = field(default_factory=dict)  # each with its reason
+    reasons: dict[str, str] = field(default_factory=dict)  # why a patch was dropped
     drops_likely: bool = False  # for one replay: every likely-upstreamed patch that isn't kept is dropped
     last_bulk_drop: set[str] = field(default_factory=set)  # what `undo` takes back
     resolutions: dict[str, Resolution] = field(default_factory=dict)
-    suggestions_accepted: set[str] = field(default_factory=set)  # all of these patches'
-    proposals_accepted: set[str] = field(default_factory=set)  # single ones, by id
+    suggestions_accepted: set[str] = field(default_factory=set)  # patches whose suggestions are all accepted
+    proposals_accepted: set[str] = field(default_factory=set)  # the ids of single accepted suggestions
+    paused_at: str = ""  # this patch stops even if it is resolved, because the user has opened more files
+
+    @property
+    def left_out(self) -> set[str]:
+        return {*self.dropped, *self.release_only}
+
+    @property
+    def names(self) -> set[str]:
+        """The patches with a decision that holds only their name. A resolution has its patch's id."""
+        return {*self.dropped, *self.kept, *self.release_only, *self.suggestions_accepted}
+
+    @property
+    def took_work(self) -> bool:
+        """False if the user has only accepted suggestions, which is easy to do again."""
+        return bool(self.dropped or self.kept or self.release_only or self.resolutions)
 
     def resolution_of(self, patch: Patch) -> Resolution | None:
         resolution = self.resolutions.get(patch.entry.name)
@@ -99,21 +124,24 @@ class Decisions:
         is_accepted = self.drops_likely and verdict is Verdict.LIKELY_UPSTREAMED and not self.keeps(patch)
         return is_accepted or patch.entry.name in self.dropped
 
-    @property
-    def names(self) -> set[str]:
-        """Lists the patches that are decided on by name. A resolution knows its own patch."""
-        return {*self.dropped, *self.kept, *self.release_only, *self.suggestions_accepted}
+    def decide(self, name: str, decision: Decision, reason: str | None) -> None:
+        self.take_back(name)
+        if decision is Decision.RELEASE_ONLY:
+            self.release_only[name] = reason or "it belongs to that release"
+        elif decision is Decision.KEEP:
+            self.kept.add(name)
+        else:
+            self.dropped.add(name)
+            if reason:
+                self.reasons[name] = reason
+
+    def take_back(self, name: str) -> None:
+        """Removes the decision to drop a patch, to keep it or to leave it behind."""
+        self.dropped.discard(name)
+        self.kept.discard(name)
+        self.release_only.pop(name, None)
+        self.reasons.pop(name, None)
 
     def forget(self, name: str) -> None:
         self.take_back(name)
         self.suggestions_accepted.discard(name)
-
-    def take_back(self, name: str) -> None:
-        """Leaves it open again whether a patch is carried."""
-        for names in (self.dropped, self.kept):
-            names.discard(name)
-        for reasons in (self.release_only, self.reasons):
-            reasons.pop(name, None)
-
-    def __bool__(self) -> bool:
-        return bool(self.dropped or self.kept or self.release_only or self.resolutions)

@@ -47,7 +47,7 @@ class BumpPull:
 
 @dataclass(frozen=True)
 class BumpResult:
-    projects: tuple[RebaseResult, ...] = ()  # those that have somewhere to go
+    projects: tuple[RebaseResult, ...] = ()  # those that aren't up to date, and didn't fail
     up_to_date: tuple[str, ...] = ()
     failed: tuple[ProjectFailure, ...] = ()
     dry_run: bool = False
@@ -75,5 +75,8 @@ class BumpResult:
 
     @property
     def exit_code(self) -> int:
-        needs_person = bool(self.held_up_by) or bool(self.pr and self.pr.outcome is PullOutcome.LEFT_ALONE)
-        return max((one.exit_code for one in self.failed), default=ActionNeeded.exit_code * needs_person)
+        if self.failed:
+            return max(one.exit_code for one in self.failed)
+        if self.held_up_by or (self.pr and self.pr.outcome is PullOutcome.LEFT_ALONE):
+            return ActionNeeded.exit_code
+        return 0

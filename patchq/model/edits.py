@@ -1,6 +1,7 @@
-"""The results of `drop`, `move` and `set`."""
+"""The results of `drop`, `move`, `set`, `checkout`, `save` and `undo`."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from patchq.model.results import Done
 
@@ -9,7 +10,7 @@ from patchq.model.results import Done
 class Edited(Done):
     project: str
     version: str
-    rewritten: tuple[str, ...] = ()  # the patches whose files had to change, because their context did
+    rewritten: tuple[str, ...] = ()  # the patches whose files changed, if only in their context
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,3 +40,39 @@ class KeyChange:
 class KeysSet(Edited):
     patches: tuple[str, ...]  # those that were named, even if they had these values already
     changes: tuple[KeyChange, ...]
+
+
+@dataclass(frozen=True)
+class KeptBranch:
+    """A branch on which a checkout keeps commits that the series doesn't have."""
+
+    repository: Path
+    branch: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckedOut(Done):
+    project: str
+    version: str
+    folder: Path
+    patches: tuple[str, ...] = ()  # those that are commits in the checkout
+    kept_branches: tuple[KeptBranch, ...] = ()
+    stopped_at: str | None = None  # in a pending checkout, the patch that is in git's index
+    conflicts: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Saved(Edited):
+    written: bool = False
+    added: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()
+    reordered: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Undone(Done):
+    change: str  # what was taken back, such as "save lib@v1"
+    restored: tuple[str, ...] = ()  # files, from the workspace's top
+    removed: tuple[str, ...] = ()
+    set_aside: Path | None = None  # holds a copy of those files from before the undo
+    undropped: tuple[str, ...] = ()  # patches whose drop in a pending rebase was taken back

@@ -1,4 +1,4 @@
-"""What a rebase is asked for."""
+"""What the user asks of a rebase: where it goes, and the answers to its stops."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -39,7 +39,7 @@ class Destination:
 class Answers:
     """What one command says about a job's stops."""
 
-    resolved: bool = False  # the work folder is ready
+    resolved: bool = False  # --continue: the user has finished editing
     drop: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
     accept_likely: bool = False
@@ -49,15 +49,31 @@ class Answers:
     accept: tuple[str, ...] = ()  # single suggestions by id, or all of a patch's by its name
     mergetool: bool = False
     take: Side | None = None  # the side that wins in each file not yet edited
+    only: tuple[str, ...] = ()  # globs that limit `take` to some files
     open_paths: tuple[str, ...] = ()  # other files to bring into the work folder
 
     def __post_init__(self) -> None:
         if self.reason and not (self.drop or self.accept_likely):
             raise BadInput("--reason says why patches are dropped", "Add --drop or --accept-likely.")
+        if self.only and not self.take:
+            raise BadInput("--only limits --take to some files", "Add --take upstream or --take patch.")
+        if self.open_paths and self.asks_to_resolve:
+            raise BadInput(
+                "--open stays at the stopped patch, and --continue, --take and --mergetool go on from it",
+                "Use --open first, edit the files, and then go on.",
+            )
 
     def __bool__(self) -> bool:
         return self != Answers()
 
     @property
+    def asks_to_resolve(self) -> bool:
+        return bool(self.resolved or self.take or self.mergetool)
+
+    @property
+    def accepts_suggestions(self) -> bool:
+        return bool(self.accept or self.accept_suggestions)
+
+    @property
     def are_about_the_work_folder(self) -> bool:
-        return bool(self.resolved or self.take or self.open_paths or self.mergetool)
+        return self.asks_to_resolve or bool(self.open_paths)

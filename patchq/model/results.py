@@ -19,7 +19,7 @@ class Prerequisites:
 
 @dataclass(frozen=True)
 class RebaseResult:
-    """The outcome of `rebase`, and of `pick` and `copy`, whose conflicts are settled the same way."""
+    """The outcome of `rebase`, and of `pick` and `copy`, whose conflicts are resolved the same way."""
 
     project: str
     version: str  # the version that is, or would be, written
@@ -35,8 +35,10 @@ class RebaseResult:
     action: Action = Action.REBASE
     incoming: tuple[str, ...] = ()  # the patches that a pick or a copy brings
     prerequisites: Prerequisites = Prerequisites()
-    waits_for: tuple[str, ...] = ()  # in a bump, the projects that aren't settled yet
+    waits_for: tuple[str, ...] = ()  # in a bump, the projects that are still stopped
     written_with: tuple[str, ...] = ()  # in a bump, the other series that were written
+    is_pending: bool = False  # this only reports on a pending rebase, and took no step in it
+    paused_at: str | None = None  # this patch is resolved, and stops only because the user opened files
 
     @property
     def needs(self) -> tuple[str, ...]:

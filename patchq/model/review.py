@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from patchq.model.series import Base
+from patchq.model.verdicts import Loss
 
 
 class PatchChange(StrEnum):
@@ -50,11 +51,12 @@ class PatchReview:
     upstream_commit: str | None = None
     commit_url: str | None = None
     provisional: bool = False
+    lost: tuple[Loss, ...] = ()  # after a rebase: what it changed before, and neither it nor upstream has now
 
     @property
     def is_quiet(self) -> bool:
         """True if there is nothing to say about the patch."""
-        return self.change is PatchChange.UNCHANGED and not (self.notes or self.details)
+        return self.change is PatchChange.UNCHANGED and not (self.notes or self.details or self.lost)
 
 
 @dataclass(frozen=True)

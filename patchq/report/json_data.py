@@ -118,6 +118,7 @@ def _judgement(judgement: Judgement) -> Data:
         "looks_release_only": judgement.looks_release_only,
         "later_commits": [vars(commit) for commit in judgement.later_commits],
         "changed_by": [commit.id for commit in judgement.changed_by],
+        "lost": [asdict(loss) for loss in judgement.lost],
     }
 
 
@@ -300,6 +301,7 @@ def _reviewed_patch(patch: "PatchReview") -> Data:
         "subject": patch.subject,
         "change": patch.change,
         "notes": [note.text for note in patch.notes],
+        "lost": [asdict(loss) for loss in patch.lost],
         "old_name": patch.old_name,
         "changed": patch.changed,
         "details": patch.details,

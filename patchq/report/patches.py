@@ -13,6 +13,7 @@ from patchq.model.verdicts import (
     ConflictKind,
     HunkState,
     Judgement,
+    Loss,
     Resurfaced,
     Settled,
     Verdict,
@@ -111,7 +112,15 @@ def _evidence(row: _Listed) -> Document:
         lines.diff(patch.difference, "How the commit differs", only=Only.PAGES if row.is_brief else None)
     for conflict in patch.conflicts:
         _add_conflict(lines, conflict, row.is_brief)
+    add_losses(lines, patch.lost)
     return lines
+
+
+def add_losses(lines: Document, losses: Sequence[Loss]) -> None:
+    """Lists what a resolution left out of a patch."""
+    for loss in losses:
+        lines.add(("lost: ", "red"), str(loss))
+        lines.diff(loss.text, f"Lost from {loss.path}", indent=2)
 
 
 def _add_commit(lines: Document, words: str, commit: CommitInfo, indent: int = 2) -> None:
@@ -209,7 +218,7 @@ def patch_table(
         elif patch.verdict is Verdict.UPSTREAMED and patch.changed_by:
             group = changed
         else:
-            group = routine if is_routine(patch) else other
+            group = routine if is_routine(patch) and not patch.lost else other
         # In a long series, only the patch to decide next shows its comparison. `show` has the others.
         can_wait = is_long and patch is not first_stop and patch.verdict is Verdict.LIKELY_UPSTREAMED
         news = upstream[position - 1] if upstream else Document()

@@ -50,6 +50,8 @@ def rebase_document(result: RebaseResult) -> Document:
         document.command(Command("rebase", result.waits_for[0], "--continue"), "Next:")
     elif result.stopped and not result.dry_run:
         _add_next_steps(document, result, next(patch for patch in result.patches if patch.stops))
+    elif result.is_pending:
+        document.command(Command("rebase", result.project, "--continue"), "To write it:")
     return document
 
 
@@ -63,6 +65,8 @@ def _outcome(result: RebaseResult) -> str:
         return "This was a dry run, and changed nothing."
     if result.stopped:
         return "Nothing is written until every stop is resolved."
+    if result.is_pending:
+        return f"No patch is stopped any more, and {series} isn't written yet."
     return f"{series} needs no change."
 
 
@@ -79,7 +83,11 @@ def _add_next_steps(document: Document, result: RebaseResult, stop: Judgement) -
     kinds = {ConflictKind.CONTENT if conflict.moved_to else conflict.kind for conflict in stop.conflicts}
     document.gap()
     document.add("Stopped at ", (stop.name, "name"), ".")
-    if stop.verdict is Verdict.LIKELY_UPSTREAMED:
+    if stop.name == result.paused_at:
+        document.add("Edit the files in", indent=2)
+        document.add((result.workdir or "", "code"), indent=4, wraps=False)
+        document.command(command("--continue"), "Then:")
+    elif stop.verdict is Verdict.LIKELY_UPSTREAMED:
         document.command(command("--drop", stop.name), "If that commit does the patch's job:")
         document.command(command("--keep", stop.name), "If the patch is still needed:")
         if sum(patch.stops and patch.verdict is stop.verdict for patch in result.patches) > 1:

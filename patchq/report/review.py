@@ -5,6 +5,7 @@ from collections import Counter
 from patchq.model.review import PatchChange, PatchReview, Review, SeriesReview
 from patchq.model.series import Base
 from patchq.report.document import Column, Document, Group, InTerminal, Only, Part, Row, Table, cell
+from patchq.report.patches import add_losses
 
 _COLOURS = {
     PatchChange.ADDED: "green",
@@ -36,6 +37,8 @@ def review_document(review: Review) -> Document:
             for note in patch.notes:
                 if note.is_grave:
                     document.notice(link, f": {note.text}", is_grave=True, only=Only.PAGES)
+            for loss in patch.lost:
+                document.notice(link, f": its resolution lost {loss}.", is_grave=True, only=Only.PAGES)
     if review.map_changes:
         document.heading("upstream-map.yaml")
     for text in review.map_changes:
@@ -114,6 +117,7 @@ def _row(series: SeriesReview, patch: PatchReview) -> Row:
         )
     for note in patch.notes:
         details.notice(note.text, is_grave=note.is_grave)
+    add_losses(details, patch.lost)
     for excerpt in patch.diffs:
         details.add((f"{excerpt.title}:", "dim"), only=Only.TERMINAL)
         details.diff(excerpt.diff, excerpt.title, indent=2)

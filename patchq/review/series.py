@@ -7,13 +7,14 @@ from patchq.context import Context
 from patchq.forge.locate import commit_url, compare_url
 from patchq.git.process import GitFailed
 from patchq.judge.judging import replay_on
+from patchq.judge.losses import find_losses
 from patchq.judge.outcome import Outcome
 from patchq.model.errors import PatchqError
 from patchq.model.project import Project
 from patchq.model.review import Excerpt, Note, PatchChange, PatchReview
 from patchq.model.series import DroppedPatch, PatchEntry
 from patchq.model.settings import ForgeSettings
-from patchq.model.verdicts import Verdict
+from patchq.model.verdicts import Loss, Verdict
 from patchq.review.notes import patch_notes, reach_notes
 from patchq.review.source import compare_source, heirs
 from patchq.review.texts import diff_from_texts, key_changes, message_excerpts, readable
@@ -177,7 +178,19 @@ class SeriesComparison:
             notes=tuple(notes),
             diffs=(*excerpts, *message),
             provisional=self._is_provisional(new),
+            lost=self._lost(outcome, new, is_changed),
         )
+
+    def _lost(self, outcome: Outcome | None, new: Patch, is_changed: bool) -> tuple[Loss, ...]:
+        """Checks a patch that someone resolved or edited on its way to the new base."""
+        after = self._new_applied.get(new.entry.name)
+        if not (
+            self._loaded and outcome and after and outcome.applied.entry.submodule == new.entry.submodule
+        ):
+            return ()
+        if outcome.judgement.stops or (is_changed and outcome.judgement.verdict is Verdict.APPLIES):
+            return find_losses(self._loaded.stack.blobs, outcome.change, after.before, after.after)
+        return ()
 
     def _code(self, old: Patch, new: Patch, outcome: Outcome | None) -> tuple[bool, list[Excerpt], list[str]]:
         """Says whether the code changed, with the diffs and remarks that show how."""

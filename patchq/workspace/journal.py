@@ -88,10 +88,10 @@ class Journal:
             self._sync(changes)
             self._discard(self._active)
 
-    def undo(self, keep: Callable[[dict[str, bytes]], None]) -> str:
+    def undo(self, keep: Callable[[dict[str, bytes | None]], None]) -> str:
         """Undoes the last change, and returns its label.
 
-        `keep` first gets the files that this will overwrite.
+        `keep` first gets each file that this will change, as it is now. None stands for a missing file.
         """
         with disk_errors(f"undo the last change in {self._root}"):
             steps = self._steps()
@@ -107,8 +107,7 @@ class Journal:
                 old = steps[-1] / f"{index}.old"
                 if digest(change.path, old.read_bytes() if old.exists() else None) != change.before:
                     raise _damaged(steps[-1])
-            written = {one.path: self._files.read(one.path) for one in changes}
-            keep({path: data for path, data in written.items() if data})
+            keep({one.path: self._files.read(one.path) for one in changes})
             self._advance(steps[-1], self._active)
         self.recover()
         return label

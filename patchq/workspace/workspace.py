@@ -137,7 +137,7 @@ class Workspace(Contents):
         """Returns the time of the latest transaction or undo, and 0 if there was none."""
         return self._journal.last_change_ns()
 
-    def undo(self, keep: Callable[[dict[str, bytes]], None] = lambda _files: None) -> str:
+    def undo(self, keep: Callable[[dict[str, bytes | None]], None] = lambda _files: None) -> str:
         """Takes back the latest transaction, and returns its label."""
         with self.lock():
             self._map = None

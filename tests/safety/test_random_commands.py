@@ -13,7 +13,7 @@ from contextlib import suppress
 
 import pytest
 
-from patchq.job.pending import PendingStore
+from patchq.job.state import load_state
 from patchq.model.errors import BadInput
 from patchq.workspace.workspace import Workspace
 from tests.support.direct import carry
@@ -72,7 +72,7 @@ class Person:
         folders = ("series", "build", ".patchq/set-aside", ".patchq/resolutions", ".patchq/rebase/lib/work")
         files = [file for name in folders for file in (self.root / name).rglob("*")]
         texts = [file.read_bytes() for file in (*files, *self.work.path.glob("*.txt")) if file.is_file()]
-        if pending := PendingStore(self.workspace, "lib").load():
+        if pending := load_state(self.workspace, "lib"):
             texts.append(repr(pending.decisions).encode())
         if with_checkout:
             texts.append(git(self.work.path, "log", "-p", "--branches", "--not", "v1").stdout)
@@ -161,13 +161,13 @@ class Person:
 
     def settle(self):
         for _ in range(self.random.randrange(3)):
-            if not (pending := PendingStore(self.workspace, "lib").load()):
+            if not (pending := load_state(self.workspace, "lib")):
                 return
             if self.maybe(True, chance=0.1):
                 self.run("checkout", "lib", self.work.path, "--pending")
-                pending = PendingStore(self.workspace, "lib").load()
+                pending = load_state(self.workspace, "lib")
             folder = self.work.path if pending.checkout else self.root / ".patchq/rebase/lib/work"
-            for path in self.maybe(*pending.files, chance=0.7):
+            for path in self.maybe(*(pending.stop.files if pending.stop else ()), chance=0.7):
                 self.log.append(f"resolve {path}")
                 Repo(folder).write({path: numbered(n5=self.mark())})
                 if pending.checkout:

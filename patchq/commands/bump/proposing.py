@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from patchq.commands.bump.bump import Bump, members_of
+from patchq.commands.bump.bump import members_of
 from patchq.commands.bump.proposal import Proposal, WorkspaceRepository, is_bumped_path
-from patchq.commands.bump.waiting import WaitingBump
 from patchq.context import Context, Result
 from patchq.export.export import configured_out, export_all
 from patchq.git.revision_files import ScratchCopy, has_uncommitted
 from patchq.git.trees import changes
+from patchq.job.run import BumpRun
+from patchq.job.state import Job
 from patchq.model.bumping import BumpRequest, BumpResult
 from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput
@@ -53,7 +54,7 @@ def propose(context: Context, home: WorkspaceRepository, request: BumpRequest) -
             copy.create(home.head)
             inner = _InCopy(Workspace(copy.top / home.folder), context.events, context.settings, context)
             with inner.workspace.lock():
-                result = Bump(inner, request, WaitingBump()).run(members_of(inner, request))
+                result = BumpRun(inner, request, Job()).run(members_of(inner, request))
             _export(inner, copy.top, [one.project for one in result.projects if one.written])
             files = _changed_files(context, home, copy.write_tree()) if result.written else {}
         finally:

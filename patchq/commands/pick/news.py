@@ -6,7 +6,7 @@ from patchq.commands.pick.origin import PickedChange
 from patchq.context import Context
 from patchq.git.history import start_walk
 from patchq.job.incoming import wanted_changes
-from patchq.job.job import Picked
+from patchq.job.task import Picked
 from patchq.judge.later_commits import later_commits
 from patchq.merge.blobs import BlobCache
 from patchq.merge.summary import summarise

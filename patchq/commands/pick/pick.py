@@ -7,13 +7,12 @@ from patchq.commands.pick.news import later_news
 from patchq.commands.pick.origin import CommitPair, PickedChange, ProjectHome, commit_change, find_changes
 from patchq.commands.pick.prerequisites import Chain, PrerequisiteSearch
 from patchq.context import Context
-from patchq.job import settling
 from patchq.job.incoming import is_excluded, picked_patch, wanted_changes
-from patchq.job.job import Job, Picked
+from patchq.job.run import run_task
+from patchq.job.task import Picked, Task
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput, ExternalFailure
 from patchq.model.project import Project
-from patchq.model.rebasing import Answers
 from patchq.model.results import Prerequisites, RebaseResult
 from patchq.model.series import Series
 from patchq.model.verdicts import CommitInfo, Conflict, ConflictKind, Judgement, Verdict
@@ -55,29 +54,29 @@ class _Picker:
 
     def run(self) -> RebaseResult:
         request, changes = self._request, self._wanted
-        job, needs = self._job(changes), Prerequisites()
-        result = self._settle(job, dry_run=request.dry_run or request.with_deps)
+        task, needs = self._task(changes), Prerequisites()
+        result = self._replay(task, dry_run=request.dry_run or request.with_deps)
         has_conflict = any(
             one.verdict is Verdict.CONFLICT for one in result.patches if one.name in result.incoming
         )
-        search = self._search(job) if has_conflict else None
+        search = self._search(task) if has_conflict else None
         if search:
             chain = self._chain(search, result)
             needs = self._prerequisites(chain)
             if chain and chain.is_complete and request.with_deps:
                 changes = [self._change(pair) for pair in chain.pairs]
-                job, needs = self._job(changes), replace(needs, are_taken=True)
+                task, needs = self._task(changes), replace(needs, are_taken=True)
         if needs.are_taken or (request.with_deps and not request.dry_run):
-            result = self._settle(job, dry_run=request.dry_run)
+            result = self._replay(task, dry_run=request.dry_run)
         later = later_news(
-            self._context, self._session, self._series, dict(zip(job.picked, changes, strict=True))
+            self._context, self._session, self._series, dict(zip(task.picked, changes, strict=True))
         )
         patches = (replace(one, later_commits=later.get(one.name, ())) for one in result.patches)
-        explained = (self._explained(search, job, one) if search else one for one in patches)
+        explained = (self._explained(search, task, one) if search else one for one in patches)
         return replace(result, patches=tuple(explained), prerequisites=needs)
 
-    def _settle(self, job: Job, *, dry_run: bool) -> RebaseResult:
-        return settling.run(self._context, self._session, job, Answers(), dry_run=dry_run)
+    def _replay(self, task: Task, *, dry_run: bool) -> RebaseResult:
+        return run_task(self._context, self._session, task, dry_run=dry_run)
 
     def _start(self, change: PickedChange) -> Pin:
         return Pin.at(self._session.open(change.home.url), change.start, change.home.subdir)
@@ -115,7 +114,7 @@ class _Picker:
             return None
         return BadInput(f"nothing of {change.end[:12]} is left to pick", "Check the commit, and --exclude.")
 
-    def _job(self, changes: Sequence[PickedChange]) -> Job:
+    def _task(self, changes: Sequence[PickedChange]) -> Task:
         series, request = self._series, self._request
         taken = self._context.workspace.taken_names(series)
         if self._exclude:  # a part of a commit must not pass for a dropped patch that it lacks
@@ -132,19 +131,19 @@ class _Picker:
             picks.append(
                 Picked(entry, change.message, change.start, change.end, change.home.moved, self._exclude)
             )
-        return Job(series.project, series.version, series.version, series.base, tuple(picks))
+        return Task(series.project, series.version, series.version, series.base, tuple(picks))
 
-    def _search(self, job: Job) -> PrerequisiteSearch:
+    def _search(self, task: Task) -> PrerequisiteSearch:
         """Stacks the patches that the picks would sit on."""
-        entry, stages = job.picked[0].entry, self._project.stage_order
+        entry, stages = task.picked[0].entry, self._project.stage_order
         below = (one for one in self._series.patches if stages.index(one.stage) <= stages.index(entry.stage))
         series, writing = replace(self._series, patches=tuple(below)), not self._request.dry_run
-        also = [job.picked[0].outline]
+        also = [task.picked[0].outline]
         stack = load_series(
             self._context, self._session, self._project, series, writing=writing, also=also
         ).stack
         top = stack.reach(entry)
-        source = picked_patch(stack, job.picked[0]).pin
+        source = picked_patch(stack, task.picked[0]).pin
         return PrerequisiteSearch(stack, entry.submodule, stack.own_tree(entry) or top, source, self._exclude)
 
     def _chain(self, search: PrerequisiteSearch, result: RebaseResult) -> Chain | None:
@@ -155,7 +154,7 @@ class _Picker:
             return None  # two repositories' commits have no order between them
         try:
             return search.search([change.pair for change in lacking])
-        except ExternalFailure as error:  # the conflict can still be settled by hand
+        except ExternalFailure as error:  # the conflict can still be resolved by hand
             self._context.events.warn(f"the search for prerequisites was cut short: {error.message}")
             return None
 
@@ -180,9 +179,9 @@ class _Picker:
     def _info(self, commit: str) -> CommitInfo:
         return CommitInfo(commit, self._session.store.commit(commit).subject)
 
-    def _explained(self, search: PrerequisiteSearch, job: Job, judgement: Judgement) -> Judgement:
+    def _explained(self, search: PrerequisiteSearch, task: Task, judgement: Judgement) -> Judgement:
         """To a merge, a file that the base doesn't have yet looks like one that it deleted."""
-        picked = next((one for one in job.picked if one.entry.name == judgement.name), None)
+        picked = next((one for one in task.picked if one.entry.name == judgement.name), None)
 
         def explained(conflict: Conflict) -> Conflict:
             is_missing = conflict.kind is ConflictKind.DELETED_UPSTREAM

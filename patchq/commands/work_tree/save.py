@@ -12,7 +12,6 @@ from patchq.checkout.record import (
     RepositoryRecord,
     find_checkout,
     require_committed,
-    some,
 )
 from patchq.commands.work_tree.save_matching import edited_message, identify, share
 from patchq.commands.work_tree.save_reading import CheckoutHistory, CommitEdit, Reader
@@ -27,11 +26,12 @@ from patchq.context import Context
 from patchq.git.work_tree import WorkTree
 from patchq.git.work_tree_objects import label_commits
 from patchq.model.commands import Command
+from patchq.model.edits import Saved
 from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.mail import PatchText
-from patchq.model.results import Done
 from patchq.model.selection import Selection
 from patchq.model.series import DroppedPatch, PatchEntry
+from patchq.model.wording import some
 from patchq.patch.writer import plan_from_body
 from patchq.series.loading import Loaded
 from patchq.series.restacking import files_for, with_entries
@@ -60,7 +60,7 @@ def workspace_of(checkout: Path, here: Path) -> Workspace:
     )
 
 
-def save(context: Context, checkout: Path, *, alternatives: bool = False) -> Done:
+def save(context: Context, checkout: Path, *, alternatives: bool = False) -> Saved:
     workspace = context.workspace
     with workspace.lock():
         folder, record = find_checkout(checkout)
@@ -70,8 +70,13 @@ def save(context: Context, checkout: Path, *, alternatives: bool = False) -> Don
         present = record.on_disk(folder)
         _check_ready(context, folder, record, present)
         if all(WorkTree(folder / path).commit_of("HEAD") == one.head for path, one in present.items()):
-            return Done(f"{record.project}@{record.version} needs no change.")
+            return _unchanged(record)
         return context.run(lambda session: _save(context, session, folder, record, present, alternatives))
+
+
+def _unchanged(record: Record) -> Saved:
+    summary = f"{record.project}@{record.version} needs no change."
+    return Saved(summary, project=record.project, version=record.version)
 
 
 def _again(folder: Path, record: Record) -> str:
@@ -204,7 +209,7 @@ def _save(
     record: Record,
     present: Mapping[str, RepositoryRecord],
     alternatives: bool,
-) -> Done:
+) -> Saved:
     workspace = context.workspace
     project, series = context.series(record.project, record.version)
     loaded = load_with_stages(context, session, project, series)
@@ -245,12 +250,23 @@ def _save(
             f"the generators now write other files; `{_again(folder, record)}` brings them in"
         )
     if updated == series and not files:
-        return Done(f"{series.label} needs no change.")
+        return _unchanged(record)
     old = [entry.name for entry in series.patches if entry.name in entries]
-    news = [f"rewrote {entries[name].file}" for name in old if entries[name].file in files]
-    if old != [entry.name for entry in order if entry.name in old]:
+    rewritten = tuple(name for name in old if entries[name].file in files)
+    news = [f"rewrote {entries[name].file}" for name in rewritten]
+    if reordered := old != [entry.name for entry in order if entry.name in old]:
         news.append("changed the order")
-    return Done(f"Saved {series.label}: {len(order)} patch(es).", (*outcome.news, *news))
+    return Saved(
+        f"Saved {series.label}: {len(order)} patch(es).",
+        (*outcome.news, *news),
+        project=series.project,
+        version=series.version,
+        written=True,
+        added=tuple(entry.name for entry in order if entry.name not in old),
+        rewritten=rewritten,
+        dropped=tuple(one.name for one in outcome.dropped),
+        reordered=reordered,
+    )
 
 
 def _check_generated(stack: Stack, histories: Mapping[str, CheckoutHistory]) -> bool:

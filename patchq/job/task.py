@@ -1,4 +1,4 @@
-"""A replay that may have to wait for a person: a rebase, a pick or a copy."""
+"""What a job does in one project. A task is plain data, and is saved while the job is pending."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -24,7 +24,7 @@ class Picked:
 
     @property
     def outline(self) -> "Patch":
-        """The patch without its diff, which tells a stack what stages and submodules to get ready."""
+        """The patch without its diff. It tells a stack which stages and submodules to prepare."""
         from patchq.series.stack import Patch
 
         return Patch(self.entry, PatchText(self.message, b""))
@@ -40,23 +40,31 @@ class Copied:
 
 
 @dataclass(frozen=True)
-class Job:
+class Task:
+    """Replay the series `from_version` on the base `onto`, and write the result as `version`."""
+
     project: str
     from_version: str
     version: str
     onto: Base
     picked: tuple[Picked, ...] = ()
     copied: Copied | None = None
-    overwrites: str = ""  # the fingerprint of the other version that --force agreed to replace
+    overwrites: str = ""  # the fingerprint of the existing version that --force may replace
     restacks: bool = False  # a patch that doesn't apply is merged from the tree that it was made on
 
     @property
     def action(self) -> Action:
-        return Action.PICK if self.picked else Action.COPY if self.copied else Action.REBASE
+        if self.picked:
+            return Action.PICK
+        return Action.COPY if self.copied else Action.REBASE
+
+    @property
+    def writes_new_version(self) -> bool:
+        return self.version != self.from_version
 
     def __str__(self) -> str:
         if self.picked:
-            more = f" and {len(self.picked) - 1} more" * (len(self.picked) > 1)
+            more = f" and {len(self.picked) - 1} more" if len(self.picked) > 1 else ""
             return f"pick {self.picked[-1].entry.name}{more} into {self.project}@{self.version}"
         if self.copied:
             return f"copy {self.copied.name} to {self.project}@{self.version}"

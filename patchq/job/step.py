@@ -1,0 +1,169 @@
+"""The state machine of one project: `step` takes its state and the user's answers to the next state.
+
+A step replays the whole series with every decision so far. If a patch still stops, the step shows it and
+saves the state. Otherwise it gives the new series, and `run.py` writes that. Unless a function says that
+it changes nothing, its caller holds the workspace's lock.
+"""
+
+from copy import deepcopy
+from dataclasses import replace
+from typing import NamedTuple
+
+from patchq.context import Context
+from patchq.job import answers as deciding
+from patchq.job import resolving, workplace
+from patchq.job.attempt import Attempt
+from patchq.job.state import (
+    CheckoutPlace,
+    ProjectState,
+    clear_state,
+    forget_finished_bump,
+    load_state,
+    require_state,
+    save_state,
+)
+from patchq.job.task import Task
+from patchq.job.work_folder import WorkFolder
+from patchq.judge.decisions import Decisions
+from patchq.model.commands import Command
+from patchq.model.errors import ActionNeeded, BadInput
+from patchq.model.rebasing import Answers
+from patchq.model.results import RebaseResult
+from patchq.series.writing import Rewrite
+from patchq.upstream.session import Session
+from patchq.workspace.set_aside import set_aside
+
+
+class Step(NamedTuple):
+    """What a step came to. It holds plain values only, so it can be used after its session has ended."""
+
+    state: ProjectState
+    result: RebaseResult
+    rewrite: Rewrite | None = None  # the series to write; None if a patch stops, or in a dry run
+
+
+def step(context: Context, session: Session, state: ProjectState, answers: Answers) -> Step:
+    attempt = Attempt(context, session, state.task, writing=True)
+    state = workplace.repair(context, state)
+    shown = state.stop.patch if state.stop else ""
+    attempt.load_cached_verdicts(shown)
+
+    # Every refusal comes in this part, before any file or saved decision has changed.
+    decisions = deepcopy(state.decisions)
+    deciding.forget_changed(attempt, decisions, state.judged)
+    if answers:
+        decisions.paused_at = shown if answers.open_paths else ""
+    recorded = deciding.record(attempt, decisions, answers)
+    accepted_paths = recorded.accepted_paths.get(shown, {})
+    is_resolved = resolving.resolve_stop(attempt, state, decisions, answers, accepted_paths)
+    deciding.replay(attempt, decisions, recorded)
+    if attempt.replay.first_stop is None and attempt.used_cached_verdicts:
+        # The cache only saves time. No patch is dropped or written on its word.
+        attempt.forget_cached_verdicts()
+        deciding.replay(attempt, decisions, recorded)
+    to_open = resolving.files_to_open(attempt, state, answers.open_paths)
+
+    judged = deciding.limit_to_what_was_seen(attempt, decisions)
+    state, stopped = replace(state, decisions=decisions, judged=judged), attempt.replay.first_stop
+    if is_resolved or stopped is None:
+        state = workplace.close(context, state, edits_were_used=is_resolved)
+    if stopped is None:
+        resolving.set_aside_unused(attempt, decisions)
+        deciding.note_bulk_drop(attempt, decisions)
+        return Step(state, attempt.result(), attempt.rewrite())
+    state = workplace.show(context, state, attempt, stopped)
+    state = resolving.open_files(attempt, state, to_open)
+    save_state(context.workspace, state)
+    attempt.save_cached_verdicts()
+    return Step(state, replace(attempt.result(), workdir=str(workplace.view_of(context, state).path)))
+
+
+def begin(context: Context, task: Task) -> ProjectState:
+    """Gives the state to start a task from. Another pending task gives way only if it holds no work."""
+    earlier = load_state(context.workspace, task.project)
+    if earlier is None:
+        return ProjectState(task)
+    if earlier.task == task:
+        return earlier
+    earlier = workplace.repair(context, earlier)
+    if workplace.holds_work(context, earlier):
+        raise ActionNeeded(
+            f"another job is pending and holds your edits: {earlier.task}",
+            "Finish it with `$COMMAND`, or give it up with --abort.",
+            Command("rebase", task.project, "--continue"),
+        )
+    workplace.close(context, earlier)
+    return ProjectState(task)
+
+
+def dry_step(context: Context, session: Session, task: Task, answers: Answers) -> Step:
+    """Replays a task from its start, and changes nothing."""
+    attempt, decisions = Attempt(context, session, task, writing=False), Decisions()
+    deciding.replay(attempt, decisions, deciding.record(attempt, decisions, answers))
+    return Step(ProjectState(task, decisions), attempt.result(dry_run=True))
+
+
+def describe(context: Context, session: Session, state: ProjectState) -> RebaseResult:
+    """Reports where a pending task has stopped, and changes nothing."""
+    attempt = _replay_as_decided(context, session, state, writing=False)[0]
+    stopped, result = attempt.replay.first_stop, replace(attempt.result(), is_pending=True)
+    if stopped is None:
+        return result
+    if state.stop is None or not workplace.is_shown(state, attempt.stop_at(stopped)):
+        go_on = Command("rebase", state.task.project, "--continue")
+        context.events.warn(f"the files to edit are out of date. `{go_on}` renews them, and keeps your edits")
+    return replace(result, workdir=str(workplace.view_of(context, state).path))
+
+
+def move_to_checkout(
+    context: Context, session: Session, state: ProjectState, place: CheckoutPlace
+) -> ProjectState:
+    """Shows the stop in a checkout from now on."""
+    attempt, state = _replay_as_decided(context, session, workplace.repair(context, state), writing=True)
+    if (stopped := attempt.replay.first_stop) is None:
+        raise BadInput(
+            f"no patch of {state.task.project} is stopped any more",
+            "Finish with `$COMMAND`.",
+            Command("rebase", state.task.project, "--continue"),
+        )
+    return workplace.move_to_checkout(context, state, place, attempt, stopped)
+
+
+def _replay_as_decided(
+    context: Context, session: Session, state: ProjectState, *, writing: bool
+) -> tuple[Attempt, ProjectState]:
+    attempt, decisions = Attempt(context, session, state.task, writing=writing), deepcopy(state.decisions)
+    attempt.load_cached_verdicts(state.stop.patch if state.stop else "")
+    deciding.forget_changed(attempt, decisions, state.judged)
+    attempt.replay_with(decisions)
+    judged = {name: patch for name, patch in state.judged.items() if name in decisions.names}
+    return attempt, replace(state, decisions=decisions, judged=judged)
+
+
+def run_mergetool(context: Context, state: ProjectState) -> None:
+    """Lets the user's merge tool work on the stop. The next step reads what it left."""
+    state = workplace.repair(context, state)
+    if state.stop is None or not state.stop.files:
+        context.events.warn("no file has a conflict, so the merge tool wasn't started")
+        return
+    workplace.view_of(context, state).run_mergetool(state.stop, context.workspace.root)
+
+
+def abort(context: Context, project: str) -> Task | None:
+    """Gives up a project's task, and keeps the user's work. Gives None if the task couldn't be read."""
+    workspace, task = context.workspace, None
+    try:
+        state = require_state(workspace, project)
+    except BadInput:
+        if not workspace.rebase_home(project).exists():
+            raise
+        folder = WorkFolder(workspace.rebase_home(project))
+        if files := folder.all_files():
+            context.events.note(f"a copy of the work folder is kept in {set_aside(workspace, files)}")
+    else:
+        state, task = workplace.repair(context, state), state.task
+        resolving.keep_work_at_abort(context, state)
+        workplace.close(context, state)
+    clear_state(workspace, project)
+    forget_finished_bump(workspace)
+    return task
