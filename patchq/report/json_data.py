@@ -1,6 +1,7 @@
 """Results as JSON. Fields may be added, and are never removed or renamed."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING
@@ -24,7 +25,7 @@ Data = dict[str, object]
 
 
 def to_json(data: Mapping[str, object]) -> str:
-    return json.dumps({"format": 1, **data}, indent=2) + "\n"
+    return json.dumps({"format": 1, **data}, indent=2, default=os.fspath) + "\n"
 
 
 def error_data(error: PatchqError) -> Data:

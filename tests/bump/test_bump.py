@@ -74,7 +74,7 @@ def test_an_unreachable_project_is_named_and_holds_up_the_rest(patchq, projects,
     shutil.move(tmp_path / "a", tmp_path / "away")
     report = patchq.json("bump", code=3)
     assert [one["project"] for one in (*report["failed"], *report["projects"])] == ["a", "b"]
-    assert "b is settled, but" in patchq("rebase", "b", "--drop", "fix", code=3).stderr
+    assert "b is resolved, but" in patchq("rebase", "b", "--drop", "fix", code=3).stderr
     assert projects.defaults() == {"a": "v1", "b": "v1"}
     shutil.move(tmp_path / "away", tmp_path / "a")
     patchq("rebase", "b", "--continue")

@@ -244,7 +244,7 @@ def test_abort_keeps_a_copy_of_the_edits(patchq, stopped):
     assert list(patchq.files(".patchq/set-aside").values()) == [b"half done\n"]
 
 
-def test_a_settling_step_replays_once_and_a_wrong_name_not_at_all(patchq, upstream, monkeypatch):
+def test_a_step_replays_once_and_a_wrong_name_not_at_all(patchq, upstream, monkeypatch):
     upstream.commit("More files", {name: numbered() for name in "abc"}, tag="v1.1")
     carry(patchq, upstream, {f"fix-{name}": {name: numbered(n5="ours")} for name in "abc"}, "v1.1")
     upstream.commit("Clash", {name: numbered(n5="theirs") for name in "abc"}, tag="v2")
@@ -258,7 +258,7 @@ def test_a_settling_step_replays_once_and_a_wrong_name_not_at_all(patchq, upstre
         ("--drop fix-c --keep fix-b", 2, 1),
         ("--drop fix-a", 1, 1),
         ("--take patch", 1, 1),
-        ("--take patch", 0, 1),
+        ("--take patch", 0, 2),  # the second uses no cached verdict
     ]:
         replays.clear()
         patchq("rebase", "lib", *answer.split(), code=code)
