@@ -176,7 +176,7 @@ class Person:
                 ("--continue",),
                 ("--continue",),
                 ("--abort",),
-                ("--drop", pending.patch),
+                ("--drop", (pending.stop and pending.stop.patch)),
                 ("--take", "upstream"),
             ]
             self.run("rebase", "lib", *self.random.choice(answers))
