@@ -46,11 +46,11 @@ class Language:
     def block_words(self) -> re.Pattern[bytes] | None:
         return re.compile(self.block_pattern) if self.block_pattern else None
 
-    def asides(self, path: str, data: bytes) -> Iterator[Aside]:
+    def asides(self, path: str, data: bytes, start: int, end: int) -> Iterator[Aside]:
         if self is OTHER:
             yield from _asides_by_pygments(path, data)
         elif self.aside_pattern:
-            for found in self._asides.finditer(data):
+            for found in self._asides.finditer(data, start, end):
                 if not data.startswith(b"\\", found.start()):  # an escaped quote opens no string
                     yield Aside(*found.span(), data.startswith(self.comment_starts, found.start()))
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from patchq.judge.hints import Hints
 from patchq.judge.history import History
 from patchq.judge.likeness import Scorer
 from patchq.judge.tracer import Tracer
 from patchq.merge.change import Change, paths_of
 from patchq.merge.renames import Renames
-from patchq.model.objects import TreeId
+from patchq.model.objects import CommitId, TreeId
 from patchq.series.stack import AppliedPatch, Stack
 from patchq.upstream.base_tree import Pin, with_history
 
@@ -25,13 +26,11 @@ class Comparison:
     renames: Renames
     paths: frozenset[str]
     history: History
+    tracer: Tracer
+    archive_step: CommitId | None  # the commit that stands for all changes between two archives
 
     def relocate(self, change: Change) -> Change:
         return self.renames.relocate(change)
-
-    @cached_property
-    def tracer(self) -> Tracer:
-        return Tracer(self.history)
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -59,8 +58,24 @@ class Target(NamedTuple):
         onto = floor if self.is_new_base else stack.trees[repository]
         renames = Renames(origin, patches[0].floor, target, onto, old_paths)
         paths = frozenset(path for applied in patches for path in paths_of(renames.relocate(applied.change)))
+        is_moving = origin.commit != target.commit
         origin, target = with_history(origin, target)
+        archive_step = None
+        if is_moving and origin.commit == target.commit:
+            archive_step = _one_large_commit(origin, target)
+            target = target._replace(commit=archive_step)
         tips = [self.before_move, target] if self.before_move and origin.subdir != target.subdir else [target]
         history = History(stack.blobs, tips, [origin.commit], paths)
         stack.fetch(repository, paths)
-        return Comparison(origin, target, floor, renames, paths, history)
+        tracer = Tracer(history)
+        for applied in patches:
+            tracer.expect(renames.relocate(applied.change), Hints.of(applied.patch))
+        return Comparison(origin, target, floor, renames, paths, history, tracer, archive_step)
+
+
+def _one_large_commit(origin: Pin, target: Pin) -> CommitId:
+    """Two archives have no history between them, so one commit stands for it."""
+    store = origin.upstream.store
+    commit = store.write_commit(target.tree, [origin.commit], "The new release\n")
+    store.put_on_disk([commit])
+    return commit

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from patchq.judge.conflicts.blame import collisions
+from patchq.judge.events import Event, Happening
 from patchq.judge.hunks import Aspect, Hunk
 from patchq.judge.proof import PatchHistory
 from patchq.merge.blobs import BlobCache, readable
@@ -32,11 +33,30 @@ def describe_hunks(
                 state,
                 step.commit if step else None,
                 _text(hunk),
-                tuple(HunkEvent(event.happening.value, event.step.commit) for event in one.timeline),
-                tuple(doubt.value for doubt in one.doubts),
+                tuple(HunkEvent(event.happening.value, event.step.commit) for event in one.events),
+                (*(doubt.value for doubt in one.doubts), *map(_what_happened, one.setbacks)),
             )
         )
     return tuple(described)
+
+
+def describe_setback(event: Event, *, is_part: bool) -> str:
+    """Continues a sentence that begins with the commit."""
+    return {
+        Happening.REVERTED: "reverted {it}",
+        Happening.REVERTED_IN_PASSING: "put the old code back for {it} during other work",
+        Happening.OLD_CODE_BACK: "brought back lines that the patch removes",
+        Happening.ERASED: "deleted {it} and kept the code around it",
+        Happening.ALTERED: "changed {it} in a way that may undo it",
+        Happening.GUARDED: "put {it} under {detail}",
+        Happening.SWITCHED_OFF: "switched {it} off with {detail}",
+        Happening.TARGET_GONE: "removed the target {detail}",
+        Happening.UNREADABLE: "wrote a version that the clone lacks, which may be a revert",
+    }[event.happening].format(it="a part of it" if is_part else "it", detail=event.detail)
+
+
+def _what_happened(event: Event) -> str:
+    return f"{event.step.commit[:12]} {describe_setback(event, is_part=event.share < 1)}"
 
 
 def _text(hunk: Hunk) -> str:

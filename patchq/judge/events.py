@@ -1,4 +1,4 @@
-"""What can happen to a hunk upstream."""
+"""What can happen to a hunk upstream, and what each event means for its verdict."""
 
 from enum import Enum
 from typing import NamedTuple
@@ -7,18 +7,29 @@ from patchq.judge.history import Step
 
 
 class Happening(Enum):
+    """Each value is the event's name in `patchq show`."""
+
+    # It arrives.
     LANDED = "landed"  # a commit made the very same edit
     SWEPT_AWAY = "swept-away"  # the lines that it removes went as part of a larger change
     ADAPTED = "adapted"  # a commit made the same edit, or the same change of words, amid other lines
     RESTORED = "restored"  # it had been changed, and reads as in the patch again
-    MOVED = "moved"  # the code around it went to another place or file
-    EDITED = "edited"
-    SUPERSEDED = "superseded"  # it raised part of a version number, which a higher version has reset
-    ERASED = "erased"  # what it added is gone, and nothing plainly took its place
-    DISPLACED = "displaced"  # its place is unpatched again, and its lines are elsewhere in the file
-    REVERTED = "reverted"  # by a commit that says so, or that does nothing else to the file
-    REVERTED_IN_PASSING = "reverted-in-passing"  # the old lines came back amid other work on the file
-    REVERTED_BY_REWRITE = "reverted-by-rewrite"  # they came back in a rewrite of their neighbours
+    MOVED = "moved"  # the code went to another place or file
+
+    # Upstream develops it further.
+    EDITED = "edited"  # new code took its place, or was added to it
+    DISPLACED = "displaced"  # its lines went to another function, without the code around them
+    REMOVED_WITH_CODE = "removed-with-code"  # the code around it went too
+
+    # Setbacks: it doesn't stand, and nothing shows that it was developed further.
+    REVERTED = "reverted"  # the old code is back, by a commit that says so or does nothing else
+    REVERTED_IN_PASSING = "reverted-in-passing"  # the old code came back during other work
+    OLD_CODE_BACK = "old-code-back"  # the lines that it removes are back, beside its own or nearby
+    ERASED = "erased"  # it was deleted, and the code around it stands
+    ALTERED = "altered"  # it was changed in a way that may undo it
+    GUARDED = "guarded"  # a new condition or block holds it, and not the code around it
+    SWITCHED_OFF = "switched-off"  # it is in a comment or a string, or can't be reached
+    TARGET_GONE = "target-gone"  # a GPU target that it adds was taken out
     UNREADABLE = "unreadable"  # the clone lacks that version of the file
 
     @property
@@ -26,41 +37,27 @@ class Happening(Enum):
         return self in (Happening.LANDED, Happening.SWEPT_AWAY, Happening.ADAPTED)
 
     @property
+    def is_development(self) -> bool:
+        return self in (Happening.EDITED, Happening.DISPLACED, Happening.REMOVED_WITH_CODE)
+
+    @property
+    def is_setback(self) -> bool:
+        """Whatever isn't known to be harmless is a setback."""
+        return not (self.is_landing or self.is_development or self in (Happening.RESTORED, Happening.MOVED))
+
+    @property
     def is_revert(self) -> bool:
-        return self in (Happening.REVERTED, Happening.REVERTED_IN_PASSING, Happening.REVERTED_BY_REWRITE)
+        return self in (Happening.REVERTED, Happening.REVERTED_IN_PASSING)
+
+    @property
+    def always_counts(self) -> bool:
+        """Says whether a person is asked even when this concerns a small part of the patch."""
+        return self in (Happening.SWITCHED_OFF, Happening.TARGET_GONE, Happening.UNREADABLE)
 
 
 class Event(NamedTuple):
     happening: Happening
     step: Step
-
-
-class Timeline(tuple[Event, ...]):
-    """The events that lead to one version of a file, oldest first."""
-
-    def then(self, happening: Happening, step: Step) -> "Timeline":
-        return Timeline((*self, Event(happening, step)))
-
-    @property
-    def since_landing(self) -> tuple[Event, ...]:
-        """Gives the last landing and what came after it, which is all that a verdict rests on."""
-        landings = [at for at, event in enumerate(self) if event.happening.is_landing]
-        return self[landings[-1] :] if landings else ()
-
-    @property
-    def landing(self) -> Step | None:
-        return next((event.step for event in self.since_landing), None)
-
-    @property
-    def revert(self) -> Event | None:
-        return next((event for event in self.since_landing if event.happening.is_revert), None)
-
-    def has(self, *happenings: Happening) -> bool:
-        return any(event.happening in happenings for event in self.since_landing)
-
-    def leaves(self, happening: Happening) -> bool:
-        """Says whether this happened since the hunk last stood as the patch has it."""
-        for event in reversed(self.since_landing):
-            if event.happening in (happening, Happening.RESTORED):
-                return event.happening is happening
-        return False
+    share: float = 1.0  # how much of the hunk it concerns
+    detail: str = ""  # the code or name that a person should look at
+    is_other_work: bool = False  # the commit did more than this to the code

@@ -13,11 +13,11 @@ from patchq.judge.hunks import Aspect, Hunk, hunks_of
 from patchq.judge.look_alikes import LookAlike, LookAlikeSearch
 from patchq.judge.places import State
 from patchq.judge.proof import Doubt, HunkHistory, PatchHistory
-from patchq.judge.remainder import without_landed
+from patchq.judge.remainder import conflict_for_a_person, without_landed
 from patchq.judge.squashes import Squash, Squashes
 from patchq.merge.blobs import BlobCache, Span
 from patchq.merge.change import Change, FileChange
-from patchq.merge.trees import FileConflict, Merge, merge_change, path_in, unpaired
+from patchq.merge.trees import FileConflict, Merge, merge_change, unpaired
 from patchq.model.objects import CommitId, TreeId
 from patchq.model.verdicts import ConflictKind, HunkState, Judgement, Verdict
 from patchq.series.needs import Below, Needs
@@ -52,7 +52,7 @@ class Evidence:
     earlier: Earlier
     needs: Needs
     squashes: Squashes
-    work_ahead: Iterable[object] = ()  # for the later patches, while git merges this one
+    is_strict: bool  # a person wants to be asked about a patch that upstream developed further
 
     @property
     def blobs(self) -> BlobCache:
@@ -71,7 +71,8 @@ class Evidence:
     @cached_property
     def history(self) -> PatchHistory:
         hunks = self.comparison.tracer.trace(self.change, self.onto).hunks
-        needed = {one.hunk for one in hunks if not (one.is_landed or one.doubts or one.is_reverted_comment)}
+        is_proven = PatchHistory(hunks).is_proven
+        needed = {one.hunk for one in hunks if not (is_proven or one.is_landed or one.doubts)}
         missed = self._missed_by_merge(needed) if needed else set()
         return PatchHistory(tuple(self._with_doubts_of_the_series(one, missed) for one in hunks))
 
@@ -97,7 +98,7 @@ class Evidence:
 
     @cached_property
     def merge(self) -> Merge:
-        return merge_change(self.blobs, self.change, self.onto, meanwhile=self.work_ahead)
+        return merge_change(self.blobs, self.change, self.onto)
 
     @property
     def changes_nothing(self) -> bool:
@@ -108,27 +109,27 @@ class Evidence:
         """Merges what is still needed. A hunk in doubt is a conflict, even where git sees none."""
         found = self.history
         if self.changes_nothing:
-            return self.reopened(self.merge, found.doubted)
+            return self.reopened(self.merge, found.unsure)
         sure = [
             one.hunk
             for one in found.hunks
-            if one.is_landed and one.is_exact and one not in found.doubted
+            if one.is_landed and one.is_exact and one not in found.unsure
             if one.landing and not self.is_dismissed(one.landing.commit)
         ]
         merge = without_landed(self.blobs, self.change, self.merge, sure, self.onto) or self.merge
-        swallowed = (one for one in found.doubted if one.now.is_in or Doubt.OTHER_FUNCTION in one.doubts)
+        swallowed = (one for one in found.unsure if one.now.is_in or Doubt.OTHER_FUNCTION in one.doubts)
         return self.reopened(merge, swallowed)
 
     def reopened(self, merge: Merge, hunks: Iterable[HunkHistory]) -> Merge:
         """Gives a person the files of these hunks to edit."""
-        conflicts = {conflict.file: conflict for conflict in merge.conflicts}
-        for file in (one.hunk.file for one in hunks):
-            path = path_in(self.blobs.store, self.onto, file.old_path, file.path)
-            ours = file_at(self.blobs.store, self.onto, path)
-            kind = ConflictKind.CONTENT if ours else ConflictKind.DELETED_UPSTREAM
-            conflicts.setdefault(
-                file, FileConflict(file._replace(new=file.new or file.old), kind, ours, path)
-            )
+        conflicts, unsure = (
+            {conflict.file: conflict for conflict in merge.conflicts},
+            {one.hunk for one in hunks},
+        )
+        for file in (one.hunk.file for one in self.history.hunks if one.hunk in unsure):
+            if file not in conflicts:
+                own = [one for one in self.history.hunks if one.hunk.file == file]
+                conflicts[file] = conflict_for_a_person(self.blobs, file, own, unsure, self.onto)
         return Merge(merge.tree, tuple(conflicts.values()))
 
     @cached_property
@@ -212,6 +213,8 @@ class Evidence:
         ]
 
     def cite(self, commit: CommitId) -> str:
+        if commit == self.comparison.archive_step:
+            return "the new release"
         cut = ", where the shallow history ends" if commit in self.blobs.store.shallow else ""
         return f'{commit[:12]} "{self.comparison.history.commit(commit).subject}"{cut}'
 

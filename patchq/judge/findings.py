@@ -62,10 +62,6 @@ class Findings:
         self._earlier = earlier
         self.found: dict[str, Finding] = {}
 
-    @property
-    def has_earlier(self) -> bool:
-        return bool(self._earlier)
-
     def outcome(self, facts: Evidence, *, is_after_a_stop: bool) -> Outcome:
         if self._earlier is None:
             return decide(facts, self._decisions, self._aids)
@@ -124,7 +120,7 @@ class Findings:
         entries = (entry_at(facts.blobs.store, facts.onto, path) for path in paths)
         return digest(
             self._series,
-            facts.applied.entry,
+            (facts.applied.entry, facts.is_strict),
             (comparison.origin.commit, comparison.floor, comparison.history.extent),
             # Of a folder only its being there is ever asked.
             [FOLDER if entry and entry.mode == FOLDER else entry for entry in entries],

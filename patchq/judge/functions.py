@@ -1,14 +1,13 @@
-"""Finds the function around a hunk, and the same function in another text.
+"""Finds the function around some lines, and the same function in another text.
 
 It goes by indentation, so it needs no parser. A class or any other named block counts as a function.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from patchq.judge.hunks import Hunk
-from patchq.merge.blobs import BlobCache, Span, indentation
+from patchq.merge.blobs import BlobCache, Lines, Span, indentation
 
 # Comments, directives, labels and closing brackets stand at any depth without opening or ending a block.
 _STARTS_STATEMENT = rb"(?!\w+:[ \t\r]*$)[\w@~]"
@@ -19,37 +18,56 @@ _CONTROL = re.compile(
 
 
 class Function(NamedTuple):
-    span: Span  # in the patched text
+    span: Span  # in the text where it was found
     headings: tuple[bytes, ...]  # how its first line starts, which no other does: whole, and up to the `(`
 
 
-def function_of(blobs: BlobCache, hunk: Hunk) -> Function | None:
-    """Gives the innermost function that holds all of a hunk, and that can be told from any other."""
-    return next(functions_around(blobs, hunk), None)
+def function_around(blobs: BlobCache, blob: str, span: Span, removed: Lines = ()) -> Function | None:
+    """Gives the innermost function that holds some lines, and that can be told from any other."""
+    return next(functions_around(blobs, blob, span, removed), None)
 
 
-def functions_around(blobs: BlobCache, hunk: Hunk) -> Iterator[Function]:
-    """Gives that function, and then each that holds the one before."""
-    blob, edit = hunk.file.new_blob, hunk.edit
-    lines = blobs.lines(blob)
-    own = [line for line in (*hunk.added, *hunk.removed) if _STATEMENT.match(line)] if edit.new_start else []
-    following = (lines[at] for at in range(edit.new_end, len(lines)) if _STATEMENT.match(lines[at]))
-    depth = min(map(indentation, own)) if own else indentation(next(following, b""))
-    for at in range(edit.new_start - 1, -1, -1):
+def functions_around(blobs: BlobCache, blob: str, span: Span, removed: Lines = ()) -> Iterator[Function]:
+    """Gives that function, and then each that holds the one before.
+
+    `removed` are lines that stood there once. They tell how deep an empty span is.
+    """
+    lines, (start, end) = blobs.lines(blob), span
+    own = [line for line in (*lines[start:end], *removed) if _STATEMENT.match(line)]
+    if own:
+        depth = min(map(indentation, own))
+    else:
+        following = (lines[at] for at in range(end, len(lines)) if _STATEMENT.match(lines[at]))
+        depth = indentation(next(following, b""))
+    for at in range(min(start, len(lines)) - 1, -1, -1):
         if not depth:
             break
         line = lines[at]
         if line[:depth].strip() and _STATEMENT.match(line) and indentation(line) < depth:
             depth = indentation(line)
-            spellings = () if _CONTROL.match(line) else (line, line[: line.find(b"(") + 1])
-            spans = {one: span for one in spellings if one and (span := _block(blobs, blob, one))}
-            if spans and (whole := next(iter(spans.values())))[1] >= edit.new_end:
-                yield Function(whole, tuple(spans))
+            if (function := _function_at(blobs, blob, line)) and function.span[1] >= end:
+                yield function
 
 
-def has_namesakes(blobs: BlobCache, function: Function, blob: str) -> bool:
-    """Says whether a text has a function's heading more than once, as when two classes have one method."""
-    return not function_in(blobs, function, blob) and b"\n" + function.headings[0] in blobs.data(blob)
+def _function_at(blobs: BlobCache, blob: str, heading: bytes) -> Function | None:
+    if _CONTROL.match(heading):
+        return None
+    spellings = (heading, heading[: heading.find(b"(") + 1])
+    spans = {one: span for one in spellings if one and (span := _block(blobs, blob, one))}
+    return Function(next(iter(spans.values())), tuple(spans)) if spans else None
+
+
+def function_for(blobs: BlobCache, functions: Iterable[Function], blob: str) -> Function | None:
+    """Picks the first function that another text has at most once. Two classes may have one method."""
+    for function in functions:
+        if function_in(blobs, function, blob) or b"\n" + function.headings[0] not in blobs.data(blob):
+            return function
+    return None
+
+
+def holds(function: Span, span: Span) -> bool:
+    """The last line of a span may be the heading of the next function."""
+    return function[0] <= span[0] <= function[1] and span[1] <= function[1] + 1
 
 
 def function_in(blobs: BlobCache, function: Function | None, blob: str) -> Span | None:

@@ -149,14 +149,17 @@ class History:
     def written_by(self, commit_id: CommitId) -> list[PathChange]:
         return [change for change in self.change_of(commit_id) if change.new]
 
-    def written_up_to(self, commit_id: CommitId) -> list[PathChange]:
-        """Lists the files that a commit has in another form than the old base."""
-        changed = self._changes(self._since[0], commit_id) if self._since else []
-        return [change for change in changed if change.new]
+    def written_in_all(self) -> list[PathChange]:
+        """Lists the files that the last tip has in another form than the old base."""
+        if not (self._since and self._tips):
+            return []
+        return [change for change in self._changes(self._since[0], self._tips[-1].commit) if change.new]
 
-    def written_after(self, commit_id: CommitId) -> list[PathChange]:
-        """Lists the files that the last tip has in another form than a commit."""
-        return [change for change in self._changes(commit_id, self._tips[-1].commit) if change.new]
+    def last_version(self, names: Sequence[str]) -> Version:
+        """Finds a file in the last tip, under the newest of its names."""
+        path, entry = self.lookup(self._tips[-1].commit, names[::-1])
+        self._fetch([PathChange(path, None, entry)])
+        return (path if entry else names[-1]), entry
 
     def _changes(self, old: CommitId, new: CommitId) -> list[PathChange]:
         if (old, new) not in self._written:

@@ -2,19 +2,24 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 
+from patchq.code.languages import PROSE, C, language_of
+from patchq.code.source import Source
 from patchq.git.line_diff import Edit
 from patchq.judge.thresholds import DISTINCTIVE_CHARACTERS
 from patchq.merge.blobs import BlobCache, Lines, words
 from patchq.merge.change import Change, FileChange
 from patchq.model.objects import FILE
 
-_COMMENT = re.compile(rb"\s*(//|#\s+(?!\s|if|el|endif|define|undef|include|pragma|error))")
-_DIRECTIVE = re.compile(rb"=|noqa|NOLINT|type:|coding|go:|clang-format")  # a comment that a tool obeys
-_TOKEN = re.compile(rb"[\w\x80-\xff]+|\S")
+_FOR_A_TOOL = re.compile(
+    rb"^#!|noqa|NOLINT|type:|coding[:=]|go:|clang-format|(?i:fall\s?thr)"
+)  # in a comment
+_DOCS_OR_TESTS = re.compile(
+    r"(?i)(?:^|[/_.-])(?:docs?|documentation|man|news\w*|changes|changelogs?|\w*tests?|testing)[/_. -]"
+)
 _VARIANT = re.compile(rb"(?![0-9a-f]{7,}$)([A-Za-z_]+)(\d\d\w*)")  # and no commit id
 
 
@@ -28,6 +33,7 @@ class Aspect(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Hunk:
+    blobs: BlobCache = field(repr=False)
     file: FileChange
     aspect: Aspect
     edit: Edit = Edit(0, 0, 0, 0)  # noqa: RUF009 (immutable)
@@ -55,25 +61,23 @@ class Hunk:
         return self.weight >= DISTINCTIVE_CHARACTERS
 
     @property
-    def is_prose(self) -> bool:
-        return self.file.path.endswith((".md", ".rst"))
+    def is_in_docs_or_tests(self) -> bool:
+        return language_of(self.file.path) is PROSE or bool(_DOCS_OR_TESTS.search(self.file.path))
+
+    @property
+    def sources(self) -> tuple[Source, Source]:
+        """The file before and after the patch, lexed around the hunk."""
+        old = self.blobs.source(self.file.path, self.file.old_blob).around(self.edit[:2])
+        return old, self.blobs.source(self.file.path, self.file.new_blob).around(self.edit[2:])
 
     @cached_property
-    def is_tidying(self) -> bool:
-        """Says whether it touches nothing but comments and blank lines."""
-        if self.aspect is not Aspect.LINES or self.is_prose:
+    def is_comment(self) -> bool:
+        """Says whether it changes nothing but comments and white space that means nothing."""
+        if self.aspect is not Aspect.LINES or any(map(_FOR_A_TOOL.search, (*self.removed, *self.added))):
             return False
-        changed = (line for line in (*self.removed, *self.added) if line.strip())
-        return all(is_comment(line) and not _DIRECTIVE.search(line) for line in changed)
-
-
-def is_comment(line: bytes) -> bool:
-    return _COMMENT.match(line) is not None
-
-
-def tokens(text: bytes) -> list[bytes]:
-    """Splits a text into words and signs."""
-    return _TOKEN.findall(text)
+        old, new = self.sources
+        was, now = old.token_texts(self.edit[:2]), new.token_texts(self.edit[2:])
+        return was == now and (not was or old.language is C)
 
 
 def characters(lines: Lines) -> int:
@@ -93,17 +97,24 @@ def hunks_of(blobs: BlobCache, change: Change) -> list[Hunk]:
 def _hunks_in(blobs: BlobCache, file: FileChange) -> list[Hunk]:
     old, new = file.old, file.new
     if new is None:
-        return [Hunk(file, Aspect.DELETION)]
-    hunks = [Hunk(file, Aspect.NAME)] if file.path != file.old_path else []
+        return [Hunk(blobs, file, Aspect.DELETION)]
+    hunks = [Hunk(blobs, file, Aspect.NAME)] if file.path != file.old_path else []
     if new.mode != (old.mode if old else FILE):
-        hunks.append(Hunk(file, Aspect.MODE))
+        hunks.append(Hunk(blobs, file, Aspect.MODE))
     if old and old.id == new.id:
         return hunks
     is_text = all(blobs.is_text(side) for side in (old, new) if side)
     if not (edits := blobs.edits(file.old_blob, file.new_blob) if is_text else []):
-        return [*hunks, Hunk(file, Aspect.CONTENT)]
+        return [*hunks, Hunk(blobs, file, Aspect.CONTENT)]
     before, after = blobs.lines(file.old_blob), blobs.lines(file.new_blob)
     return hunks + [
-        Hunk(file, Aspect.LINES, edit, before[edit.start : edit.end], after[edit.new_start : edit.new_end])
+        Hunk(
+            blobs,
+            file,
+            Aspect.LINES,
+            edit,
+            before[edit.start : edit.end],
+            after[edit.new_start : edit.new_end],
+        )
         for edit in edits
     ]

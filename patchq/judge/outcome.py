@@ -113,4 +113,5 @@ def _judgement(facts: Evidence, ruling: Ruling) -> Judgement:
         hunks=describe_hunks(facts.blobs, facts.history, ruling.merge.conflicts),
         difference=ruling.difference,
         blocked_by=ruling.blocked_by,
+        changed_by=ruling.changed_by,
     )

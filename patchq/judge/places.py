@@ -8,10 +8,18 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from patchq.git.line_diff import Edit, LineDiff, edits_touching
-from patchq.judge.functions import Function, function_in
+from patchq.judge.functions import (
+    Function,
+    function_around,
+    function_for,
+    function_in,
+    functions_around,
+    holds,
+)
 from patchq.judge.history import Step
 from patchq.judge.hunks import Aspect, Hunk
-from patchq.judge.thresholds import NEARBY_LINES, UNPATCHED_SHARE
+from patchq.judge.thresholds import NEARBY_LINES, SURROUNDING_LINES, UNPATCHED_SHARE
+from patchq.judge.tracker import Location
 from patchq.merge.blobs import (
     BlobCache,
     Lines,
@@ -80,28 +88,61 @@ def locate(blobs: BlobCache, hunk: Hunk, path: str, found: Entry | None) -> Plac
     return Place(_state_of_lines(blobs, hunk, window, lines[slice(*span)]), span, window)
 
 
-def place_after(blobs: BlobCache, hunk: Hunk, place: Place, edits: Sequence[Edit], blob: str) -> Place | None:
-    """Carries a place over a commit's edits, unless they reach the lines that hold it."""
-    start, end = place.span
-    inside = edits_touching(edits, place.span)
-    if not place.window or (inside and (inside[0].start <= start or inside[-1].end >= end)):
-        return None
-    span = shift(edits, start), shift(edits, end - 1) + 1
-    state = _state_of_lines(blobs, hunk, place.window, blobs.excerpt(blob, span)) if inside else place.state
-    return Place(state, span, place.window)
+def function_of(blobs: BlobCache, hunk: Hunk) -> Function | None:
+    """Gives the function that holds a hunk in the patched text."""
+    return function_around(blobs, hunk.file.new_blob, hunk.edit[2:], hunk.removed)
 
 
-def in_own_function(
-    blobs: BlobCache, hunk: Hunk, function: Function | None, place: Place, blob: str
-) -> Place:
-    """Corrects a place that a diff found in a look-alike function, or missed in one that moved."""
-    theirs = function_in(blobs, function, blob) if place.window else None
-    if function is None or theirs is None:
+def locate_in_own_function(blobs: BlobCache, hunk: Hunk, path: str, found: Entry | None) -> Place:
+    """Also corrects a place that a diff found in a look-alike function, or missed in one that moved."""
+    place, file = locate(blobs, hunk, path, found), hunk.file
+    if not (place.window and found) or found.id in (file.old_blob, file.new_blob):
         return place
-    start, end = place.span
-    if theirs[0] <= start < theirs[1] and end <= theirs[1] + 1:  # the line below may be the next heading
+    function = function_for(
+        blobs, functions_around(blobs, file.new_blob, hunk.edit[2:], hunk.removed), found.id
+    )
+    theirs = function_in(blobs, function, found.id)
+    if function is None or theirs is None or (holds(theirs, place.span) and place.span[0] < theirs[1]):
         return place
-    return locate_within(blobs, hunk, function.span, blob, theirs)
+    return locate_within(blobs, hunk, function.span, found.id, theirs)
+
+
+def moved_hunk(blobs: BlobCache, hunk: Hunk, there: Location) -> tuple[Hunk, Place]:
+    """Restates a hunk for the lines to which its code has moved, and gives its place there."""
+    blob, function = there.entry.id, function_of(blobs, hunk)
+    theirs = function_in(blobs, function, blob)
+    if function and theirs and holds(theirs, there.span):
+        if there.path in hunk.file.names:
+            return hunk, locate_in_own_function(blobs, hunk, there.path, there.entry)
+        own = function.span
+    else:
+        own, theirs = (
+            (max(start - SURROUNDING_LINES, 0), end + SURROUNDING_LINES)
+            for start, end in (hunk.edit[2:], there.span)
+        )
+    place = locate_within(blobs, hunk, own, blob, theirs)
+    assert place.window
+    lines, (_, wanted, at) = blobs.lines(blob), place.window
+    above = [*lines[: place.span[0]], *wanted[:at]]
+    moved = restated(
+        blobs, hunk, there.path, above, [*wanted[at + len(hunk.added) :], *lines[place.span[1] :]]
+    )
+    return moved, place if place.state is State.OTHER else locate(blobs, moved, there.path, there.entry)
+
+
+def own_span(blobs: BlobCache, hunk: Hunk, place: Place, blob: str) -> Span:
+    """Gives the lines of a place that are the hunk's own, without its neighbours."""
+    assert place.window
+    (start, end), (_, wanted, above) = place.span, place.window
+    lines, length = blobs.lines(blob), len(hunk.added)
+    if lines[start:end] == wanted:
+        return start + above, start + above + length
+    copies = [at for at in range(start, end) if length and lines[at : at + length] == hunk.added]
+    if copies:
+        first = min(copies, key=lambda at: abs(at - start - above))
+        return first, first + length
+    first = min(start + 1, end) if above else start
+    return first, max(end - 1, first) if above + length < len(wanted) else end
 
 
 def locate_within(blobs: BlobCache, hunk: Hunk, own: Span, blob: str, theirs: Span) -> Place:
@@ -121,6 +162,7 @@ def restated(blobs: BlobCache, hunk: Hunk, path: str, above: Lines, below: Lines
     edit = Edit(at, at + len(hunk.removed), at, at + len(hunk.added))
     is_new_file = not (above or below or hunk.file.old)
     return Hunk(
+        blobs,
         FileChange(path, path, None if is_new_file else old, new),
         Aspect.LINES,
         edit,
@@ -177,7 +219,12 @@ def _state_of_lines(blobs: BlobCache, hunk: Hunk, window: Window, found: Lines) 
     unwanted = {line for line in hunk.removed if is_significant(line)}.difference(hunk.added)
     if remaining := sum(have[line] > want[line] for line in unwanted):
         return State.ORIGINAL if remaining >= UNPATCHED_SHARE * len(unwanted) else State.OTHER
-    if all(line in have for line in hunk.added) and _has_added_lines(hunk, window, found):
+    # Lines that were only put in another order have not been added.
+    had = Counter(was)
+    is_added = all(
+        have[line] >= min(want[line], had[line] + 1) for line in hunk.added if is_significant(line)
+    )
+    if is_added and all(line in have for line in hunk.added) and _has_added_lines(hunk, window, found):
         return State.PRESENT
     if unwanted and not any(map(is_significant, hunk.added)) and not _rewrites(found, was, unwanted):
         return State.GONE

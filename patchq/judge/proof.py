@@ -1,56 +1,46 @@
-"""Says whether upstream's history proves that a patch has landed. `PatchHistory.is_proven` is the answer.
+"""Weighs what became of a patch's hunks, and gives the patch its `Fate`.
 
-It takes three things:
-
-1. Every hunk landed: its place reads as the patch has it now, or a commit made that very edit there and
-   later ones only edited it. A hunk that upstream merely swept away or adapted counts beside an exact one.
-2. No hunk was reverted. Other work may undo a comment, though, as long as some code stands.
-3. No `Doubt` counts against a hunk.
-
-Each hunk comes with two facts. `timeline` lists what upstream's commits did to it, oldest first. `now` says
-how its place reads in the new tree: patched (`is_in`), as before the patch (`ORIGINAL`) or neither.
-`patchq show` prints every hunk's timeline, state and doubts.
+Two questions decide it. Did every hunk land? And if so, does the new base still have them, or something that
+upstream developed from them? A patch is dropped only when the content shows both.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from enum import Enum
+from enum import Enum, auto
 from functools import cached_property
+from typing import NamedTuple
 
-from patchq.judge.events import Event, Happening, Timeline
+from patchq.judge.events import Event, Happening
 from patchq.judge.history import Step
 from patchq.judge.hunks import Hunk
 from patchq.judge.places import State
-from patchq.judge.thresholds import WEAK_DOUBTS_SHARE, WORN_SHARE
+from patchq.judge.thresholds import LESSER_SHARE
 from patchq.merge.blobs import is_significant
 from patchq.model.objects import CommitId
 from patchq.model.verdicts import HunkState
 
 
+class Fate(Enum):
+    NOT_LANDED = auto()  # or only in part
+    STANDS = auto()
+    DEVELOPED = auto()  # upstream rewrote it, removed it with the code around it, or took a lesser part back
+    REVERTED = auto()
+    UNCLEAR = auto()  # it was switched off or deleted, or nothing shows which of the others holds
+
+
 class Doubt(Enum):
-    """Why a hunk that seems to have landed may not have. Each value is what `show` says."""
+    """Why a hunk that seems to be in place may not have landed. Each value is what `show` says."""
 
-    OTHER_FUNCTION = "a merge finds it, or puts it, in other code than the patch is for"
-    MISSING_HISTORY = "the clone lacks a later version of the file, which may be a revert"
-    DISPLACED = "its lines have left their place for another"
-    UNEXPLAINED = "its lines differ now, and no upstream commit changed them"
-    OLD_LINES_BACK = "the lines that it removes or replaces are in the file again"
-    DISABLED = "its lines were switched off later, in all builds or some"
-    NEGATED = "a condition that it brings was negated later"
-    VERSION_LOWERED = "the version that it raises was lowered later"
-    NUMBERED_NAME_GONE = "a numbered name that it brings, such as a target, is no longer there"
-    REMOVED_LINES_MOVED = "the lines that it removes were moved, not removed"
+    OTHER_FUNCTION = "git finds this change, or would put it, in a different function"
+    UNEXPLAINED = "the new base has other lines here, and no upstream commit changed them"
+    NOT_IN_EFFECT = "the new base has these lines, but switched off or under a new condition"
+    REMOVED_LINES_MOVED = "upstream moved the lines that the patch removes, and still has them"
     BUILDS_ON_REVERTED = "it builds on a patch that upstream reverted"
-    ONLY_ADAPTED = "upstream made a like edit amid other lines, in a commit that has no hunk exactly"
-    ERASED = "its lines were deleted later, with nothing in their place"
-    WORD_REPLACED = "a name or value that it brings has given way to another"
-    REMOVED_BY_OTHER_WORK = "the lines that it removes went in another change, and may live on there"
-
-    @property
-    def is_weak(self) -> bool:
-        """A weak doubt counts only when it concerns much of the patch."""
-        return self in (Doubt.ERASED, Doubt.WORD_REPLACED, Doubt.REMOVED_BY_OTHER_WORK)
+    ONLY_ADAPTED = "upstream made a similar edit here, in a commit that has no other part of the patch"
+    REMOVED_BY_OTHER_WORK = (
+        "other work removed the lines that the patch removes, and may have kept their effect"
+    )
 
 
 @dataclass(frozen=True)
@@ -58,28 +48,40 @@ class HunkHistory:
     """What became of one hunk."""
 
     hunk: Hunk
-    timeline: Timeline
+    events: tuple[Event, ...]  # oldest first
     now: State  # in the tree where it would be applied
     steps: Sequence[Step]  # the history of the file where its code is now
     doubts: tuple[Doubt, ...] = ()
 
     @cached_property
+    def since_landing(self) -> tuple[Event, ...]:
+        landings = [at for at, event in enumerate(self.events) if event.happening.is_landing]
+        return self.events[landings[-1] :] if landings else ()
+
+    @property
     def landing(self) -> Step | None:
-        return self.timeline.landing
+        return self.since_landing[0].step if self.since_landing else None
 
     @cached_property
+    def setbacks(self) -> list[Event]:
+        return [event for event in self.since_landing if event.happening.is_setback]
+
+    @property
     def revert(self) -> Event | None:
-        return self.timeline.revert
+        return next((event for event in self.setbacks if event.happening.is_revert), None)
+
+    def has(self, *happenings: Happening) -> bool:
+        return any(event.happening in happenings for event in self.since_landing)
 
     @cached_property
     def state(self) -> HunkState:
-        if self.now.is_in:
-            return HunkState.LANDED
         if self.landing is None:
-            return HunkState.NEEDED
-        if self.revert or (self.now is State.ORIGINAL and not self.timeline.leaves(Happening.SUPERSEDED)):
+            return HunkState.LANDED if self.now.is_in else HunkState.NEEDED
+        if self.revert:
             return HunkState.REVERTED
-        return HunkState.LANDED_THEN_EDITED
+        if self.setbacks or any(event.happening.is_development for event in self.since_landing):
+            return HunkState.LANDED_THEN_EDITED
+        return HunkState.LANDED
 
     @property
     def is_landed(self) -> bool:
@@ -88,15 +90,22 @@ class HunkHistory:
     @property
     def is_exact(self) -> bool:
         """Says whether upstream has had it just as the patch does, and didn't merely remove its lines."""
-        return self.now is State.PRESENT or self.timeline.has(Happening.LANDED, Happening.RESTORED)
+        return self.now is State.PRESENT or self.has(Happening.LANDED, Happening.RESTORED)
 
     @property
-    def is_reverted_comment(self) -> bool:
-        """Says whether other work happened to undo a hunk that changes no behaviour."""
-        return bool(self.revert and self.revert.happening is not Happening.REVERTED and self.hunk.is_tidying)
+    def is_unsure(self) -> bool:
+        """Says whether it is neither shown to have landed for good, nor plainly needed."""
+        if self.revert and not self.now.is_in:
+            return bool(self.doubts)
+        return bool(self.doubts or (self.setbacks and not self.hunk.is_comment))
 
     def doubting(self, doubt: Doubt) -> "HunkHistory":
         return replace(self, doubts=(*self.doubts, doubt))
+
+
+class Setback(NamedTuple):
+    hunk: Hunk
+    event: Event
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,16 +115,19 @@ class PatchHistory:
     hunks: tuple[HunkHistory, ...]
 
     @cached_property
-    def is_proven(self) -> bool:
-        return self.landed_whole and self._still_stands and not self.doubted
+    def fate(self) -> Fate:
+        if not self.landed_whole:
+            return Fate.NOT_LANDED
+        is_meant = any(one.has(Happening.REVERTED) for one in self.reverted)
+        if is_meant or (self.reverted and all(one.revert for one in self._main)):
+            return Fate.REVERTED
+        if any(one.doubts for one in self.hunks) or self.setback:
+            return Fate.UNCLEAR
+        return Fate.DEVELOPED if self.changed_by else Fate.STANDS
 
     @property
-    def _still_stands(self) -> bool:
-        """Says whether no hunk was reverted, but for comments in a patch that has code too."""
-        lost = [one for one in self.hunks if not one.is_landed]
-        if not all(one.is_reverted_comment for one in lost):
-            return False
-        return not lost or any(not one.hunk.is_tidying for one in self.hunks)
+    def is_proven(self) -> bool:
+        return self.fate in (Fate.STANDS, Fate.DEVELOPED)
 
     @cached_property
     def landed_whole(self) -> bool:
@@ -124,42 +136,68 @@ class PatchHistory:
             return False
         # Upstream may remove the same lines for reasons of its own, so removals alone must match exactly.
         return all(one.is_exact for one in self.hunks) or any(
-            (one.is_exact or one.timeline.has(Happening.ADAPTED)) and any(map(is_significant, one.hunk.added))
+            (one.is_exact or one.has(Happening.ADAPTED)) and any(map(is_significant, one.hunk.added))
             for one in self.hunks
         )
 
     @cached_property
-    def doubted(self) -> tuple[HunkHistory, ...]:
-        """Lists the hunks whose doubts count."""
-        weakly = sum(any(doubt.is_weak for doubt in one.doubts) for one in self.hunks)
-        all_count = weakly >= WEAK_DOUBTS_SHARE * len(self.hunks)
-        return tuple(one for one in self.hunks if any(all_count or not doubt.is_weak for doubt in one.doubts))
+    def _main(self) -> Sequence[HunkHistory]:
+        """The hunks that change what the program does. Tests, docs and comments only go with them."""
+        code = [one for one in self.hunks if not one.hunk.is_comment]
+        return [one for one in code if not one.hunk.is_in_docs_or_tests] or code or self.hunks
+
+    @cached_property
+    def setback(self) -> Setback | None:
+        """Gives the setback to ask a person about. There is none if other work took back a lesser part."""
+        if not any(one.setbacks for one in self.hunks):
+            return None
+        found = [Setback(one.hunk, event) for one in self._main for event in one.setbacks]
+        found.sort(key=lambda one: -one.event.share * (one.hunk.weight + 1))
+        if grave := [one for one in found if one.event.happening.always_counts]:
+            return grave[0]
+        if meant := [one for one in found if not one.event.is_other_work]:
+            return meant[0]
+        # A fix is often one short line, so the count of hunks matters as much as their size.
+        shares = [min(sum(event.share for event in one.setbacks), 1.0) for one in self._main]
+        weights = [one.hunk.weight + 1 for one in self._main]
+        by_weight = sum(share * weight for share, weight in zip(shares, weights, strict=True)) / sum(weights)
+        return found[0] if max(by_weight, sum(shares) / len(shares)) >= LESSER_SHARE else None
+
+    @cached_property
+    def changed_by(self) -> tuple[CommitId, ...]:
+        """Lists the commits that changed its code after it landed, oldest first."""
+        changed = [
+            (one, event.step)
+            for one in self.hunks
+            for event in one.since_landing
+            if event.happening.is_development or event.happening.is_setback
+        ]
+        has_code = changed and not all(one.hunk.is_comment for one in self.hunks)
+        steps = sorted(step[:2] for one, step in changed if not (has_code and one.hunk.is_comment))
+        return tuple(dict.fromkeys(commit for _, commit in steps))
+
+    @cached_property
+    def unsure(self) -> tuple[HunkHistory, ...]:
+        """Lists the hunks that keep the patch from being dropped, and that a merge may pass over."""
+        return () if self.is_proven else tuple(one for one in self.hunks if one.is_unsure)
 
     @cached_property
     def commit(self) -> CommitId | None:
         """Names the commit that landed the most of it."""
         landed = [(one.landing, one.hunk) for one in self.hunks if one.landing]
-        return _heaviest([pair for pair in landed if not pair[1].is_tidying] or landed)
+        if len({step.commit for step, _ in landed}) > 1:
+            landed = [pair for pair in landed if not pair[1].is_comment] or landed
+        return _heaviest(landed)
 
     @cached_property
     def reverted(self) -> tuple[HunkHistory, ...]:
-        return tuple(one for one in self.hunks if one.state is HunkState.REVERTED)
+        return tuple(one for one in self.hunks if one.revert)
 
     @cached_property
     def reverted_by(self) -> CommitId | None:
-        if not any(one.hunk.is_distinctive for one in self.reverted) and not self.landed_whole:
+        if self.is_proven or not (self.landed_whole or any(one.hunk.is_distinctive for one in self.reverted)):
             return None  # a brace that came and went says nothing about this patch
         return _heaviest([(one.revert.step, one.hunk) for one in self.reverted if one.revert])
-
-    def is_worn(self, *, conflicts: bool) -> bool:
-        """Says whether later work took some of it back, with no sign that this was the aim."""
-        manners = {one.revert.happening for one in self.reverted if one.revert and one.hunk.weight}
-        if Happening.REVERTED in manners:
-            return False
-        is_slight = (
-            Happening.REVERTED_IN_PASSING not in manners or self.share(HunkState.REVERTED) < WORN_SHARE
-        )
-        return (conflicts and is_slight) or len(self.reverted) < WORN_SHARE * len(self.hunks)
 
     def share(self, *states: HunkState) -> float:
         total = sum(one.hunk.weight for one in self.hunks)
@@ -167,10 +205,7 @@ class PatchHistory:
 
 
 def _heaviest(steps: Iterable[tuple[Step, Hunk]]) -> CommitId | None:
-    by_commit: dict[tuple[int, CommitId], list[Hunk]] = {}
+    weights: Counter[tuple[int, CommitId]] = Counter()
     for step, hunk in steps:
-        by_commit.setdefault(step[:2], []).append(hunk)
-    if len(by_commit) < 2:
-        return next((commit for _, commit in by_commit), None)
-    weights = Counter({key: sum(hunk.weight + 1 for hunk in hunks) for key, hunks in by_commit.items()})
-    return max(weights, key=lambda key: (weights[key], key))[1]
+        weights[step.order, step.commit] += hunk.weight + 1
+    return max(weights, key=lambda key: (weights[key], key))[1] if weights else None

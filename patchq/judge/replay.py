@@ -1,6 +1,6 @@
 """Replays a series on another base, to its end, whatever stops on the way."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,8 +12,8 @@ from patchq.judge.findings import Finding, Findings
 from patchq.judge.outcome import Outcome, judgement_of
 from patchq.judge.squashes import Squashes
 from patchq.judge.submodules import in_monorepo, submodule_gone, vendored
-from patchq.model.objects import TreeId
-from patchq.model.verdicts import Settled, Verdict
+from patchq.model.objects import CommitId, TreeId
+from patchq.model.verdicts import CommitInfo, Judgement, Settled, Verdict
 from patchq.series.needs import Needs
 from patchq.series.stack import AppliedPatch, Stack
 from patchq.upstream.base_tree import SubmoduleGone
@@ -52,15 +52,25 @@ def replay(
     return Replay({name: outcomes[name] for name in given if name in outcomes}, stack, findings.found)
 
 
-def _follow_hunks(
-    patches: Sequence[AppliedPatch], comparisons: Mapping[tuple[object, ...], Comparison]
-) -> Iterator[object]:
-    """Does what judging the patches will need, a hunk at a time."""
-    for applied in patches:
-        if (comparison := comparisons.get(applied.place)) is None:
-            return
-        tracer = comparison.tracer
-        yield from map(tracer.follower, tracer.hunks(comparison.relocate(applied.change)))
+def _without_commit(judgement: Judgement, commit: CommitId) -> Judgement:
+    """The commit that stands for the step between two archives is patchq's own, so no report names it."""
+
+    def known(one: str | None) -> str | None:
+        return None if one == commit else one
+
+    def known_ones(commits: tuple[CommitInfo, ...]) -> tuple[CommitInfo, ...]:
+        return tuple(one for one in commits if one.id != commit)
+
+    return replace(
+        judgement,
+        upstream_commit=known(judgement.upstream_commit),
+        reverted_by=known(judgement.reverted_by),
+        changed_by=known_ones(judgement.changed_by),
+        hunks=tuple(replace(hunk, commit=known(hunk.commit), timeline=()) for hunk in judgement.hunks),
+        conflicts=tuple(
+            replace(one, changed_by=known_ones(one.changed_by), landed_as=None) for one in judgement.conflicts
+        ),
+    )
 
 
 class _Run:
@@ -78,16 +88,16 @@ class _Run:
         self._needs = Needs(self._stack.blobs, patches)
         self._squashes = Squashes(self._needs, patches)
         self._comparisons: dict[tuple[object, ...], Comparison] = {}
-        judges_all = not (target.ends_at_stop or findings.has_earlier)
-        self._ahead = _follow_hunks(patches, self._comparisons) if judges_all else ()
 
     def outcomes(self) -> dict[str, Outcome]:
         found, earlier = {}, Earlier()
         for applied in self._patches:
             outcome = self._carry(self._judge(applied, earlier))
             judgement = replace(outcome.judgement, provisional=self._stack.provisional)
-            found[applied.name] = outcome._replace(judgement=judgement)
             earlier = earlier.then(applied, judgement, outcome.carried)
+            if (comparison := self._comparisons.get(applied.place)) and comparison.archive_step:
+                judgement = _without_commit(judgement, comparison.archive_step)
+            found[applied.name] = outcome._replace(judgement=judgement)
             if judgement.stops and self._target.ends_at_stop:
                 break
         return found
@@ -111,7 +121,8 @@ class _Run:
         below = earlier._replace(
             stopped=tuple(one for one in earlier.stopped if applied.sits_on(one, families))
         )
-        facts = Evidence(applied, comparison, top, below, self._needs, self._squashes, self._ahead)
+        is_strict = self._stack.base_tree.project.strict
+        facts = Evidence(applied, comparison, top, below, self._needs, self._squashes, is_strict)
         # On top, another arch's patch can hide this one's edit, or get in its way.
         if (applied.alternative or facts.rivals) and (own := self._stack.own_tree(applied.entry)):
             facts = replace(facts, onto=own)

@@ -5,6 +5,7 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 from patchq.judge.comparison import Comparison
+from patchq.judge.proof import Fate
 from patchq.judge.thresholds import MOST_FIXUPS, MOST_SQUASH_TRIES
 from patchq.merge.change import Change, change_between
 from patchq.merge.trees import merge_change
@@ -13,7 +14,7 @@ from patchq.series.needs import Needs
 from patchq.series.stack import AppliedPatch
 
 
-class Standing(StrEnum):
+class Proof(StrEnum):
     PROVEN = auto()
     REWORKED = auto()  # it landed whole, but is in doubt since
     REVERTED = auto()
@@ -21,10 +22,11 @@ class Standing(StrEnum):
 
 
 class Squash(NamedTuple):
-    standing: Standing
+    standing: Proof
     members: tuple[str, ...]
     commit: CommitId
     reverted_by: CommitId | None = None
+    changed_by: tuple[CommitId, ...] = ()
 
     def others(self, name: str) -> str:
         return ", ".join(member for member in self.members if member != name)
@@ -55,9 +57,9 @@ class Squashes:
                 squash = _weigh(comparison, names, change, onto, last_landing)
                 if squash is None or squash.commit.startswith(first.entry.not_upstream):
                     continue
-                is_weak = squash.standing is Standing.EMPTY
+                is_weak = squash.standing is Proof.EMPTY
                 self.learn({name: squash for name in names if not (is_weak and name in self.found)})
-                if squash.standing is Standing.PROVEN:
+                if squash.standing is Proof.PROVEN:
                     break
         return self.known(first)
 
@@ -86,7 +88,7 @@ class Squashes:
             near = self._needs.below(known, strictly=strictly).union(*above)
             for place in sorted(self._places[name] for name in near - found):
                 other = self._patches[place]
-                is_proven = (squash := self.known(other)) and squash.standing is Standing.PROVEN
+                is_proven = (squash := self.known(other)) and squash.standing is Proof.PROVEN
                 # With other keys, some selection would still need a patch without its fixup.
                 if place > start and other.builds == first.builds and not is_proven:
                     found.add(other.name)
@@ -96,14 +98,17 @@ class Squashes:
 
     def _likely_ends(self, members: Sequence[AppliedPatch], comparison: Comparison) -> set[int]:
         """A hunk that upstream never had is in a squash only if a later patch of that squash overwrote it."""
+        if len(members) == 1:
+            return set()
         ends: list[int] = []
         overwriters: list[frozenset[str]] = []
-        for place, member in enumerate(members if members[1:] else ()):
+        for place, member in enumerate(members):
             overwriters = [names for names in overwriters if member.name not in names]
             overwriters += [self._needs.above(member, path) for path in self._unseen_in(member, comparison)]
             if not all(overwriters):
                 break
-            ends += [place] * (place > 0 and not overwriters)
+            if place > 0 and not overwriters:
+                ends.append(place)
         return {*ends[:1], *ends[1 - MOST_SQUASH_TRIES :]}
 
     def _unseen_in(self, applied: AppliedPatch, comparison: Comparison) -> set[str]:
@@ -127,12 +132,12 @@ def _weigh(
     last_landing: CommitId | None,
 ) -> Squash | None:
     if not change:
-        return Squash(Standing.EMPTY, names, last_landing) if last_landing else None
+        return Squash(Proof.EMPTY, names, last_landing) if last_landing else None
     found = comparison.tracer.trace(comparison.relocate(change), onto)
     if not (found.commit and found.landed_whole):
         return None
     if found.is_proven:
-        return Squash(Standing.PROVEN, names, found.commit)
-    if found.reverted_by and not found.is_worn(conflicts=True):
-        return Squash(Standing.REVERTED, names, found.commit, found.reverted_by)
-    return Squash(Standing.REWORKED, names, found.commit)
+        return Squash(Proof.PROVEN, names, found.commit, changed_by=found.changed_by)
+    if found.fate is Fate.REVERTED:
+        return Squash(Proof.REVERTED, names, found.commit, found.reverted_by)
+    return Squash(Proof.REWORKED, names, found.commit)

@@ -4,7 +4,7 @@
 
 # Lines whose words have this many characters don't turn up by chance, even away from their neighbours.
 DISTINCTIVE_CHARACTERS = 16
-# Shorter added lines count as in place when upstream has at most this many more lines around them.
+# Lines are near a hunk up to this distance. Short added lines count as in place only that near.
 NEARBY_LINES = 4
 # When this share of the lines that a hunk removes is still there, the text counts as unpatched.
 UNPATCHED_SHARE = 0.5
@@ -15,12 +15,8 @@ MOST_ADAPTED_LINES = 4
 
 # So many lines on each side of a hunk identify its code: about half a screen, and less than most files.
 SURROUNDING_LINES = 12
-# Code has moved when this share of its lines turns up in one place. Moves often come with small edits.
+# Code has moved when this share of its words turns up in one place. Moves often come with small edits.
 MOVED_SHARE = 0.5
-# One line in two places is a coincidence as often as a move.
-MOVED_LINES_AT_LEAST = 2
-# Removed lines live on in another file when this share of them arrived there.
-LIVES_ON_SHARE = 0.8
 # A search for moved code reads at most this many files, which a remote upstream must send.
 MOST_FILES_SEARCHED = 300
 
@@ -28,10 +24,11 @@ MOST_FILES_SEARCHED = 300
 
 # When more of the old code than this goes with a hunk, the hunk's reason to exist has gone too.
 FEW_NEIGHBOURS = 3
-# In a patch of many hunks, a few that later work removes are ordinary wear. From this share on, they aren't.
-WEAK_DOUBTS_SHARE = 0.3
-# Other work that undoes less than this share of a patch may not have meant to revert the patch.
-WORN_SHARE = 0.25
+# A part of a patch is a lesser one below this share, both of its hunks and of its size.
+LESSER_SHARE = 0.33
+# Code that shares no word with the lines that it replaces is a rewrite from this many words on.
+# A stub such as `do_nothing()` has fewer.
+WORDS_OF_NEW_CODE = 3
 # Two plain words this much alike are one word, spelled better.
 SAME_WORD_RATIO = 0.9
 # A target lacks a dropped patch when more than this share of it is missing.

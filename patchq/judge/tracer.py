@@ -1,18 +1,29 @@
-"""Gives each hunk of a change its timeline and its doubts, for `proof.py` to weigh."""
+"""Puts both questions to each hunk of a change, and gives the answers to `proof.py` to weigh."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from patchq.judge.doubts import doubts_after_edits, doubts_of_a_removal
-from patchq.judge.events import Happening
-from patchq.judge.history import History
-from patchq.judge.hunks import Hunk, hunks_of
-from patchq.judge.places import State
+from patchq.code.languages import PROSE, language_of
+from patchq.judge.arrivals import Search, as_twin, search
+from patchq.judge.events import Event, Happening
+from patchq.judge.hints import Hints
+from patchq.judge.history import History, Step
+from patchq.judge.hunks import Aspect, Hunk, characters, hunks_of
+from patchq.judge.places import State, locate, locate_in_own_function, own_span
 from patchq.judge.proof import Doubt, HunkHistory, PatchHistory
-from patchq.judge.timeline import Followed, Follower
+from patchq.judge.standing import Standing, standing_of, switch_in
+from patchq.judge.thresholds import DISTINCTIVE_CHARACTERS, LESSER_SHARE, MOVED_SHARE
+from patchq.judge.tracker import Location, added_lines, carry
+from patchq.merge.blobs import Lines, is_significant, occurrences
 from patchq.merge.change import Change, FileChange
-from patchq.model.objects import TreeId
-from patchq.model.verdicts import HunkState
+from patchq.model.objects import CommitId, TreeId
+
+
+class _Answers(NamedTuple):
+    search: Search
+    standing: Standing
+    is_twin: bool = False
 
 
 class Tracer:
@@ -21,25 +32,22 @@ class Tracer:
     def __init__(self, history: History) -> None:
         self.history, self.blobs = history, history.blobs
         self._hunks: dict[FileChange, list[Hunk]] = {}
-        self._followers: dict[Hunk, Follower] = {}
+        self._hints: dict[FileChange, Hints] = {}
+        self._twins: dict[FileChange, Step | None] = {}
+        self._answers: dict[Hunk, _Answers] = {}
+
+    def expect(self, change: Change, hints: Hints) -> None:
+        """Notes which commit a change may be the twin of. That commit is tried before any search."""
+        self._hints |= dict.fromkeys(change, hints)
 
     def trace(
         self, change: Change, tree: TreeId, wanted: Callable[[Hunk], bool] | None = None
     ) -> PatchHistory:
         """Follows a change's hunks, and looks for them in `tree`, where they would be applied."""
-        hunks = list(filter(wanted, self.hunks(change)))
-        found = [self._judged(hunk, change, tree) for hunk in hunks]
-        own_commits = {one.landing.commit for one in found if one.is_exact and one.landing}
-        # A merge may line a replacement up as this removal, and then changes nothing.
-        is_swept = all(one.timeline.has(Happening.SWEPT_AWAY) for one in found)
-        for at, one in enumerate(found):
-            if not one.landing or one.is_exact or one.landing.commit in own_commits:
-                continue
-            if one.timeline.has(Happening.ADAPTED):
-                found[at] = one.doubting(Doubt.ONLY_ADAPTED)
-            elif own_commits or is_swept:
-                found[at] = one.doubting(Doubt.REMOVED_BY_OTHER_WORK)
-        return PatchHistory(tuple(found))
+        found = [self._history_of(hunk, change, tree) for hunk in filter(wanted, self.hunks(change))]
+        if any(one.setbacks for one in found):
+            found = self._with_intent(found, change)
+        return PatchHistory(tuple(_with_doubts_of_inexact_hunks(found)))
 
     def hunks(self, change: Change) -> list[Hunk]:
         for file in change:
@@ -48,30 +56,199 @@ class Tracer:
         return [hunk for file in change for hunk in self._hunks[file]]
 
     def state_in(self, tree: TreeId, hunk: Hunk) -> State:
-        return self.follower(hunk).ending_in(tree).place.state
+        hunk = self._answers_for(hunk).search.hunk
+        return locate_in_own_function(self.blobs, hunk, *self.history.version_in(tree, hunk.file)).state
 
     def was_ever_in(self, tree: TreeId, hunk: Hunk) -> bool:
         """Says whether upstream has had a hunk at any time, up to and with `tree`."""
-        follower = self.follower(hunk)
-        return follower.has_landed or self.state_in(tree, hunk).is_in
+        return self._answers_for(hunk).search.arrival is not None or self.state_in(tree, hunk).is_in
 
-    def follower(self, hunk: Hunk) -> Follower:
-        if hunk not in self._followers:
-            self._followers[hunk] = Follower(self.history, hunk)
-        return self._followers[hunk]
+    # What history says
 
-    def _judged(self, hunk: Hunk, change: Change, tree: TreeId) -> HunkHistory:
-        followed = self.follower(hunk).ending_in(tree)
-        plain = HunkHistory(hunk, followed.timeline, followed.place.state, followed.steps)
-        doubts = tuple(self._doubts(plain, followed, change, tree))
-        return replace(plain, doubts=doubts) if doubts else plain
+    def _answers_for(self, hunk: Hunk) -> _Answers:
+        if hunk not in self._answers:
+            self._answers[hunk] = self._ask(hunk)
+        return self._answers[hunk]
 
-    def _doubts(self, one: HunkHistory, followed: Followed, change: Change, tree: TreeId) -> Iterator[Doubt]:
-        if one.state is HunkState.LANDED_THEN_EDITED:
-            yield from doubts_after_edits(self.blobs, followed)
-        elif one.state is HunkState.LANDED:
-            yield from doubts_of_a_removal(self.history, change, followed, tree)
-        elif followed.seems_in:
-            yield Doubt.OTHER_FUNCTION
-        elif one.timeline.leaves(Happening.DISPLACED):
-            yield Doubt.DISPLACED
+    def _ask(self, hunk: Hunk) -> _Answers:
+        step = self._twin_of(hunk.file)
+        twin = as_twin(self.history, hunk, step) if step else None
+        answers = None
+        if twin and twin.arrival:
+            answers = _Answers(twin, standing_of(self.history, hunk, twin.arrival), is_twin=True)
+            if not self._may_have_landed_again(hunk, answers.standing):
+                return answers
+        found = search(self.history, hunk)
+        if answers and step and not (found.arrival and found.arrival.step.order > step.order):
+            return answers
+        return _Answers(
+            found, standing_of(self.history, hunk, found.arrival) if found.arrival else Standing(())
+        )
+
+    def _may_have_landed_again(self, hunk: Hunk, standing: Standing) -> bool:
+        if not any(event.happening.is_setback for event in standing.events):
+            return False
+        if standing.end is None or not hunk.gained:
+            return True
+        return all(word in self.blobs.data(standing.end.entry.id) for word in hunk.gained)
+
+    def _twin_of(self, file: FileChange) -> Step | None:
+        """Gives the last change to the file by a commit that the patch points at, unless one reverts it."""
+        if file not in self._twins:
+            self._twins[file] = None
+            hints, reverts = self._hints.get(file), list[str]()
+            for step in reversed(self.history.steps(file)):
+                commit = self.history.commit(step.commit)
+                if hints and hints.is_origin(commit) and len(commit.parents) < 2:
+                    is_reverted = any(commit.id[:7] in message for message in reverts)
+                    self._twins[file] = None if is_reverted else step
+                    break
+                if "reverts commit" in commit.message:
+                    reverts.append(commit.message)
+        return self._twins[file]
+
+    # What the tree has
+
+    def _history_of(self, hunk: Hunk, change: Change, tree: TreeId) -> HunkHistory:
+        found, standing, is_twin = self._answers_for(hunk)
+        events = (*found.events, *standing.events)
+        if found.arrival is None:
+            return self._without_a_landing(
+                HunkHistory(hunk, events, self.state_in(tree, hunk), found.steps), tree
+            )
+        is_as_upstream_has_it = self._is_in_tree(standing.end, tree)
+        is_untouched = all(event.happening is Happening.MOVED for event in standing.events)
+        if is_as_upstream_has_it and is_untouched and found.events[-1].happening is not Happening.SWEPT_AWAY:
+            now = State.PRESENT if found.events[-1].happening is not Happening.ADAPTED else State.OTHER
+        else:
+            now = self.state_in(tree, hunk)
+        one = HunkHistory(hunk, events, now, found.steps)
+        if not (now.is_in or one.revert) and (
+            is_as_upstream_has_it is False or (is_untouched and not standing.end)
+        ):
+            # An archive may lack a commit that its tag has, and an earlier patch may have changed the lines.
+            if now is State.ORIGINAL:
+                return HunkHistory(hunk, (), now, found.steps)
+            return one.doubting(Doubt.UNEXPLAINED)
+        if one.revert and not now.is_in and self._seems_in(hunk, tree):
+            return one.doubting(Doubt.OTHER_FUNCTION)
+        if not is_twin and self._removed_lines_live_on(one, change, tree):
+            return one.doubting(Doubt.REMOVED_LINES_MOVED)
+        return one
+
+    def _is_in_tree(self, location: Location | None, tree: TreeId) -> bool | None:
+        """Says whether a tree has lines as upstream's last commit does. Gives None if that has none."""
+        if location is None:
+            return None
+        file = FileChange(location.path, location.path, None, None)
+        path, entry = self.history.version_in(tree, file)
+        if not (entry and self.blobs.is_text(entry)):
+            return False
+        return not carry(self.blobs, location, path, entry).changes_the_lines
+
+    def _without_a_landing(self, one: HunkHistory, tree: TreeId) -> HunkHistory:
+        if not one.now.is_in:
+            return one.doubting(Doubt.OTHER_FUNCTION) if self._seems_in(one.hunk, tree) else one
+        hunk = self._answers_for(one.hunk).search.hunk
+        path, entry = self.history.version_in(tree, hunk.file)
+        place = locate_in_own_function(self.blobs, hunk, path, entry)
+        if not (entry and place.window) or entry.id == hunk.file.new_blob:
+            return one
+        if switch_in(
+            self.history, one.hunk, Location(path, entry, own_span(self.blobs, hunk, place, entry.id))
+        ):
+            return one.doubting(Doubt.NOT_IN_EFFECT)
+        if _is_removal(hunk) and self._count(entry.id, hunk) > self._count(hunk.file.new_blob, hunk):
+            return one.doubting(Doubt.REMOVED_LINES_MOVED)
+        return one
+
+    def _count(self, blob: str, hunk: Hunk) -> int:
+        return self.blobs.occurrences(blob, hunk.removed)
+
+    def _seems_in(self, hunk: Hunk, tree: TreeId) -> bool:
+        """Says whether a merge would take the hunk for applied, in the right function or not."""
+        return locate(self.blobs, hunk, *self.history.version_in(tree, hunk.file)).state.is_in
+
+    def _removed_lines_live_on(self, one: HunkHistory, change: Change, tree: TreeId) -> bool:
+        """A commit that takes lines away and writes them elsewhere has not removed them."""
+        hunk, step, blobs = one.hunk, one.landing, self.blobs
+        removed: Lines = hunk.removed if _is_removal(hunk) else ()
+        if hunk.aspect is Aspect.DELETION and (blob := blobs.text_of(hunk.file.old)):
+            removed = blobs.lines(blob)
+        if not (step and removed) or hunk.is_comment:
+            return False
+        own = [line for other in self.hunks(change) for line in other.added]  # the patch may move them itself
+        old, new = blobs.text_of(step.old), blobs.text_of(step.new)
+        if old and new and occurrences(blobs.changed_lines(old, new)[1], removed) > occurrences(own, removed):
+            return True
+        wanted = {line.strip() for line in removed if is_significant(line)}
+        if characters(list(wanted)) < DISTINCTIVE_CHARACTERS:
+            return False
+        arrived = wanted.intersection(map(bytes.strip, added_lines(self.history, step)))
+        return len(arrived.difference(map(bytes.strip, own))) > MOVED_SHARE * len(wanted)
+
+    # What the commits meant to do
+
+    def _with_intent(self, found: Sequence[HunkHistory], change: Change) -> list[HunkHistory]:
+        """Tells the setbacks that came with other work from those that were a commit's whole aim."""
+        steps = {event.step.commit: event.step for one in found for event in one.setbacks}
+        busy = {commit for commit in steps if self._does_other_work(commit, found, change)}
+
+        def with_intent(event: Event) -> Event:
+            if event.step.commit in busy:
+                return event._replace(is_other_work=True)
+            is_revert = event.happening is Happening.REVERTED_IN_PASSING
+            return event._replace(happening=Happening.REVERTED) if is_revert else event
+
+        return [replace(one, events=tuple(map(with_intent, one.events))) for one in found]
+
+    def _does_other_work(self, commit: CommitId, found: Sequence[HunkHistory], change: Change) -> bool:
+        events = [event for one in found for event in one.since_landing if event.step.commit == commit]
+        if any(event.is_other_work or event.happening.is_development for event in events):
+            return True
+        passages = [
+            (step, passage)
+            for one in found
+            for step, passage in self._answers_for(one.hunk).standing.passages
+            if step.commit == commit and passage.changes_the_lines
+        ]
+        own_paths = {path for event in events for path in (event.step.old_path, event.step.path)}
+        for path, _, _ in self.history.change_of(commit):
+            if path not in own_paths and language_of(path) is not PROSE:
+                return True
+        own_edits = {(step.path, edit) for step, passage in passages for edit in passage.own_edits}
+        for step in {event.step for event in events}:
+            old, new = (self.blobs.text_of(side) for side in (step.old, step.new))
+            if old and new and self.history.is_readable(step.old, step.new):
+                file = FileChange(step.path, step.path, step.old, step.new)
+                others = [
+                    one for one in hunks_of(self.blobs, (file,)) if (step.path, one.edit) not in own_edits
+                ]
+                # Switching lines off, or bringing old ones back, takes an edit or two beside the hunk's own.
+                beside = 2 * sum(event.happening in _FROM_OUTSIDE for event in events if event.step == step)
+                if sum(not one.is_comment for one in others) > beside:
+                    return True
+        return False
+
+
+_FROM_OUTSIDE = (Happening.GUARDED, Happening.SWITCHED_OFF, Happening.OLD_CODE_BACK)
+
+
+def _is_removal(hunk: Hunk) -> bool:
+    return any(map(is_significant, hunk.removed)) and not any(map(is_significant, hunk.added))
+
+
+def _with_doubts_of_inexact_hunks(found: Sequence[HunkHistory]) -> Iterator[HunkHistory]:
+    """A hunk that upstream only adapted or swept away counts in a commit that has another hunk exactly."""
+    own_commits = {one.landing.commit for one in found if one.is_exact and one.landing}
+    strays = [
+        one for one in found if one.landing and not one.is_exact and one.landing.commit not in own_commits
+    ]
+    swept = [one for one in strays if one.has(Happening.SWEPT_AWAY)]
+    # A merge may line a replacement up as the removal, and then changes nothing.
+    is_much = (own_commits or len(swept) == len(found)) and len(swept) >= LESSER_SHARE * len(found)
+    for one in found:
+        if one in swept:
+            yield one.doubting(Doubt.REMOVED_BY_OTHER_WORK) if is_much else one
+        else:
+            yield one.doubting(Doubt.ONLY_ADAPTED) if one in strays else one

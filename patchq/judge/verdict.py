@@ -1,27 +1,24 @@
-"""Gives one patch its verdict: the first rule in `RULES` that has something to say.
+"""Gives one patch its verdict and the reason for it: the first rule in `RULES` that has something to say.
 
-A patch is dropped only with the verdict UPSTREAMED, and its reason leads to the rule:
-
-    "landed in C"                           `_landed` if `is_proven` holds, or else `_changes_nothing`
-    "landed in C, together with P"          `_landed_with_fixups`, and for P `_is_fixup_of_a_landed_patch`
-    "the new base already has its content"  `_landed` or `_changes_nothing`, where history shows no commit
-    "earlier patches ... already make"      the same, where the series brought the content
-
-What history must show, and each doubt that keeps a patch, is in `landing/proof.py`. Three other ways out
-need no rule: a person drops the patch, a person calls it release-only, or its own revert cancels it.
+Only three rules drop a patch: `_landed`, `_changes_nothing` and `_landed_with_fixups` (whose later patches
+follow by `_is_fixup_of_a_landed_patch`). `proof.py` says what history must show for them. Three other ways
+out need no rule: a person drops the patch, a person calls it release-only, or its own revert cancels it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from patchq.judge.describe import describe_setback
 from patchq.judge.evidence import Evidence
-from patchq.judge.proof import PatchHistory
+from patchq.judge.proof import Fate, PatchHistory
 from patchq.judge.remainder import local_additions
-from patchq.judge.squashes import Squash, Standing
+from patchq.judge.squashes import Proof, Squash
 from patchq.merge.trees import Merge, merge_change
 from patchq.model.objects import CommitId
-from patchq.model.verdicts import HunkState, Verdict
+from patchq.model.verdicts import CommitInfo, Verdict
+
+_MOST_NAMED = 3
 
 
 class Ruling(NamedTuple):
@@ -32,6 +29,7 @@ class Ruling(NamedTuple):
     reverted_by: CommitId | None = None
     difference: str = ""
     blocked_by: tuple[str, ...] = ()
+    changed_by: tuple[CommitInfo, ...] = ()
 
 
 def _shared_between_builds(facts: Evidence) -> Ruling | None:
@@ -52,16 +50,27 @@ def _is_fixup_of_a_landed_patch(facts: Evidence) -> Ruling | None:
 
 
 def _landed(facts: Evidence) -> Ruling | None:
-    """History proves that every hunk landed and stands, in a commit that no person has ruled out."""
-    commit = facts.history.commit
-    if not facts.history.is_proven or (commit and facts.is_dismissed(commit)):
+    """Every hunk landed, in a commit that no person has ruled out, and stands or was developed further."""
+    found = facts.history
+    if not found.is_proven or (found.commit and facts.is_dismissed(found.commit)):
         return None
-    return _upstreamed(facts)
+    if facts.undoes_a_stopped_patch:  # such a hunk is in place only until that patch is carried
+        return None
+    reason = f"landed in {facts.cite(found.commit)}" if found.commit else _why_it_is_there(facts)
+    return _upstreamed(facts, reason, found.commit, found.changed_by)
 
 
 def _changes_nothing(facts: Evidence) -> Ruling | None:
     """Git merges it cleanly into the very tree that is there already, and no hunk is in doubt."""
-    return _upstreamed(facts) if not facts.history.doubted and facts.changes_nothing else None
+    commit = facts.history.commit
+    if facts.history.unsure or not facts.changes_nothing or facts.undoes_a_stopped_patch:
+        return None
+    reason = (
+        f"landed in {facts.cite(commit)}, so applying it changes nothing"
+        if commit
+        else _why_it_is_there(facts)
+    )
+    return _upstreamed(facts, reason, commit, ())
 
 
 def _landed_with_fixups(facts: Evidence) -> Ruling | None:
@@ -70,53 +79,55 @@ def _landed_with_fixups(facts: Evidence) -> Ruling | None:
 
 
 def _fixups_in_doubt(facts: Evidence) -> Ruling | None:
-    """It landed with its fixups and was reworked since, or a squash may have swallowed it."""
+    """It landed with its fixups and may not stand, or a squash may have swallowed it."""
     squash = facts.squash
     if not squash or facts.is_dismissed(squash.commit):
         return None
     others, cited = squash.others(facts.applied.name), facts.cite(squash.commit)
-    reason = {
-        Standing.REWORKED: f"landed in {cited}, together with {others}, but was reworked since",
-        Standing.EMPTY: f"it and {others} cancel out, so {cited} may have squashed them away",
-    }.get(squash.standing)
-    if reason is None or (
-        squash.standing is Standing.REWORKED
-        and facts.history.landed_whole
-        and facts.history.commit != squash.commit
-    ):
+    if squash.standing is Proof.EMPTY:
+        reason = f"it and {others} change nothing together, so {cited} may have squashed them away"
+    elif squash.standing is Proof.REWORKED and not facts.history.landed_whole:
+        reason = f"landed in {cited}, together with {others}, but later commits may have undone it"
+    else:
         return None
-    return Ruling(Verdict.LIKELY_UPSTREAMED, reason, facts.rest, squash.commit, facts.history.reverted_by)
+    return _question(facts, reason, squash.commit)
 
 
 def _backport_with_additions(facts: Evidence) -> Ruling | None:
     """Its origin landed, and it adds lines to that. With no named origin, review may have removed them."""
-    if not facts.merge.conflicts or facts.waits_for or facts.history.landed_whole:
+    if facts.history.landed_whole or not facts.merge.conflicts or facts.waits_for:
         return None
     history = facts.comparison.history
     commits = (step.commit for conflict in facts.merge.conflicts for step in history.steps(conflict.file))
     origin = next((commit for commit in commits if facts.hints.is_origin(history.commit(commit))), None)
     merge = local_additions(facts.blobs, facts.change, facts.merge, facts.onto) if origin else None
-    if not (origin and merge) or facts.history.doubted:
+    if not (origin and merge) or facts.history.unsure:
         return None
     reason = f"its origin {facts.cite(origin)} landed; the lines that it adds to that are carried"
     return Ruling(Verdict.PARTIAL, reason, merge, origin)
 
 
-def _landed_but_in_doubt(facts: Evidence) -> Ruling | None:
-    """All of it landed, and what came after is neither a plain revert nor harmless."""
+def _landed_but_may_not_stand(facts: Evidence) -> Ruling | None:
+    """All of it landed, and what came after is neither a plain revert nor shown to be harmless."""
     found, commit = facts.history, facts.history.commit
-    if not commit or not found.landed_whole or facts.is_dismissed(commit):
+    if found.fate is not Fate.UNCLEAR or not commit or facts.is_dismissed(commit):
         return None
-    if facts.waits_for and (facts.undoes_a_stopped_patch or not facts.own_conflicts) and not found.reverted:
+    if facts.waits_for and not found.setback and (facts.undoes_a_stopped_patch or not facts.own_conflicts):
         return None
-    if found.reverted_by and found.is_worn(conflicts=bool(facts.merge.conflicts)):
-        later = f"{facts.cite(found.reverted_by)} took some of it back amid other work"
-    elif found.doubted and not found.reverted_by:
-        later = _first_doubt(found)
-    else:
+    return _question(facts, f"landed in {facts.cite(commit)}, but {_first_doubt(facts)}", commit)
+
+
+def _only_its_notes_are_left(facts: Evidence) -> Ruling | None:
+    """Its code is in an archive. Making a release gathers news items, and leaves out tests and docs."""
+    rest = [one.hunk for one in facts.history.hunks if not one.is_landed]
+    commit = facts.history.commit
+    if not (commit and rest) or commit != facts.comparison.archive_step:
         return None
-    reason = f"landed in {facts.cite(commit)}, but {later}"
-    return Ruling(Verdict.LIKELY_UPSTREAMED, reason, facts.rest, commit, found.reverted_by)
+    if not all(hunk.is_in_docs_or_tests or hunk.is_comment for hunk in rest):
+        return None
+    return _question(
+        facts, f"the new release has its code, but not its change to {rest[0].file.path}", commit
+    )
 
 
 def _looks_like_a_commit(facts: Evidence) -> Ruling | None:
@@ -124,9 +135,8 @@ def _looks_like_a_commit(facts: Evidence) -> Ruling | None:
     alike = facts.look_alike
     if alike is None or alike.reverted_by:
         return None
-    reason, reverted_by = f"{facts.cite(alike.commit)} {alike.why}", facts.history.reverted_by
-    reason += _what_speaks_against(facts.history)
-    return Ruling(Verdict.LIKELY_UPSTREAMED, reason, facts.rest, alike.commit, reverted_by, alike.difference)
+    reason = f"{facts.cite(alike.commit)} {alike.why}{_what_speaks_against(facts)}"
+    return _question(facts, reason, alike.commit)._replace(difference=alike.difference)
 
 
 def _waits_for_a_stopped_patch(facts: Evidence) -> Ruling | None:
@@ -134,18 +144,17 @@ def _waits_for_a_stopped_patch(facts: Evidence) -> Ruling | None:
     is_blocked = not facts.own_conflicts if facts.rest.conflicts else facts.undoes_a_stopped_patch
     if not is_blocked:
         return None
-    return Ruling(
-        Verdict.BLOCKED, f"waits for {', '.join(facts.waits_for)}", facts.merge, blocked_by=facts.waits_for
-    )
+    reason = f"waits for {', '.join(facts.waits_for)}"
+    return Ruling(Verdict.BLOCKED, reason, facts.merge, blocked_by=facts.waits_for)
 
 
 def _conflicts(facts: Evidence) -> Ruling | None:
     """What is still needed doesn't merge."""
     if not (conflicts := facts.own_conflicts):
         return None
-    reason = "conflicts in " + ", ".join(dict.fromkeys(one.file.path for one in conflicts[:3]))
-    reason += f" and {len(conflicts) - 3} more" * (len(conflicts) > 3)
-    reason += f"; {_first_doubt(facts.history)}" if facts.history.doubted else ""
+    reason = "conflicts in " + _some_of(list(dict.fromkeys(one.file.path for one in conflicts)))
+    if facts.history.unsure:
+        reason += f"; {_first_doubt(facts)}"
     return Ruling(
         Verdict.CONFLICT, reason, replace(facts.rest, conflicts=conflicts), blocked_by=facts.waits_for
     )
@@ -174,7 +183,8 @@ RULES: tuple[Callable[[Evidence], Ruling | None], ...] = (
     _landed_with_fixups,
     _fixups_in_doubt,
     _backport_with_additions,
-    _landed_but_in_doubt,
+    _landed_but_may_not_stand,
+    _only_its_notes_are_left,
     _looks_like_a_commit,
     _waits_for_a_stopped_patch,
     _conflicts,
@@ -184,7 +194,7 @@ RULES: tuple[Callable[[Evidence], Ruling | None], ...] = (
 
 
 def judge(facts: Evidence, *, kept: bool = False) -> Ruling:
-    """`kept` is a person's word that no likely landing is one."""
+    """`kept` means that a person wants the patch, even if it seems to have landed."""
     rulings = filter(None, (rule(facts) for rule in RULES))
     ruling = next(one for one in rulings if not (kept and one.verdict is Verdict.LIKELY_UPSTREAMED))
     if ruling.verdict in (Verdict.UPSTREAMED, Verdict.LIKELY_UPSTREAMED) or not (revert := _revert(facts)):
@@ -202,46 +212,62 @@ def _revert(facts: Evidence) -> CommitId | None:
     )
 
 
-def _upstreamed(facts: Evidence) -> Ruling | None:
-    # A hunk that takes back a stopped patch is in place only until that patch is carried.
-    if facts.undoes_a_stopped_patch:
-        return None
-    if commit := facts.history.commit:
-        is_edited = any(one.state is not HunkState.LANDED for one in facts.history.hunks)
-        reason = f"landed in {facts.cite(commit)}" + ", and upstream edited those lines later" * is_edited
-    elif _base_has_it(facts):
-        reason = "the new base already has its content, and no commit that brought it is known"
-    else:
-        reason = "earlier patches of the series already make this change"
-    return Ruling(Verdict.UPSTREAMED, reason, Merge(facts.onto, ()), commit)
+def _upstreamed(facts: Evidence, reason: str, commit: CommitId | None, later: Sequence[CommitId]) -> Ruling:
+    """Drops a patch. `later` commits that developed it further give a notice, or with `strict` a question."""
+    changed_by = tuple(CommitInfo(one, facts.comparison.history.commit(one).subject) for one in later)
+    if later:
+        reason += f"; upstream developed it further in {_some_of([one[:12] for one in later])}"
+    if later and facts.is_strict:
+        return _question(facts, reason, commit)._replace(changed_by=changed_by)
+    return Ruling(Verdict.UPSTREAMED, reason, Merge(facts.onto, ()), commit, changed_by=changed_by)
+
+
+def _question(facts: Evidence, reason: str, commit: CommitId | None) -> Ruling:
+    reason += "; drop the patch if upstream's code will do, or else keep it"
+    return Ruling(Verdict.LIKELY_UPSTREAMED, reason, facts.rest, commit, facts.history.reverted_by)
 
 
 def _landed_together(facts: Evidence, squash: Squash | None) -> Ruling | None:
-    """PROVEN means `is_proven`, for the members' combined change."""
-    if squash is None or squash.standing is not Standing.PROVEN:
+    if squash is None or squash.standing is not Proof.PROVEN:
         return None
     # The patch and its fixup may have landed one after the other, each in a commit of its own.
     commit = (facts.history.landed_whole and facts.history.commit) or squash.commit
     reason = f"landed in {facts.cite(commit)}, together with {squash.others(facts.applied.name)}"
-    return Ruling(Verdict.UPSTREAMED, reason, Merge(facts.onto, ()), commit)
+    return _upstreamed(facts, reason, commit, squash.changed_by)
 
 
-def _base_has_it(facts: Evidence) -> bool:
+def _why_it_is_there(facts: Evidence) -> str:
     floor = facts.comparison.floor
     hunks = facts.comparison.tracer.trace(facts.change, floor).hunks
-    return all(one.now.is_in for one in hunks) or merge_change(facts.blobs, facts.change, floor) == Merge(
+    if all(one.now.is_in for one in hunks) or merge_change(facts.blobs, facts.change, floor) == Merge(
         floor, ()
-    )
+    ):
+        return "the new base already has its content, and no commit that brought it is known"
+    return "earlier patches of the series already make this change"
 
 
-def _what_speaks_against(found: PatchHistory) -> str:
+def _what_speaks_against(facts: Evidence) -> str:
     """A resemblance counts added lines alone, and would pass over a doubt or a removal that is still due."""
-    if found.doubted:
-        return f"; but {_first_doubt(found)}"
-    due = [one.hunk for one in found.hunks if not one.is_landed and not one.hunk.added and one.hunk.removed]
-    return f"; but its removal of lines from {due[0].file.path} has not landed" if due else ""
+    if facts.history.unsure:
+        return f"; but {_first_doubt(facts)}"
+    for one in facts.history.hunks:
+        if not one.is_landed and one.hunk.removed and not one.hunk.added:
+            return f"; but its removal of lines from {one.hunk.file.path} has not landed"
+    return ""
 
 
-def _first_doubt(found: PatchHistory) -> str:
-    one = found.doubted[0]
-    return f"for a hunk in {one.hunk.file.path}, {one.doubts[0].value}"
+def _first_doubt(facts: Evidence) -> str:
+    found = facts.history
+    if found.setback:
+        event = found.setback.event
+    elif doubted := next((one for one in found.hunks if one.doubts), None):
+        return f"in {doubted.hunk.file.path}, {doubted.doubts[0].value}"
+    else:
+        event = found.unsure[0].setbacks[0]
+    is_part = event.share < 1 or any(not one.setbacks for one in found.hunks)
+    return f"in {event.step.path}, {facts.cite(event.step.commit)} {describe_setback(event, is_part=is_part)}"
+
+
+def _some_of(names: Sequence[str]) -> str:
+    named = ", ".join(names[:_MOST_NAMED])
+    return f"{named} and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else named

@@ -5,10 +5,12 @@ import re
 from bisect import bisect_left
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import lru_cache
 from itertools import islice
 from operator import itemgetter
 from typing import Generic, TypeVar
 
+from patchq.code.source import Source
 from patchq.git.line_diff import Edit, LineDiff, edits_touching
 from patchq.git.line_diff import Span as Span
 from patchq.git.store import Store
@@ -25,6 +27,7 @@ _CACHED_DATA = 32 << 20
 _CACHED_LINES = 8 << 20
 _CACHED_AT_FIRST = 256 << 10
 _CACHED_AT_LEAST = 4
+_CACHED_SOURCES = 32
 _SKIP = 4 << 10
 _WORTH_SKIPPING = 4 * _SKIP
 
@@ -149,6 +152,8 @@ class BlobCache:
         self.lines = self._split.get
         self._diffs: dict[tuple[str, str], LineDiff] = {}
         self._binary: dict[str, bool] = {}
+        # It takes a path and a blob.
+        self.source = lru_cache(_CACHED_SOURCES)(lambda path, blob: Source(path, data(blob)))
 
     def occurrences(self, blob: str, run: Lines) -> int:
         return occurrences([self.data(blob)], run)

@@ -64,6 +64,7 @@ class Project:
     test: tuple[str, ...] = ()  # a program and its arguments
     ignore_notes: tuple[str, ...] = ()  # the kinds of note that `check` doesn't report
     track: str | None = None  # a glob for the tags among which `latest` chooses
+    strict: bool = False  # a patch that upstream developed further is a question, and not a notice
 
     @property
     def address(self) -> str:

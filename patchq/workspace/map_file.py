@@ -30,6 +30,7 @@ PROJECT_KEYS = (
     "watch",
     "pin",
     "track",
+    "strict",
     "forge",
     "moved_to",
     "archive",
@@ -122,6 +123,7 @@ def _read_project(name: str, fields: Fields) -> Project:
         watch=fields.texts("watch"),
         pin=fields.text("pin", _check_pin),
         track=fields.text("track"),
+        strict=fields.flag("strict"),
         forge=ForgeConfig(
             kind=forge.text("kind"),
             api=forge.text("api", names.check_url),
@@ -212,6 +214,7 @@ def _project_data(project: Project) -> Data:
         watch=list(project.watch),
         pin=project.pin,
         track=project.track,
+        strict=project.strict or None,
         forge=Inline(present(**asdict(project.forge))),
         moved_to=project.moved_to and Inline(present(**asdict(project.moved_to))),
         export=project.export and Inline(present(**asdict(project.export))),

@@ -111,7 +111,7 @@ CONV, SYNCED, POOL = function("launch_conv"), function("launch_conv", SYNC), fun
 def test_a_copy_of_the_function_is_no_landing(patchq, history, later, rest):
     history({"a.c": TOP + CONV + BOTTOM, "b.c": numbered(60)}, {"a.c": TOP + SYNCED + BOTTOM} | rest, *later)
     assert judged(patchq).stops
-    assert "in doubt: a merge finds it, or puts it, in other code" in patchq("show", "lib", "fix").stdout
+    assert "would put it, in a different function" in patchq("show", "lib", "fix").stdout
 
 
 def test_the_same_method_of_another_class_is_no_landing(patchq, history):

@@ -149,7 +149,7 @@ CALLS = "a = compute(foo, bar)\nb = check(a%s)"
         [text(n17="line 17" + HELPER)],
     ),
     one_hunk_of_many_worn_away=(
-        "likely-upstreamed",
+        "upstreamed",
         *landed_then(PLAIN, text(**MANY), text(**MANY | {"n2": "line 2", "n20": "other work"})),
     ),
     one_hunk_of_many_backed_out=(

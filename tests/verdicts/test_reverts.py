@@ -61,13 +61,13 @@ def test_one_hunk_backed_out_is_carried(patchq, upstream):
     assert (judged(patchq).verdict, judged(patchq).reverted_by) == ("partial", backout)
 
 
-def test_a_removed_import_that_other_work_brings_back_keeps_the_patch(patchq, upstream):
+def test_a_removed_import_that_other_work_brings_back_is_a_question(patchq, upstream):
     upstream.commit("Import", {"m.py": "import copy\n" + numbered()}, tag="v2")
     carry(patchq, upstream, {"fix": {"m.py": FIXED}}, base="v2")
     landing = upstream.commit("Fix", {"m.py": FIXED})
     back = upstream.commit("Copy", {"m.py": "import copy\n" + numbered(n10=FIX, n30="copy.copy(plan)")})
     found = judged(patchq)
-    assert (found.verdict, found.upstream_commit, found.reverted_by) == ("partial", landing, back)
+    assert (found.verdict, found.upstream_commit, found.reverted_by) == ("likely-upstreamed", landing, back)
 
 
 def test_a_new_file_that_was_deleted_again(patchq, upstream):

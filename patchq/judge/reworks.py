@@ -1,0 +1,496 @@
+"""Says what one upstream commit did to a hunk that had landed.
+
+It compares the tokens of the hunk's lines before and after the commit, so comments, indentation and line
+breaks never matter. Only two things are harmless: the hunk's tokens are still there, or the commit brought
+new code for them. Any other change is a setback, including one that nobody foresaw.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from patchq.code.source import Source, Token, is_word, split_tokens
+from patchq.git.line_diff import Edit, line_edits
+from patchq.judge.events import Event, Happening
+from patchq.judge.functions import function_around, function_in
+from patchq.judge.history import History, Step
+from patchq.judge.hunks import Hunk
+from patchq.judge.thresholds import FEW_NEIGHBOURS, NEARBY_LINES, SAME_WORD_RATIO, WORDS_OF_NEW_CODE
+from patchq.judge.tracker import Location, Passage, added_lines
+from patchq.merge.blobs import Span, is_significant
+
+Bag = Counter[bytes]
+
+_SEPARATORS = frozenset(split_tokens(b"( ) [ ] { } , ; \" ' \\"))
+_NEGATIONS = frozenset(b"! not NOT != == ifdef ifndef".split())
+# Words that do nothing by themselves. Code that has only these is no new code.
+_EMPTY_WORDS = frozenset(
+    b"true false on off yes no none null nullptr nil pass void return sizeof lambda "
+    b"if then fi endif do done while and or not".split()
+)
+# What may come to stand in front of a statement and leave it running.
+_HARMLESS_PREFIX = re.compile(
+    rb"(?:.* )?(?:=|\+=|,|\.|::|->|\( void \))"
+    rb"|(?:.* )?(?:return|await|static|const|constexpr|inline|extern|unsigned|local|export)"
+    rb"|(?:else )?(?:if|while)(?: \()*(?: !| not)?(?: \()*"
+)
+_GPU_TARGET = re.compile(rb"(?i)_*(?:gfx[0-9][0-9a-fx]+|(?:sm|compute)_[0-9]+[a-z]?)_*")
+_COMMIT_ID = re.compile(rb"[0-9a-f]{7,128}")
+_NUMBER = re.compile(rb"v?\d{1,18}(?:\.\d{1,18})*")
+_PART_OF_NAME = re.compile(rb"[A-Z]?[a-z\x80-\xff]{2,}|[A-Z]{2,}(?![a-z])")
+_SAYS_REVERT = re.compile(r"\brevert|\bback(s|ed|ing)? out\b|\broll(s|ed|ing)? ?back\b", re.IGNORECASE)
+
+
+class View(Enum):
+    """The coarsest way to read a file in which a hunk changes something."""
+
+    CODE = auto()
+    TEXT = auto()  # with comments
+    LINES = auto()  # with white space too
+
+    def read(self, source: Source, span: Span) -> list[bytes]:
+        if self is View.CODE:
+            return source.token_texts(span)
+        return split_tokens(source.text(span)) if self is View.TEXT else source.text(span).splitlines(True)
+
+
+class Form(NamedTuple):
+    """What upstream has of a hunk, in the names that it uses now."""
+
+    view: View
+    brought: Bag  # the tokens that the hunk adds, or those that upstream has put in their place
+    taken: Bag  # the tokens that it removes
+    unpatched: list[bytes]  # the tokens of its place before the patch, with a line of code on each side
+
+
+def form_of(hunk: Hunk) -> Form:
+    edit = hunk.edit
+    old, new = hunk.sources
+    view = next(
+        one for one in View if one.read(old, edit[:2]) != one.read(new, edit[2:]) or one is View.LINES
+    )
+    was, now = Counter(view.read(old, edit[:2])), Counter(view.read(new, edit[2:]))
+    brought, taken = now - was, was - now
+    if essence(brought) or essence(taken):
+        brought, taken = essence(brought), essence(taken)
+    # The neighbours are read from the patched text, since that is what upstream had when the hunk landed.
+    start, end = with_neighbours(new, edit[2:], view)
+    above, below = view.read(new, (start, edit.new_start)), view.read(new, (edit.new_end, end))
+    return Form(view, brought, taken, [*above, *view.read(old, edit[:2]), *below])
+
+
+def with_neighbours(source: Source, span: Span, view: View) -> Span:
+    """Grows a span by the nearest line on each side that has a word."""
+    lines = range(span[0] - 1, -1, -1), range(span[1], source.line_count)
+    above, below = (
+        next((at for at in side if any(map(is_significant, view.read(source, (at, at + 1))))), None)
+        for side in lines
+    )
+    return above or 0, source.line_count if below is None else below + 1
+
+
+def essence(tokens: Bag) -> Bag:
+    """Leaves out brackets and commas, which come and go with the tokens beside them."""
+    return Counter({token: count for token, count in tokens.items() if token not in _SEPARATORS})
+
+
+def size(tokens: Bag) -> int:
+    return sum(len(token) * count for token, count in tokens.items())
+
+
+def count_run(tokens: Sequence[bytes], run: Sequence[bytes]) -> int:
+    """Counts the places where `run` stands among `tokens`."""
+    return b"\0".join([b"", *tokens, b""]).count(b"\0".join([b"", *run]) + b"\0") if run else 0
+
+
+def is_name(token: bytes) -> bool:
+    return is_word(token) and not token[:1].isdigit() and token.lower() not in _EMPTY_WORDS
+
+
+def says_revert(history: History, step: Step, landing: Step) -> bool:
+    commit = history.commit(step.commit)
+    return f"reverts commit {landing.commit[:7]}" in commit.message or bool(
+        _SAYS_REVERT.search(commit.subject)
+    )
+
+
+class Rework:
+    """One commit's change to the lines of a hunk."""
+
+    def __init__(self, history: History, form: Form, landing: Step, step: Step, passage: Passage) -> None:
+        self._history, self._blobs = history, history.blobs
+        self._landing, self._step, self._passage = landing, step, passage
+        self._view, before, after = form.view, passage.before, passage.after
+        self._old = self._source(before)
+        self._new = self._source(after) if after else Source(before.path, b"")
+        self._edits = passage.own_edits if after else [Edit(0, self._old.line_count, 0, 0)]
+        self._old = self._old.around(_covering(before.span, *(edit[:2] for edit in self._edits)))
+        if after:
+            self._new = self._new.around(_covering(after.span, *(edit[2:] for edit in self._edits)))
+        self._was = [token for edit in self._edits for token in form.view.read(self._old, edit[:2])]
+        self._now = [token for edit in self._edits for token in form.view.read(self._new, edit[2:])]
+        self._own_lines = [
+            at
+            for edit in self._edits
+            for at in range(max(edit.start, before.span[0]), min(edit.end, before.span[1]))
+        ]
+        renames = self._renames()
+        self._was = _renamed(self._was, renames)
+        self._own = Counter(_renamed(self._read_lines(self._own_lines), renames))
+        brought, taken = (Counter(_renamed(one.elements(), renames)) for one in (form.brought, form.taken))
+        self._form = Form(form.view, brought, taken, _renamed(form.unpatched, renames))
+        self._came = Counter(self._now) - Counter(self._was)
+        self._lost = (Counter(self._was) - Counter(self._now)) & self._own & brought
+
+    def _source(self, location: Location) -> Source:
+        return self._blobs.source(location.path, location.entry.id)
+
+    def _read_lines(self, lines: Iterable[int]) -> list[bytes]:
+        return [token for at in lines for token in self._view.read(self._old, (at, at + 1))]
+
+    @cached_property
+    def event(self) -> Event | None:
+        """Gives None if the hunk is there as before, however it is laid out or named."""
+        if self._is_reverted():
+            is_meant = says_revert(self._history, self._step, self._landing)
+            return self._event(Happening.REVERTED if is_meant else Happening.REVERTED_IN_PASSING, 1.0)
+        if self._view is View.LINES:
+            return None
+        return self._event_for_lost_tokens() if self._lost else self._event_for_added_tokens()
+
+    @property
+    def next_form(self) -> Form:
+        after, brought = self._passage.after, self._form.brought - self._lost
+        if after is None:
+            return self._form._replace(brought=Counter())
+        if self._is_higher_version():  # a part of the version may have its old value again
+            return Form(self._view, self._came, Counter(), [])
+        if self._lost and self.event and self.event.happening is Happening.EDITED:
+            brought += essence(self._came)
+        # Comments are read too, so that tokens which were commented out are still missed in the end.
+        view = View.TEXT if self._view is View.CODE else self._view
+        return self._form._replace(brought=brought & Counter(view.read(self._new, after.span)))
+
+    def _event(self, happening: Happening, share: float, detail: bytes = b"") -> Event:
+        text = detail.decode("utf8", "replace")
+        return Event(happening, self._step, min(share, 1.0), text, is_other_work=self._brings_new_code)
+
+    def _share(self, tokens: Bag) -> float:
+        return size(tokens & self._form.brought) / max(size(self._form.brought), 1)
+
+    # The old code is back
+
+    def _is_reverted(self) -> bool:
+        form, passage = self._form, self._passage
+        if self._is_higher_version():
+            return False
+        is_all_lost = self._lost == form.brought
+        if f"reverts commit {self._landing.commit[:7]}" in self._history.commit(self._step.commit).message:
+            return bool(self._lost or self._came & form.taken)
+        if self._commented_out:
+            return False
+        if passage.after is None:
+            return not form.unpatched  # the patch made the file
+        if self._reads_unpatched(self._new, passage.after) and not self._reads_unpatched(
+            self._old, passage.before
+        ):
+            return True
+        if not (is_all_lost and form.taken <= self._came and (form.brought or form.taken)):
+            return False
+        if says_revert(self._history, self._step, self._landing):
+            return True
+        # The line has changed since, so it doesn't read as before. The commit does just the opposite to it.
+        is_in_a_line = bool(essence(self._own) - form.brought) or bool(form.taken)
+        return (
+            is_in_a_line
+            and essence(self._came) == form.taken
+            and not self._neighbours_lost
+            and bool(self._now)
+        )
+
+    def _reads_unpatched(self, source: Source, location: Location) -> bool:
+        start, end = with_neighbours(source, location.span, self._view)
+        tokens = self._view.read(source, (start - NEARBY_LINES, end + NEARBY_LINES))
+        if location.span[0] < location.span[1] and not self._form.taken and self._view is not View.LINES:
+            own = Counter(self._view.read(source, location.span))
+            if self._form.brought and self._form.brought <= own:
+                return False
+        return count_run(tokens, self._form.unpatched) > 0
+
+    def _is_higher_version(self) -> bool:
+        """Spots 0.9.2 becoming 0.10.0, in one line or with a line for each part, and a pin that moves on."""
+        if len(self._was) != len(self._now):
+            return False
+        changed = [(old, new) for old, new in zip(self._was, self._now, strict=True) if old != new]
+        if changed and all(_COMMIT_ID.fullmatch(old) and _COMMIT_ID.fullmatch(new) for old, new in changed):
+            return not any(new in self._form.taken for _, new in changed)
+        if not changed or not all(_NUMBER.match(token) for pair in changed for token in pair):
+            return False
+        was, now = changed[0]
+        if len(changed) == 1 and (now in self._form.taken or (was, now) == (b"0", b"1")):
+            return False  # the old value, or a switch
+        return _number(now) > _number(was)
+
+    # Some of its tokens are gone
+
+    def _event_for_lost_tokens(self) -> Event:
+        share = self._share(self._lost)
+        if commented := self._commented_out:
+            return self._event(Happening.SWITCHED_OFF, self._share(commented), b"a comment")
+        if target := next((token for token in self._lost if self._is_lost_target(token)), None):
+            return self._event(Happening.TARGET_GONE, share, target)
+        if self._is_higher_version():
+            return self._event(Happening.EDITED, share)
+        if self._form.taken and self._form.taken <= self._came and self._lost == self._form.brought:
+            return self._event(Happening.OLD_CODE_BACK, share)
+        if self._is_rewrite():
+            return self._added_hazard() or self._event(Happening.EDITED, share)
+        if self._neighbours_lost > FEW_NEIGHBOURS or self._function_is_gone():
+            return self._event(Happening.REMOVED_WITH_CODE, share)
+        if self._lines_moved():
+            return self._event(Happening.DISPLACED, share)
+        return self._added_hazard() or self._event(
+            Happening.ALTERED if essence(self._came) else Happening.ERASED, share
+        )
+
+    @cached_property
+    def _commented_out(self) -> Bag:
+        """Gives the tokens of those of the hunk's lines that are now in a comment."""
+        found: Bag = Counter()
+        if self._view is not View.CODE or not self._lost:
+            return found
+        was = [token for edit in self._edits for token in View.TEXT.read(self._old, edit[:2])]
+        now = [token for edit in self._edits for token in View.TEXT.read(self._new, edit[2:])]
+        if not self._lost & (Counter(now) - Counter(self._now)):
+            return found
+        for at in self._own_lines:
+            line = self._read_lines([at])
+            is_kept_as_text = count_run(now, line) >= count_run(was, line)
+            if is_kept_as_text and count_run(self._now, line) < count_run(self._was, line):
+                found += Counter(line) & self._lost
+        return found
+
+    def _is_lost_target(self, token: bytes) -> bool:
+        if not _GPU_TARGET.fullmatch(token) or token in self._now:
+            return False
+        old, new = (Source(self._old.path, one.data).code.count(token) for one in (self._old, self._new))
+        if new >= old:
+            return False
+        return not any(token in line for line in added_lines(self._history, self._step))
+
+    @cached_property
+    def _brings_new_code(self) -> bool:
+        return len(_parts(self._new_names)) >= WORDS_OF_NEW_CODE
+
+    @cached_property
+    def _new_names(self) -> list[bytes]:
+        """Lists the names that came. Words in a string count only for a hunk that lost such words."""
+        names = [token for token in self._came if is_name(token) and token not in self._form.taken]
+        if self._view is not View.CODE or not names:
+            return names
+        old, new = self._tokens
+        if any(token.is_quoted and token.text in self._lost for token in old):
+            return names
+        unquoted = {token.text for token in new if not token.is_quoted}
+        return [name for name in names if name in unquoted]
+
+    def _is_rewrite(self) -> bool:
+        """Says whether new code took the place of the lost tokens, and not just another choice or a stub."""
+        lost = [token for token in self._lost if is_name(token)]
+        if len(self._was) == len(self._now):
+            swaps = {pair for pair in zip(self._was, self._now, strict=True) if pair[0] != pair[1]}
+            if len(swaps) == 1:
+                was, now = swaps.pop()
+                start, end = self._passage.before.span
+                is_a_detail = (
+                    end - start > 1 and is_name(was) and is_name(now) and self._share(self._lost) < 0.5
+                )
+                return is_a_detail or _are_alike(was, now)
+        if not self._new_names:
+            return False
+        is_mostly_kept = 2 * size(self._lost) < size(essence(self._own))
+        return self._brings_new_code or is_mostly_kept or not _parts(lost).isdisjoint(_parts(self._new_names))
+
+    @cached_property
+    def _neighbours_lost(self) -> int:
+        """Counts the lines of code around the hunk that the same edits took away."""
+        gone, own = Counter(self._was) - Counter(self._now), set(self._own_lines)
+        others = (at for edit in self._edits for at in range(edit.start, edit.end) if at not in own)
+        lines = ([token for token in self._read_lines([at]) if is_word(token)] for at in others)
+        return sum(1 for line in lines if 2 * sum(token in gone for token in line) > len(line))
+
+    def _function_is_gone(self) -> bool:
+        before, after = self._passage.before, self._passage.after
+        if after is None:
+            return True
+        function = function_around(self._blobs, before.entry.id, before.span)
+        if function is None or function_in(self._blobs, function, after.entry.id):
+            return False
+        return any(edit.start <= function.span[0] < edit.end for edit in self._edits)
+
+    def _lines_moved(self) -> bool:
+        """Says whether the commit wrote the lost lines again, elsewhere in the file or in another one."""
+        after = self._passage.after
+        lines = [line for at in self._own_lines if self._lost & Counter(line := self._read_lines([at]))]
+        if after is None or self._lost == self._form.brought:
+            return False  # the tracker has looked for the whole hunk already
+        edits = self._blobs.edits(self._passage.before.entry.id, after.entry.id)
+        elsewhere = [
+            token
+            for edit in edits
+            if edit not in self._edits
+            for token in self._view.read(self._new, edit[2:])
+        ]
+        return all(count_run(elsewhere, line) for line in lines)
+
+    # All of its tokens are there
+
+    def _event_for_added_tokens(self) -> Event | None:
+        if hazard := self._added_hazard():
+            return hazard
+        # In a line that the hunk only added a word to, the other words aren't the hunk's.
+        is_own_line = 2 * size(self._own & self._form.brought) > size(essence(self._own))
+        if is_own_line and any(map(self._adds_to_an_own_line, self._token_edits)):
+            return self._event(Happening.EDITED, self._share(self._own))
+        return None
+
+    def _adds_to_an_own_line(self, edit: Edit) -> bool:
+        old, new = self._tokens
+        added = (token for token in new[edit.new_start : edit.new_end] if token.text not in _SEPARATORS)
+        lines = {self._new.line_at(token.start) for token in added if token.text in self._came}
+        beside = (edit.start - 1, edit.new_start - 1), (edit.end, edit.new_end)
+        return any(
+            0 <= was < len(old) and self._is_own(old[was]) and self._new.line_at(new[now].start) in lines
+            for was, now in beside
+        )
+
+    def _added_hazard(self) -> Event | None:
+        """Finds a small edit that can turn the hunk's code off or around, although its tokens stay."""
+        old, new = self._tokens
+        for edit in self._token_edits:
+            beside = old[max(edit.start - 1, 0) : edit.end + 1]
+            added = new[edit.new_start : edit.new_end]
+            texts = [token.text for token in added if not token.is_quoted]
+            if not any(map(self._is_own, beside)) or not essence(Counter(texts)) & self._came:
+                continue
+            line = self._old.line_at(next(filter(self._is_own, beside[::-1])).start)
+            if not any(map(is_name, texts)) or set(texts) <= _NEGATIONS:
+                is_negation = not _NEGATIONS.isdisjoint(texts) and b"else" not in self._came
+                is_short_cut = not {b"&&", b"||", b"and", b"or", b"AND", b"OR"}.isdisjoint(texts)
+                if is_negation or is_short_cut:
+                    return self._altered(line, whole=True)
+            if edit.start == edit.end and self._is_risky_prefix(edit):
+                return self._altered(line, whole=False)
+        return None
+
+    def _altered(self, line: int, *, whole: bool) -> Event:
+        """A changed condition concerns the lines under it too."""
+        span = line, line + (NEARBY_LINES if whole else 1)
+        return self._event(Happening.ALTERED, self._share(Counter(self._view.read(self._old, span))))
+
+    def _is_risky_prefix(self, edit: Edit) -> bool:
+        """Says whether something unknown now stands in front of a statement, as `echo` or `REM` may."""
+        old, new = self._tokens
+        if edit.start == len(old) or edit.new_end == len(new) or not self._is_own(first := old[edit.start]):
+            return False
+        if first.is_quoted or not _starts_statement(self._old, first):
+            return False
+        line = self._new.line_at(new[edit.new_end].start)
+        prefix = self._new.code[self._new.offset(line) : new[edit.new_end].start]
+        if not prefix.strip():  # the line above may lead into this one
+            prefix = self._new.code[self._new.offset(line - 1) : self._new.offset(line)]
+            return prefix.rstrip(b"\\ \t\r\n").endswith((b"&&", b"||"))
+        tokens = split_tokens(prefix)
+        return tokens[-1] not in (b";", b"{", b"}") and not _HARMLESS_PREFIX.fullmatch(b" ".join(tokens))
+
+    def _is_own(self, token: Token) -> bool:
+        start, end = self._passage.before.span
+        return self._old.offset(start) <= token.start < self._old.offset(end)
+
+    @cached_property
+    def _tokens(self) -> tuple[list[Token], list[Token]]:
+        return (
+            [token for edit in self._edits for token in self._old.tokens(edit[:2])],
+            [token for edit in self._edits for token in self._new.tokens(edit[2:])],
+        )
+
+    @cached_property
+    def _token_edits(self) -> list[Edit]:
+        old, new = (b"".join(token.text + b"\n" for token in side) for side in self._tokens)
+        return line_edits(old, new) if old and new and old != new else []
+
+    # Renames
+
+    def _renames(self) -> dict[bytes, bytes]:
+        """Finds the names that the commit replaced here and in other places too."""
+        if self._view is not View.CODE or set(self._was) <= set(self._now):
+            return {}
+        old, new = self._tokens
+        swaps = Counter(
+            (was.text, now.text)
+            for edit in self._token_edits
+            if edit.end - edit.start == edit.new_end - edit.new_start
+            for was, now in zip(old[edit.start : edit.end], new[edit.new_start : edit.new_end], strict=True)
+        )
+        return {
+            was: now
+            for (was, now), count in swaps.items()
+            if is_name(was) and is_name(now) and was not in self._now and not _GPU_TARGET.fullmatch(was)
+            if count > 1 or self._is_renamed_elsewhere(was, now)
+        }
+
+    def _is_renamed_elsewhere(self, was: bytes, now: bytes) -> bool:
+        def gain(name: bytes, old: bytes, new: bytes) -> int:
+            pattern = re.compile(re.escape(name) + rb"(?!\w)(?<!\w%s)" % re.escape(name))
+            return len(pattern.findall(new)) - len(pattern.findall(old))
+
+        here = self._old.data, self._new.data
+        if gain(was, *here) < -1 and gain(now, *here) > 1:
+            return True
+        if len(self._was) != len(self._now):
+            return False
+        others = [one for one in self._history.written_by(self._step.commit) if one.path != self._step.path]
+        for _, old, new in self._history.readable(others, near=self._step.path):
+            if old and new and self._blobs.is_text(old) and self._blobs.is_text(new):
+                there = self._blobs.data(old.id), self._blobs.data(new.id)
+                if gain(was, *there) < 0 < gain(now, *there):
+                    return True
+        return False
+
+
+def _covering(*spans: Span) -> Span:
+    return min(start for start, _ in spans), max(end for _, end in spans)
+
+
+def _renamed(tokens: Iterable[bytes], renames: dict[bytes, bytes]) -> list[bytes]:
+    return [renames.get(token, token) for token in tokens]
+
+
+def _number(token: bytes) -> list[int]:
+    return [int(part) for part in re.findall(rb"\d{1,18}", token)]
+
+
+def _parts(names: Iterable[bytes]) -> set[bytes]:
+    """Splits `syncStream` and `sync_stream` into their words."""
+    return {part.lower() for name in names for part in _PART_OF_NAME.findall(name)}
+
+
+def _are_alike(old: bytes, new: bytes) -> bool:
+    """Tells a longer name or a better spelling from another choice, such as `ampere` for `hopper`."""
+    if not (is_name(old) and is_name(new)) or (_parts([old]) == _parts([new]) and old.lower() != new.lower()):
+        return False
+    if not _parts([old]).isdisjoint(_parts([new])) or old in new or new in old:
+        return True
+    return SequenceMatcher(None, old, new).ratio() >= SAME_WORD_RATIO
+
+
+def _starts_statement(source: Source, token: Token) -> bool:
+    line = source.line_at(token.start)
+    if source.code[source.offset(line) : token.start].strip():
+        return False
+    above = source.bare[max(token.start - 2000, 0) : token.start].rstrip()
+    return not above.endswith((b",", b"(", b"[", b"\\", b"=")) and above.rfind(b"(") <= above.rfind(b")")

@@ -1,0 +1,217 @@
+"""Answers the second question about a hunk that landed: what does the new base have in its place now?
+
+The tracker follows its lines from the landing on. `reworks.py` says what each commit did to them, and
+`switches.py` whether what is left is still in effect. The answer is a list of events, which is empty when
+the hunk simply stands.
+"""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from patchq.code.source import is_word
+from patchq.judge.arrivals import Arrival
+from patchq.judge.events import Event, Happening
+from patchq.judge.functions import function_around
+from patchq.judge.history import History, Step
+from patchq.judge.hunks import Aspect, Hunk
+from patchq.judge.reworks import Form, Rework, View, count_run, form_of, says_revert
+from patchq.judge.switches import Lines, Switch, find_switch
+from patchq.judge.thresholds import SURROUNDING_LINES
+from patchq.judge.tracker import Location, Passage, Trail, carry, follow, unchanged_in
+from patchq.merge.blobs import BlobCache, words
+
+
+class Standing(NamedTuple):
+    events: tuple[Event, ...]  # since the landing, oldest first
+    end: Location | None = None  # its lines in upstream's last version
+    passages: tuple[tuple[Step, Passage], ...] = ()
+
+
+def standing_of(history: History, hunk: Hunk, arrival: Arrival) -> Standing:
+    if arrival.location is None:
+        return Standing(tuple(_events_of_a_file(history, hunk, arrival)))
+    return _Lines(history, hunk, arrival, arrival.location).standing()
+
+
+def switch_in(history: History, hunk: Hunk, location: Location) -> Switch | None:
+    """Checks a hunk that is in place although no known commit brought it."""
+    blobs, form = history.blobs, form_of(hunk)
+    if form.view is not View.CODE:
+        return None
+    now = _lines_at(blobs, location)
+    return find_switch(now, form.brought, [_in_patch(hunk)])
+
+
+def _in_patch(hunk: Hunk) -> Lines:
+    return Lines(hunk.sources[1], hunk.edit[2:])
+
+
+def _lines_at(blobs: BlobCache, location: Location) -> Lines:
+    return Lines(blobs.source(location.path, location.entry.id).around(location.span), location.span)
+
+
+def _events_of_a_file(history: History, hunk: Hunk, arrival: Arrival) -> Iterator[Event]:
+    """For a hunk that has no lines: a deletion, a rename, a mode, or the content of a binary file."""
+    landing = arrival.step
+    version = landing.version
+    for step in arrival.later_steps:
+        if step.parent != version:
+            continue
+        version = step.version
+        if not history.is_readable(step.new):
+            yield Event(Happening.UNREADABLE, step)
+        elif _undoes(hunk, landing, step):
+            is_meant = says_revert(history, step, landing)
+            yield Event(Happening.REVERTED if is_meant else Happening.REVERTED_IN_PASSING, step)
+            return
+        elif step.new is None:
+            yield Event(Happening.REMOVED_WITH_CODE, step)
+        elif hunk.aspect is Aspect.CONTENT:
+            yield Event(Happening.EDITED, step)
+
+
+def _undoes(hunk: Hunk, landing: Step, step: Step) -> bool:
+    if hunk.aspect is Aspect.DELETION:
+        return step.new is not None
+    if hunk.aspect is Aspect.NAME:
+        return step.new is not None and step.path == landing.old_path
+    if hunk.aspect is Aspect.MODE:
+        return bool(step.new and landing.new and step.new.mode != landing.new.mode)
+    return step.new in (landing.old, hunk.file.old)
+
+
+class _Lines:
+    """The lines of one hunk, from their landing on."""
+
+    def __init__(self, history: History, hunk: Hunk, arrival: Arrival, start: Location) -> None:
+        self._history, self._blobs, self._hunk = history, history.blobs, hunk
+        self._landing, self._later, self._start = arrival.step, arrival.later_steps, start
+
+    def standing(self) -> Standing:
+        if not self._trail.passages and self._trail.end and self._reads_as_patched(self._trail.end):
+            return Standing((), self._trail.end)
+        form, events = form_of(self._hunk), list[Event]()
+        for step, passage in self._trail.passages:
+            if passage.is_move:
+                events.append(Event(self._kind_of_move(passage), step))
+            if passage.changes_the_lines:
+                rework = Rework(self._history, form, self._landing, step, passage)
+                form = rework.next_form
+                if rework.event:
+                    events.append(rework.event)
+                if rework.event and rework.event.happening.is_revert:
+                    return Standing(tuple(events), self._trail.end, self._trail.passages)
+        if self._trail.unreadable:
+            events.append(Event(Happening.UNREADABLE, self._trail.unreadable))
+        elif self._trail.end and form.view is View.CODE:
+            events += self._setbacks_around(self._trail.end, form)
+        return Standing(tuple(events), self._trail.end, self._trail.passages)
+
+    @cached_property
+    def _trail(self) -> Trail:
+        names = list(dict.fromkeys([self._start.path, *(step.path for step in self._later)]))
+        if end := unchanged_in(self._history, self._start, self._history.last_version(names)):
+            return Trail((), end)  # most hunks take this way, which reads no version in between
+        return follow(self._history, self._start, self._later, from_any_version=False)
+
+    def _reads_as_patched(self, location: Location) -> bool:
+        """Says whether the definitions around the hunk are just the patch's, with no lexing."""
+        now, patched = self._lines(location).source, self._hunk.sources[1]
+        if now.data[slice(*now.part)] != patched.data[slice(*patched.part)]:
+            return False
+        return not self._hunk.removed or not self._is_old_code_at(location)
+
+    def _kind_of_move(self, passage: Passage) -> Happening:
+        """Lines that leave their function without their neighbours may do other work in the new place."""
+        assert passage.after
+        sides = (passage.before, passage.after)
+        was, now = (function_around(self._blobs, side.entry.id, side.span) for side in sides)
+        if was is None or (now and not set(was.headings).isdisjoint(now.headings)):
+            return Happening.MOVED
+        old, new = (self._neighbours(side) for side in sides)
+        return Happening.DISPLACED if old.isdisjoint(new) else Happening.MOVED
+
+    def _neighbours(self, location: Location) -> set[bytes]:
+        lines, (start, end) = self._blobs.lines(location.entry.id), location.span
+        beside = [*lines[max(start - 1, 0) : start], *lines[end : end + 1]]
+        return {b"".join(line.split()) for line in beside}
+
+    def _setbacks_around(self, end: Location, form: Form) -> Iterator[Event]:
+        """Finds what undoes the hunk without changing its own lines."""
+        earlier = [_in_patch(self._hunk), self._lines(self._start)]
+
+        def switch_at(location: Location) -> Switch | None:
+            return find_switch(self._lines(location), form.brought, earlier)
+
+        if switch := switch_at(end):
+            step = self._first_step_with(end, lambda location: bool(switch_at(location)))
+            yield Event(switch.happening, step, switch.share, switch.detail)
+        if form.taken and self._is_old_code_at(end):
+            yield Event(Happening.OLD_CODE_BACK, self._first_step_with(end, self._is_old_code_at))
+
+    def _lines(self, location: Location) -> Lines:
+        return _lines_at(self._blobs, location)
+
+    @cached_property
+    def _old_code(self) -> list[bytes]:
+        """The tokens of the lines that the hunk removes, if it takes a word away with them."""
+        sources, edit = self._hunk.sources, self._hunk.edit
+        old, new = sources[0].token_texts(edit[:2]), sources[1].token_texts(edit[2:])
+        return old if any(map(is_word, old)) and Counter(old) != Counter(new) else []
+
+    def _is_old_code_at(self, location: Location) -> bool:
+        """Says whether the lines that the hunk removes stand more often than they did when it landed."""
+        if location.entry == self._start.entry or not self._may_have_old_code(location):
+            return False
+        sides = (location, self._start)
+        functions = [
+            function_around(self._blobs, one.entry.id, one.span, self._hunk.removed) for one in sides
+        ]
+        if all(functions):
+            spans = [function.span for function in functions if function]
+        elif location.path == self._start.path and not any(functions):
+            spans = [(0, self._lines(one).source.line_count) for one in sides]
+        else:
+            spans = [(one.span[0] - SURROUNDING_LINES, one.span[1] + SURROUNDING_LINES) for one in sides]
+        now = self._count_old_code(location._replace(span=spans[0]))
+        return now > 0 and now > self._count_old_code(self._start._replace(span=spans[1]))
+
+    def _may_have_old_code(self, location: Location) -> bool:
+        """Searching the text for one of the old words is far quicker than lexing it."""
+        word = max(self._hunk.lost or words(self._hunk.removed), key=len, default=b"")
+        now, then = (self._blobs.data(one.entry.id) for one in (location, self._start))
+        if not word or word not in now:
+            return False
+        near = self._lines(location).source
+        is_near = word in near.data[slice(*near.part)]
+        return (is_near or now.count(word) > then.count(word)) and bool(self._old_code)
+
+    def _count_old_code(self, location: Location) -> int:
+        return count_run(self._lines(location).source.token_texts(location.span), self._old_code)
+
+    def _first_step_with(self, end: Location, is_so: Callable[[Location], bool]) -> Step:
+        """Bisects the versions of the file for the commit since which something holds."""
+        moves = [step for step, passage in self._trail.passages if passage.is_move]
+        steps: Sequence[Step] = self._later
+        if moves and end.path != self._start.path:
+            steps = self._history.steps_after(moves[-1], end.path)
+        readable = [
+            step for step in steps if self._history.is_readable(step.new) and self._blobs.text_of(step.new)
+        ]
+
+        def holds_after(step: Step) -> bool:
+            assert step.new
+            location = carry(self._blobs, end, step.path, step.new).after
+            return location is not None and is_so(location)
+
+        first = bisect_left(readable, True, key=holds_after)
+        if moves and (first == len(readable) or (first == 0 and is_so(self._after_last_move))):
+            return moves[-1]
+        return readable[first] if first < len(readable) and not is_so(self._start) else self._landing
+
+    @property
+    def _after_last_move(self) -> Location:
+        return [passage.after for _, passage in self._trail.passages if passage.is_move and passage.after][-1]

@@ -1,0 +1,395 @@
+"""Follows some lines through upstream's commits: through edits, renames, and moves to other places and files.
+
+Verdicts, the causes of a conflict and suggestions all ask this one tracker where code is now, and which
+commits changed it on the way. It says nothing about what a change means.
+
+Each version of a file gets the trail of the version that it was made from, and perhaps one passage more.
+So a side branch that forked before a change can't seem to undo it.
+"""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
+from posixpath import splitext
+from typing import NamedTuple
+
+from patchq.code.languages import OTHER, language_of
+from patchq.git.line_diff import Edit, edits_touching, line_edits
+from patchq.judge.functions import (
+    Function,
+    function_around,
+    function_for,
+    function_in,
+    functions_around,
+    holds,
+)
+from patchq.judge.history import History, Step, Version
+from patchq.judge.thresholds import DISTINCTIVE_CHARACTERS, MOVED_SHARE, NEARBY_LINES, SURROUNDING_LINES
+from patchq.merge.blobs import BlobCache, Lines, Span, follow_span, overlaps
+from patchq.model.objects import EMPTY_BLOB, Entry, PathChange
+
+_WORD = re.compile(rb"[\w\x80-\xff]+")
+# A diff of words is quick up to this many. Past it, a span just grows over the edit that cuts into it.
+_MOST_WORDS_ALIGNED = 20_000
+
+
+class Location(NamedTuple):
+    """Some lines in one version of a text file. An empty span is the place between two lines."""
+
+    path: str
+    entry: Entry
+    span: Span
+
+
+class Passage(NamedTuple):
+    """How some lines got from one version to another."""
+
+    before: Location
+    after: Location | None  # None: the file is gone, or is no text any more
+    edits: Sequence[Edit] = ()  # those that change the lines or come near them
+    is_move: bool = False
+
+    @property
+    def own_edits(self) -> list[Edit]:
+        """The edits that change the lines themselves, or fill an empty span."""
+        span = self.before.span
+        if span[0] == span[1]:
+            return edits_touching(self.edits, span)
+        return [edit for edit in self.edits if overlaps(edit[:2], span)]
+
+    @property
+    def changes_the_lines(self) -> bool:
+        return self.after is None or bool(self.own_edits)
+
+
+class Trail(NamedTuple):
+    """What happened to some lines, up to one version."""
+
+    passages: tuple[tuple[Step, Passage], ...]  # each commit that changed, neared or moved them, oldest first
+    end: Location | None  # None: their file is gone
+    unreadable: Step | None = None  # the last commit whose version of the file the clone lacks
+
+
+def follow(history: History, start: Location, steps: Sequence[Step], *, from_any_version: bool) -> Trail:
+    """Follows lines through `steps`, which are changes to their file, and on to wherever they move.
+
+    With `from_any_version`, the lines are also sought in versions that don't descend from `start`.
+    """
+    walk = _Walk(history, start, from_any_version)
+    trail = walk.through(steps)
+    while walk.has_left(trail) and trail.end:
+        passages, end = trail.passages, trail.end
+        if direct := unchanged_in(history, end, history.last_version([end.path])):
+            return trail._replace(end=direct)  # this spares a walk of the other file's history
+        walk = _Walk(history, end, from_any_version=False)
+        later = walk.through(history.steps_after(passages[-1][0], end.path))
+        trail = Trail((*passages, *later.passages), later.end, later.unreadable or trail.unreadable)
+    return trail
+
+
+def unchanged_in(history: History, location: Location, version: Version) -> Location | None:
+    """Finds lines in another version with one diff, if they are there as they were, in the same function."""
+    path, entry = version
+    if not (entry and history.is_readable(entry) and history.blobs.is_text(entry)):
+        return None
+    passage = carry(history.blobs, location, path, entry)
+    if passage.changes_the_lines or _function_that_left(history.blobs, location, entry):
+        return None
+    return passage.after
+
+
+def carry(blobs: BlobCache, location: Location, path: str, entry: Entry) -> Passage:
+    """Finds lines in another version of their file. A diff may take a copy of their function for it."""
+    if entry.id == location.entry.id:
+        return Passage(location, Location(path, entry, location.span))
+    edits = blobs.diff(location.entry.id, entry.id).exact_near(_with_margin(location.span, NEARBY_LINES))
+    passage = _passage(blobs, location, path, entry, edits)
+    function = _function(blobs, location, entry.id)
+    theirs = function_in(blobs, function, entry.id)
+    if function and theirs and passage.after and not holds(theirs, passage.after.span):
+        return _passage_into(blobs, location, function.span, Location(path, entry, theirs))
+    return passage
+
+
+def added_lines(history: History, step: Step) -> Iterator[bytes]:
+    """Gives the lines that a commit wrote to other files of the same language."""
+    blobs = history.blobs
+    for path, old, new in _files_like(history, history.written_by(step.commit), step.path):
+        if new and path != step.path:
+            removed, added = blobs.changed_lines(blobs.text_of(old) or EMPTY_BLOB, new.id)
+            yield from (Counter(added) - Counter(removed)).elements()
+
+
+# Through the versions of one file
+
+
+class _Walk:
+    def __init__(self, history: History, start: Location, from_any_version: bool) -> None:
+        self._history, self._blobs = history, history.blobs
+        self._start, self._from_any_version = start, from_any_version
+        self._trails: dict[Version, Trail] = {(start.path, start.entry): Trail((), start)}
+        self._names = [start.path]
+        self._lines_to_heading = self._measure_function(start)
+
+    def through(self, steps: Sequence[Step]) -> Trail:
+        self._names = list(dict.fromkeys([*self._names, *(step.path for step in steps)]))
+        last = Trail((), self._start)
+        for step in steps:
+            if trail := self._advance(step):
+                self._trails[step.version] = last = trail
+        if not steps:
+            return last
+        # The last step may be on a side branch whose changes a merge left out.
+        return self._trails.get(self._history.last_version(self._names), last)
+
+    def has_left(self, trail: Trail) -> bool:
+        return trail.end is not None and trail.end.path not in self._names
+
+    def _advance(self, step: Step) -> Trail | None:
+        first = self._trails.get(step.parent) or self._trail_on_another_branch(step)
+        trail = self._extend(first, step) if first else None
+        if first and trail and trail.passages == first.passages:
+            return trail
+        for parent in self._history.commit(step.commit).parents[1:]:
+            path, entry = self._history.lookup(parent, self._names)
+            if not (other := self._trails.get((path, entry))):
+                continue
+            merged = self._extend(other, step._replace(old_path=path, old=entry))
+            news = merged.passages[len(other.passages) :]
+            if trail is None or not any(passage.changes_the_lines for _, passage in news):
+                return merged  # the merge took the lines from that parent, so their history is there
+            both = dict(other.passages) | dict(trail.passages)
+            return trail._replace(passages=tuple(sorted(both.items(), key=lambda pair: pair[0].order)))
+        return trail
+
+    def _trail_on_another_branch(self, step: Step) -> Trail | None:
+        if not self._from_any_version:
+            return None
+        if step.old and self._history.is_readable(step.old) and self._blobs.is_text(step.old):
+            return Trail((), carry(self._blobs, self._start, step.old_path, step.old).after)
+        return Trail((), None)
+
+    def _extend(self, trail: Trail, step: Step) -> Trail:
+        if self.has_left(trail):
+            return trail
+        if not self._history.is_readable(step.new):
+            return trail._replace(unreadable=step)
+        if trail.end is None:
+            is_back = step.new and self._blobs.is_text(step.new)
+            passage = carry(self._blobs, self._start, step.path, step.new) if step.new and is_back else None
+        else:
+            passage = self._passage(trail.end, step)
+        if passage is None:
+            return trail
+        if passage.after is None or passage.edits or passage.is_move or trail.end is None:
+            return Trail((*trail.passages, (step, passage)), passage.after, trail.unreadable)
+        return trail._replace(end=passage.after)
+
+    def _passage(self, location: Location, step: Step) -> Passage:
+        blobs = self._blobs
+        if not (step.new and blobs.is_text(step.new)):
+            return _moved(self._history, step, Passage(location, None))
+        start, end = _with_margin(location.span, NEARBY_LINES)
+        near = start - self._lines_to_heading, end
+        edits = blobs.diff(location.entry.id, step.new.id).exact_near(near)
+        if not edits_touching(edits, near):
+            return Passage(location, Location(step.path, step.new, follow_span(edits, location.span)))
+        passage = _moved(self._history, step, carry(blobs, location, step.path, step.new))
+        if passage.after:
+            self._lines_to_heading = max(self._lines_to_heading, self._measure_function(passage.after))
+        return passage
+
+    def _measure_function(self, location: Location) -> int:
+        function = function_around(self._blobs, location.entry.id, location.span)
+        return location.span[0] - function.span[0] if function else 0
+
+
+# From one version to the next
+
+
+def _with_margin(span: Span, lines: int) -> Span:
+    return max(span[0] - lines, 0), span[1] + lines
+
+
+def _passage(blobs: BlobCache, before: Location, path: str, entry: Entry, edits: Sequence[Edit]) -> Passage:
+    near = edits_touching(edits, _with_margin(before.span, NEARBY_LINES))
+    passage = Passage(before, None, near)
+    own, (start, end) = passage.own_edits, before.span
+    span = follow_span(edits, before.span)
+    if own and start == end:
+        span = min(span[0], own[0].new_start), max(span[1], own[-1].new_end)
+    elif own:
+        # An edit that also changes neighbouring lines is cut at the words, so the span doesn't keep growing.
+        old, new = blobs.lines(before.entry.id), blobs.lines(entry.id)
+        first = _narrowed(old, new, own[0], before.span)[0] if own[0].start <= start else span[0]
+        last = _narrowed(old, new, own[-1], before.span)[1] if own[-1].end >= end else span[1]
+        span = first, max(first, last)
+    return passage._replace(after=Location(path, entry, span))
+
+
+def _narrowed(old: Lines, new: Lines, edit: Edit, span: Span) -> Span:
+    """Gives those of an edit's new lines that stand for the lines of `span`."""
+    sides = old[edit.start : edit.end], new[edit.new_start : edit.new_end]
+    was, now = ([_WORD.findall(line) for line in side] for side in sides)
+    old_starts, new_starts = (list(accumulate(map(len, side), initial=0)) for side in (was, now))
+    own = old_starts[max(span[0] - edit.start, 0)], old_starts[min(span[1], edit.end) - edit.start]
+    if own[0] == own[1] or not new_starts[-1] or old_starts[-1] + new_starts[-1] > _MOST_WORDS_ALIGNED:
+        return edit.new_start, edit.new_end
+    texts = (b"".join(word + b"\n" for line in side for word in line) for side in (was, now))
+    first, last = follow_span(line_edits(*texts), own)
+    end = bisect_left(new_starts, last)
+    start = min(bisect_left(new_starts, first + 1) - 1, end)
+    # Lines of signs alone, such as a closing brace, stay with the lines that were followed whole.
+    return (
+        edit.new_start + (start if first or span[0] > edit.start else 0),
+        edit.new_start + end if last < new_starts[-1] or span[1] < edit.end else edit.new_end,
+    )
+
+
+def _passage_into(blobs: BlobCache, before: Location, around: Span, there: Location) -> Passage:
+    """Lines up the part `around` of the old text with the part `there` of the new."""
+    old, new = blobs.lines(before.entry.id)[slice(*around)], blobs.lines(there.entry.id)[slice(*there.span)]
+    # Moved code is often indented anew, which would leave a diff nothing to hold on to.
+    edits = line_edits(*(b"".join(line.strip() + b"\n" for line in side) for side in (old, new)))
+    here, to = around[0], there.span[0]
+    shifted = [Edit(here + one.start, here + one.end, to + one.new_start, to + one.new_end) for one in edits]
+    # An edit far above stands for the distance between the two parts, and is near nothing.
+    far = -NEARBY_LINES - 1
+    offset = Edit(far, far, far, far + to - here)
+    return _passage(blobs, before, there.path, there.entry, [offset, *shifted])._replace(is_move=True)
+
+
+def _function(blobs: BlobCache, location: Location, other_blob: str) -> Function | None:
+    return function_for(blobs, functions_around(blobs, location.entry.id, location.span), other_blob)
+
+
+def _function_that_left(blobs: BlobCache, location: Location, entry: Entry | None) -> Function | None:
+    blob = blobs.text_of(entry) or EMPTY_BLOB
+    function = _function(blobs, location, blob)
+    return None if function_in(blobs, function, blob) else function
+
+
+# To another place
+
+
+def _moved(history: History, step: Step, passage: Passage) -> Passage:
+    """Looks for the code elsewhere, if its function or most of its words have left. Else gives `passage`."""
+    blobs, before = history.blobs, passage.before
+    function = _function_that_left(blobs, before, step.new)
+    gone = _lines_gone(blobs, passage)
+    if not (function or gone):
+        return passage
+    written = history.written_by(step.commit)
+    if passage.after is None:
+        for path, _, new in written:
+            if new and new.id == before.entry.id != EMPTY_BLOB:
+                return Passage(before, Location(path, new, before.span), is_move=True)
+    files = _files_like(history, written, step.path)
+    if function and (there := _function_elsewhere(blobs, function, files)):
+        return _passage_into(blobs, before, function.span, there)
+    if gone and (found := _words_elsewhere(blobs, passage, gone, files)):
+        return found
+    if function and gone:  # it may have been copied long before, or have come back later
+        everything = _files_like(history, history.written_in_all(), step.path)
+        if there := _function_elsewhere(
+            blobs, function, [one for one in everything if one.path != step.path]
+        ):
+            return _passage_into(blobs, before, function.span, there)
+    return passage
+
+
+def _files_like(history: History, files: Sequence[PathChange], path: str) -> list[PathChange]:
+    """Code moves between text files of one language."""
+
+    def kind(path: str) -> object:
+        language = language_of(path)
+        return splitext(path)[1] if language is OTHER else language
+
+    wanted = kind(path)
+    readable = history.readable([one for one in files if kind(one.path) == wanted], near=path)
+    return [one for one in readable if history.blobs.text_of(one.new)]
+
+
+def _function_elsewhere(blobs: BlobCache, function: Function, files: Iterable[PathChange]) -> Location | None:
+    for path, old, new in files:
+        span = function_in(blobs, function, new.id) if new else None
+        if new and span and not function_in(blobs, function, blobs.text_of(old) or EMPTY_BLOB):
+            return Location(path, new, span)
+    return None
+
+
+def _pairs(lines: Lines) -> list[tuple[bytes, bytes]]:
+    """Gives each word with the next. That identifies code however it is laid out, and outlasts a rename."""
+    return list(pairwise(_WORD.findall(b"".join(lines))))
+
+
+def _lines_gone(blobs: BlobCache, passage: Passage) -> Span | None:
+    """Gives the lines around the followed ones that went with them, if most of their words went."""
+    before, after = passage.before, passage.after
+    start, end = _with_margin(before.span, SURROUNDING_LINES)
+    old = blobs.lines(before.entry.id)
+    if after is None:
+        return start, min(end, len(old))
+    if not (edits := passage.own_edits):
+        return None
+    gone = max(min(edits[0].start, before.span[0]), start), min(max(edits[-1].end, before.span[1]), end)
+    own = before.span if before.span[0] < before.span[1] else gone
+    new_span = min(edits[0].new_start, after.span[0]), max(edits[-1].new_end, after.span[1])
+    was, now = (
+        Counter(_WORD.findall(b"".join(lines)))
+        for lines in (old[slice(*own)], blobs.lines(after.entry.id)[slice(*new_span)])
+    )
+    return gone if (was - now).total() > MOVED_SHARE * was.total() else None
+
+
+def _words_elsewhere(
+    blobs: BlobCache, passage: Passage, gone: Span, files: Sequence[PathChange]
+) -> Passage | None:
+    """Finds the added lines that have the most of the lines `gone`, or else of the followed lines alone."""
+    before, old = passage.before, blobs.lines(passage.before.entry.id)
+    in_place = passage.after and (passage.after.path, passage.own_edits)
+    for part in dict.fromkeys([gone, before.span]):
+        wanted = set(_pairs(old[slice(*part)]))
+        longest = sorted({word for pair in wanted for word in pair}, key=lambda word: (-len(word), word))
+        if sum(map(len, longest)) < DISTINCTIVE_CHARACTERS:
+            continue
+        found = []
+        for path, was, new in files:
+            if new and any(word in blobs.data(new.id) for word in longest[:3]):
+                edits = blobs.edits(blobs.text_of(was) or EMPTY_BLOB, new.id)
+                if in_place and path == in_place[0]:
+                    edits = [edit for edit in edits if edit not in in_place[1]]
+                count, span = _densest(blobs.lines(new.id), edits, wanted, part[1] - part[0])
+                found.append((count, Location(path, new, span)))
+        count, there = max(found, key=lambda one: one[0], default=(0, before))
+        if count > MOVED_SHARE * len(wanted):
+            return _passage_into(blobs, before, part, there)
+    return None
+
+
+def _densest(
+    lines: Lines, edits: Sequence[Edit], wanted: set[tuple[bytes, bytes]], length: int
+) -> tuple[int, Span]:
+    """Finds the run of added lines, about `length` long, that has the most of the wanted pairs of words."""
+    hits: list[tuple[int, int, tuple[bytes, bytes]]] = []  # the lines of both words, and the pair
+    for edit in edits:
+        words = [
+            (at, word) for at in range(edit.new_start, edit.new_end) for word in _WORD.findall(lines[at])
+        ]
+        pairs = ((first[0], second[0], (first[1], second[1])) for first, second in pairwise(words))
+        hits += [hit for hit in pairs if hit[2] in wanted]
+    best, inside, first = (0, 0, (0, 0)), Counter[tuple[bytes, bytes]](), 0
+    for _, line, pair in hits:
+        inside[pair] += 1
+        # The run starts at no pair that it has again, and has room for code that was wrapped anew.
+        while hits[first][1] < line - 2 * length or inside[hits[first][2]] > 1:
+            inside[hits[first][2]] -= 1
+            if not inside[hits[first][2]]:
+                del inside[hits[first][2]]
+            first += 1
+        start = hits[first][0]
+        if (len(inside), start - line) > best[:2]:
+            best = len(inside), start - line, (start, line + 1)
+    return best[0], best[2]
