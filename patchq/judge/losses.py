@@ -19,6 +19,7 @@ from patchq.model.objects import EMPTY_BLOB, Entry
 from patchq.model.verdicts import Loss
 
 _GPU_TARGET = re.compile(rb"(?<![a-z0-9])(gfx[0-9]{2,3}[0-9a-fx]|sm_[0-9]{2,3}[a-z]?)(?![a-z0-9])", re.I)
+_WORD = re.compile(rb"[\w\x80-\xff]+")
 _PUNCTUATION = re.compile(rb"[^\w\s\x80-\xff]")
 _LINES_SHOWN = 20
 
@@ -64,7 +65,7 @@ def find_losses(blobs: BlobCache, change: Change, upstream: str, result: str) ->
                 if hunk.missing or hunk.found:
                     is_lost = not missing.keys().isdisjoint(_tokens([line]))
                 else:  # it only puts the same words in another order
-                    is_lost = _squeezed(line) not in resolved_lines
+                    is_lost = not any(_is_in_order(line, other) for other in resolved_lines)
                 if is_lost:
                     lines.append(b"+" + line)
             lost_words |= missing.keys()
@@ -149,6 +150,12 @@ def _difference(lines: Lines, others: Lines) -> Words:
     return words(lines) - words(others)
 
 
+def _is_in_order(line: bytes, other: bytes) -> bool:
+    """True if `other` has all the words of `line` in the same order, perhaps with more between them."""
+    remaining = iter(_WORD.findall(other))
+    return all(word in remaining for word in _WORD.findall(line))
+
+
 def _squeezed(line: bytes) -> bytes:
     return b"".join(line.split())
 
@@ -173,7 +180,7 @@ def _added_between(blobs: BlobCache, upstream: str, result: str) -> tuple[set[by
         old_blob = blobs.text_of(old) or EMPTY_BLOB
         for edit in blobs.edits(old_blob, new.id):
             added = blobs.lines(new.id)[edit.new_start : edit.new_end]
-            lines.update(map(_squeezed, added))
+            lines.update(added)
             new_words.update(_tokens(added) - _tokens(blobs.lines(old_blob)[edit.start : edit.end]))
     return lines, new_words
 

@@ -225,3 +225,21 @@ def test_a_series_with_a_stage_needs_consent_and_is_tested_after_it(patchq, proj
     patchq("import", "a", "mend.patch", "--base", "v1", "--stage", "made", "--run-stages")
     assert "--run-stages" in patchq("bump", code=2).stdout
     assert patchq.json("bump", "--test", "--run-stages")["tests"][0]["passed"]
+
+
+def test_a_ready_project_keeps_its_accepted_suggestions_while_another_is_stopped(patchq, projects):
+    projects.add("a").commit("Adjacent", {"a.txt": numbered(n11="theirs")}, tag="v2")
+    projects.add("b", "conflict")
+    patchq("bump", "--accept-suggestions", code=1)
+    assert "waits for b" in patchq("rebase", "a", code=1).stdout
+    projects.resolve("b")
+    patchq("rebase", "b", "--continue")
+    assert projects.defaults() == {"a": "v2", "b": "v2"}
+
+
+@pytest.mark.parametrize(("series", "code"), [("a@V1", 0), (" A @ v1", 0), ("a@v9", 2), ("c@v1", 2)])
+def test_a_row_of_decisions_is_used_or_refused(patchq, projects, tmp_path, series, code):
+    projects.add("a", "conflict")
+    (table := tmp_path / "table.csv").write_text(f"name,decision,series\nfix,drop,{series}\n")
+    patchq("bump", "--decisions", table, "--accept-likely", code=code)
+    assert projects.defaults() == {"a": "v1" if code else "v2"}

@@ -1,43 +1,15 @@
 """What the first release wrote still works. That release is run from this repository's history."""
 
-import io
-import os
-import subprocess
-import sys
-import zipfile
-
 import pytest
 
-from tests.support.cli import PROJECT_ROOT, environment, verdicts
+from tests.support.cli import verdicts
 from tests.support.repo import Repo, numbered
 from tests.support.sandbox import built_once
 
-RELEASE = "fddc4b1ec7b007cdb12ba638147c01c10b22d838"
-
 
 @pytest.fixture(scope="module")
-def release_source(tmp_path_factory):
-    command = ["git", "-c", "safe.directory=*", "archive", "--format=zip", RELEASE, "patchq"]
-    done = subprocess.run(command, cwd=PROJECT_ROOT, capture_output=True)
-    if done.returncode:
-        pytest.skip(f"this copy lacks the commit {RELEASE[:7]}; a full clone has it")
-    folder = tmp_path_factory.mktemp("release")
-    zipfile.ZipFile(io.BytesIO(done.stdout)).extractall(folder)
-    return folder
-
-
-@pytest.fixture
-def release(release_source, patchq):
-    """Gives a function that runs the release."""
-
-    def run(*args, code=0):
-        script = "import patchq.engine, patchq.__main__ as main; main.run()"  # only the release has `engine`
-        env = environment(PYTHONPATH=os.fspath(release_source))
-        command = [sys.executable, "-c", script, *map(str, args)]
-        done = subprocess.run(command, cwd=patchq.root, env=env, capture_output=True, text=True)
-        assert done.returncode == code, done.stderr
-
-    return run
+def release_commit():
+    return "fddc4b1ec7b007cdb12ba638147c01c10b22d838"
 
 
 @pytest.fixture(autouse=True)
