@@ -23,7 +23,7 @@ def add_project(
     stages: Sequence[str] = (),
     archive: str | None = None,
 ) -> Done:
-    """`locate` says where a relative path that the user typed leads."""
+    """Adds a project to the map. `locate` turns a relative path that the user typed into a real one."""
     if url is None and archive is None:
         raise BadInput(f"{name} needs an upstream", "Pass --url URL, or --archive TEMPLATE, or both.")
     project = Project(
@@ -42,7 +42,7 @@ def add_project(
 
 
 def _anchored(workspace: Workspace, locate: Callable[[Path], Path], url: str) -> str:
-    """A relative path in the map starts at the workspace, wherever the command was typed."""
+    """Makes a relative path relative to the workspace, as the map needs. A URL stays as it is."""
     if not is_path(url):
         return url
     place = locate(Path(url).expanduser())

@@ -38,7 +38,7 @@ def show_or_prune(root: Path, events: Events, idle_days: int | None) -> CacheRep
         item = CacheItem(name, _size(_files_in(folder)), _idle_days(folder / USED_FILE))
         if is_stale(folder / USED_FILE):
             with exclusive(folder, events):
-                for sign in ("HEAD", "state.json"):  # half removed, it must not look whole
+                for sign in ("HEAD", "state.json"):  # so that a half-removed folder doesn't look complete
                     (folder / sign).unlink(missing_ok=True)
                 remove_folder(folder)
         (kept if folder.exists() else removed).append(item)

@@ -83,13 +83,14 @@ def _cell(forms: Forms, series: Series) -> tuple[DriftState, str]:
     first = next(iter(forms.values()))
     if patch := forms.get(series.version):
         differing = _differences(first, patch)
-        details = [f"in its {' and '.join(differing)}"] * bool(differing)
-        details += [f"named {patch.entry.name}"] * (patch.entry.name != first.entry.name)
+        details = [f"in its {' and '.join(differing)}"] if differing else []
+        if patch.entry.name != first.entry.name:
+            details.append(f"named {patch.entry.name}")
         return DriftState.DIFFERS if differing else DriftState.SAME, ", ".join(details)
     if record := next(filter(None, (record_of(series, form.entry) for form in forms.values())), None):
         if record.upstream_commit:
             return DriftState.UPSTREAMED, f"in {record.upstream_commit[:12]}"
-        # Content can prove a landing whose commit isn't known.
+        # A landing can be proven without a commit. series.yaml then records it only in these words.
         has_landed = (record.reason or "").startswith("upstream already has")
         return DriftState.UPSTREAMED if has_landed else DriftState.DROPPED, record.reason or ""
     if why := next(filter(None, (form.entry.release_only for form in forms.values())), None):

@@ -23,7 +23,7 @@ _PROJECTS_AT_ONCE = 6
 
 
 class _Counting(Events):
-    """Passes everything on, and counts the notes and warnings."""
+    """Forwards all events, and counts the notes and warnings."""
 
     def __init__(self, events: Events) -> None:
         self._events, self.remarks = events, 0
@@ -70,7 +70,7 @@ def _versions(context: Context, project: Project, version: str | None, alone: bo
 
 
 def _guarded(context: Context, project: Project, version: str) -> SeriesStatus:
-    """One series' failure becomes part of the report, so that it hides no other."""
+    """Judges one series. A failure becomes part of the report, so that the other series are still judged."""
     try:
         series = context.workspace.series(project.name, version)
         events = _Counting(context.events)
@@ -85,7 +85,10 @@ def _guarded(context: Context, project: Project, version: str) -> SeriesStatus:
 
 
 def _target(context: Context, session: Session, project: Project, series: Series) -> Base:
-    """Offline and without the monorepo, the old repository still tells what landed before the move."""
+    """Returns the branch tip to judge against.
+
+    Offline, a moved project may fall back to its old repository.
+    """
     try:
         return branch_tip(session, project, series.base)
     except Unreachable:
@@ -131,12 +134,12 @@ def _series_status(
 
     remarks = events.remarks
     start_history_walk(context.workspace, session, project, series, tip)
-    # The engine loads only now, which a repeated status is spared.
+    # Imported only now, so that a status that is already in the cache starts quickly.
     from patchq.judge.status import judge_series
 
     found = judge_series(context, session, project, series, tip)[1]
     found = replace(found, old_repository=bool(project.moved_to and not tip.moved))
-    if events.remarks == remarks:  # a saved answer would be silent, and the cause may be gone next time
+    if events.remarks == remarks:  # a cached result couldn't repeat the warnings, so it isn't saved
         save(context.settings.cache_dir, inputs, found)
     return found
 

@@ -72,7 +72,7 @@ def _selected(series: Series, selection: Selection, entries: Sequence[PatchEntry
 def _patch_commands(
     context: Context, project: Project, series: Series, request: TestRequest
 ) -> dict[str, tuple[str, ...]]:
-    """A patch's own test comes first, then the typed one, and then the project's."""
+    """Chooses each patch's test: its own `test` key, or else the typed command, or else the project's key."""
     named = [entry for wanted in request.patches for entry in series.select(wanted)]
     entries = _selected(series, request.selection, named) or [
         *filter(request.selection.includes, series.patches)
@@ -106,11 +106,13 @@ class Bisection(NamedTuple):
 
 
 def bisect(runner: Runner, stack: Stack, command: Sequence[str], good: int = 0) -> Bisection:
-    """Searches above the first `good` patches. It takes two runs, and one for each halving."""
+    """Finds the first patch that makes the command fail, among those after the first `good` patches."""
     patches = stack.applied_patches
 
     def ask(size: int) -> _Answer:
-        label = WHOLE if size == len(patches) else f"up to {patches[size - 1].name}" if size else "the base"
+        label = f"up to {patches[size - 1].name}" if size else "the base"
+        if size == len(patches):
+            label = WHOLE
         try:
             part = stack_of(stack.inputs, patches[:size])
         except ExternalFailure as error:  # a generator may need a later patch
@@ -161,7 +163,7 @@ def _answer(run: Run) -> _Answer:
 def find_unneeded(
     runner: Runner, stack: Stack, commands: Mapping[str, tuple[str, ...]]
 ) -> tuple[bool, list[PatchNeed]]:
-    """Says whether the `commands` pass with every patch, and how each does without its own patch."""
+    """Returns whether all tests pass with every patch, and for each patch whether its test needs it."""
     whole = stack_of(stack.inputs, stack.applied_patches)
     passes = {one: runner.run(whole, one, WHOLE).passed for one in dict.fromkeys(commands.values()) if one}
     found = []
@@ -172,6 +174,7 @@ def find_unneeded(
             found.append(PatchNeed(name, Need.UNKNOWN, "its test fails even with every patch"))
         else:
             found.append(_without(runner, stack, name, command))
+            runner.runs[-1] = replace(runner.runs[-1], without=name)
     return all(passes.values()), found
 
 

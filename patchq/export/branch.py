@@ -52,7 +52,7 @@ def plan_branch(
 
 
 def _require_one_repository(events: Events, export: Export, stack: Stack) -> None:
-    """A pointer to a patched submodule would name a commit that its URL doesn't have."""
+    """Refuses patches to submodules. The branch would point at a commit that the submodule's URL lacks."""
     for applied in stack.applied_patches:
         if applied.entry.submodule and applied.change:
             raise BadInput(
@@ -83,7 +83,7 @@ def _require_movable(destination: ExportRepository, branch: str, previous: str |
 
 
 def _with_origin(patch: Patch) -> Message:
-    """Adds the line of `git cherry-pick -x`, which joins a last paragraph of trailers."""
+    """Adds the line that `git cherry-pick -x` adds. If the last paragraph has trailers, the line joins it."""
     message, line = patch.text.message, f"(cherry picked from commit {patch.entry.origin})"
     if not patch.entry.origin or line in message.body:
         return message
@@ -110,7 +110,10 @@ def _commit_stack(stack: Stack, record_origin: bool) -> str:
 
 
 def _parcel(stack: Stack, destination: ExportRepository, tip: str) -> Parcel:
-    """Gathers what the repository lacks. It gets the base's history too, short of a full download."""
+    """Lists the objects that the repository lacks.
+
+    The base's history is included unless it must be downloaded.
+    """
     store, root = stack.store, stack.base_tree.root
     own = list_objects(store, [tip], [root.commit])
     if destination.commits_among([root.commit]):

@@ -68,7 +68,10 @@ def export_all(
 
 
 def _target(context: Context, request: ExportRequest, project: Project, series: Series) -> _Target:
-    """Flags come before the `export` key. Another format must not land in the build's folder."""
+    """Chooses the folder and format.
+
+    Flags win over the `export` key, whose folder is only for its own format.
+    """
     key, root = project.export, context.workspace.root
     usual = _configured_format(project)
     chosen = _format_for(project, series, request.format or usual)
@@ -85,7 +88,7 @@ def _configured_format(project: Project) -> Format | None:
 
 
 def configured_out(root: Path, project: Project, version: str) -> Path | None:
-    """Gives the folder that a project's `export` key names for a version."""
+    """Returns the folder that a project's `export` key names for a version."""
     key = project.export
     return Path(os.path.realpath(root / key.out.replace("{version}", version))) if key else None
 
@@ -109,7 +112,7 @@ def _destination(root: Path, wanted: Path) -> Path:
 
 
 def _format_for(project: Project, series: Series, asked: Format | None) -> Format:
-    """Goes by the whole series, so that every selection has the same layout."""
+    """Chooses a format from the whole series, so that every selection gets the same layout."""
     placed = [entry for entry in series.patches if entry.submodule or entry.stage != BASE_STAGE]
     if placed and asked in (Format.AM, Format.PLAIN, Format.QUILT):
         first = placed[0]
@@ -166,8 +169,9 @@ def _plan_folder(
     # After a change of layout, a build must not find the old one beside the new.
     retired = [FolderPlan(other, {})] if holds_export(other) else []
     plans = [*retired, plan]
-    for each in () if request.check else plans:
-        each.require_writable(force=request.force)
+    if not request.check:
+        for each in plans:
+            each.require_writable(force=request.force)
     foreign = foreign_in(plan, chosen, is_configured=target.is_configured)
     foreign = sorted({*foreign} - {one.folder.name for one in retired})
     if foreign:
@@ -194,7 +198,7 @@ def _keep_displaced(context: Context, plan: FolderPlan) -> None:
 
 
 def _folders(out: Path, series: Series, layout: Format) -> tuple[Path, Path]:
-    """Gives the folder of this layout, and that of the others."""
+    """Returns the folder of this layout, and that of the others."""
     flat, staged = out / series.project, out / series.project / series.version
     return (staged, flat) if layout is Format.STAGED else (flat, staged)
 
@@ -207,10 +211,14 @@ def configured_folder(root: Path, project: Project, series: Series) -> tuple[Pat
 
 
 def foreign_in(plan: FolderPlan, layout: Format, *, is_configured: bool) -> list[str]:
-    """In the folder of the `export` key, any patch file counts: a bump would leave it behind."""
+    """Lists the files that the build would apply but patchq didn't write.
+
+    In the folder of the `export` key every patch file counts, because a bump would leave it behind.
+    """
     depth = "**/" if layout is Format.STAGED else ""
-    patterns = [f"{depth}*.patch", f"{depth}*.diff"] * is_configured
-    patterns += [_APPLIED_BY_BUILD[layout]] if layout in _APPLIED_BY_BUILD else []
+    patterns = [f"{depth}*.patch", f"{depth}*.diff"] if is_configured else []
+    if layout in _APPLIED_BY_BUILD:
+        patterns.append(_APPLIED_BY_BUILD[layout])
     return sorted({path for pattern in patterns for path in plan.foreign_patches(pattern)})
 
 
@@ -226,7 +234,10 @@ def import_command(series: Series, folder: Path, strays: Iterable[str]) -> Comma
 
 
 def imported_since(folder: Path, strays: Iterable[str], stack: Stack) -> Iterator[Claim]:
-    """Claims each file that has joined the series since the last export, or the build would meet it twice."""
+    """Claims the foreign files that were imported since the last export.
+
+    If they stayed, they'd apply twice.
+    """
     recorded = recorded_export(folder)
     joined = (one for one in stack.applied_patches if recorded and one.name not in recorded.patches)
     exported = {diff_essence(applied.patch.text.diff) for applied in joined}
@@ -241,7 +252,7 @@ def imported_since(folder: Path, strays: Iterable[str], stack: Stack) -> Iterato
 def warn_of_other_version(
     context: Context, series: Series, out: Path, folder: Path, *, is_typed: bool
 ) -> None:
-    """A build script that still names the old version's folder would get the new patches unnoticed."""
+    """Warns if the folder had another version, because a build script may still expect that version there."""
     recorded = recorded_export(folder)
     held = recorded.version if recorded and recorded.project == series.project else None
     others = set(context.workspace.versions(series.project)) - {series.version}

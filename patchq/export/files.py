@@ -73,7 +73,7 @@ def _patch_file(stack: Stack, applied: AppliedPatch, layout: Format, index: bool
 
 
 def _quilt_paths(applied_patches: Sequence[AppliedPatch]) -> dict[str, AppliedPatch]:
-    """The order is in `series`, so names need no number. A space or `#` would end one there."""
+    """Names the files for quilt. They need no number, and may not have a space or `#`."""
     named: dict[str, AppliedPatch] = {}
     for applied in applied_patches:
         named[patch_name(applied.name, named)] = applied

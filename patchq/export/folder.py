@@ -1,4 +1,4 @@
-"""Brings one folder up to date with an export, and spares every file that isn't patchq's own."""
+"""Updates one folder to match an export. Files that patchq didn't write are never overwritten silently."""
 
 import os
 from collections.abc import Collection, Mapping
@@ -31,10 +31,10 @@ def _place(folder: Path, path: str) -> Path:
 
 
 class FolderPlan:
-    """Compares `folder` with the wanted `files`. With none wanted, it clears an old export away.
+    """The changes that make `folder` hold the wanted `files`. With no files, it removes an old export.
 
-    The `originals` aren't patchq's, but are in the series, so they go as an old export's files do.
-    So do the files that someone added to an export, once they are `imported`.
+    Two kinds of file may be replaced although patchq didn't write them, because the series now has their
+    content: the `originals` that `migrate` imported, and files that were `imported` from the folder.
     """
 
     def __init__(
@@ -101,7 +101,7 @@ class FolderPlan:
                 )
 
     def displaced(self) -> dict[str, bytes]:
-        """Gives the files that will go, and that no export can write again."""
+        """Returns the files that will be replaced or removed, and that no export can write again."""
         with disk_errors(f"read {self.folder}"):
             return {path: data for path in self._unclaimed(self._exported) if (data := self._read(path))}
 

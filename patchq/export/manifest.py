@@ -31,7 +31,9 @@ class Claim(NamedTuple):
 
 
 def outer_manifest(folder_name: str) -> str:
-    """Gives the path, from a folder that must hold patches alone, of the manifest beside it."""
+    """Returns the path of a manifest that is kept beside its folder, for a folder that may hold only
+    patches.
+    """
     return f"../{folder_name}.{MANIFEST}"
 
 
@@ -48,7 +50,7 @@ def claims_bytes(claims: Iterable[Claim]) -> bytes:
 
 
 def read_claims(manifest: Path) -> set[Claim] | None:
-    """Gives None for a file that is absent, or is not one that patchq can have written."""
+    """Returns None for a file that is absent, or is not one that patchq can have written."""
     if manifest.is_symlink() or not manifest.is_file() or manifest.stat().st_size > _LARGEST:
         return None
     try:
@@ -85,7 +87,7 @@ def recorded_export(folder: Path) -> RecordedExport | None:
 
 
 def is_plausible(claim: Claim) -> bool:
-    """Anyone can edit a manifest, so it may only name the kinds of file that an export holds."""
+    """Says whether an export could have written this file. Anyone can edit a manifest, so it is checked."""
     if not all(isinstance(field, str) for field in claim):
         return False
     path = claim.file
@@ -98,7 +100,10 @@ def is_plausible(claim: Claim) -> bool:
 
 @contextmanager
 def recording_originals(root: Path, project: str, folder: Path, files: Iterable[Path]) -> Iterator[None]:
-    """Brackets the import. The record comes first, since a rerun skips a queue that is in."""
+    """Records the files that `migrate` imports, so that the first export may replace them.
+
+    The record is written first, because a second run skips a queue that is already imported.
+    """
     claims = (Claim.of(file.relative_to(folder).as_posix(), file.read_bytes()) for file in files)
     earlier = originals(root, project)
     write_atomically(_record(root, project), claims_bytes({*earlier, *filter(is_plausible, claims)}))

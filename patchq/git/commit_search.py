@@ -37,9 +37,10 @@ def fork_points(store: Store, tip: str, others: Iterable[str]) -> list[str]:
 
 
 def first_parent_line(store: Store, tip: str, start: str, own: Sequence[str]) -> list[Commit]:
-    """Gives a branch's commits, with each merge of its `own` work as one commit with one parent.
+    """Returns a branch's first-parent commits. A merge of only its `own` commits becomes an ordinary
+    commit.
 
-    A merge that brings in other commits stays a merge, since its change isn't all the branch's.
+    A merge that brings in other commits stays a merge, because not all of its change is the branch's.
     """
     line, known = [], set(own)
     for commit in map(store.commit, filter(known.__contains__, mainline(store, tip, start))):

@@ -215,9 +215,8 @@ class Store:
         head, _, message = self.read(commit_id).partition(b"\n\n")
         author, declared = _AUTHOR.search(head), _ENCODING.search(head)
         encoding = declared[1].decode("ascii", "replace") if declared else "utf8"
-        name, email, time = [
-            decode_text(part, encoding) for part in (author.groups() if author else [b""] * 3)
-        ]
+        fields = author.groups() if author else (b"", b"", b"")
+        name, email, time = (decode_text(field, encoding) for field in fields)
         parents = [] if commit_id in self.shallow else _PARENT.findall(head)
         return Commit(
             CommitId(commit_id),

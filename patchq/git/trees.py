@@ -27,8 +27,10 @@ def _entry(raw: _RawEntry) -> Entry:
 def entry_at(store: Store, tree: str, path: str) -> Entry | None:
     """Finds a file, link or folder. The empty path is the tree itself."""
     store.looked_up.add(path)
+    if not path:
+        return Entry(FOLDER, tree)
     found: _RawEntry | None = _FOLDER, bytes.fromhex(tree)
-    for name in encode(path).split(b"/") if path else ():
+    for name in encode(path).split(b"/"):
         if not found or found[0] != _FOLDER:
             return None
         found = _children(store, found[1].hex()).get(name)

@@ -42,6 +42,7 @@ class Run:
     log: Path | None = None
     tail: str = ""  # the log's last lines, or why there was no tree
     also_for: tuple[tuple[str, str], ...] = ()  # each other arch and OS that has this tree
+    without: str | None = None  # for `--unneeded`, the patch that was left out
 
     @property
     def passed(self) -> bool:

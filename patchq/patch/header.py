@@ -36,9 +36,14 @@ def quote(path: str, always: bool = False) -> bytes:
     return b'"' + escaped + b'"' if count or always else escaped
 
 
+def is_absolute(path: str) -> bool:
+    """Says whether a path is absolute on any system."""
+    return bool(re.match(r"[/\\]|[A-Za-z]:[/\\]", path))
+
+
 def why_unsafe(path: str) -> str | None:
     """Says why writing to this path could reach outside a work tree, on any system."""
-    if re.match(r"[/\\]|[A-Za-z]:[/\\]", path):
+    if is_absolute(path):
         return "is absolute"
     if "\0" in path:
         return "holds a NUL byte"

@@ -33,11 +33,11 @@ def read_patches(raw: bytes, origin: str, strip: int | None = None) -> list[Patc
     """Reads each patch of a sound file. `origin` names it in errors, and `strip` is quilt's `-pN`."""
     return [
         PatchText(one.message, normalise(one.document, one.boundary.sections, strip), one.document.was_crlf)
-        for one in Reader().parse(raw, origin)
+        for one in PatchReader().parse(raw, origin)
     ]
 
 
-class Reader:
+class PatchReader:
     """Splits a file into its patches, and refuses a damaged file. `TolerantReader` is less strict."""
 
     def parse(self, raw: bytes, origin: str) -> list[Parsed]:

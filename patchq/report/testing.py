@@ -40,7 +40,7 @@ def tests_document(result: TestResult) -> Document:
     elif result.mode is Mode.BISECT:
         _add_bisection(document, result)
     else:
-        _add_tails(document, [run for run in failed if not run.label.startswith("without ")])
+        _add_tails(document, [run for run in failed if run.without is None])
         _add_needs(document, result)
     if result.mode is not Mode.ALL_SELECTIONS and (log := result.runs[0].log):
         document.add((f"log: {log}" if len(result.runs) == 1 else f"logs: {log.parent}", "dim"), wraps=False)

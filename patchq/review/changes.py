@@ -1,4 +1,4 @@
-"""Pairs the series of two revisions of a workspace, and reviews each pair and the map."""
+"""Pairs the series of two revisions of a workspace, and reviews each pair and the changes to the map."""
 
 import shlex
 from collections.abc import Iterator, Mapping
@@ -40,7 +40,7 @@ def contents_at(revisions: Revisions, commit: str | None) -> Contents:
 
 
 def projects_of(contents: Contents) -> Mapping[str, Project] | None:
-    """Gives None for a map that can't be read. A broken past must not block the change that mends it."""
+    """Returns the map's projects, or None if it can't be read. A broken old map must not block its repair."""
     try:
         return contents.map.projects
     except BadInput:
@@ -50,7 +50,10 @@ def projects_of(contents: Contents) -> Mapping[str, Project] | None:
 def review_changes(
     context: Context, old: Contents, new: Contents, old_name: str, new_name: str, *, consulting: bool = True
 ) -> Review:
-    """Without `consulting`, no upstream is opened."""
+    """Reviews every series that differs between two revisions.
+
+    Without `consulting`, no upstream is opened.
+    """
     before, after = projects_of(old), new.map.projects
     uncompared = None
     if before is None:
@@ -115,6 +118,7 @@ def is_same(old: SeriesPlace, new: SeriesPlace) -> bool:
 
 
 def _pairings(old: Contents, former: str | None, new: Contents, name: str | None) -> Iterator[Pairing]:
+    """Pairs each added, changed or removed version with the version to compare it with."""
     before = (
         {version: SeriesPlace(old, former, version) for version in old.versions(former)} if former else {}
     )
@@ -219,7 +223,10 @@ def review_pairing(
 
 
 def with_default_losses(reviews: list[SeriesReview], switch: SeriesReview) -> list[SeriesReview]:
-    """Adds the `lost` notes of `switch`, which compares the two defaults, to the new default's review."""
+    """Notes the patches that builds lose because another version became the default.
+
+    `switch` compares the old default with the new one. Its `lost` notes are added to the new one's review.
+    """
     own = next((review for review in reviews if review.version == switch.version), None)
     patches = {patch.name: patch for patch in own.patches} if own else {}
     lead = f"The default version changes from {switch.compared_with} to {switch.version}."

@@ -22,7 +22,11 @@ _TRAILER = re.compile(r"[\w-]+-by:|(Change-Id|Cc):|\(cherry picked from", re.IGN
 
 
 def patch_notes(patch: Patch, projects: Sequence[Project], former: Patch | None = None) -> list[Note]:
-    """`projects` is the project as each map has it, so that a change can't unwatch itself."""
+    """Returns the notes on a patch.
+
+    `projects` has the project from both the old and the new map, so that a change can't avoid a note by
+    removing its own `watch` pattern.
+    """
     notes = reach_notes([patch, former] if former else [patch], projects)
     if not patch.entry.arch:
         notes += _target_notes(split_files(patch.text.diff))

@@ -16,17 +16,17 @@ from patchq.model.series import DroppedPatch, PatchEntry
 from patchq.model.settings import ForgeSettings
 from patchq.model.verdicts import Loss, Verdict
 from patchq.review.notes import patch_notes, reach_notes
-from patchq.review.source import compare_source, heirs
+from patchq.review.source import compare_source, successors
 from patchq.review.texts import diff_from_texts, key_changes, message_excerpts, readable
 from patchq.series.loading import Loaded
-from patchq.series.matching import diff_essence, likely_heir, match, out_of_order, survives
+from patchq.series.matching import diff_essence, likely_successor, match, out_of_order, survives
 from patchq.series.sides import ReviewSide, may_generate, mislabelled_base, stack_side
 from patchq.series.stack import AppliedPatch, Patch
 from patchq.upstream.session import Session
 
 
 class SeriesComparison:
-    """Works from the patches' texts, and from their trees too once `consult` has reached upstream."""
+    """Compares two forms of a series by their patches' text, and also by their trees after `consult`."""
 
     def __init__(
         self, old: ReviewSide | None, new: ReviewSide | None, projects: list[Project], forges: ForgeSettings
@@ -41,6 +41,10 @@ class SeriesComparison:
         self._rebased = bool(old and new and old.series.base.commit != new.series.base.commit)
 
     def consult(self, context: Context, session: Session) -> None:
+        """Applies both forms to upstream's source.
+
+        If upstream can't be reached, it adds a warning instead.
+        """
         try:
             self._stack(context, session)
         except GitFailed:
@@ -95,7 +99,10 @@ class SeriesComparison:
         )
 
     def patches(self) -> tuple[PatchReview, ...]:
-        """Gives the new series in order, with each patch that left after the one that it followed."""
+        """Reviews the new series in order.
+
+        A removed patch is listed after the patch that it used to follow.
+        """
         old, new = (side.patches if side else () for side in (self.old, self.new))
         pairs = self._match()
         places = {patch.entry.name: place for place, patch in enumerate(old)}
@@ -119,12 +126,15 @@ class SeriesComparison:
         return tuple(reviews)
 
     def retired(self) -> tuple[PatchReview, ...]:
-        """Reviews a version that was deleted. The new side is the version that remains, if one does."""
+        """Reviews a version that was deleted, by comparing it with the nearest version that remains, if
+        any.
+        """
         assert self.old
         pairs = self._match()
+        remaining = self.new.patches if self.new else ()
         carried = {
             old.entry.name: new.entry.name
-            for new in (self.new.patches if self.new else ())
+            for new in remaining
             if (old := pairs.get(new.entry.name)) and not _is_replaced(old, new)
         }
         reviews = []
@@ -159,14 +169,18 @@ class SeriesComparison:
         message = message_excerpts(old, new) if old.text.diff and new.text.diff else []
         facets = {"code": is_changed, "keys": keys, "message": message, "position": move}
         is_modified = bool(is_changed or keys or message)
-        change = PatchChange.MODIFIED if is_modified else PatchChange.MOVED if move else PatchChange.UNCHANGED
+        change = PatchChange.MOVED if move else PatchChange.UNCHANGED
+        if is_modified:
+            change = PatchChange.MODIFIED
         old_name = old.entry.name if old.entry.name != new.entry.name else None
-        details += [f"It was named {old_name}."] if old_name else []
-        details += [f"It moved from place {move[0] + 1} to {move[1] + 1}."] if move else []
+        if old_name:
+            details.append(f"It was named {old_name}.")
+        if move:
+            details.append(f"It moved from place {move[0] + 1} to {move[1] + 1}.")
         notes = [*self._broken(new), *(patch_notes(new, self._projects, old) if is_modified else ())]
         if outcome and outcome.judgement.verdict is Verdict.UPSTREAMED:
             notes.append(Note("landed", f"It is still carried, but its old form {_verdict_words(outcome)}."))
-        elif is_changed and _is_replaced(old, new) and not self._heirs(old):
+        elif is_changed and _is_replaced(old, new) and not self._successors(old):
             notes.insert(
                 0, Note("lost", "None of its old change survives, and nothing shows that it has landed.")
             )
@@ -217,6 +231,10 @@ class SeriesComparison:
         return False, [], [unsure] if readable(old.text.diff) != readable(new.text.diff) else []
 
     def _left(self, patch: Patch) -> PatchReview:
+        """Reviews a patch that is no longer in the series.
+
+        Unless something explains that, it is noted as lost.
+        """
         name = patch.entry.name
         applied, outcome = self._old_applied.get(name), self._outcomes.get(name)
         review = _review(patch, PatchChange.REMOVED)
@@ -235,10 +253,10 @@ class SeriesComparison:
             return replace(review, details=(f"It left with its counterpart: {outcome.judgement.reason}.",))
         if (why := patch.entry.release_only) and self._rebased and self._record(name):
             return replace(review, details=(f"It stays behind, as it is release-only: {why}",))
-        if names := self._heirs(patch):
+        if names := self._successors(patch):
             return replace(review, details=(f"Its change is now made by {', '.join(names)}.",))
         text = self._loss(applied, outcome)
-        text += likely_heir(patch, self.new.patches if self.new else ())
+        text += likely_successor(patch, self.new.patches if self.new else ())
         record = self._record(name)
         if record and record.upstream_commit:
             text += f" Its dropped record names {record.upstream_commit[:12]}, which is no proof."
@@ -251,16 +269,16 @@ class SeriesComparison:
         )
 
     def _left_in_a_pair(self, outcome: Outcome) -> bool:
-        """A cancelled patch is a loss if its counterpart stayed."""
+        """Says whether a patch and its revert were both dropped. Dropping only one of them is a loss."""
         return (
             self.new is not None
             and all(patch.entry.name != outcome.counterpart for patch in self.new.patches)
             and self._record(outcome.counterpart) is not None
         )
 
-    def _heirs(self, old: Patch) -> list[str]:
+    def _successors(self, old: Patch) -> list[str]:
         applied, outcome = self._old_applied.get(old.entry.name), self._outcomes.get(old.entry.name)
-        return heirs(self._loaded.stack, applied, outcome) if self._loaded and applied else []
+        return successors(self._loaded.stack, applied, outcome) if self._loaded and applied else []
 
     def _loss(self, applied: AppliedPatch | None, outcome: Outcome | None) -> str:
         if self.new is None:

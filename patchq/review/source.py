@@ -1,4 +1,8 @@
-"""Compares the source as two forms of a patch leave it, both on the tree under the new one."""
+"""Shows how an edit of a patch changes the patched source.
+
+The old and the new form of the patch are both applied to the tree below the new one, and the results are
+compared. So upstream's own changes don't appear.
+"""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -35,7 +39,10 @@ class SourceDifference(NamedTuple):
 def compare_source(
     blobs: BlobCache, old: AppliedPatch, outcome: Outcome | None, new: AppliedPatch
 ) -> SourceDifference:
-    """`outcome` is the old form's replay, if the base changed."""
+    """Compares the source that the two forms give.
+
+    If the base changed, `outcome` is the old form's replay.
+    """
     store = blobs.store
     change = _as_of_now(old, outcome, new)
     new.pin.upstream.need_files(new.before, paths_of(change))
@@ -60,7 +67,8 @@ def compare_source(
     excerpts = []
     if (left := graft(store, merge.tree, updates)) != new.after:
         title = "The source as the old patch leaves it, and as the new one does"
-        title += ". Lines that conflict are shown as the old patch wrote them" * collided
+        if collided:
+            title += ". Lines that conflict are shown as the old patch wrote them"
         excerpts.append(Excerpt(title, readable(diff_trees(store, left, new.after, binary=False))))
     if homeless:
         before = graft(store, EMPTY_TREE, {file.old_path: file.old for file in homeless})
@@ -71,7 +79,7 @@ def compare_source(
 
 
 def _as_of_now(old: AppliedPatch, outcome: Outcome | None, new: AppliedPatch) -> Change:
-    """Gives the old patch's change, less what has landed, under the paths that upstream uses now."""
+    """Returns the old patch's change without its landed parts, and with upstream's current paths."""
     if outcome is None:
         return old.change
     if outcome.carried:
@@ -102,7 +110,7 @@ def _differs_in_regions_only(conflict: FileConflict, result: bytes) -> bool:
 
 
 def _with_old_edits(blobs: BlobCache, conflict: FileConflict, result: bytes) -> tuple[bytes, bool]:
-    """Puts the old patch's edits into the new tree's text, and says whether any had to be forced."""
+    """Applies the old patch's edits to a conflicting file. Also says whether any edit had to be forced."""
     parts, forced = [], False
     for part in conflict.marked:
         if not isinstance(part, Region):
@@ -124,7 +132,9 @@ def _with_old_edits(blobs: BlobCache, conflict: FileConflict, result: bytes) -> 
 
 
 def _forced(blobs: BlobCache, base: str, ours: str, theirs: str) -> bytes:
-    """Replaces only what became of the lines that the patch edits, so upstream's other edits don't show."""
+    """Applies the patch's edits to the most similar lines of `ours`, and leaves all other lines as they
+    are.
+    """
     was, now, patched = (blobs.lines(blob) for blob in (base, ours, theirs))
     slots = [[line] for line in (b"", *now)]  # the first is for what goes before every line
     free = dict(enumerate(now, 1))
@@ -145,7 +155,7 @@ def _forced(blobs: BlobCache, base: str, ours: str, theirs: str) -> bytes:
     return b"".join(line for slot in slots for line in slot)
 
 
-def heirs(stack: Stack, old: AppliedPatch, outcome: Outcome | None) -> list[str]:
+def successors(stack: Stack, old: AppliedPatch, outcome: Outcome | None) -> list[str]:
     """Names the patches that now make all of a removed one's change, for every build that had it."""
     change = outcome.carried.change if outcome and outcome.carried else old.change
     paths = paths_of(change)
@@ -168,6 +178,8 @@ def heirs(stack: Stack, old: AppliedPatch, outcome: Outcome | None) -> list[str]
 
 
 def _covers(wide: PatchEntry, narrow: PatchEntry) -> bool:
+    """Says whether every build that gets the patch `narrow` also gets `wide`."""
+
     def holds(ours: Iterable[str], theirs: Iterable[str]) -> bool:
         ours, theirs = set(ours), set(theirs)
         return not ours or (bool(theirs) and theirs <= ours)

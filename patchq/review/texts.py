@@ -35,7 +35,8 @@ def diff_from_texts(old: bytes, new: bytes) -> str:
         if body or is_other_kind:
             name = path.replace("\n", "\\n")
             shown.append(f"diff --git a/{name} b/{name}")
-            shown += ["Its mode, name, presence or binary content differs"] * is_other_kind
+            if is_other_kind:
+                shown.append("Its mode, name, presence or binary content differs")
             shown += [f"--- a/{name}", f"+++ b/{name}", *map(decode, body)]
     return "".join(f"{line}\n" for line in shown)
 
@@ -65,7 +66,7 @@ def key_changes(old: PatchEntry, new: PatchEntry) -> Iterator[str]:
         }
 
     before, after = keys(old), keys(new)
-    if old.source and new.source:  # a reference that a rebase turned into a file is no news
+    if old.source and new.source:  # a rebase may turn a `source` into a file, which needs no review
         for found, source in ((before, old.source), (after, new.source)):
             found["source"] = " ".join(filter(None, (source.url, source.commit, source.path)))
     for key, value in after.items():
@@ -78,7 +79,7 @@ def message_excerpts(old: Patch | None, new: Patch) -> list[Excerpt]:
         if not (patch and patch.text.diff):
             return []
         message = patch.text.message
-        author = [f"From: {message.author_name} <{message.author_email}>"] * bool(message.author_email)
+        author = [f"From: {message.author}"] if message.author_email else []
         return [*author, *message.text.rstrip("\n").split("\n")]
 
     diff = "\n".join(unified_diff(lines(old), lines(new), "a/message", "b/message", lineterm=""))

@@ -1,1 +1,1 @@
-"""A series as a stack of trees: how it is loaded, and the one way in which it is written."""
+"""Loads a series as a stack of trees, compares series, and has the only code that writes one."""

@@ -21,11 +21,12 @@ class ApplyFailure(NamedTuple):
 
 
 def fitted_diff(store: Store, tree: str, text: PatchText) -> bytes:
+    """Returns the diff with the line ends that it needs for this tree."""
     return restore_line_ends(text.diff, partial(read_file, store, tree)) if text.line_ends_lost else text.diff
 
 
 def apply_text(store: Store, tree: str, text: PatchText) -> str | ApplyFailure:
-    """Gives the patched tree. The blobs of the touched paths must be at hand."""
+    """Returns the patched tree. The blobs of the touched paths must be at hand."""
     try:
         diff = fitted_diff(store, tree, text)
     except BadInput as error:
@@ -46,7 +47,7 @@ def apply_text(store: Store, tree: str, text: PatchText) -> str | ApplyFailure:
 
 
 def _apply_plain_edits(store: Store, tree: str, diff: bytes) -> dict[str, Entry | None] | None:
-    """Spares three git processes for the usual patch. None leaves the decision to git."""
+    """Applies an ordinary diff without starting git. Returns None if git must decide."""
     files = split_files(diff)
     if not all(file.is_plain_edit or file.plain_mode for file in files):
         return None

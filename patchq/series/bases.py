@@ -22,7 +22,9 @@ def resolve_base(
 
 def require_recorded_digest(context: Context, session: Session, project: Project, base: Base) -> None:
     """An archive that any series stands on must not come in changed under another name."""
-    for version in context.workspace.versions(project.name) if base.sha256 else ():
+    if not base.sha256:
+        return
+    for version in context.workspace.versions(project.name):
         other = context.workspace.series(project.name, version).base
         if other.sha256 and other.ref == base.ref:
             session.open_archives(project).need_release(other)

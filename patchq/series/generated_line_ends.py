@@ -1,4 +1,4 @@
-"""Takes back the CRs that a generator's text mode adds on Windows, so that every system has the same tree."""
+"""Removes the CRs that a generator adds on Windows, so that every system gets the same tree."""
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,9 +17,10 @@ _Expected = dict[tuple[str, str], set[bytes]]  # by repository and path, the lin
 def without_added_crs(
     store: Store, trees: Trees, made: Sequence[Generated], diffs: Iterable[tuple[str, bytes]], subdir: str
 ) -> list[Generated]:
-    """`trees` are the generator's input, and `diffs` the later patches, each with its repository.
+    """Returns the generated files with LF where CRLF wasn't intended.
 
-    Off Windows, CRLF is taken as meant, unless a patch looks for a line that differs by the CR alone.
+    `trees` are the generator's input, and `diffs` are the later patches, each with its repository. On other
+    systems CRLF is kept, unless a patch expects a line that differs only by the CR.
     """
     expected = _expected_lines(diffs, subdir)
     looked_into = [one for one in made if one[:2] in expected]
@@ -60,5 +61,5 @@ def _less_one_cr(text: bytes) -> bytes:
 
 
 def _hides_a_line(text: bytes, wanted: set[bytes]) -> bool:
-    """A file that mixes line ends may have a line in both forms, which proves nothing."""
+    """Says whether a wanted line is in the text only with an extra CR."""
     return not wanted.difference(split_lines(text)).isdisjoint(split_lines(_less_one_cr(text)))

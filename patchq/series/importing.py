@@ -61,7 +61,10 @@ def add_patches(
     *,
     with_project: bool = False,
 ) -> Imported:
-    """`with_project` also puts the project in the map, in the same change."""
+    """Adds the patches to a series.
+
+    `with_project` also adds the project to the map, in the same transaction.
+    """
     patches, sources = _as_patches(context, project, series, found)
     loaded = load_series(context, session, project, series, writing=True, also=patches).require_fit()
     stack = Stack(loaded.stack.inputs)
@@ -100,7 +103,10 @@ def add_patches(
 def _as_patches(
     context: Context, project: Project, series: Series, found: Sequence[tuple[FoundPatch, Keys]]
 ) -> tuple[list[Patch], dict[str, FoundPatch]]:
-    """Names the patches. Their diffs are only a guess, for fetching, until each meets its tree."""
+    """Names the patches.
+
+    Until each is fitted to its tree, its diff is only a guess that says what to fetch.
+    """
     taken = context.workspace.taken_names(series)
     patches, sources = [], {}
     for item, keys in found:
@@ -114,7 +120,7 @@ def _as_patches(
 
 
 def place(stack: Stack, patch: Patch, found: FoundPatch, onto: str) -> Fit:
-    """Adds `found` with the entry and message of `patch`. `onto` names the base in a refusal."""
+    """Adds `found` to the stack, with the entry and message of `patch`. `onto` names the base in errors."""
     try:
         top = stack.reach(patch.entry)
     except SubmoduleGone as gone:
@@ -125,7 +131,10 @@ def place(stack: Stack, patch: Patch, found: FoundPatch, onto: str) -> Fit:
     trees = [_tree(stack, root) for root in roots]
     fits = []
     # An exact fit beside another arch's patch is better than a fuzzy one on top of it.
-    for options in dict.fromkeys([replace(found.options, fuzz=0), found.options][len(trees) == 1 :]):
+    attempts = [found.options]
+    if len(trees) > 1 and found.options.fuzz:
+        attempts.insert(0, replace(found.options, fuzz=0))
+    for options in attempts:
         for tree in trees:
             fits.append(fitted := fit(found.parsed, tree, options))
             if fitted.misfit:

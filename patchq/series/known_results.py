@@ -1,6 +1,6 @@
-"""Keeps what a fork's patches give from one run to the next, since applying a long branch takes a while.
+"""Caches the result of applying each patch of a fork, because applying a long branch is slow.
 
-Only blob ids are kept. That is enough for patches that came from commits, whose blobs upstream has too.
+Only blob ids are cached. That is enough for patches that came from commits, as upstream has their blobs.
 """
 
 from collections.abc import Iterator, Mapping
@@ -19,7 +19,10 @@ Updates = dict[str, Entry | None]
 
 @contextmanager
 def known_results(context: Context, store: Store, series: Series) -> Iterator[None]:
-    """Goes around stacking a series. A result is filed by its diff and its files, so none goes stale."""
+    """Wraps the stacking of a series.
+
+    A result's key is its diff and input files, so it can't be out of date.
+    """
     if sum(bool(entry.origin) for entry in series.patches) < _PATCHES_WORTH_SAVING:
         yield
         return

@@ -1,4 +1,4 @@
-"""Finds the patches that a version's source has gained since the rebase."""
+"""Finds the patches that were added to an older version after a newer one was rebased from it."""
 
 from patchq.context import Context
 from patchq.model.listing import Lack
@@ -10,9 +10,10 @@ from patchq.upstream.session import Session
 
 
 def lacking_patches(context: Context, session: Session, series: Series) -> list[Lack]:
-    """A rebase carries each patch or records why not, so one with neither came later.
+    """Returns the patches of the series' ancestors that it neither has nor has dropped.
 
-    The nearest version that knows a patch speaks for it.
+    A rebase keeps each patch or records why not, so such a patch was added later. If several ancestors know
+    a patch, the nearest one decides.
     """
     nearer, found = [series], []
     for source in sources_of(context.workspace, series):
@@ -22,9 +23,10 @@ def lacking_patches(context: Context, session: Session, series: Series) -> list[
             for place, entry in enumerate(source.patches)
             if not (entry.release_only or entry.name in names or any(record_of(one, entry) for one in nearer))
         }
-        for one in nearer if unknown else ():
-            for place in twins(patches_of(context, session, source), patches_of(context, session, one)):
-                unknown.pop(place, None)
+        if unknown:
+            for one in nearer:
+                for place in twins(patches_of(context, session, source), patches_of(context, session, one)):
+                    unknown.pop(place, None)
         found += [Lack(series.project, series.version, source.version, one.name) for one in unknown.values()]
         nearer.append(source)
     return found

@@ -38,7 +38,7 @@ def stack_inputs(
     *,
     writing: bool,
 ) -> StackInputs:
-    """An operation that is `writing` needs the generators. One that reports can do without."""
+    """A command that is `writing` must run the generators. One that only reports can do without them."""
     staged = any(patch.entry.stage != BASE_STAGE for patch in patches)
     generate = staged and context.may_run_stages(project, needed=writing)
     base_tree = BaseTree(session, project, base)
@@ -46,6 +46,8 @@ def stack_inputs(
 
 
 class Loaded(NamedTuple):
+    """A series with its patches read and applied. `failures` has those that don't apply."""
+
     project: Project
     series: Series
     patches: Sequence[Patch]
@@ -56,12 +58,14 @@ class Loaded(NamedTuple):
         return next(applied for applied in self.stack.applied_patches if applied.name == name)
 
     def is_unjudgeable(self, patch: Patch) -> bool:
-        """Says whether a patch fails to apply only, perhaps, because its generator has not run."""
+        """Says whether a patch doesn't apply, but might if its generator had run."""
         staged = patch.entry.stage != BASE_STAGE
         return patch.entry.name in self.failures and staged and not self.stack.inputs.generate
 
     def placed(self) -> dict[str, AppliedPatch]:
-        """Gives the patches that apply, in their place or else without some of those below them."""
+        """Returns the patches that apply, either in their position or without some of the patches before
+        them.
+        """
         from patchq.series.misfits import place_patches
 
         return place_patches(self.stack.inputs, self.patches)
@@ -110,7 +114,10 @@ def load_series(
     writing: bool,
     also: Sequence[Patch] = (),
 ) -> Loaded:
-    """`also` are patches that are about to join the series, whose stages and submodules count too."""
+    """Reads a series and applies it.
+
+    `also` are patches about to be added, whose stages and submodules count.
+    """
     patches = read_patches_of(context.workspace, session, series)
     inputs = stack_inputs(context, session, project, series.base, [*patches, *also], writing=writing)
     return stack_series(context, series, patches, inputs)

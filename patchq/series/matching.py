@@ -22,37 +22,67 @@ _NUMBER = re.compile(r"\d+")
 _COMMON_LINE = 20  # a line in more patches than this tells none of them apart
 
 
+class _Pairing:
+    """Pairs the patches of two series, one test after another. Each patch is paired at most once."""
+
+    def __init__(self, ours: Sequence[Patch], theirs: Sequence[Patch]) -> None:
+        self._ours = ours
+        self.unpaired = {patch.entry.name: patch for patch in theirs}
+        self.pairs: dict[int, Patch] = {}  # their patch, by the index of ours
+
+    def by(self, key: Callable[[Patch], Hashable], *, if_sharing_lines: bool = False) -> None:
+        """Pairs patches whose keys are equal and not empty. Several with one key are paired in order."""
+        waiting: dict[Hashable, deque[Patch]] = defaultdict(deque)
+        for patch in self.unpaired.values():
+            waiting[key(patch)].append(patch)
+        for index, patch in enumerate(self._ours):
+            if index in self.pairs or not (value := key(patch)) or not waiting[value]:
+                continue
+            if not if_sharing_lines or share_lines(patch.text.diff, waiting[value][0].text.diff):
+                self.pairs[index] = self.unpaired.pop(waiting[value].popleft().entry.name)
+
+    def exclude(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.unpaired.pop(name, None)
+
+
+def _content_in_repository(patch: Patch) -> Hashable:
+    lines = content(patch)
+    return (patch.entry.submodule, lines) if lines else None
+
+
+def twins(ours: Sequence[Patch], theirs: Sequence[Patch]) -> dict[int, Patch]:
+    """Finds our patches in another version. Returns their patch for each index of ours that has one.
+
+    In doubt, two patches count as different. Otherwise a patch could seem to be ported when it isn't.
+    """
+    pairing = _Pairing(ours, theirs)
+    pairing.by(lambda patch: patch.entry.name.casefold())
+    pairing.by(_content_in_repository)
+    pairing.by(lambda patch: patch.entry.origin)
+    pairing.by(lambda patch: patch.text.message.subject, if_sharing_lines=True)
+    return pairing.pairs
+
+
 def match(
     old: Sequence[Patch], new: Sequence[Patch], landed: Collection[str], dropped: Collection[str]
 ) -> dict[str, Patch]:
-    """Maps new names to old patches.
+    """Finds what each new patch was before a change. Returns the old patches by their new names.
 
-    One that `landed` goes on only under its own name or content, and a `dropped` one only under both.
+    An old patch that has `landed` is paired only by its name or its content. A `dropped` one needs both.
     """
-    pairs: dict[str, Patch] = {}
-    unpaired = {patch.entry.name: patch for patch in old}
-    essences = {id(patch): diff_essence(patch.text.diff) or patch.entry.source for patch in (*old, *new)}
-
-    def pair_by(key: Callable[[Patch], Hashable]) -> None:
-        waiting: dict[Hashable, deque[str]] = defaultdict(deque)
-        for name, patch in unpaired.items():
-            waiting[key(patch)].append(name)
-        for patch in new:
-            if patch.entry.name not in pairs and key(patch) and (names := waiting.get(key(patch))):
-                pairs[patch.entry.name] = unpaired.pop(names.popleft())
-
-    pair_by(lambda patch: (patch.entry.name, essences[id(patch)]))
-    for name in dropped:
-        unpaired.pop(name, None)
-    pair_by(lambda patch: (patch.entry.name, patch.text.message.subject))
-    pair_by(lambda patch: essences[id(patch)] and (patch.entry.submodule, essences[id(patch)]))
-    pair_by(lambda patch: patch.entry.name)
-    for name in landed:
-        unpaired.pop(name, None)
-    return pairs | _match_edited(unpaired, [patch for patch in new if patch.entry.name not in pairs])
+    pairing = _Pairing(new, old)
+    pairing.by(lambda patch: (patch.entry.name, content(patch)))
+    pairing.exclude(dropped)
+    pairing.by(lambda patch: (patch.entry.name, patch.text.message.subject))
+    pairing.by(_content_in_repository)
+    pairing.by(lambda patch: patch.entry.name)
+    pairing.exclude(landed)
+    pairs = {new[index].entry.name: patch for index, patch in pairing.pairs.items()}
+    return pairs | _match_edited(pairing.unpaired, [patch for patch in new if patch.entry.name not in pairs])
 
 
-def _is_kin(one: Patch, other: Patch) -> bool:
+def _are_related(one: Patch, other: Patch) -> bool:
     return one.entry.submodule == other.entry.submodule and share_lines(one.text.diff, other.text.diff)
 
 
@@ -61,7 +91,7 @@ def _match_edited(unpaired: dict[str, Patch], new: Sequence[Patch]) -> dict[str,
     pairs: dict[str, Patch] = {}
     for patch in new:
         namesakes = (one for one in unpaired.values() if _subject(one) == _subject(patch))
-        if former := next((one for one in namesakes if _is_kin(one, patch)), None):
+        if former := next((one for one in namesakes if _are_related(one, patch)), None):
             pairs[patch.entry.name] = unpaired.pop(former.entry.name)
     rest = [patch for patch in new if patch.entry.name not in pairs]
     for _, old_name, name in sorted(_resemblances(list(unpaired.values()), rest), reverse=True):
@@ -69,15 +99,17 @@ def _match_edited(unpaired: dict[str, Patch], new: Sequence[Patch]) -> dict[str,
             pairs[name] = unpaired.pop(old_name)
     for patch in (patch for patch in rest if patch.entry.name not in pairs):  # rewritten and reworded
         near = (one for one in unpaired.values() if {*one.paths} == {*patch.paths})
-        rivals = {_subject(one): one.entry.name for one in near if _is_kin(one, patch)}
+        rivals = {_subject(one): one.entry.name for one in near if _are_related(one, patch)}
         for subject in get_close_matches(_subject(patch), rivals, 1, _LEAST_ALIKE_SUBJECTS):
             if _NUMBER.findall(subject) == _NUMBER.findall(_subject(patch)):  # gfx1150 isn't gfx1151
                 pairs[patch.entry.name] = unpaired.pop(rivals[subject])
     return pairs
 
 
-def likely_heir(removed: Patch, remaining: Sequence[Patch]) -> str:
-    """Points at a patch that a removed one may have been folded into, which is no proof."""
+def likely_successor(removed: Patch, remaining: Sequence[Patch]) -> str:
+    """Returns a sentence about the patch that a removed one may have been merged into, or "". It is no
+    proof.
+    """
     added = {line for line in _lines(removed) if line[1].startswith(b"+")}
     near = (patch for patch in remaining if not {*patch.paths}.isdisjoint(removed.paths))
     shared, name = max(((len(added & _lines(patch)), patch.entry.name) for patch in near), default=(0, ""))
@@ -94,6 +126,7 @@ def _lines(patch: Patch) -> set[tuple[str, bytes]]:
 
 
 def _resemblances(old: Sequence[Patch], new: Sequence[Patch]) -> list[tuple[float, str, str]]:
+    """Returns (share of common lines, old name, new name) for each pair that shares more than half."""
     diffs = {patch.entry.name: patch.text.diff for patch in old}
     old_lines = {patch.entry.name: _lines(patch) for patch in old}
     holders = defaultdict(list)
@@ -115,7 +148,7 @@ def _resemblances(old: Sequence[Patch], new: Sequence[Patch]) -> list[tuple[floa
 
 
 def out_of_order(places: Sequence[int]) -> set[int]:
-    """Picks the fewest that must have moved: those outside a longest rising run of old places."""
+    """Returns the fewest old positions that must have moved: those outside a longest increasing run."""
     ends: list[int] = []
     before: dict[int, int | None] = {}
     for place in places:
@@ -146,7 +179,7 @@ Essence = tuple[tuple[bytes, ...], ...]
 
 
 def essence(removed: Iterable[bytes], added: Iterable[bytes]) -> Essence:
-    """Sums up an edit. Blank lines and braces count in any order, since diffs align them at will."""
+    """Summarises an edit. The order of blank lines and braces is ignored, as diffs align them differently."""
     parts: list[tuple[bytes, ...]] = []
     for lines in (list(removed), list(added)):
         parts += [tuple(filter(_WORD.search, lines)), tuple(sorted(lines))]
@@ -160,7 +193,7 @@ def _facts(file: FileDiff) -> list[bytes]:
 
 
 def diff_essence(diff: bytes) -> tuple[tuple[str, Essence], ...]:
-    """Is equal for two diffs that differ in offsets and context alone."""
+    """Returns a value that is equal for two diffs that differ only in line numbers and context."""
     found = []
     for file in split_files(diff):
         lines = signed_lines(file)
@@ -170,7 +203,7 @@ def diff_essence(diff: bytes) -> tuple[tuple[str, Essence], ...]:
 
 
 def _changes(diff: bytes) -> set[tuple[str, bytes]]:
-    """Gives the changed lines that could tell one patch from another, each with its file's last name."""
+    """Returns the changed lines that can identify a patch, each with its file's base name."""
     found = set()
     for file in split_files(diff):
         lines = [] if file.is_submodule else signed_lines(file)
@@ -180,7 +213,7 @@ def _changes(diff: bytes) -> set[tuple[str, bytes]]:
 
 
 def _places(diff: bytes) -> set[tuple[str, bytes]]:
-    """Gives the line above and the line below each edit, passing over those that could be anywhere."""
+    """Returns the context line above and below each edit. It skips common lines such as `}`."""
     found = set()
     for file in split_files(diff):
         lines = [line for line in body_lines(file) if line[:1] != b" " or not _BOILERPLATE.fullmatch(line)]
@@ -193,6 +226,7 @@ def _places(diff: bytes) -> set[tuple[str, bytes]]:
 
 
 def share_lines(one: bytes, other: bytes) -> bool:
+    """Says whether two diffs have enough changed lines in common to be forms of one patch."""
     ours, theirs = _changes(one), _changes(other)
     return len(ours & theirs) > _LEAST_SHARED * min(len(ours), len(theirs))
 
@@ -204,33 +238,11 @@ def survives(old: bytes, new: bytes) -> bool:
 
 
 def content(patch: Patch) -> Hashable:
-    """Is equal for two patches that differ in line numbers and context alone."""
+    """Returns a value that is equal for two patches that differ only in line numbers and context."""
     return diff_essence(patch.text.diff) or patch.entry.source
 
 
-def twins(ours: Sequence[Patch], theirs: Sequence[Patch]) -> dict[int, Patch]:
-    """Gives their patch for each position of ours that has one."""
-    found: dict[int, Patch] = {}
-    rest = {patch.entry.name: patch for patch in theirs}
-
-    def pair(key: Callable[[Patch], Hashable], *, if_kin: bool = False) -> None:
-        waiting = {key(patch): patch for patch in reversed(rest.values())}
-        for place, patch in enumerate(ours):
-            twin = waiting.get(value) if place not in found and (value := key(patch)) else None
-            if (
-                twin
-                and twin.entry.name in rest
-                and (not if_kin or share_lines(patch.text.diff, twin.text.diff))
-            ):
-                found[place] = rest.pop(twin.entry.name)
-
-    pair(lambda patch: patch.entry.name.casefold())
-    pair(lambda patch: (lines := content(patch)) and (patch.entry.submodule, lines))
-    pair(lambda patch: patch.entry.origin)
-    pair(lambda patch: patch.text.message.subject, if_kin=True)
-    return found
-
-
 def record_of(series: Series, entry: PatchEntry) -> DroppedPatch | None:
+    """Returns the series' record of dropping this patch, if it has one."""
     same = (one for one in series.dropped if one.name == entry.name or (one.origin or "") == entry.origin)
     return next(same, None)

@@ -13,7 +13,7 @@ from patchq.upstream.base_tree import SubmoduleGone
 
 
 def place_patches(inputs: StackInputs, patches: Sequence[Patch]) -> dict[str, AppliedPatch]:
-    """Gives each patch on a tree where its text applies exactly. One that applies nowhere is left out."""
+    """Finds a tree to which each patch applies exactly. A patch that applies to none is left out."""
     stack, placed = Stack(inputs), {}
     branches: dict[str, TreeId] = {}  # by repository, the tree that the latest misfit and its followers give
     for patch in in_stage_order(patches, inputs.base_tree.project):

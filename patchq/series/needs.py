@@ -1,4 +1,4 @@
-"""Which earlier patches a patch builds on, found in one pass over each file."""
+"""Finds which earlier patches a patch builds on, with one pass over each file."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -20,6 +20,9 @@ class Below(NamedTuple):
     changed: Names  # it changes their lines
     touched: Names  # it changes their lines, or lines next to them
 
+    def names(self, *, strictly: bool) -> Names:
+        return self.changed if strictly else self.touched
+
 
 class _FileNeeds(NamedTuple):
     whole: Names  # the patches that added, deleted, renamed or replaced the file
@@ -27,7 +30,10 @@ class _FileNeeds(NamedTuple):
 
 
 class _Authors:
-    """Which patches wrote each line of a file. Even cells are the gaps between lines, for removals."""
+    """Records which patches wrote each line of a file.
+
+    Odd cells are the lines. Even cells are the gaps between them, which record who removed lines there.
+    """
 
     def __init__(self, blobs: BlobCache, blob: str) -> None:
         self._blobs, self._blob = blobs, blob
@@ -36,7 +42,7 @@ class _Authors:
     def apply(self, name: str, file: FileChange) -> dict[Span | None, Below]:
         self._write(
             _NONE, file.old_blob
-        )  # an alternative, or a patch from elsewhere, starts from another text
+        )  # an alternative may start from another text than the last patch left
         edits = self._blobs.edits(file.old_blob, file.new_blob)
         found = {edit[:2]: Below(self._inside(edit), self._around(edit)) for edit in edits}
         self._write(Names([name]), file.new_blob)
@@ -61,7 +67,7 @@ class _Authors:
 
 
 class Needs:
-    """Answers for patches in the given order. A file is read when it is first asked about."""
+    """Says which of the given patches build on which. Each file is read at its first use."""
 
     def __init__(self, blobs: BlobCache, patches: Sequence[AppliedPatch]) -> None:
         self._blobs = blobs
@@ -74,21 +80,24 @@ class Needs:
                     self._by_path[applied.entry.submodule, path].append((applied.name, file))
 
     def below(self, applied: AppliedPatch, *, strictly: bool = False) -> Names:
-        """Names the patches whose lines this one changes or, unless `strictly`, changes lines next to."""
+        """Names the earlier patches whose lines this one changes.
+
+        Unless `strictly`, adjacent lines count too.
+        """
         files = (self._in_file(applied, file) for file in applied.change)
-        return _NONE.union(*(one[not strictly] for needs in files for one in needs.edits.values()))
+        return _NONE.union(*(one.names(strictly=strictly) for needs in files for one in needs.edits.values()))
 
     def above(self, applied: AppliedPatch, path: str, *, strictly: bool = False) -> Names:
         """Names the later patches that build on this one in a file."""
         if (key := (applied.entry.submodule, path, strictly)) not in self._above:
             self._above[key] = defaultdict(set)
             for name, needs in self._file(*key[:2]).items():
-                for earlier in _NONE.union(*(one[not strictly] for one in needs.edits.values())):
+                for earlier in _NONE.union(*(one.names(strictly=strictly) for one in needs.edits.values())):
                     self._above[key][earlier].add(name)
         return Names(self._above[key][applied.name])
 
     def at(self, applied: AppliedPatch, file: FileChange, span: Span | None) -> Below:
-        """Answers for one edit of a file, or with no span for all of them."""
+        """Returns the earlier patches that one edit of a file meets. With no `span`, it covers all edits."""
         whole, edits = self._in_file(applied, file)
         met = [edits[span]] if span in edits else edits.values()
         return Below(whole.union(*(one.changed for one in met)), whole.union(*(one.touched for one in met)))

@@ -12,7 +12,7 @@ from patchq.workspace.contents import Contents
 def read_texts(
     contents: Contents, session: Session, series: Series, entries: Sequence[PatchEntry]
 ) -> list[tuple[PatchText, bytes | None]]:
-    """Gives each entry's text, and the bytes of its file if it has one."""
+    """Returns each entry's text, and the bytes of its file if it has one."""
     fetched = read_sources(session, (entry.source for entry in entries if entry.source))
     folder = contents.folder(series.project, series.version)
     found: list[tuple[PatchText, bytes | None]] = []

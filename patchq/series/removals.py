@@ -1,4 +1,4 @@
-"""The rule for every change to a series: what goes is named, and can be brought back."""
+"""Makes sure that whatever a change removes from a series is recorded, and can be restored."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -11,7 +11,7 @@ from patchq.workspace.layout import SERIES_FILE
 
 
 def stored(contents: Contents, series: Series) -> Series | None:
-    """Gives what a version holds before `series` is written over it."""
+    """Returns the version as it is on disk before `series` replaces it, or None."""
     with suppress(BadInput):
         return contents.series(series.project, series.version)
     return None
@@ -58,7 +58,7 @@ def ended_records(old: Series, new: Series) -> list[str]:
 def displaced_files(
     before: Contents, after: Contents, old: Series, new: Series, *, whole: bool
 ) -> dict[str, bytes]:
-    """Gives the patch files that go or change. series.yaml comes along, for its keys and records."""
+    """Returns the old content of the patch files that are removed or changed, and of series.yaml."""
     folder = before.folder(old.project, old.version)
     paths = (f"{folder}/{entry.file}" for entry in old.patches if entry.file)
     files = {path: data for path in paths if (data := before.read(path)) and data != after.read(path)}

@@ -33,7 +33,7 @@ def merge_or_refuse(
 
 
 def _only_undid(stack: Stack, applied: AppliedPatch, leaving: Sequence[AppliedPatch]) -> bool:
-    """Says whether a hunk may vanish because it took back part of a patch that is being dropped."""
+    """Says whether a hunk may disappear, because it only undid part of a patch that is being dropped."""
     if not any(builds_on(stack.blobs, applied, gone) for gone in leaving):
         return False
     paths = paths_of(applied.change)
@@ -65,7 +65,7 @@ def _cannot_restack(
 
 
 def files_for(stack: Stack) -> tuple[dict[str, PatchEntry], dict[str, bytes]]:
-    """Gives each patch's entry by name, and by file name the patch files that are new or outdated."""
+    """Returns each patch's entry by name, and the content of each patch file that must be written."""
     diffs = diffs_to_store(stack)
     entries, files = {}, {}
     for applied in stack.applied_patches:

@@ -1,4 +1,4 @@
-"""Gives a patch its patch text, changing as little as possible."""
+"""Decides which patch files need new text. A file that still gives the right tree is left as it is."""
 
 from functools import partial
 
@@ -16,7 +16,7 @@ _WIDER_CONTEXTS = (3, 12, 100, 1_000_000)
 
 
 def text_still_fits(store: Store, applied: AppliedPatch) -> bool:
-    """Proves that the patch's text, as it is, gives the patch's tree."""
+    """Says whether the patch's unchanged text still gives the patch's tree."""
     text, before = applied.patch.text, applied.before
     if (
         not paths_of(applied.change).issubset(applied.patch.paths)
@@ -38,7 +38,7 @@ def current_diff(store: Store, applied: AppliedPatch) -> bytes:
 
 
 def diffs_to_store(stack: Stack) -> dict[str, bytes]:
-    """Gives a new diff for each patch that is new, or whose text would no longer load as this stack."""
+    """Returns a new diff for each patch that is new, or whose text would no longer load as this stack."""
     store = stack.store
     diffs = {}
     tops: dict[tuple[str, str], str] = {}
@@ -49,16 +49,23 @@ def diffs_to_store(stack: Stack) -> dict[str, bytes]:
             tops[place] = applied.after
 
         is_new = applied.patch.stored is None and applied.entry.source is None
-        if is_new or not text_still_fits(store, applied) or _strays(store, applied, applied.patch.text, top):
+        if (
+            is_new
+            or not text_still_fits(store, applied)
+            or _also_fits_on_top(store, applied, applied.patch.text, top)
+        ):
             for context in _WIDER_CONTEXTS:
                 diffs[applied.name] = fresh_diff(store, applied, context)
-                if not _strays(
+                if not _also_fits_on_top(
                     store, applied, PatchText(applied.patch.text.message, diffs[applied.name]), top
                 ):
                     break
     return diffs
 
 
-def _strays(store: Store, applied: AppliedPatch, text: PatchText, top: str) -> bool:
-    """An alternative is known by not fitting on top, so its text must not find a look-alike place there."""
+def _also_fits_on_top(store: Store, applied: AppliedPatch, text: PatchText, top: str) -> bool:
+    """Says whether an alternative's text also applies on top.
+
+    It would then be loaded as an ordinary patch.
+    """
     return applied.alternative and isinstance(apply_text(store, top, text), str)

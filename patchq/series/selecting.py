@@ -1,4 +1,4 @@
-"""Makes the selection that an arch and OS ask for, or says why it can't be made."""
+"""Selects the patches for an arch and OS, or explains why they don't fit together."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,7 +18,7 @@ from patchq.series.stack import AppliedPatch, Stack
 
 
 def select(context: Context, loaded: Loaded, selection: Selection) -> Stack:
-    """Gives the selection's stack, in which every selected patch has merged."""
+    """Returns the selection's stack, in which every selected patch has merged."""
     warn_of_lost_arches(context, loaded.series, selection)
     warn_of_slips(context, loaded.series, selection)
     if faults := selection_faults(loaded.stack, selection):
@@ -33,13 +33,16 @@ def select(context: Context, loaded: Loaded, selection: Selection) -> Stack:
 
 
 def selection_faults(stack: Stack, selection: Selection) -> list[tuple[str, str]]:
-    """Gives the name of each selected patch that doesn't merge, with a sentence on why."""
+    """Returns the name of each selected patch that doesn't merge, with a sentence on why."""
     view = stack.view(selection)
     return [(applied.name, _explain(stack, selection, applied, failed)) for applied, failed in view.left_out]
 
 
 def warn_of_slips(context: Context, series: Series, selection: Selection) -> None:
-    """A mistyped name would silently leave a patch out. One that both sides have is no slip."""
+    """Warns about unknown arch and OS names, because a typo would silently leave a patch out.
+
+    A name that both the command and a patch use isn't reported.
+    """
     families = selection.families
     left_out = [entry for entry in series.patches if not replace(selection, os=()).includes(entry)]
     keyed = [name for entry in series.patches for name in entry.arch]
@@ -69,7 +72,7 @@ def warn_of_slips(context: Context, series: Series, selection: Selection) -> Non
 
 
 def warn_of_lost_arches(context: Context, series: Series, selection: Selection) -> None:
-    """A build for an arch whose patches were never ported would otherwise fail long after."""
+    """Warns if only other versions have patches for an arch. Its build would otherwise fail much later."""
 
     def patches_for(arch: str, candidate: Series) -> set[str]:
         families = selection.families

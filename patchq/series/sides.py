@@ -1,4 +1,4 @@
-"""One series at one revision, read as far as its faults allow."""
+"""Reads a series without stopping at a broken patch, for `diff`, `check` and `list --drift`."""
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -31,7 +31,7 @@ class ReviewSide:
 
 
 def read_side(contents: Contents, session: Session, series: Series, *, fetching: bool = True) -> ReviewSide:
-    """Without `fetching`, patches kept in other repositories stay empty."""
+    """Reads every patch that can be read. Without `fetching`, a patch from another repository stays empty."""
     patches: dict[str, Patch] = {}
     unreadable: dict[str, PatchqError] = {}
     sourced = [entry for entry in series.patches if not entry.file]
@@ -61,7 +61,7 @@ def _blank(contents: Contents, series: Series, entry: PatchEntry) -> Patch:
 
 
 def may_generate(context: Context, projects: Collection[Project]) -> bool:
-    """Consent to one revision's commands and URL says nothing about another's."""
+    """Says whether generators may run. Each revision needs its own consent, as its commands may differ."""
     return all(context.may_run_stages(project, needed=False) for project in projects)
 
 
@@ -75,7 +75,7 @@ def stack_side(session: Session, side: ReviewSide, project: Project, *, generate
 
 
 def mislabelled_base(loaded: Loaded) -> str | None:
-    """A reader trusts the base's ref, but its commit rules."""
+    """Returns a warning if the base's tag no longer points to the base's commit."""
     base = loaded.series.base
     if base.commit.startswith(base.ref):
         return None
@@ -90,5 +90,5 @@ def mislabelled_base(loaded: Loaded) -> str | None:
 
 
 def patches_of(context: Context, session: Session, series: Series) -> Sequence[Patch]:
-    """One that can't be read has no diff, and is known by its name and origin."""
+    """Returns a series' patches. One that can't be read has no diff."""
     return read_side(context.workspace, session, series, fetching=not context.offline).patches

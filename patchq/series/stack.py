@@ -1,4 +1,9 @@
-"""A series as trees: one linear stack, its alternatives, and the selections made from it."""
+"""A series as a stack of git trees, one for each patch.
+
+Two patches for different arches may edit the same lines. The later one is then an "alternative": it applies
+to the stack without the other patch, and isn't part of the top tree. A "view" is the stack with only the
+patches for one arch and OS.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -39,7 +44,7 @@ class Patch:
 
 @dataclass(frozen=True)
 class AppliedPatch:
-    """A patch in its place: the trees of its repository before and after it."""
+    """A patch with the trees of its repository before and after it."""
 
     patch: Patch
     pin: Pin
@@ -112,12 +117,12 @@ class Stack:
 
     @property
     def tree(self) -> str | None:
-        """Gives the project's resulting tree, if there is just one and it is known."""
+        """Returns the final tree, or None if alternatives or a generator that hasn't run leave it unknown."""
         unknown = self.provisional or any(applied.alternative for applied in self.applied_patches)
         return None if unknown else self.trees[""]
 
     def open(self, repository: str) -> Pin:
-        """Brings a submodule into play, at the pointer that its parent has now."""
+        """Adds a submodule to the stack, at the commit that its parent points to now."""
         if repository not in self.pins:
             pin = self.pins[repository] = self.base_tree.pin(repository, self.trees)
             self.trees[repository] = pin.tree
@@ -165,7 +170,10 @@ class Stack:
         self.pins[repository].upstream.need_files(self.trees[repository], paths)
 
     def reach(self, entry: PatchEntry) -> TreeId:
-        """Readies the stack for a patch, and gives the tree that it would sit on."""
+        """Runs the stages and opens the submodule that a patch needs.
+
+        Returns the tree that it would apply to.
+        """
         self.enter(entry.stage)
         self.open(entry.submodule)
         return self.trees[entry.submodule]
@@ -186,7 +194,9 @@ class Stack:
         return self.applied_patches[-1]
 
     def push_from_view(self, patch: Patch, before: str, after: str) -> AppliedPatch:
-        """Adds a patch that was made on its own selection: on top if it fits there whole, else beside."""
+        """Adds a patch that was made on its own view: on top if all of it fits there, or else as an
+        alternative.
+        """
         change = change_between(self.store, before, after)
         top = self.trees[patch.entry.submodule]
         merged = merge_change(self.blobs, change, top, join_adjacent=True)
@@ -195,7 +205,10 @@ class Stack:
         return self.push(patch, after, beside=before)
 
     def is_whole(self, change: Change, onto: str, merged: Merge) -> bool:
-        """A clean merge still swallows a hunk that the tree has already, as from another arch's patch."""
+        """Says whether a merge kept the whole change.
+
+        A clean merge drops a hunk that the tree already has.
+        """
         if merged.conflicts:
             return False
         if all(file_at(self.store, onto, file.old_path) == file.old for file in change):
@@ -203,7 +216,9 @@ class Stack:
         return effect(self.blobs, change_between(self.store, onto, merged.tree)) == effect(self.blobs, change)
 
     def _strands_submodule(self, patch: Patch) -> str | None:
-        """Names a patched submodule whose pointer a patch would move after it has been taken up."""
+        """Returns a patched submodule whose pointer this patch would move too late, after the stack opened
+        it.
+        """
         patched = (other.entry.submodule for other in self.inputs.patches)
         moved = {f"{patch.entry.submodule}/{path}".lstrip("/") for path in patch.paths} & self.pins.keys()
         return next(
@@ -235,9 +250,10 @@ class Stack:
         return after
 
     def merge(self, applied: AppliedPatch, *, may_shrink: bool = False) -> AppliedPatch | Merge:
-        """Adds a patch from another stack on the same base, whole unless it `may_shrink`.
+        """Adds a patch from another stack on the same base. Unless it `may_shrink`, all of it must remain.
 
-        A failure with no conflicts means that the patch would lose a hunk, or strand a submodule.
+        On failure it returns the `Merge`. If that has no conflicts, the patch would lose a hunk or move a
+        submodule's pointer too late.
         """
         top = self.reach(applied.entry)
         if self._strands_submodule(applied.patch):
@@ -260,7 +276,9 @@ class Stack:
         )
 
     def own_tree(self, entry: PatchEntry) -> TreeId | None:
-        """Gives the stack less the patches that an entry's selection leaves out, if that is another tree."""
+        """Returns the tree without the patches that this entry's builds skip, or None if that is the top
+        tree.
+        """
         selection = Selection(entry.arch, entry.os, self.inputs.families)
         if not entry.is_restricted or all(
             selection.includes(applied.entry) and not applied.alternative for applied in self.applied_patches
@@ -270,7 +288,7 @@ class Stack:
         return tree if tree != self.trees[entry.submodule] else None
 
     def view(self, selection: Selection) -> "Stack":
-        """Makes a selection by three-way merges. What doesn't merge goes to its `left_out`."""
+        """Returns a stack with only the selected patches. Those that don't merge are in its `left_out`."""
         view, seen = self._views.get(selection) or (Stack(self.inputs), 0)
         for applied in self.applied_patches[seen:]:
             if selection.includes(applied.entry):
@@ -298,7 +316,7 @@ def in_stage_order(items: Iterable[Staged], project: Project) -> list[Staged]:
 
 
 def build_stack(inputs: StackInputs, patches: Sequence[Patch]) -> tuple[Stack, dict[str, ApplyFailure]]:
-    """Applies patches in order, and says by name which of them don't fit."""
+    """Applies the patches in order. Returns the stack, and the failure of each patch that doesn't apply."""
     stack = Stack(inputs)
     failures = {}
     for patch in in_stage_order(patches, inputs.base_tree.project):

@@ -1,4 +1,4 @@
-"""Where incoming patches go: their series, and their keys."""
+"""Chooses the series and the keys for patches that `import` or `pick` adds."""
 
 from dataclasses import dataclass
 
@@ -44,7 +44,7 @@ def check_stage(project: Project, stage: str) -> None:
 def target_series(
     context: Context, session: Session, project: Project, ref: str | None, version: str | None
 ) -> Series:
-    """Gives the series to append to, which is empty if it is new."""
+    """Returns the series to append to, which is empty if it is new."""
     workspace = context.workspace
     if ref is None:
         wanted = version and version_name(version)
@@ -55,7 +55,8 @@ def target_series(
                 "a new series needs a base", "Pass --base REF, the commit that the patches apply to."
             )
         return context.series(project.name, version)[1]
-    name = version_name(version) if version else None if ref.startswith("gitlink:") else version_name(ref)
+    is_unnamed = ref.startswith("gitlink:") and not version  # it is named once the pin is resolved
+    name = None if is_unnamed else version_name(version or ref)
     existing = (
         workspace.series(project.name, name) if name and name in workspace.versions(project.name) else None
     )

@@ -21,19 +21,19 @@ from patchq.workspace.transaction import Transaction
 
 @dataclass(frozen=True)
 class Rewrite:
-    """A version as it is to be."""
+    """The new state of one version."""
 
     series: Series
     files: Mapping[str, bytes] = field(default_factory=dict)  # the patch files that are new or outdated
     like: Series | None = None  # another version, whose comments and other files it starts from
-    overwrites: bool = False  # what the version held goes as a whole
+    overwrites: bool = False  # it replaces everything that the version had
 
 
 @contextmanager
 def changing(
     context: Context, project: str, version: str | None, *, dry_run: bool = False
 ) -> Iterator[tuple[Project, Series]]:
-    """Keeps other writers out from before the series is read until the block ends."""
+    """Locks the workspace, and then reads the series. Other writers wait until the block ends."""
     with nullcontext() if dry_run else context.workspace.lock():
         yield context.series(project, version)
 

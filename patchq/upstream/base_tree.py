@@ -68,8 +68,10 @@ class BaseTree:
 
     def pin(self, repository: str, trees: Trees) -> Pin:
         """Follows submodule pointers down to `repository`. `trees` has the parents' trees after patching."""
+        if not repository:
+            return self.root
         pin, key, inner = self.root, "", ""
-        for name in repository.split("/") if repository else ():
+        for name in repository.split("/"):
             inner = f"{inner}/{name}".lstrip("/")
             tree = trees.get(key, pin.tree)
             found = entry_at(self.store, tree, inner)

@@ -64,7 +64,8 @@ class _Editor:
         """Writes everything afresh, with each comment above its top-level key or its entry."""
         above: dict[str, str] = {}
         position = 0
-        for key, value in self._root.value if isinstance(self._root, yaml.MappingNode) else ():
+        pairs = self._root.value if isinstance(self._root, yaml.MappingNode) else []
+        for key, value in pairs:
             end = self._line_end(self._end_of(value))
             above[key.value] = self._set_comments_aside(value, old.get(key.value), (position, end), 0)
             position = end

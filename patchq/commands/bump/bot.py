@@ -1,4 +1,4 @@
-"""`patchq bump --pr`, whole or as two halves with a file between them."""
+"""`patchq bump --pr`. It can run as one step, or as two CI jobs that pass a file between them."""
 
 from dataclasses import replace
 from pathlib import Path

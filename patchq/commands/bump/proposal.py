@@ -1,4 +1,4 @@
-"""A bump as the bot proposes it: files and words, which one job can make and another publish."""
+"""The file of `--save-proposal`: a finished bump with its pull request's text, for another job to publish."""
 
 import re
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ from patchq.workspace.map_file import read_map
 from patchq.workspace.names import check_repo_path
 from patchq.workspace.workspace import Workspace
 
-_MAKE_IT_ANEW = "Make it anew with `patchq bump --save-proposal FILE`, on the same commit."
+_MAKE_IT_AGAIN = "Make it again with `patchq bump --save-proposal FILE`, on the same commit."
 
 
 @dataclass(frozen=True)
@@ -55,15 +55,15 @@ class WorkspaceRepository:
 
 
 def read_proposal(file: Path, workspace: Workspace, home: WorkspaceRepository) -> Proposal:
-    """The job that wrote it ran upstream's code, so it may change only what a bump changes."""
+    """Reads the file, and refuses any change that a bump wouldn't make. Its author ran upstream's code."""
     try:
         proposal = codec.load(Proposal, file.read_bytes())
     except OSError as error:
-        raise BadInput(f"can't read {file}: {error.strerror}", _MAKE_IT_ANEW) from None
+        raise BadInput(f"can't read {file}: {error.strerror}", _MAKE_IT_AGAIN) from None
     if proposal is None:
-        raise BadInput(f"{file} is no proposal", _MAKE_IT_ANEW)
+        raise BadInput(f"{file} is no proposal", _MAKE_IT_AGAIN)
     if proposal.base != home.head:
-        raise BadInput(f"{file} is for the commit {proposal.base[:12]}, not {home.head[:12]}", _MAKE_IT_ANEW)
+        raise BadInput(f"{file} is for the commit {proposal.base[:12]}, not {home.head[:12]}", _MAKE_IT_AGAIN)
     for path, data in proposal.files.items():
         if path == home.path(MAP_FILE):
             new_map = read_map(Document(MAP_FILE, data or b""))
@@ -71,7 +71,7 @@ def read_proposal(file: Path, workspace: Workspace, home: WorkspaceRepository) -
         else:
             is_allowed = check_repo_path(path) == path and is_bumped_path(path, workspace, home)
         if not is_allowed:
-            raise BadInput(f"{file} changes {path} in a way that no bump does", _MAKE_IT_ANEW)
+            raise BadInput(f"{file} changes {path} in a way that no bump does", _MAKE_IT_AGAIN)
     return proposal
 
 

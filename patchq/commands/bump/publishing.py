@@ -29,7 +29,7 @@ _BRANCH = "patchq/bump"
 
 
 def workspace_forge(context: Context, home: WorkspaceRepository) -> Forge:
-    """Sends nothing, so that a fault shows before the bump's work."""
+    """Finds the forge of the workspace's repository. It sends no request, so it can run before the bump."""
     if context.offline:
         raise BadInput("--pr needs the network", "Leave out --offline.")
     location = locate(context.settings.forges, home.repository.config("remote.origin.url"), ForgeConfig())
@@ -94,7 +94,7 @@ class _Publisher:
         )
 
     def _require_pushed(self, branches: Mapping[str, str]) -> None:
-        """The pull request would otherwise publish the user's own commits too."""
+        """Refuses if HEAD has unpushed commits, because the pull request would publish them too."""
         if tip := branches.get(self._base):
             self._remote.fetch({self._base: tip})
         if not tip or not is_ancestor(self._store, self._home.head, tip):
@@ -104,7 +104,7 @@ class _Publisher:
             )
 
     def _may_replace(self, tip: str, base_tip: str, pull: Pull | None) -> bool:
-        """A person's commit may go from the branch only once it has been merged."""
+        """Says whether the branch may be overwritten. A person's commit on it must have been merged first."""
         self._remote.fetch({self._branch: tip})
         if is_sealed(self._store, tip, self._branch) or is_ancestor(self._store, tip, base_tip):
             return True
@@ -113,7 +113,10 @@ class _Publisher:
         return bool(pull and is_merged and self._remote.commit_at(f"refs/pull/{pull.number}/head") == tip)
 
     def _push(self, proposal: Proposal, tip: str | None, *, may_stay: bool) -> bool:
-        """Other work on the base is no reason to push the same change again."""
+        """Pushes the bump, and says whether it did.
+
+        It doesn't if the branch has this change, even on an older base.
+        """
         store, head = self._store, self._home.head
         before = store.commit(head).tree
         entries = {

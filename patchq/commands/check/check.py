@@ -51,7 +51,10 @@ def check(context: Context, since: str | None, strict: bool) -> CheckResult:
 
 
 def _across_versions(context: Context, project: Project, found: Sequence[Finding]) -> list[Finding]:
-    """These can come about though no file of the version itself has changed."""
+    """Finds missing ports and stale exports.
+
+    These can appear even if the version's own files didn't change.
+    """
     workspace, findings = context.workspace, []
     broken = {one.version for one in found if one.project == project.name and one.level is not Level.NOTE}
     for version in workspace.versions(project.name):
@@ -60,9 +63,8 @@ def _across_versions(context: Context, project: Project, found: Sequence[Finding
         except BadInput:
             continue  # the series' own check says why
         path = f"{workspace.folder(project.name, version)}/{SERIES_FILE}"
-        for lack in (
-            context.run(partial(lacking_patches, context, series=series)) if series.rebased_from else ()
-        ):
+        lacking = context.run(partial(lacking_patches, context, series=series)) if series.rebased_from else []
+        for lack in lacking:
             names = project.name, version, lack.name
             findings.append(Finding(Level.NOTE, "lacking", lack.message, path, None, lack.hint, *names))
         if project.export and version not in broken:
@@ -71,7 +73,10 @@ def _across_versions(context: Context, project: Project, found: Sequence[Finding
 
 
 def _is_ignored(finding: Finding, revisions: Sequence[Contents]) -> bool:
-    """Both revisions must agree, so that a change can't turn off the notes about itself."""
+    """Says whether `ignore_notes` hides a note.
+
+    Both revisions must hide it, or a change could hide its own.
+    """
 
     def ignores(contents: Contents) -> bool:
         projects = projects_of(contents)
@@ -85,7 +90,7 @@ def _is_ignored(finding: Finding, revisions: Sequence[Contents]) -> bool:
 
 
 def _contents_since(context: Context, since: str) -> Contents:
-    """What the other branch has gained since the fork would otherwise look removed."""
+    """Returns the workspace at the merge base. At `since` itself, its newer patches would look removed."""
     revisions = Revisions.of(context.workspace.root)
     commit = revisions.commit(since)
     return contents_at(revisions, revisions.fork_point(commit, "HEAD") or commit)
@@ -114,7 +119,8 @@ def _stray_folders(context: Context) -> Iterator[Finding]:
             *(f"{home}/{child}" for child in disk.names(home) if child not in (known or ())),
         ):
             held = [path for path in workspace.patch_files(folder) if folder != home or "/" not in path]
-            held += [SERIES_FILE] * (SERIES_FILE in disk.names(folder))
+            if SERIES_FILE in disk.names(folder):
+                held.append(SERIES_FILE)
             if not held or "/." in folder:
                 continue
             if known is None:
@@ -134,7 +140,7 @@ def _stray_folders(context: Context) -> Iterator[Finding]:
 
 
 def _project_findings(context: Context, project: Project) -> Iterator[Finding]:
-    """These don't wait for a series to change: a superproject can move its pin alone."""
+    """Checks a project's default version and its pin. A pin can move even if no series changed."""
     workspace = context.workspace
     version = workspace.default_version(project.name)
     if project.default and version not in workspace.versions(project.name):
@@ -143,12 +149,14 @@ def _project_findings(context: Context, project: Project) -> Iterator[Finding]:
         yield Finding(Level.FAULT, "default", message, MAP_FILE, hint=hint, project=project.name)
     elif project.pin and version and not context.offline:
         try:
-            yield from context.run(partial(_drift, context, project, project.pin, version))
+            yield from context.run(partial(_pin_findings, context, project, project.pin, version))
         except PatchqError as error:
             yield finding_for(error, "pin", MAP_FILE, project.name)
 
 
-def _drift(context: Context, project: Project, pin: str, version: str, session: Session) -> list[Finding]:
+def _pin_findings(
+    context: Context, project: Project, pin: str, version: str, session: Session
+) -> list[Finding]:
     try:
         series = context.workspace.series(project.name, version)
     except BadInput:
@@ -201,6 +209,7 @@ def _review_notes(workspace: Contents, review: Review) -> Iterator[Finding]:
 
 
 def check_staged(context: Context, strict: bool) -> CheckResult:
+    """`check --staged`: checks the files in git's index, which are about to be committed."""
     root = context.workspace.root
     inside = Revisions.of(root).folder
     with TemporaryDirectory(prefix="patchq-") as scratch:
@@ -217,7 +226,8 @@ def check_staged(context: Context, strict: bool) -> CheckResult:
             copy_from_index(root, exported, Path(scratch))
         settings = replace(context.settings, offline=True)
         result = check(replace(context, workspace=Workspace(copy), settings=settings), None, strict)
-    return replace(result, findings=tuple(_with_advice(root, one) for one in result.findings))
+        findings = (_with_advice(root, Workspace(copy), one) for one in result.findings)
+        return replace(result, findings=tuple(findings))
 
 
 def _export_folders(workspace: Workspace) -> list[str]:
@@ -227,8 +237,11 @@ def _export_folders(workspace: Workspace) -> list[str]:
     return []
 
 
-def _with_advice(root: Path, finding: Finding) -> Finding:
-    absent = finding.message.partition(" is missing")[0]
-    if absent != finding.message and (root / absent).is_file():
+def _with_advice(root: Path, staged: Workspace, finding: Finding) -> Finding:
+    """Changes the hint for a patch file that is missing only because it wasn't staged."""
+    if finding.kind != "missing" or not (finding.project and finding.version and finding.patch):
+        return finding
+    entry = staged.series(finding.project, finding.version).find(finding.patch)
+    if entry.file and (root / staged.folder(finding.project, finding.version) / entry.file).is_file():
         return replace(finding, hint="It is on disk, but not in the commit. Stage it with `git add`.")
     return finding

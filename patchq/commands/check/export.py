@@ -18,13 +18,17 @@ from patchq.model.project import BASE_STAGE, Format, Project
 from patchq.model.review import Finding, Level
 from patchq.model.selection import Selection
 from patchq.model.series import Series
+from patchq.report.document import first_few
 from patchq.workspace.layout import MAP_FILE
 
 _FILES_NAMED = 3
 
 
 def export_findings(context: Context, project: Project, version: str) -> Iterator[Finding]:
-    """The default version must be exported. Another is checked if it has a folder to itself."""
+    """Checks a version's export.
+
+    The default version is always checked, and another if it has its own folder.
+    """
     workspace = context.workspace
     try:
         series = workspace.series(project.name, version)
@@ -48,10 +52,7 @@ def export_findings(context: Context, project: Project, version: str) -> Iterato
     place = Path(os.path.relpath(folder, workspace.root)).as_posix()
     names = project.name, version
     if stale:
-        more = f" and {len(stale) - _FILES_NAMED} more" * (len(stale) > _FILES_NAMED)
-        message = (
-            f"It isn't the export of {series.label}. These differ: {', '.join(stale[:_FILES_NAMED])}{more}."
-        )
+        message = f"It isn't the export of {series.label}. These differ: {first_few(stale, _FILES_NAMED)}."
         keys = str(selection).split() if selection.arch or selection.os else []
         hint = f"Run `{Command('export', project.name, '--version', version, *keys)}`."
         yield Finding(Level.FAULT, "export", message, place, None, hint, *names)
@@ -80,13 +81,16 @@ def _by_exporting(
 def _by_manifest(
     series: Series, selection: Selection, folder: Path, layout: Format
 ) -> tuple[Sequence[str], Sequence[str]]:
-    """With no tree, it compares the manifest with the series' names, and with the files beside it."""
+    """Checks without upstream: compares the manifest with the series' patch names and with the exported
+    files.
+    """
     recorded = recorded_export(folder)
     if recorded is None:
         return (), ()  # the folder may be one that git ignores
     names = {entry.name for entry in series.patches if selection.includes(entry)}
     stale = sorted(names ^ {*recorded.patches})
-    stale += ["the base"] * ((recorded.version, recorded.commit) != (series.version, series.base.commit))
+    if (recorded.version, recorded.commit) != (series.version, series.base.commit):
+        stale.append("the base")
     for claim in sorted(recorded.claims):
         file = folder / claim.file
         if not file.is_file() or Claim.of(claim.file, file.read_bytes()) != claim:

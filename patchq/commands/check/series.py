@@ -67,9 +67,10 @@ class SeriesCheck:
         side = read_side(context.workspace, session, series, fetching=not context.offline)
         self._check_files(side)
         warn_of_slips(context, series, Selection(families=context.workspace.map.families))
-        for patch in side.patches if with_notes else ():
-            for note in patch_notes(patch, [self._project]):
-                self._add(Level.NOTE, note.kind, note.text, patch.entry)
+        if with_notes:
+            for patch in side.patches:
+                for note in patch_notes(patch, [self._project]):
+                    self._add(Level.NOTE, note.kind, note.text, patch.entry)
         if context.offline:
             return
         loaded = stack_side(session, side, self._project, generate=may_generate(context, [self._project]))
@@ -106,7 +107,7 @@ class SeriesCheck:
             elif failure := loaded.failures.get(name):
                 causes = [other for other, paths in suspects if paths is None or paths & {*patch.paths}]
                 hint = (
-                    f"Mend {causes[0]} first, which may be the cause."
+                    f"Repair {causes[0]} first, which may be the cause."
                     if causes
                     else ("Repair the file. To change the base, restore it and run `patchq rebase`.")
                 )

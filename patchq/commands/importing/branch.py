@@ -52,7 +52,9 @@ class CommitRange:
         return f"{self.first}{'...' if self.from_merge_base else '..'}{self.last}"
 
     def command(self, project: str, *options: str) -> Command:
-        flags = ["--first-parent"] * self.first_parent + (["--from", self.fork_url] if self.fork_url else [])
+        flags = ["--first-parent"] if self.first_parent else []
+        if self.fork_url:
+            flags += ["--from", self.fork_url]
         return Command("import", project, "--range", self, *flags, *options)
 
 
@@ -88,7 +90,7 @@ def import_range(
 def _ends(
     session: Session, project: Project, upstream: Upstream, commits: CommitRange
 ) -> tuple[Upstream, str, str]:
-    """Gives the repository that has the range, and its two ends."""
+    """Returns the repository that has the range, and its two ends."""
     fork = session.open(commits.fork_url) if commits.fork_url else upstream
     start, tip = _resolve(session, upstream, fork, commits.first), session.resolve(fork, commits.last)
     if start == tip:
@@ -120,7 +122,7 @@ def _series_for(
     if commits.from_merge_base:
         holder, start, tip = _ends(session, project, session.open(project.url), commits)
         point = single_fork_point(holder, tip, [start])
-        # A moving branch is no name for a base. The fork's branch names the series, then and later.
+        # Upstream's branch keeps moving, so the version is named after the fork's branch instead.
         if point != start or not session.open(project.url).tagged(commits.first):
             name = version or (tip[:12] if _is_relative(commits.last) else commits.last)
             return _series(
@@ -134,7 +136,7 @@ def _is_relative(ref: str) -> bool:
 
 
 def _resolve(session: Session, upstream: Upstream, fork: Upstream, ref: str) -> str:
-    """A name means upstream's commit if upstream has one, since a fork's copy is often stale."""
+    """Resolves a ref. Upstream's ref wins over the fork's, because a fork's copy is often out of date."""
     first, second = (fork, upstream) if _is_relative(ref) else (upstream, fork)
     try:
         return session.resolve(first, ref)
@@ -189,7 +191,7 @@ def _later_upstream(upstream: Upstream, branch: str | None, tip: str, point: str
 def _new_patches(
     context: Context, project: Project, series: Series, line: BranchLine, pin: Pin, keys: Keys
 ) -> list[AppliedPatch]:
-    """Passes over the commits that an earlier import brought, even if they were edited or dropped since."""
+    """Makes a patch of each commit. It skips those that an earlier import added, even if since dropped."""
     store = pin.upstream.store
     known = {*(entry.origin for entry in series.patches), *(record.origin for record in series.dropped)}
     links = [link for link in line.links if link.commit.id not in known]
@@ -210,7 +212,7 @@ def _new_patches(
 
 
 def _on_top(loaded: Loaded, new: Sequence[AppliedPatch]) -> Stack | None:
-    """Commits that were made on the very tree that the series gives need no judging."""
+    """Adds the commits directly if they were made on exactly the series' tree. Otherwise returns None."""
     stack, stages = loaded.stack, loaded.project.stage_order
     if new and (
         stages.index(stack.stage) > stages.index(new[0].entry.stage)
@@ -226,9 +228,10 @@ def _on_top(loaded: Loaded, new: Sequence[AppliedPatch]) -> Stack | None:
 def _merged_in(
     context: Context, loaded: Loaded, new: Sequence[AppliedPatch], line: BranchLine, commits: CommitRange
 ) -> Stack:
+    """Replays the commits onto the series, and leaves out those that upstream is proven to have."""
     series, existing = loaded.series, loaded.stack.applied_patches
     applied_patches = in_stage_order([*existing, *new], loaded.project)
-    # Only proof leaves a commit out. One that upstream merely resembles comes in, for `status` to point at.
+    # A commit that is only likely-upstreamed is imported. `status` reports it later.
     replay = replay_on(
         loaded,
         series.base,

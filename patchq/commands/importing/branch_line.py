@@ -1,4 +1,4 @@
-"""Lays a branch's commits out in a straight line that is proven to give the branch's changes."""
+"""Turns a branch that has merges into a straight line of commits that gives exactly the same changes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -50,7 +50,7 @@ class Straightener:
     def __init__(
         self, fork: Upstream, tip: str, start: str, later_upstream: str | None, *, first_parent: bool
     ) -> None:
-        """`later_upstream` is upstream work that the branch merged and the base lacks."""
+        """`later_upstream` is the newest upstream commit that the branch merged and the base doesn't have."""
         self._fork, self._store, self._texts = fork, fork.store, BlobCache(fork.store)
         self._tip, self._later = tip, later_upstream
         own = only_in(self._store, tip, [start, *filter(None, [later_upstream])])
@@ -69,7 +69,11 @@ class Straightener:
         return self._line
 
     def _stretches(self) -> list[list[Commit]]:
-        """Cuts after each commit that has the start and all before it: there the line's tree is known."""
+        """Splits the commits into runs. A run ends at a commit that descends from all earlier ones.
+
+        At such a commit, the straight line must have exactly that commit's tree.
+        """
+        # Bit N of a commit's `reach` is set if commit N is among its ancestors. Bit 0 is the start.
         reach, stretches = {self._line.start: 1}, [list[Commit]()]
         for index, commit in enumerate(self._commits, 1):
             reach[commit.id] = 1 << index
@@ -81,31 +85,34 @@ class Straightener:
         return [stretch for stretch in stretches if stretch]
 
     def _follow(self, stretch: list[Commit]) -> None:
-        """Files that conflict take the content that the stretch's last merge gave them."""
+        """Adds a run's commits to the line.
+
+        A file that conflicts gets its content from the run's last commit.
+        """
         last = stretch[-1]
-        settled: set[str] = set()
+        resolved: set[str] = set()
         for commit in stretch[:-1]:
             if len(commit.parents) > 1:
                 continue
             before = parent_tree(self._fork, commit)
-            own = graft(self._store, commit.tree, self._entries(before, settled))
+            own = graft(self._store, commit.tree, self._entries(before, resolved))
             merged = self._merge(before, own)
             troubled = {name for conflict in merged.conflicts for name in conflict.file.names}
-            settled |= troubled
+            resolved |= troubled
             if self._add(commit, graft(self._store, merged.tree, self._entries(last.tree, troubled))):
                 if troubled:
                     self._line.notes.append(f"{describe(commit)} takes its resolution from {describe(last)}")
             elif before == commit.tree:
                 self._line.notes.append(f"left out {describe(commit)}: it is empty")
             elif troubled or own != commit.tree:
-                self._line.notes.append(f"left out {describe(commit)}: {describe(last)} settled its files")
+                self._line.notes.append(f"left out {describe(commit)}: {describe(last)} resolved its files")
             else:
                 self._line.notes.append(f"left out {describe(commit)}: upstream or an earlier commit has it")
         if not self._add(last, last.tree) and len(last.parents) == 1:
             self._line.notes.append(f"left out {describe(last)}: it is empty")
 
     def _without_upstream(self, later: str) -> None:
-        """Proves that the line, merged with the upstream work that it leaves out, is the branch."""
+        """Adds the branch's own commits, and checks that they give the branch when merged with upstream's."""
         floor, tip = self._tree, self._store.commit(self._tip)
         for commit in self._commits:
             if len(commit.parents) == 1:

@@ -1,4 +1,4 @@
-"""`patchq import`: adds patch files to a series, all or nothing."""
+"""`patchq import PATH...`: adds patch files to a series, all or nothing."""
 
 from collections.abc import Sequence
 from pathlib import Path

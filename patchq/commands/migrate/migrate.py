@@ -24,7 +24,7 @@ from patchq.workspace.workspace import Workspace
 
 
 def find_queues(checkout: Path, root: Path, events: Events) -> list[Queue | Unknown]:
-    """`root` is the workspace's folder, from which the map's paths start."""
+    """Finds the folders of patches in a checkout. Paths for the map are made relative to `root`."""
     checkout = checkout.resolve()
     layout = next((one for one in (rocm_sdk_builder, therock) if one.is_checkout(checkout)), None)
     found = list(layout.queues(checkout, root, events)) if layout else []
@@ -85,7 +85,7 @@ def _mapped(workspace: Workspace, name: str) -> Project | None:
 
 
 def _as_mapped(workspace: Workspace, project: Project) -> Project:
-    """What the map says of a project comes first, since a person wrote or corrected it."""
+    """Merges a project with its entry in the map. The map wins, because a person may have corrected it."""
     known = _mapped(workspace, check_project_name(project.name))
     if known is None:
         return project

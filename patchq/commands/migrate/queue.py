@@ -1,4 +1,4 @@
-"""What a checkout says about one folder of patches."""
+"""`Queue`: a folder of patches in a build system's checkout, with its upstream and base."""
 
 import os
 import re
@@ -48,7 +48,7 @@ def text_of(file: Path) -> str:
 
 
 def from_root(root: Path, path: Path) -> str:
-    """Spells a path as the map does."""
+    """Returns a path relative to the workspace, as the map writes it."""
     return Path(os.path.relpath(path, root)).as_posix()
 
 

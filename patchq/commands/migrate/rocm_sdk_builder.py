@@ -15,7 +15,7 @@ _DEFAULT_TAG = "UPSTREAM_REPO_VERSION_TAG_DEFAULT"
 _NAME, _URL, _TAG = "BINFO_APP_NAME", "BINFO_APP_UPSTREAM_REPO_URL", "BINFO_APP_UPSTREAM_REPO_VERSION_TAG"
 _ASSIGNMENT = re.compile(r"^([ \t]*)(?:export +)?(\w+)=(.*)$", re.MULTILINE)
 _VALUE = re.compile(r"""((?:"[^"]*"|'[^']*'|[^\s"';])*)\s*;?\s*(?:#.*)?""")
-_UNTOLD = "$?"  # stands for a value that only running the script would tell
+_UNKNOWN_VALUE = "$?"  # stands for a value that only running the script would tell
 
 
 def is_checkout(checkout: Path) -> bool:
@@ -27,7 +27,7 @@ def queues(checkout: Path, root: Path, events: Events) -> Iterator[Queue | Unkno
     for script in ("build_version.sh", "envsetup.sh"):
         shared = _variables(checkout / "binfo" / script, shared)
     releases = sorted((folder.name for folder in folders_in(checkout / "patches")), key=version_key)
-    if "$" in shared.get(_DEFAULT_TAG, _UNTOLD):
+    if "$" in shared.get(_DEFAULT_TAG, _UNKNOWN_VALUE):
         shared[_DEFAULT_TAG] = releases[-1] if releases else ""
     release = shared[_DEFAULT_TAG]
     if others := [name for name in releases if name != release]:
@@ -44,14 +44,19 @@ def queues(checkout: Path, root: Path, events: Events) -> Iterator[Queue | Unkno
 
 
 def _variables(script: Path, known: Mapping[str, str]) -> dict[str, str]:
-    """An indented assignment is in a condition or a function, so its value is unsure if it changes one."""
+    """Reads a script's variables.
+
+    If an indented line changes one, it may or may not run, so that is unknown.
+    """
     variables = dict(known)
     for indent, name, rest in _ASSIGNMENT.findall(text_of(script)):
         words = _VALUE.fullmatch(rest.strip())
         value = (
-            expanded(re.sub("[\"']", "", words[1]), variables) if words and "`" not in words[1] else _UNTOLD
+            expanded(re.sub("[\"']", "", words[1]), variables)
+            if words and "`" not in words[1]
+            else _UNKNOWN_VALUE
         )
-        variables[name] = _UNTOLD if indent and variables.get(name, value) != value else value
+        variables[name] = _UNKNOWN_VALUE if indent and variables.get(name, value) != value else value
     return variables
 
 

@@ -40,7 +40,9 @@ def _submodule_queues(checkout: Path, root: Path) -> Iterator[Queue | Unknown]:
     sections = submodule_sections(try_git(asked, sealed_environment()).stdout)
     export = ExportConfig(from_root(root, checkout / "patches/{version}"), Format.AM.value)
     for tag in folders_in(checkout / "patches"):
-        for folder in folders_in(tag) if tag.name != _THIRD_PARTY else ():
+        if tag.name == _THIRD_PARTY:
+            continue
+        for folder in folders_in(tag):
             settings = sections.get(f"submodule.{folder.name}", {})
             if not {"url", "path"} <= settings.keys():
                 yield Unknown(folder.name, folder, ".gitmodules has no submodule of that name")

@@ -1,4 +1,4 @@
-"""A pull request's branch: its name, and the push that overwrites nobody's work."""
+"""A pull request's branch: its name, and a push that never overwrites another person's work."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -52,7 +52,10 @@ def _taken(found: str, head: str) -> ActionNeeded:
 
 
 class Branch:
-    """The branch as the fork has it now. The commits there say who made them, so no state is kept."""
+    """The PR's branch as it is on the fork now.
+
+    Its commits say who pushed them, so nothing is stored locally.
+    """
 
     def __init__(self, upstream: Upstream, push_url: str, plan: Plan) -> None:
         self._upstream, self._store, self._plan = upstream, upstream.store, plan
@@ -67,7 +70,7 @@ class Branch:
         self._known = set(filter(self._store.has, heads.values()))
 
     def refuse_private_history(self, upstream_url: str) -> None:
-        """A clone or a mirror may hold commits that upstream lacks, which a push would publish too."""
+        """Refuses if the local base has commits that upstream doesn't, because a push would publish them."""
         plan, remote = self._plan, remote_at(self._store, self._upstream.settings, upstream_url)
         try:
             heads = {name: commit for name, commit in remote.branches().items() if name == plan.base}
@@ -82,7 +85,7 @@ class Branch:
             )
 
     def needs_push(self, head: str, overwrite: str | None) -> bool:
-        """Refuses if the push would replace another person's work, made with patchq or without."""
+        """Says whether the branch must be pushed. Refuses if that would replace another person's work."""
         name, store = self._plan.branch, self._store
         if self.head in (None, head):
             return self.head is None
@@ -101,7 +104,7 @@ class Branch:
         raise _taken(found, self.head)
 
     def refuse_other_patches(self, url: str, landed: Collection[str], overwrite: str | None) -> None:
-        """With no record of the PR at `url`, only its commits tell which patches it is for."""
+        """Refuses if a PR that isn't on record has other patches, which this push would remove."""
         if self.head is None or self._is_named(overwrite):
             return
         store, plan = self._store, self._plan
@@ -119,7 +122,9 @@ class Branch:
         emails = {origin.email.lower() for origin in (theirs, ours) if origin.email}  # a token may be shared
         is_own = theirs.login == ours.login and len(emails) < 2
         if not is_own and self._content(present) != self._content(head):
-            who = (theirs.login or "someone else") + f" <{theirs.email}>" * bool(theirs.email)
+            who = theirs.login or "someone else"
+            if theirs.email:
+                who += f" <{theirs.email}>"
             raise _taken(
                 f"{who} pushed commits to {self._plan.branch} that differ from your patches", present
             )
@@ -149,7 +154,7 @@ _MOST_KEPT = 100  # a branch that was cut from another base holds much of upstre
 
 
 def keep_replaced(context: Context, remote: Remote, branch: str, commits: Sequence[Commit]) -> None:
-    """`commits` come oldest first. A merge has no change of its own to keep."""
+    """Saves the commits that `--overwrite` removes from a branch, as patch files. Merges are skipped."""
     store = remote.store
     kept = [one for one in commits if len(one.parents) == 1][-_MOST_KEPT:]
     trees = [(store.commit(one.parents[0]).tree, one.tree) for one in kept]

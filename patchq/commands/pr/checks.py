@@ -36,11 +36,11 @@ class Replayed:
 
 
 def choose(series: Series, request: Request) -> list[PatchEntry]:
-    """Gives the named entries in series order."""
+    """Returns the named entries in series order."""
     found = set(map(series.find, request.patches))
     named = [entry for entry in series.patches if entry in found]
     for entry in named:
-        _refuse_if_ours_alone(series, entry)
+        _refuse_if_not_for_upstream(series, entry)
         if entry.submodule != named[0].submodule:
             first, other = (f"{e.name} is for {e.submodule or series.project}" for e in (named[0], entry))
             raise ActionNeeded(f"{first}, and {other}", "A PR goes to one repository: send them separately.")
@@ -67,7 +67,7 @@ def load_up_to(
 
 
 class Examiner:
-    """Decides what the named patches come to on a branch of their own repository."""
+    """Replays the named patches on upstream's branch, and refuses any that can't be sent."""
 
     def __init__(self, loaded: Loaded, series: Series, named: Sequence[PatchEntry], request: Request) -> None:
         self._loaded, self._series, self._request = loaded, series, request
@@ -81,7 +81,7 @@ class Examiner:
             self._home = Project(loaded.project.name, url, stages=loaded.project.stages)
 
     def replay(self, base: str | None) -> Replayed:
-        """`base` is by default the branch where the repository's work lands."""
+        """Replays them on the branch `base`, which by default is where the project's work lands."""
         place = self._home.moved_to or self._home
         moved, base = self._home.moved_to is not None, base or place.branch
         upstream = upstream_of(self._bare.base_tree.session, self._home, moved=moved)
@@ -125,7 +125,7 @@ class Examiner:
         lead = f"{', '.join(self._named)} can't go without {', '.join(needed)}"
         try:
             for applied in map(self._loaded.applied, needed):
-                _refuse_if_ours_alone(self._series, applied.entry)
+                _refuse_if_not_for_upstream(self._series, applied.entry)
                 self._refuse_generated(applied)
         except ActionNeeded as refusal:
             raise ActionNeeded(f"{lead}, and {refusal.message}", refusal.hint) from None
@@ -168,7 +168,7 @@ class Examiner:
         raise ActionNeeded(f"{name} doesn't merge into {onto.ref} ({onto.commit[:12]}): {reason}", hint)
 
 
-def _refuse_if_ours_alone(series: Series, entry: PatchEntry) -> None:
+def _refuse_if_not_for_upstream(series: Series, entry: PatchEntry) -> None:
     if entry.upstream.local_only:
         raise ActionNeeded(
             f"{entry.name} is local_only: {entry.upstream.local_only}",
@@ -184,7 +184,7 @@ def _refuse_if_ours_alone(series: Series, entry: PatchEntry) -> None:
 
 
 def related(applied_patches: Sequence[AppliedPatch], named: Collection[str]) -> list[AppliedPatch]:
-    """Gives the named patches, and the earlier ones that a chain of shared files links to them."""
+    """Returns the named patches, and the earlier patches that share files with them, directly or not."""
     found: list[AppliedPatch] = []
     files: set[tuple[str, str]] = set()
     for applied in reversed(applied_patches):
@@ -201,9 +201,10 @@ def take_out(
     named: Collection[str],
     landed: Collection[str],
 ) -> list[AppliedPatch]:
-    """Restacks the named patches on the bare base, with those that they need and those that have landed.
+    """Stacks the named patches on the base, with only the patches that they need and those that have
+    landed.
 
-    The landed ones come along so that the others meet upstream's tip with the context that it has.
+    The landed ones are included so that the others have the same context as on upstream's branch.
     """
     wanted = set(named)
     # A patch that undoes an earlier one's lines merges without it, but loses that hunk.
@@ -237,7 +238,7 @@ def take_out(
 def _below(
     inputs: StackInputs, applied_patches: Sequence[AppliedPatch], applied: AppliedPatch
 ) -> list[AppliedPatch]:
-    """Gives the patches that are in the tree which `patch` sits on."""
+    """Returns the patches that are part of the tree to which `applied` was applied."""
     return [
         other
         for other in applied_patches[: applied_patches.index(applied)]

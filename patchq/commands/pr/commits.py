@@ -61,12 +61,17 @@ def _signed_off(message: Message, user: Identity) -> Message:
     last_paragraph = message.body.rpartition("\n\n")[2].split("\n")
     if line in last_paragraph:
         return message
-    gap = "\n" if _TRAILER.fullmatch(last_paragraph[-1]) else "\n\n" if message.body else ""
+    if not message.body:
+        return replace(message, body=line)
+    gap = "\n" if _TRAILER.fullmatch(last_paragraph[-1]) else "\n\n"
     return replace(message, body=message.body + gap + line)
 
 
 def write_commits(store: Store, plan: Plan, user: Identity | None, login: str) -> str:
-    """Gives the branch's head. No clock is read, so the same plan gives the same ids."""
+    """Writes the commits and returns the last.
+
+    It never reads the clock, so a plan always gives the same ids.
+    """
     head, now = plan.tip, commit_time(store, plan.tip)
     for commit in plan.patches:
         message = commit.message
@@ -96,7 +101,7 @@ def pushed_messages(store: Store, head: str | None, branch: str) -> list[Message
 
 
 def title_and_body(messages: Sequence[Message]) -> tuple[str, str]:
-    """Some projects build the landed commit from these two, so they hold every message whole."""
+    """Makes a PR's text. It has every message in full, as some projects turn it into the commit message."""
     if len(messages) == 1:
         return messages[0].subject, messages[0].body or messages[0].subject
     return messages[-1].subject, "\n".join(message.text for message in messages).strip()

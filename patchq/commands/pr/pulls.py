@@ -87,7 +87,10 @@ def refuse_mismatch(pull: Pull, plan: Plan, series: Series, landed: Collection[s
 
 
 def updated_text(pull: Pull, plan: Plan, request: Request, pushed: Sequence[Message]) -> tuple[str, str]:
-    """A title or body follows the patches for as long as it is the one that the last push gave."""
+    """Returns the PR's new title and body.
+
+    Each is replaced only if no person has edited it since the last push.
+    """
     was_title, was_body = title_and_body(pushed) if pushed else (None, None)
 
     def pick(current: str, automatic: str | None, planned: str, given: str | None) -> str:

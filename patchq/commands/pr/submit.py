@@ -31,7 +31,7 @@ _NEEDS_YES = "Pass --yes to publish this without being asked."
 
 
 def submit(context: Context, request: Request, show: Callable[[Plan], None]) -> Submission:
-    """`show` gets the plan before anything is published."""
+    """Opens or updates the PR. `show` is called with the plan before anything is published."""
     _check(request, offline=context.offline)
     project, series = context.series(request.project, request.version)
     done = context.run(lambda session: _Sender(context, session, project, series, request).send(show))
@@ -158,7 +158,7 @@ class _Sender:
         return plan, pull
 
     def _unrecorded_pull(self, forge: "Forge", fork: Fork, plan: Plan) -> Pull | None:
-        """An earlier run may have opened a PR from this branch, and its record may be lost."""
+        """Finds an open PR from this branch that series.yaml doesn't know, as after an interrupted run."""
         replayed = self._replayed
         if pull := forge.find_pull(fork.repo, plan.branch):
             refuse_mismatch(pull, plan, self._series, replayed.landed)
@@ -175,7 +175,7 @@ class _Sender:
         head = write_commits(self._store, plan, self._identity, user)
         pushing = branch.needs_push(head, self._request.overwrite)
         if pull:
-            # Before the push, which takes away the commits that tell patchq's text from a person's.
+            # This comes before the push, because the old commits show whether a person edited the text.
             self._update_text(forge, pull, plan, branch)
         if pushing:
             branch.keep_overwritten(self._context, self._request.overwrite)
@@ -204,9 +204,11 @@ class _Sender:
 
 
 def _refuse_long_text(title: str, body: str, location: ForgeLocation | None) -> None:
-    """The forge would refuse it only after the push."""
+    """Refuses a title or body that is too long for GitHub, which would itself refuse only after the push."""
+    if location is None or location.kind != GITHUB:
+        return
     limits = (("title", title, 256, "--title"), ("body", body, 65_536, "--body-file"))
-    for part, text, most, option in limits if location and location.kind == GITHUB else ():
+    for part, text, most, option in limits:
         if len(text) > most:
             raise BadInput(
                 f"the PR's {part} has {len(text):,} characters, and GitHub takes {most:,}",
@@ -223,7 +225,10 @@ def _refuse_base_branch(branch: str, *bases: str | None) -> None:
 
 
 def _record(context: Context, plan: Plan, url: str) -> None:
-    """Reads the series afresh, since the workspace wasn't locked while the forge took its time."""
+    """Records the PR in series.yaml.
+
+    The series is read again, as it wasn't locked during the slow requests.
+    """
     sent = {commit.name: commit for commit in plan.patches}
     with context.workspace.lock():
         series = context.workspace.series(plan.project, plan.version)

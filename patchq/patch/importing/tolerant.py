@@ -10,7 +10,7 @@ from patchq.model.errors import BadInput
 from patchq.patch.document import PatchFile
 from patchq.patch.importing.repair import Warn, repair
 from patchq.patch.mail import DEP3_FIELDS, read_headers
-from patchq.patch.reader import ChangesNothing, Parsed, Reader
+from patchq.patch.reader import ChangesNothing, Parsed, PatchReader
 from patchq.patch.scan import LEAD_IN, Boundary, find_boundary
 
 _CHANGESET = re.compile(rb"^# HG changeset patch\r?\n(?:#[^\n]*\n)*", re.MULTILINE)
@@ -18,7 +18,7 @@ _PROMISES_A_DIFF = re.compile(rb"^ \d+ files? changed|^ \S[^\n]*\| +\d|^diff -|^
 _QUOTED_DIFF = re.compile(rb"^\+\+\+ (\S+)[^\n]*\n@@ -", re.MULTILINE)
 
 
-class TolerantReader(Reader):
+class TolerantReader(PatchReader):
     """Reads one file."""
 
     def __init__(self, warn: Warn) -> None:

@@ -17,7 +17,7 @@ from typing import IO
 from patchq.git.fast_import import Blob, pack_snapshot
 from patchq.model.encoding import decode, encode
 from patchq.model.errors import BadInput
-from patchq.patch.header import why_unsafe
+from patchq.patch.header import is_absolute, why_unsafe
 
 MOST_BYTES = 4 << 30
 MOST_MEMBERS = 250_000
@@ -189,7 +189,7 @@ def _leaves_tree(path: str, links: dict[str, str]) -> bool:
                 return True
             reached.pop()
         elif (target := links.get("/".join([*reached, part]))) is not None:
-            if why_unsafe(target) == "is absolute":
+            if is_absolute(target):
                 return True
             ahead, followed = target.split("/") + ahead, followed + 1
         elif part not in ("", "."):
