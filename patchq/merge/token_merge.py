@@ -274,6 +274,8 @@ def _words_by_role(language: Language, lines: Lines) -> Counter[bytes]:
     text = b"".join(lines)
     # In a language that the lexer has no pattern for, both of the usual kinds of comment count.
     readings = (C, CONFIG) if language is OTHER else (language,)
-    comments = [one for reading in readings for one in reading.asides("", text) if one.is_comment]
+    comments = [
+        one for reading in readings for one in reading.asides("", text, 0, len(text)) if one.is_comment
+    ]
     in_comments = words(text[start:end] + b" " for start, end, _ in comments)
     return (words(lines) - in_comments) + Counter({b"#" + word: count for word, count in in_comments.items()})
