@@ -35,9 +35,9 @@ from patchq.model.pulls import PullState, PullStatus
 from patchq.model.rebasing import Action
 from patchq.model.results import Done, Prerequisites, RebaseResult
 from patchq.model.review import (
+    CheckFinding,
     CheckResult,
     Excerpt,
-    Finding,
     Level,
     Note,
     PatchChange,
@@ -46,7 +46,7 @@ from patchq.model.review import (
     SeriesName,
     SeriesReview,
 )
-from patchq.model.series import Base, PatchEntry, Source, UpstreamPlan
+from patchq.model.series import Base, PatchEntry, PatchSource, UpstreamPlan
 from patchq.model.status import PatchStatus, SeriesStatus, ShowResult, StatusResult
 from patchq.model.submission import Plan, PlannedCommit, Submission
 from patchq.model.testing import Mode, Need, PatchNeed, Run, RunOutcome, TestResult
@@ -80,6 +80,7 @@ __all__ = [
     "BumpResult",
     "CacheItem",
     "CacheReport",
+    "CheckFinding",
     "CheckResult",
     "CheckedOut",
     "Command",
@@ -98,7 +99,6 @@ __all__ = [
     "Export",
     "ExportResult",
     "ExternalFailure",
-    "Finding",
     "Format",
     "FuzzedHunk",
     "HunkEvent",
@@ -129,6 +129,7 @@ __all__ = [
     "PatchEntry",
     "PatchNeed",
     "PatchReview",
+    "PatchSource",
     "PatchStatus",
     "Plan",
     "PlannedCommit",
@@ -151,7 +152,6 @@ __all__ = [
     "SeriesStatus",
     "Settled",
     "ShowResult",
-    "Source",
     "StatusResult",
     "Submission",
     "Suggestion",

@@ -9,8 +9,7 @@ from pathlib import Path
 from patchq.context import Context
 from patchq.export.branch import plan_branch
 from patchq.export.files import export_files
-from patchq.export.folder import FolderPlan, holds_export
-from patchq.export.manifest import Claim, is_plausible, originals, recorded_export
+from patchq.export.folder import Claim, FolderPlan, holds_export, is_plausible, originals, recorded_export
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.exports import Export, ExportRequest, ExportResult

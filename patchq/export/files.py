@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from patchq.export.manifest import (
+from patchq.export.folder import (
     MANIFEST,
     QUILT_SERIES,
     file_record,
@@ -25,7 +25,7 @@ from patchq.patch.writer import (
     quilt_patch,
     with_allowed_status,
 )
-from patchq.series.rewriting import current_diff
+from patchq.series.restacking import current_diff
 from patchq.series.stack import AppliedPatch, Stack
 from patchq.workspace.names import patch_name
 

@@ -19,7 +19,7 @@ from requests import Response
 
 from patchq import __version__
 from patchq.forge.locate import ForgeLocation, origin_of
-from patchq.forge.tokens import Token, how_to_set_token
+from patchq.forge.tokens import ForgeToken, how_to_set_token
 from patchq.forge.values import RateLimited, Refused, Timeouts, Unavailable
 from patchq.model.errors import BadInput, ExternalFailure
 from patchq.model.events import Events
@@ -118,7 +118,7 @@ class Client:
         self,
         session: requests.Session,
         location: ForgeLocation,
-        token: Token | None,
+        token: ForgeToken | None,
         cache: EtagCache,
         events: Events,
         timeouts: Timeouts,
@@ -136,7 +136,7 @@ class Client:
         # A login cookie is as good as the token, and cookies ignore ports.
         session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
 
-    def require_token(self) -> Token:
+    def require_token(self) -> ForgeToken:
         if self._token is None:
             raise BadInput(f"there is no token for {self._origin}", how_to_set_token(self._location))
         return self._token

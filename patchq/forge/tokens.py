@@ -23,7 +23,7 @@ _GITHUB_ORIGINS = (GITHUB_WEB, GITHUB_API)
 
 
 @dataclass(frozen=True)
-class Token:
+class ForgeToken:
     source: str  # the variable or command, for messages
     secret: str = field(repr=False)
 
@@ -41,7 +41,7 @@ class Credentials:
     """What lets git push to one URL."""
 
     url: str
-    token: Token
+    token: ForgeToken
 
     @property
     def _login(self) -> str:
@@ -63,7 +63,7 @@ class Credentials:
         ]
 
 
-def token_for(forges: ForgeSettings, url: str) -> Token | None:
+def token_for(forges: ForgeSettings, url: str) -> ForgeToken | None:
     """The token that belongs to this URL's scheme, host and port."""
     origin = origin_of(url)
     if origin is None:
@@ -98,11 +98,11 @@ def _host_and_port(origin: WebOrigin) -> str:
     return str(origin).partition("://")[2]
 
 
-def _from_variable(forges: ForgeSettings, name: str) -> Token | None:
+def _from_variable(forges: ForgeSettings, name: str) -> ForgeToken | None:
     return _checked(name, forges.tokens.get(name, ""))
 
 
-def _from_gh() -> Token | None:
+def _from_gh() -> ForgeToken | None:
     program = shutil.which("gh")
     if program is None:
         return None
@@ -115,9 +115,9 @@ def _from_gh() -> Token | None:
     return _checked("`gh auth token`", done.stdout.decode(errors="replace"))
 
 
-def _checked(source: str, text: str) -> Token | None:
+def _checked(source: str, text: str) -> ForgeToken | None:
     secret = text.strip()
     # The HTTP library would quote a malformed header in its error.
     if not re.fullmatch(r"[!-~]*", secret):
         raise BadInput(f"{source} holds characters that no token has", "Set it to the token alone.")
-    return Token(source, secret) if secret else None
+    return ForgeToken(source, secret) if secret else None

@@ -93,7 +93,7 @@ class Level(StrEnum):
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckFinding:
     level: Level
     kind: str
     message: str
@@ -113,31 +113,31 @@ class SeriesName(NamedTuple):
 @dataclass(frozen=True)
 class CheckResult:
     series: tuple[SeriesName, ...]  # those that were checked
-    findings: tuple[Finding, ...]
+    findings: tuple[CheckFinding, ...]
     strict: bool = False
     offline: bool = False
     unjudged: tuple[str, ...] = ()  # staged patches that can't be tried without their generator
 
-    def at(self, level: Level) -> list[Finding]:
+    def at(self, level: Level) -> list[CheckFinding]:
         return [finding for finding in self.findings if finding.level is level]
 
     @property
-    def faults(self) -> list[Finding]:
+    def faults(self) -> list[CheckFinding]:
         return self.at(Level.FAULT)
 
     @property
-    def notes(self) -> list[Finding]:
+    def notes(self) -> list[CheckFinding]:
         return self.at(Level.NOTE)
 
     @property
-    def unchecked(self) -> list[Finding]:
+    def unchecked(self) -> list[CheckFinding]:
         return self.at(Level.UNCHECKED)
 
     @property
     def ok(self) -> bool:
         return self.exit_code == 0
 
-    def is_fatal(self, finding: Finding) -> bool:
+    def is_fatal(self, finding: CheckFinding) -> bool:
         return self.strict or finding.level is not Level.NOTE
 
     @property

@@ -18,7 +18,7 @@ class Base:
 
 
 @dataclass(frozen=True)
-class Source:
+class PatchSource:
     """A patch that is kept in another repository: the file `path` at `commit`, or with no path the commit
     itself.
     """
@@ -44,7 +44,7 @@ class PatchEntry:
 
     name: str
     file: str | None = None
-    source: Source | None = None
+    source: PatchSource | None = None
     arch: tuple[str, ...] = ()
     os: tuple[str, ...] = ()
     stage: str = BASE_STAGE

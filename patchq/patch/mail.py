@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from patchq.model.encoding import decode, decode_text
 from patchq.model.mail import Message
-from patchq.patch.document import FETCH_AGAIN, PatchFile
+from patchq.patch.patch_file import FETCH_AGAIN, PatchFile
 
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 # `git am` needs an author and a date. These stand in for absent ones, and are read back as absent.

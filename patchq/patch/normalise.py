@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from patchq.patch.document import PatchFile
 from patchq.patch.header import NO_FILE, quote, why_unsafe, write_header
 from patchq.patch.hunk import HUNK_HEADER
+from patchq.patch.patch_file import PatchFile
 from patchq.patch.scan import Section
 
 REGULAR_MODE = b"100644"

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from patchq.model.errors import BadInput
 from patchq.model.mail import Message, PatchText
-from patchq.patch.document import PatchFile, check_size, without_bom
 from patchq.patch.mail import MBOX_LINE, decode_body, from_log, from_mail, from_prose, read_headers
 from patchq.patch.normalise import normalise
+from patchq.patch.patch_file import PatchFile, check_size, without_bom
 from patchq.patch.scan import Boundary, find_boundary, find_start, has_separated_diff
 
 _NEXT_MAIL = re.compile(rb"\n%s(?=[A-Za-z][\w-]*:)" % MBOX_LINE)

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from patchq.model.encoding import decode
 from patchq.model.errors import BadInput
-from patchq.patch.document import FETCH_AGAIN, PatchFile
 from patchq.patch.header import Header, read_header
 from patchq.patch.hunk import HUNK_HEADER
+from patchq.patch.patch_file import FETCH_AGAIN, PatchFile
 
 FILE_START = rb"diff --git |--- [^\n]+\n\+\+\+ "
 _REFUSED = {

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from patchq.model.project import IGNORABLE_NOTES
-from patchq.model.review import CheckResult, Finding, Level
+from patchq.model.review import CheckFinding, CheckResult, Level
 from patchq.report.document import Document, Only, count, first_few, printable
 
 _PATCHES_NAMED = 5
@@ -33,7 +33,7 @@ def check_document(result: CheckResult) -> Document:
     return document
 
 
-def _add_findings(document: Document, findings: Sequence[Finding], only: Only) -> None:
+def _add_findings(document: Document, findings: Sequence[CheckFinding], only: Only) -> None:
     place = None
     for finding in findings:
         if _place(finding) != place:
@@ -48,20 +48,20 @@ def _add_findings(document: Document, findings: Sequence[Finding], only: Only) -
     document.gap()
 
 
-def _place(finding: Finding) -> str:
+def _place(finding: CheckFinding) -> str:
     return finding.path + (f":{finding.line}" if finding.line else "")
 
 
-def _message(finding: Finding) -> str:
+def _message(finding: CheckFinding) -> str:
     """Returns the finding's message, with the patch's name in front unless the path already shows it."""
     is_implied = not finding.patch or finding.path.rpartition("/")[2].rpartition(".")[0] == finding.patch
     text = finding.message if finding.message.endswith(".") else f"{finding.message}."
     return text if is_implied else f"{finding.patch}: {text}"
 
 
-def _grouped(findings: Iterable[Finding]) -> tuple[list[list[Finding]], list[Finding]]:
+def _grouped(findings: Iterable[CheckFinding]) -> tuple[list[list[CheckFinding]], list[CheckFinding]]:
     """Returns the notes that several patches share, in groups, and then all other findings."""
-    groups: dict[object, list[Finding]] = {}
+    groups: dict[object, list[CheckFinding]] = {}
     for number, one in enumerate(findings):
         may_be_shared = one.level is Level.NOTE and one.patch
         groups.setdefault((one.kind, one.message, one.hint) if may_be_shared else number, []).append(one)
@@ -69,7 +69,7 @@ def _grouped(findings: Iterable[Finding]) -> tuple[list[list[Finding]], list[Fin
     return shared, [group[0] for group in groups.values() if len(group) == 1]
 
 
-def _members(group: Sequence[Finding]) -> list[str]:
+def _members(group: Sequence[CheckFinding]) -> list[str]:
     """Names the patches that share a note, with one line for each series."""
     names: dict[str, list[str]] = {}
     for one in group:
@@ -77,7 +77,7 @@ def _members(group: Sequence[Finding]) -> list[str]:
     return [f"{label}: {first_few(found, _PATCHES_NAMED)}" for label, found in names.items()]
 
 
-def _group_hint(note: Finding) -> str:
+def _group_hint(note: CheckFinding) -> str:
     if note.kind not in IGNORABLE_NOTES:
         return note.hint
     return f"{note.hint} To turn this note off, put `ignore_notes: [{note.kind}]` in the map.".strip()

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from patchq.model.exports import ExportResult
     from patchq.model.imports import Migration
     from patchq.model.listing import CacheReport, Listing
-    from patchq.model.review import CheckResult, Finding, PatchReview, Review
+    from patchq.model.review import CheckFinding, CheckResult, PatchReview, Review
     from patchq.model.status import PatchStatus, ShowResult, StatusResult
     from patchq.model.submission import Submission
     from patchq.model.testing import Run, TestResult
@@ -223,7 +223,7 @@ def cache_data(report: "CacheReport") -> Data:
 
 
 def check_data(result: "CheckResult") -> Data:
-    def listed(findings: "list[Finding]") -> list[Data]:
+    def listed(findings: "list[CheckFinding]") -> list[Data]:
         return [
             {
                 "kind": finding.kind,

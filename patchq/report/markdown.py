@@ -36,7 +36,7 @@ _CHART_SQUARES = ("🟧", "🟦", "🟩")
 _LONGEST_BAR = 16
 
 
-class _Text(NamedTuple):
+class _Markdown(NamedTuple):
     """Markdown that is either kept whole or cut whole."""
 
     text: str
@@ -59,17 +59,17 @@ def render_markdown(document: Document) -> str:
     return text
 
 
-def _items(block: Block) -> Iterator[_Text | _Fold]:
+def _items(block: Block) -> Iterator[_Markdown | _Fold]:
     match block:
         case Line():
-            yield _Text(f"{_inline(block.parts)}\n")
+            yield _Markdown(f"{_inline(block.parts)}\n")
         case Heading():
-            yield _Text(f"{'#' * (block.level + 1)} {_inline(block.parts)}\n")
+            yield _Markdown(f"{'#' * (block.level + 1)} {_inline(block.parts)}\n")
         case Notice():
-            yield _Text(f"> {_notice(block)}\n")
+            yield _Markdown(f"> {_notice(block)}\n")
         case ShellCommand():
             fence = _fence(block.command, 3)
-            yield _Text(
+            yield _Markdown(
                 f"{_prose(block.remark)}\n\n{fence}sh\n{printable(block.command)}\n{fence}\n".lstrip()
             )
         case Diff():
@@ -84,7 +84,7 @@ def _notice(notice: Notice) -> str:
     return f"{'⚠️' if notice.is_grave else '**Note:**'} {_inline(notice.parts)}"
 
 
-def _table(table: Table) -> Iterator[_Text | _Fold]:
+def _table(table: Table) -> Iterator[_Markdown | _Fold]:
     for group, rows in table.grouped():
         if group.is_routine:
             continue
@@ -93,7 +93,7 @@ def _table(table: Table) -> Iterator[_Text | _Fold]:
         lines = _grid([column.heading or "" for column in columns], cells)
         if group.heading:
             lines[0] = f"#### {group.heading}\n\n{lines[0]}"
-        yield from (_Text(line, group.is_urgent) for line in lines)
+        yield from (_Markdown(line, group.is_urgent) for line in lines)
         for row in rows:
             name = "".join(
                 part.text
@@ -125,9 +125,9 @@ def _grid(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
     return [f"{line(headings)}\n{line(['---'] * len(headings))}", *map(line, rows), ""]
 
 
-def _progress(chart: Progress) -> Iterator[_Text]:
+def _progress(chart: Progress) -> Iterator[_Markdown]:
     legend = zip(_CHART_SQUARES, chart.totals.items(), strict=True)
-    yield _Text(" · ".join(f"{square} {number} {state}" for square, (state, number) in legend) + "\n")
+    yield _Markdown(" · ".join(f"{square} {number} {state}" for square, (state, number) in legend) + "\n")
     longest = max([1, *(sum(series.counts) for series in chart.series if series.counts)])
     scale = min(1.0, _LONGEST_BAR / longest)
     rows = []
@@ -140,7 +140,7 @@ def _progress(chart: Progress) -> Iterator[_Text]:
         bar = "".join(square * max(round(number * scale), 1) for square, number in squares if number)
         rows.append([*names, *map(str, series.counts), str(series.need_work), bar])
     headings = ("Project", "Version", "Carried", "Submitted", "Landed", "Need work", "Chart")
-    yield from map(_Text, _grid(headings, rows))
+    yield from map(_Markdown, _grid(headings, rows))
 
 
 def _inline(parts: Sequence[Part]) -> str:
@@ -195,14 +195,14 @@ def _size(text: str) -> int:
     return len(text.encode("utf8", "backslashreplace")) + 1
 
 
-def _fit(items: Sequence[_Text | _Fold]) -> tuple[list[str], bool]:
+def _fit(items: Sequence[_Markdown | _Fold]) -> tuple[list[str], bool]:
     """Returns the Markdown that fits in the budget, and whether anything was cut.
 
     Urgent text gets room first, and then other text. The folds share what is left.
     """
     room = _BUDGET
     kept: dict[int, str] = {}
-    texts = [(place, item) for place, item in enumerate(items) if isinstance(item, _Text)]
+    texts = [(place, item) for place, item in enumerate(items) if isinstance(item, _Markdown)]
     for place, item in sorted(texts, key=lambda pair: not pair[1].is_urgent):
         room -= _size(item.text)
         if room >= 0 or not item.text:  # a table that was cut still needs its blank line

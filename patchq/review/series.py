@@ -15,9 +15,15 @@ from patchq.model.review import Excerpt, Note, PatchChange, PatchReview
 from patchq.model.series import DroppedPatch, PatchEntry
 from patchq.model.settings import ForgeSettings
 from patchq.model.verdicts import Loss, Verdict
-from patchq.review.notes import patch_notes, reach_notes
 from patchq.review.source import compare_source, successors
-from patchq.review.texts import diff_from_texts, key_changes, message_excerpts, readable
+from patchq.review.texts import (
+    diff_from_texts,
+    key_changes,
+    message_excerpts,
+    patch_notes,
+    reach_notes,
+    readable,
+)
 from patchq.series.loading import Loaded
 from patchq.series.matching import diff_essence, likely_successor, match, out_of_order, survives
 from patchq.series.sides import ReviewSide, may_generate, mislabelled_base, stack_side

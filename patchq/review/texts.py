@@ -1,14 +1,15 @@
-"""Compares two forms of a patch without upstream: their changed lines, their keys and their messages."""
+"""Reviews a patch without upstream, from its changed lines, its keys and its message."""
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher, unified_diff
 
 from patchq.model.encoding import decode
-from patchq.model.review import Excerpt
+from patchq.model.project import Project, is_watched
+from patchq.model.review import Excerpt, Note
 from patchq.model.series import PatchEntry
-from patchq.patch.diff import split_files, strip_noise
+from patchq.patch.diff import FileDiff, split_files, strip_noise
 from patchq.patch.hunk import signed_lines
 from patchq.series.matching import _facts
 from patchq.series.stack import Patch
@@ -84,3 +85,69 @@ def message_excerpts(old: Patch | None, new: Patch) -> list[Excerpt]:
 
     diff = "\n".join(unified_diff(lines(old), lines(new), "a/message", "b/message", lineterm=""))
     return [Excerpt("The message", f"{diff}\n")] if diff else []
+
+
+_PATHS_NAMED = 20
+_TARGET = re.compile(rb"(?<![a-z0-9])gfx[0-9]{2,3}[0-9a-f](?![a-z0-9])", re.IGNORECASE)
+_BUILD_FILE = re.compile(
+    r"(^|/)(CMakeLists\.txt|CMakePresets\.json|(GNU)?[Mm]akefile[^/]*|Dockerfile[^/]*|setup\.(py|cfg)|configure"
+    r"(\.ac)?|meson\.build|BUILD)$|\.(cmake|cmake\.in|mk|bzl|bazel|bazelrc|sh|bat|ps1|toml)$"
+)
+_PROSE_FILE = re.compile(r"\.(md|rst|adoc)$")
+_SETS_DEFAULT = re.compile(rb"default|GPU_TARGETS|ROCM_ARCH|HIP_ARCHITECTURES|offload-arch", re.IGNORECASE)
+_COMMENT_OR_TEST = re.compile(rb".\s*(#(?!\s*define)|//|/?\*|(el(se)?\s*)?if\b|case\b)", re.IGNORECASE)
+_TRAILER = re.compile(r"[\w-]+-by:|(Change-Id|Cc):|\(cherry picked from", re.IGNORECASE)
+
+
+def patch_notes(patch: Patch, projects: Sequence[Project], former: Patch | None = None) -> list[Note]:
+    """Returns the notes on a patch.
+
+    `projects` has the project from both the old and the new map, so that a change can't avoid a note by
+    removing its own `watch` pattern.
+    """
+    notes = reach_notes([patch, former] if former else [patch], projects)
+    if not patch.entry.arch:
+        notes += _target_notes(split_files(patch.text.diff))
+    described = (line.strip() and not _TRAILER.match(line) for line in patch.text.message.body.split("\n"))
+    if patch.text.diff and not any(described):
+        notes.append(Note("description", "It has no description. Say under the subject why it is needed."))
+    if not (patch.entry.upstream or patch.entry.release_only):
+        text = "It has no upstream plan. Record a PR, a commit, or why it stays local."
+        notes.append(Note("plan", text))
+    return notes
+
+
+def reach_notes(patches: Sequence[Patch], projects: Sequence[Project]) -> list[Note]:
+    """Names the submodule pointers and watched paths that any of the patches touches."""
+    pointers, watched = [], []
+    for patch in patches:
+        prefix = f"{patch.entry.submodule}/".lstrip("/")
+        pointers += [prefix + file.path for file in split_files(patch.text.diff) if file.is_submodule]
+        watched += [prefix + path for path in patch.paths if is_watched(prefix + path, projects)]
+    notes = [Note("submodule", f"It changes the submodule pointer {_listed(pointers)}.")] if pointers else []
+    return notes + ([Note("watch", f"It touches the watched path {_listed(watched)}.")] if watched else [])
+
+
+def _listed(paths: Iterable[str]) -> str:
+    names = list(dict.fromkeys(paths))
+    more = f" and {len(names) - _PATHS_NAMED} more" if len(names) > _PATHS_NAMED else ""
+    return ", ".join(names[:_PATHS_NAMED]) + more
+
+
+def _target_notes(files: Iterable[FileDiff]) -> Iterator[Note]:
+    for file in files:
+        if _PROSE_FILE.search(file.path) or not _TARGET.search(file.text):
+            continue
+        named: dict[bytes, set[bytes]] = {b"-": set(), b"+": set()}
+        is_build_file = _BUILD_FILE.search(file.path)
+        for line in signed_lines(file):
+            if (is_build_file or _SETS_DEFAULT.search(line)) and not _COMMENT_OR_TEST.match(line):
+                named[line[:1]].update(_TARGET.findall(line.lower()))
+        # One target joins the list, or the list shrinks to one.
+        targets = named[b"+"] - named[b"-"] or named[b"+"]
+        if len(targets) == 1 and named[b"+"] != named[b"-"]:
+            yield Note(
+                "arch",
+                f"It names {min(targets).decode()} in a shared build default in {file.path}, but has no "
+                "arch key, so every target's build gets it.",
+            )

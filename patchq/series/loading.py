@@ -1,20 +1,23 @@
-"""Reads a series and stacks it on its base."""
+"""Reads a series and applies it to its base."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from patchq.context import Context
+from patchq.git.store import Store
 from patchq.merge.blobs import BlobCache
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput
+from patchq.model.objects import Entry
 from patchq.model.project import BASE_STAGE, Project
 from patchq.model.series import Base, PatchEntry, Series
 from patchq.model.verdicts import Judgement
 from patchq.series.applying import ApplyFailure
-from patchq.series.known_results import known_results
 from patchq.series.patch_texts import read_texts
 from patchq.series.stack import AppliedPatch, Patch, Stack, StackInputs, build_stack
 from patchq.upstream.base_tree import BaseTree
+from patchq.upstream.saved import load_saved, save
 from patchq.upstream.session import Session
 from patchq.workspace.contents import Contents
 
@@ -128,3 +131,37 @@ def stack_series(context: Context, series: Series, patches: Sequence[Patch], inp
     base_tree.root.upstream.warn_if_tag_moved(series)
     with known_results(context, base_tree.store, series):
         return Loaded(base_tree.project, series, patches, *build_stack(inputs, patches))
+
+
+_PATCHES_WORTH_SAVING = 10
+
+Updates = dict[str, Entry | None]
+
+
+@contextmanager
+def known_results(context: Context, store: Store, series: Series) -> Iterator[None]:
+    """Caches the result of applying each patch of a fork, because applying a long branch is slow.
+
+    Only blob ids are cached. That is enough for patches that came from commits, as upstream has their
+    blobs. A result's key is its diff and its input files, so it can't be out of date.
+    """
+    if sum(bool(entry.origin) for entry in series.patches) < _PATCHES_WORTH_SAVING:
+        yield
+        return
+    cache, key = context.settings.cache_dir, ("results", str(context.workspace.root), series.label)
+    saved = _at_hand(store, load_saved(cache, dict[str, Updates], key) or {})
+    store.applied.update(saved)
+    yield
+    found = {
+        name: one for name, one in store.applied.items() if name not in saved and not isinstance(one, str)
+    }
+    if new := _at_hand(store, found):
+        save(cache, key, saved | new)
+
+
+def _at_hand(store: Store, results: Mapping[str, Updates]) -> dict[str, Updates]:
+    return {
+        name: updates
+        for name, updates in results.items()
+        if all(store.has_on_disk(entry.id) for entry in updates.values() if entry and entry.is_blob)
+    }

@@ -16,7 +16,7 @@ from patchq.model.events import Events
 from patchq.model.mail import PatchText
 from patchq.model.objects import GITLINK
 from patchq.model.project import Project
-from patchq.model.series import Source
+from patchq.model.series import PatchSource
 from patchq.model.settings import Settings
 from patchq.upstream.base import Upstream
 from patchq.upstream.local import LocalUpstream
@@ -53,7 +53,7 @@ class Session:
         self.opened: dict[str, Upstream] = {}
         self._archives: dict[str, ArchiveUpstream] = {}
         self.patch_files: dict[object, tuple[PatchText, bytes]] = {}  # each is read and parsed once
-        self.source_texts: dict[Source, PatchText] = {}
+        self.source_texts: dict[PatchSource, PatchText] = {}
 
     def open(self, url: str) -> Upstream:
         if not url:

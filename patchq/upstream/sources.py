@@ -11,7 +11,7 @@ from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.mail import Message, PatchText
 from patchq.model.objects import EMPTY_TREE, Commit, PathChange
-from patchq.model.series import Source
+from patchq.model.series import PatchSource
 from patchq.patch.reader import read_patches
 from patchq.upstream.base import Upstream
 from patchq.upstream.session import Session
@@ -53,7 +53,7 @@ def parent_tree(upstream: Upstream, commit: Commit) -> str:
     return upstream.store.commit(commit.parents[0]).tree if commit.parents else EMPTY_TREE
 
 
-def read_sources(session: Session, sources: Iterable[Source]) -> Mapping[Source, PatchText]:
+def read_sources(session: Session, sources: Iterable[PatchSource]) -> Mapping[PatchSource, PatchText]:
     """Reads the patches of `source:` entries, with one fetch of blobs for each repository."""
     sources = set(sources).difference(session.source_texts)
     for url in {source.url for source in sources}:
@@ -66,7 +66,7 @@ def read_sources(session: Session, sources: Iterable[Source]) -> Mapping[Source,
     return session.source_texts
 
 
-def _blobs(upstream: Upstream, source: Source) -> list[str]:
+def _blobs(upstream: Upstream, source: PatchSource) -> list[str]:
     commit = upstream.store.commit(source.commit)
     if source.path is None:
         return blobs_of(changes(upstream.store, parent_tree(upstream, commit), commit.tree))
@@ -79,7 +79,7 @@ def _blobs(upstream: Upstream, source: Source) -> list[str]:
     return [found.id]
 
 
-def _read(upstream: Upstream, source: Source) -> PatchText:
+def _read(upstream: Upstream, source: PatchSource) -> PatchText:
     store = upstream.store
     if source.path is None:
         commit = store.commit(source.commit)

@@ -16,12 +16,12 @@ from patchq.model.events import Events
 from patchq.model.project import Project, UpstreamMap
 from patchq.model.series import PatchEntry, Series
 from patchq.workspace.atomic import disk_errors
-from patchq.workspace.document import parse
 from patchq.workspace.layout import MAP_FILE, SERIES_FILE, SERIES_FOLDER, check_size, digest
 from patchq.workspace.map_file import read_map
 from patchq.workspace.names import check_project_name, version_name
 from patchq.workspace.series_file import read_series
 from patchq.workspace.versions import is_prerelease, release_of, version_key
+from patchq.workspace.yaml_file import parse
 
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 _PLAIN_NAME = re.compile(r"\w[\w.+-]*")

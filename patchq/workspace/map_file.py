@@ -15,10 +15,10 @@ from patchq.model.project import (
     UpstreamMap,
 )
 from patchq.workspace import names
-from patchq.workspace.document import Check, Document, Fields, parse
 from patchq.workspace.layout import FORMAT, MAP_FILE
 from patchq.workspace.render import Data, Inline, present
 from patchq.workspace.splice import rewrite
+from patchq.workspace.yaml_file import Check, Fields, YamlFile, parse
 
 MAP_KEYS = ("format", "families", "projects", "ignore_notes")
 PROJECT_KEYS = (
@@ -57,7 +57,7 @@ projects: {{}}
 """.encode()
 
 
-def read_map(document: Document) -> UpstreamMap:
+def read_map(document: YamlFile) -> UpstreamMap:
     top = Fields.of_file(document, MAP_KEYS)
     projects, families = top.mapping("projects"), top.mapping("families")
     return UpstreamMap(
@@ -70,7 +70,7 @@ def read_map(document: Document) -> UpstreamMap:
     )
 
 
-def read_clones(document: Document) -> dict[str, str]:
+def read_clones(document: YamlFile) -> dict[str, str]:
     clones = Fields.of_file(document, LOCAL_KEYS).mapping("clones")
     return {url: path for url in clones if (path := clones.text(url, names.check_url))}
 

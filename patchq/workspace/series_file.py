@@ -8,12 +8,12 @@ from pathlib import PurePosixPath
 from patchq.model.errors import BadInput
 from patchq.model.project import BASE_STAGE
 from patchq.model.selection import split_names
-from patchq.model.series import Base, DroppedPatch, PatchEntry, Series, Source, UpstreamPlan
+from patchq.model.series import Base, DroppedPatch, PatchEntry, PatchSource, Series, UpstreamPlan
 from patchq.workspace import names
-from patchq.workspace.document import Document, Fields
 from patchq.workspace.layout import FORMAT, MAP_FILE
 from patchq.workspace.render import Data, Inline, present
 from patchq.workspace.splice import rewrite
+from patchq.workspace.yaml_file import Fields, YamlFile
 
 SERIES_KEYS = ("format", "base", "rebased_from", "patches", "dropped")
 BASE_KEYS = ("ref", "commit", "moved", "sha256")
@@ -37,7 +37,7 @@ DROPPED_KEYS = ("name", "subject", "upstream_commit", "reason", "submodule", "fi
 
 
 def read_series(
-    document: Document, project: str, version: str, stages: Sequence[str] | None = None
+    document: YamlFile, project: str, version: str, stages: Sequence[str] | None = None
 ) -> Series:
     """Reads a series. Its patches may use only `stages`, if those are given."""
     top = Fields.of_file(document, SERIES_KEYS)
@@ -66,7 +66,7 @@ def check_stage(entry: PatchEntry, project: str, stages: Sequence[str]) -> None:
 def with_series(path: str, data: bytes, series: Series) -> bytes:
     """Returns the series file `data`, which may be empty, changed to say `series`."""
 
-    def read(document: Document) -> Data:
+    def read(document: YamlFile) -> Data:
         return _series_data(read_series(document, series.project, series.version))
 
     return rewrite(path, data, _series_data(series), read)
@@ -130,9 +130,9 @@ def _read_entry(fields: Fields) -> PatchEntry:
     )
 
 
-def _read_source(fields: Fields) -> Source:
+def _read_source(fields: Fields) -> PatchSource:
     fields.only(SOURCE_KEYS)
-    return Source(
+    return PatchSource(
         url=fields.required("url", names.check_url),
         commit=fields.required("commit", _full_id),
         path=fields.text("path", names.check_repo_path),

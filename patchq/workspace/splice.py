@@ -11,8 +11,8 @@ import yaml
 
 from patchq.model.errors import BadInput
 from patchq.workspace import render
-from patchq.workspace.document import Document, FileProblem, parse
 from patchq.workspace.render import Data
+from patchq.workspace.yaml_file import FileProblem, YamlFile, parse
 
 Span = tuple[int, int]
 
@@ -20,7 +20,7 @@ _COMMENT_LINE = re.compile(r"( *)#.*\n")
 _THROUGH_LAST_BLANK_LINE = re.compile(r"(?:(?: *#.*\n)*[ \r]*\n)*")
 
 
-def rewrite(path: str, data: bytes, new: Data, read: Callable[[Document], Data]) -> bytes:
+def rewrite(path: str, data: bytes, new: Data, read: Callable[[YamlFile], Data]) -> bytes:
     """Returns the file `data` changed so that `read` gives `new`, which is checked by reading it back."""
     document = parse(path, data)
     old = read(document) if document.root else {}
@@ -49,7 +49,7 @@ class _Editor:
     A key or an item owns the comments above it, beside it, and indented below it.
     """
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: YamlFile) -> None:
         self._root = document.root
         self._text = document.text if document.text.endswith("\n") else document.text + "\n"
         self._comments = document.comments()

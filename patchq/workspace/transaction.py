@@ -6,11 +6,11 @@ from patchq.model.errors import BadInput
 from patchq.model.project import Project
 from patchq.model.series import Series
 from patchq.workspace.contents import Contents, DiskFiles
-from patchq.workspace.document import parse
 from patchq.workspace.layout import MAP_FILE, MAX_PATCHES, SERIES_FILE, check_size
 from patchq.workspace.map_file import NEW_MAP, with_project
 from patchq.workspace.names import check_patch_file, check_repo_path
 from patchq.workspace.series_file import check_stage, read_series, with_series
+from patchq.workspace.yaml_file import parse
 
 
 class Transaction:

@@ -9,11 +9,11 @@ from patchq.model.commands import Command
 from patchq.model.errors import BadInput, ExternalFailure
 from patchq.workspace.atomic import disk_errors, write_atomically
 from patchq.workspace.contents import Contents, DiskFiles
-from patchq.workspace.document import Document
 from patchq.workspace.journal import Journal
 from patchq.workspace.layout import LOCAL_FILE, MAP_FILE, SERIES_FOLDER, STATE_FOLDER, check_size
 from patchq.workspace.map_file import NEW_MAP, read_clones
 from patchq.workspace.transaction import Transaction
+from patchq.workspace.yaml_file import YamlFile
 
 _GIT_RULES = {
     f"{SERIES_FOLDER}/.gitattributes": (b"*.patch -text", b"*.diff -text"),
@@ -79,7 +79,7 @@ class Workspace(Contents):
             if not path.is_file():
                 return {}
             check_size(LOCAL_FILE, path.stat().st_size)
-            return read_clones(Document(LOCAL_FILE, path.read_bytes()))
+            return read_clones(YamlFile(LOCAL_FILE, path.read_bytes()))
 
     def state_dir(self) -> Path:
         """Creates the folder for patchq's own state, which git ignores."""

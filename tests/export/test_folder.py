@@ -6,8 +6,7 @@ import os
 import pytest
 
 from patchq.export import folder as export_folder
-from patchq.export.folder import FolderPlan
-from patchq.export.manifest import Claim, claims_bytes
+from patchq.export.folder import Claim, FolderPlan, claims_bytes
 from patchq.model.errors import BadInput, ExternalFailure
 from tests.export.consumers import names
 from tests.support.repo import numbered

@@ -14,22 +14,22 @@ with atheris.instrument_imports(include=["patchq", "yaml"]):
     from patchq.model.errors import BadInput
     from patchq.model.project import Project
     from patchq.model.series import Base, DroppedPatch, PatchEntry
-    from patchq.workspace.document import Document
     from patchq.workspace.map_file import read_clones, read_map, with_project
     from patchq.workspace.series_file import read_series, with_series
+    from patchq.workspace.yaml_file import YamlFile
     from tests.workspace.samples import COMMIT, MAP, STYLES
 
 
 def accepted(read, data, *args):
     try:
-        return read(Document("fuzz.yaml", data), *args)
+        return read(YamlFile("fuzz.yaml", data), *args)
     except BadInput as error:
         assert error.message.startswith("fuzz.yaml:")
         return None
 
 
 def comments(data):
-    return {text.rstrip() for _, text in Document("fuzz.yaml", data).comments()}
+    return {text.rstrip() for _, text in YamlFile("fuzz.yaml", data).comments()}
 
 
 def changes_to(series):

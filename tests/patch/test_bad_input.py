@@ -1,7 +1,7 @@
 import pytest
 
 from patchq.model.errors import BadInput
-from patchq.patch import document
+from patchq.patch import patch_file as document
 from patchq.patch.reader import read_patches
 from tests.patch.samples import DIFF, HEADER, HUNK, commit_every_kind_of_change, mail, read_one
 

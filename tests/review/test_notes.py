@@ -3,7 +3,7 @@ import pytest
 from patchq.model.mail import Message, PatchText
 from patchq.model.project import Project
 from patchq.model.series import PatchEntry, UpstreamPlan
-from patchq.review.notes import patch_notes
+from patchq.review.texts import patch_notes
 from patchq.series.stack import Patch
 
 PLAN = UpstreamPlan(local_only="ours")

@@ -1,9 +1,9 @@
 """Workspace files that use every key, and ways to read and write them."""
 
-from patchq.workspace.document import Document
 from patchq.workspace.map_file import read_map
 from patchq.workspace.series_file import read_series
 from patchq.workspace.workspace import Workspace
+from patchq.workspace.yaml_file import YamlFile
 
 COMMIT = "134179474539648ba7dee1317959529fbd0e7f89"
 
@@ -82,11 +82,11 @@ def as_bytes(text):
 
 
 def parse_series(text):
-    return read_series(Document("series.yaml", as_bytes(text)), "torch", "v2.7.0", ("base", "hipified"))
+    return read_series(YamlFile("series.yaml", as_bytes(text)), "torch", "v2.7.0", ("base", "hipified"))
 
 
 def parse_map(text):
-    return read_map(Document("upstream-map.yaml", as_bytes(text)))
+    return read_map(YamlFile("upstream-map.yaml", as_bytes(text)))
 
 
 def put(root, files):

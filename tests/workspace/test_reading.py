@@ -4,7 +4,7 @@ import pytest
 
 from patchq.model.errors import BadInput
 from patchq.model.project import ForgeConfig, MovedTo, UpstreamMap
-from patchq.model.series import Base, DroppedPatch, PatchEntry, Source, UpstreamPlan
+from patchq.model.series import Base, DroppedPatch, PatchEntry, PatchSource, UpstreamPlan
 from tests.workspace.samples import COMMIT, HEAD, MAP, SERIES, parse_map, parse_series
 
 
@@ -22,7 +22,7 @@ def test_a_series_with_every_key():
         ),
         PatchEntry(
             "third",
-            source=Source("https://example.org/fork.git", COMMIT, "patches/x.patch"),
+            source=PatchSource("https://example.org/fork.git", COMMIT, "patches/x.patch"),
             stage="hipified",
             upstream=UpstreamPlan(local_only="ours # only"),
         ),

@@ -1,15 +1,40 @@
-"""`patchq bump --pr`. It can run as one step, or as two CI jobs that pass a file between them."""
+"""`patchq bump --pr`. It can run as one step, or as two CI jobs that pass a `Proposal` file between them.
 
-from dataclasses import replace
-from pathlib import Path
+This module bumps a copy of the workspace's last commit, which may run upstream's code. `publishing.py` is
+the half that holds a token.
+"""
 
-from patchq.commands.bump.proposal import WorkspaceRepository, read_proposal
-from patchq.commands.bump.proposing import propose
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+from posixpath import normpath
+
+from patchq.commands.bump.bump import members_of
 from patchq.commands.bump.publishing import publish, workspace_forge
-from patchq.context import Context
+from patchq.context import Context, Result
+from patchq.export.export import configured_out, export_all
+from patchq.git.repository import Repository
+from patchq.git.revision_files import ScratchCopy, folder_in_repository, has_uncommitted
+from patchq.git.trees import changes
+from patchq.job.run import BumpRun
+from patchq.job.state import Job
 from patchq.model.bumping import BumpRequest, BumpResult
+from patchq.model.commands import Command
+from patchq.model.errors import ActionNeeded, BadInput
+from patchq.model.exports import ExportRequest
+from patchq.model.project import Format, Project, UpstreamMap
+from patchq.model.selection import Selection
+from patchq.report.bump import pull_body, pull_title
+from patchq.upstream.cache import digest
+from patchq.upstream.session import Session
 from patchq.workspace import codec
 from patchq.workspace.atomic import write_atomically
+from patchq.workspace.layout import MAP_FILE, SERIES_FOLDER
+from patchq.workspace.map_file import read_map
+from patchq.workspace.names import check_repo_path
+from patchq.workspace.workspace import Workspace
+from patchq.workspace.yaml_file import YamlFile
 
 
 def bump_as_pull(context: Context, request: BumpRequest) -> BumpResult:
@@ -29,3 +54,168 @@ def publish_proposal(context: Context, file: Path) -> BumpResult:
     home = WorkspaceRepository.of(context.workspace)
     proposal = read_proposal(file, context.workspace, home)
     return BumpResult(is_proposal=True, pr=publish(context, home, workspace_forge(context, home), proposal))
+
+
+_MAKE_IT_AGAIN = "Make it again with `patchq bump --save-proposal FILE`, on the same commit."
+
+
+@dataclass(frozen=True)
+class Proposal:
+    base: str  # the workspace's commit that was bumped
+    targets: str = ""  # a digest of where the projects go; empty when there is nothing to propose
+    title: str = ""
+    body: str = ""
+    is_draft: bool = False
+    files: Mapping[str, bytes | None] = field(default_factory=dict)  # from the top; None deletes one
+
+
+@dataclass(frozen=True)
+class WorkspaceRepository:
+    repository: Repository
+    folder: str  # the workspace's path in it
+    head: str
+
+    @classmethod
+    def of(cls, workspace: Workspace) -> "WorkspaceRepository":
+        folder = folder_in_repository(workspace.root)
+        repository = None if folder is None else Repository.open(workspace.root, search_upwards=True)
+        head = repository and repository.commit_of("HEAD")
+        if not (repository and head):
+            raise BadInput(
+                f"{workspace.root} isn't committed to a git repository, which a pull request needs",
+                "Commit it, and push it to GitHub or Gitea.",
+            )
+        if len(head) != 40:
+            raise BadInput("the workspace's repository uses SHA-256", "Run a plain bump, and commit that.")
+        return cls(repository, folder or "", head)
+
+    def path(self, in_workspace: str) -> str:
+        return normpath(PurePosixPath(self.folder, in_workspace))
+
+
+def read_proposal(file: Path, workspace: Workspace, home: WorkspaceRepository) -> Proposal:
+    """Reads the file, and refuses any change that a bump wouldn't make. Its author ran upstream's code."""
+    try:
+        proposal = codec.load(Proposal, file.read_bytes())
+    except OSError as error:
+        raise BadInput(f"can't read {file}: {error.strerror}", _MAKE_IT_AGAIN) from None
+    if proposal is None:
+        raise BadInput(f"{file} is no proposal", _MAKE_IT_AGAIN)
+    if proposal.base != home.head:
+        raise BadInput(f"{file} is for the commit {proposal.base[:12]}, not {home.head[:12]}", _MAKE_IT_AGAIN)
+    for path, data in proposal.files.items():
+        if path == home.path(MAP_FILE):
+            new_map = read_map(YamlFile(MAP_FILE, data or b""))
+            is_allowed = _without_defaults(new_map) == _without_defaults(workspace.map)
+        else:
+            is_allowed = check_repo_path(path) == path and is_bumped_path(path, workspace, home)
+        if not is_allowed:
+            raise BadInput(f"{file} changes {path} in a way that no bump does", _MAKE_IT_AGAIN)
+    return proposal
+
+
+def is_bumped_path(path: str, workspace: Workspace, home: WorkspaceRepository) -> bool:
+    """Says whether a path of the repository is in the series, or in a project's export."""
+    exports = (f"{one.export.out}/{one.name}" for one in workspace.map.projects.values() if one.export)
+    shapes = (map(re.escape, home.path(folder).split("{version}")) for folder in (SERIES_FOLDER, *exports))
+    return any(re.match(r"[^/.][^/]*".join(parts) + "/", path) for parts in shapes)
+
+
+def _without_defaults(upstream_map: UpstreamMap) -> tuple[list[Project], object]:
+    return [replace(one, default=None) for one in upstream_map.projects.values()], upstream_map.families
+
+
+@dataclass(frozen=True)
+class _InCopy(Context):
+    """Relative paths, local clones and consent stay those of the real workspace."""
+
+    real: Context
+
+    def run(self, job: Callable[[Session], Result]) -> Result:
+        return self.real.run(job)
+
+    def may_run_stages(self, project: Project, *, needed: bool) -> bool:
+        return self.real.may_run_stages(project, needed=needed)
+
+    def allow_tests(self, project: Project, commands: Sequence[Sequence[str]]) -> None:
+        self.real.allow_tests(project, commands)
+
+
+def propose(context: Context, home: WorkspaceRepository, request: BumpRequest) -> tuple[BumpResult, Proposal]:
+    workspace = context.workspace
+    if has_uncommitted(workspace.root, [MAP_FILE, SERIES_FOLDER]):
+        raise BadInput(
+            "the map or a series has changes that aren't committed, and a proposal starts from HEAD",
+            "Commit and push them, or take them back.",
+        )
+    copy = ScratchCopy(home.repository, workspace.state_dir() / "proposal")
+    with workspace.lock():
+        try:
+            copy.create(home.head)
+            inner = _InCopy(Workspace(copy.top / home.folder), context.events, context.settings, context)
+            with inner.workspace.lock():
+                result = BumpRun(inner, request, Job()).run(members_of(inner, request))
+            _export(inner, copy.top, [one.project for one in result.projects if one.written])
+            files = _changed_files(context, home, copy.write_tree()) if result.written else {}
+        finally:
+            copy.remove()
+    projects = tuple(replace(one, workdir=None) for one in result.projects)
+    result = replace(result, projects=projects, is_proposal=True)
+    # An upstream that is down for a night must not turn a finished pull request into a draft.
+    if not projects or (result.failed and not request.partial):
+        return result, Proposal(home.head)
+    targets = digest(sorted((one.project, one.base.commit) for one in projects))[:16]
+    body = pull_body(result, _takeover(home, request, result))
+    return result, Proposal(home.head, targets, pull_title(result), body, bool(result.held_up_by), files)
+
+
+def _export(context: Context, top: Path, names: Sequence[str]) -> None:
+    """A build reads a project's `export` folder, so that moves in the same commit."""
+    workspace = context.workspace
+    for project, series in (context.series(name, workspace.default_version(name)) for name in names):
+        out = configured_out(workspace.root, project, series.version)
+        if not (out and project.export):
+            continue
+        if project.export.format == Format.BRANCH or not out.is_relative_to(top):
+            context.events.warn(f"the export of {project.name} isn't in this repository, so it is left out")
+            continue
+        everything = Selection(families=workspace.map.families)
+        request = ExportRequest(project.name, series.version, everything, None, None, None, False, False)
+        (export,) = export_all(context, request, [(project, series)]).exports
+        if export.foreign:
+            raise ActionNeeded(
+                f"{export.path.relative_to(top).as_posix()} holds {', '.join(export.foreign)}, which patchq "
+                "didn't write, so the build would apply a mix of two versions",
+                "Nothing was proposed. Run `$COMMAND`, do as it advises, and commit.",
+                Command("export", project.name),
+            )
+
+
+def _changed_files(context: Context, home: WorkspaceRepository, tree: str) -> dict[str, bytes | None]:
+    def read(session: Session) -> dict[str, bytes | None]:
+        store = session.store
+        store.borrow(home.repository.common_dir)
+        return {
+            path: store.read(new.id) if new else None
+            for path, _, new in changes(store, store.commit(home.head).tree, tree)
+            if path == home.path(MAP_FILE) or is_bumped_path(path, context.workspace, home)
+        }
+
+    return context.run(read)
+
+
+def _takeover(home: WorkspaceRepository, request: BumpRequest, result: BumpResult) -> Command:
+    """Names the release when there is just one, so that a newer tag doesn't change the task."""
+    left = [one for one in result.projects if not one.written]
+    names = [*(one.project for one in left), *(one.project for one in result.failed)]
+    refs = {one.base.ref if not one.base.commit.startswith(one.base.ref) else None for one in left}
+    onto = request.onto or (refs.pop() if len(refs) == 1 and not result.failed else None)
+    flags = {"--accept-suggestions": request.answers.accept_suggestions}
+    flags |= {"--accept-likely": request.answers.accept_likely, "--test": bool(result.failing_tests)}
+    return Command(
+        *(["-C", home.folder] if home.folder else []),
+        "bump",
+        *names,
+        *(["--onto", onto] if onto else []),
+        *(flag for flag, is_given in flags.items() if is_given),
+    )

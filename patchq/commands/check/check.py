@@ -14,7 +14,7 @@ from patchq.context import Context
 from patchq.git.revision_files import Revisions, copy_from_index
 from patchq.model.errors import BadInput, PatchqError
 from patchq.model.project import Project
-from patchq.model.review import CheckResult, Finding, Level, Review, SeriesName
+from patchq.model.review import CheckFinding, CheckResult, Level, Review, SeriesName
 from patchq.review.changes import SeriesPlace, contents_at, is_same, projects_of, review_changes
 from patchq.series.lacking import lacking_patches
 from patchq.upstream.base_tree import upstream_of
@@ -50,7 +50,7 @@ def check(context: Context, since: str | None, strict: bool) -> CheckResult:
     return CheckResult(tuple(checked), tuple(findings), strict, context.offline, tuple(unjudged))
 
 
-def _across_versions(context: Context, project: Project, found: Sequence[Finding]) -> list[Finding]:
+def _across_versions(context: Context, project: Project, found: Sequence[CheckFinding]) -> list[CheckFinding]:
     """Finds missing ports and stale exports.
 
     These can appear even if the version's own files didn't change.
@@ -66,13 +66,13 @@ def _across_versions(context: Context, project: Project, found: Sequence[Finding
         lacking = context.run(partial(lacking_patches, context, series=series)) if series.rebased_from else []
         for lack in lacking:
             names = project.name, version, lack.name
-            findings.append(Finding(Level.NOTE, "lacking", lack.message, path, None, lack.hint, *names))
+            findings.append(CheckFinding(Level.NOTE, "lacking", lack.message, path, None, lack.hint, *names))
         if project.export and version not in broken:
             findings += export_findings(context, project, version)
     return findings
 
 
-def _is_ignored(finding: Finding, revisions: Sequence[Contents]) -> bool:
+def _is_ignored(finding: CheckFinding, revisions: Sequence[Contents]) -> bool:
     """Says whether `ignore_notes` hides a note.
 
     Both revisions must hide it, or a change could hide its own.
@@ -108,7 +108,7 @@ def _has_changed(old: Contents, new: Contents, project: Project, version: str) -
     return old.unlisted_files(series) != new.unlisted_files(series)
 
 
-def _stray_folders(context: Context) -> Iterator[Finding]:
+def _stray_folders(context: Context) -> Iterator[CheckFinding]:
     """Finds patches that no command would ever read."""
     workspace, disk = context.workspace, DiskFiles(context.workspace.root)
     for name in disk.names(SERIES_FOLDER):
@@ -134,19 +134,19 @@ def _stray_folders(context: Context) -> Iterator[Finding]:
                     "Bring them in with `patchq import`",
                 )
             message = f"Nothing reads the patches in {folder}: {cause}."
-            yield Finding(
+            yield CheckFinding(
                 Level.FAULT, "unlisted", message, f"{folder}/{held[0]}", hint=f"{hint}, or delete them."
             )
 
 
-def _project_findings(context: Context, project: Project) -> Iterator[Finding]:
+def _project_findings(context: Context, project: Project) -> Iterator[CheckFinding]:
     """Checks a project's default version and its pin. A pin can move even if no series changed."""
     workspace = context.workspace
     version = workspace.default_version(project.name)
     if project.default and version not in workspace.versions(project.name):
         message = f"The default version of {project.name}, {project.default}, has no series."
         hint = "Correct `default`, or restore the series."
-        yield Finding(Level.FAULT, "default", message, MAP_FILE, hint=hint, project=project.name)
+        yield CheckFinding(Level.FAULT, "default", message, MAP_FILE, hint=hint, project=project.name)
     elif project.pin and version and not context.offline:
         try:
             yield from context.run(partial(_pin_findings, context, project, project.pin, version))
@@ -156,7 +156,7 @@ def _project_findings(context: Context, project: Project) -> Iterator[Finding]:
 
 def _pin_findings(
     context: Context, project: Project, pin: str, version: str, session: Session
-) -> list[Finding]:
+) -> list[CheckFinding]:
     try:
         series = context.workspace.series(project.name, version)
     except BadInput:
@@ -165,7 +165,7 @@ def _pin_findings(
     if pinned == series.base.commit:
         return []
     return [
-        Finding(
+        CheckFinding(
             Level.FAULT,
             "pin",
             f"{series.label} is based on {series.base.commit[:12]}, but its pin {pin} is at {pinned[:12]}.",
@@ -177,12 +177,12 @@ def _pin_findings(
     ]
 
 
-def _uncompared(why: str, path: str, project: str | None = None, version: str | None = None) -> Finding:
+def _uncompared(why: str, path: str, project: str | None = None, version: str | None = None) -> CheckFinding:
     hint = "A lost patch would go unnoticed. Give --since an earlier revision, or compare by hand."
-    return Finding(Level.NOTE, "uncompared", why, path, hint=hint, project=project, version=version)
+    return CheckFinding(Level.NOTE, "uncompared", why, path, hint=hint, project=project, version=version)
 
 
-def _review_notes(workspace: Contents, review: Review) -> Iterator[Finding]:
+def _review_notes(workspace: Contents, review: Review) -> Iterator[CheckFinding]:
     if review.uncompared:
         yield _uncompared(review.uncompared, MAP_FILE)
     for series in review.series:
@@ -197,7 +197,7 @@ def _review_notes(workspace: Contents, review: Review) -> Iterator[Finding]:
         for patch in series.patches:
             for note in patch.notes:
                 if note.kind != "broken":  # that one is a fault already
-                    yield Finding(
+                    yield CheckFinding(
                         Level.NOTE,
                         note.kind,
                         note.text,
@@ -218,7 +218,7 @@ def check_staged(context: Context, strict: bool) -> CheckResult:
         if not (copy / MAP_FILE).is_file():
             if not (copy / SERIES_FOLDER).exists():
                 return CheckResult((), (), strict, True)  # the workspace isn't part of this commit
-            fault = Finding(
+            fault = CheckFinding(
                 Level.FAULT, "map", f"{MAP_FILE} isn't in the commit.", MAP_FILE, hint="Stage it."
             )
             return CheckResult((), (fault,), strict, True)
@@ -237,7 +237,7 @@ def _export_folders(workspace: Workspace) -> list[str]:
     return []
 
 
-def _with_advice(root: Path, staged: Workspace, finding: Finding) -> Finding:
+def _with_advice(root: Path, staged: Workspace, finding: CheckFinding) -> CheckFinding:
     """Changes the hint for a patch file that is missing only because it wasn't staged."""
     if finding.kind != "missing" or not (finding.project and finding.version and finding.patch):
         return finding

@@ -8,14 +8,13 @@ from pathlib import Path
 from patchq.commands.check.series import finding_for
 from patchq.context import Context
 from patchq.export.export import configured_folder, export_all, foreign_in, import_command
-from patchq.export.folder import FolderPlan
-from patchq.export.manifest import Claim, recorded_export
+from patchq.export.folder import Claim, FolderPlan, recorded_export
 from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, PatchqError
 from patchq.model.events import Events
 from patchq.model.exports import ExportRequest
 from patchq.model.project import BASE_STAGE, Format, Project
-from patchq.model.review import Finding, Level
+from patchq.model.review import CheckFinding, Level
 from patchq.model.selection import Selection
 from patchq.model.series import Series
 from patchq.report.document import first_few
@@ -24,7 +23,7 @@ from patchq.workspace.layout import MAP_FILE
 _FILES_NAMED = 3
 
 
-def export_findings(context: Context, project: Project, version: str) -> Iterator[Finding]:
+def export_findings(context: Context, project: Project, version: str) -> Iterator[CheckFinding]:
     """Checks a version's export.
 
     The default version is always checked, and another if it has its own folder.
@@ -55,13 +54,13 @@ def export_findings(context: Context, project: Project, version: str) -> Iterato
         message = f"It isn't the export of {series.label}. These differ: {first_few(stale, _FILES_NAMED)}."
         keys = str(selection).split() if selection.arch or selection.os else []
         hint = f"Run `{Command('export', project.name, '--version', version, *keys)}`."
-        yield Finding(Level.FAULT, "export", message, place, None, hint, *names)
+        yield CheckFinding(Level.FAULT, "export", message, place, None, hint, *names)
     for path in foreign:
         message = (
             f"The build would apply it, but {series.label} doesn't have it, so a bump would leave it behind."
         )
         hint = f"Run `{import_command(series, Path(place), [path])}` and export again, or delete the file."
-        yield Finding(Level.FAULT, "foreign", message, f"{place}/{path}", None, hint, *names)
+        yield CheckFinding(Level.FAULT, "foreign", message, f"{place}/{path}", None, hint, *names)
 
 
 def _by_exporting(

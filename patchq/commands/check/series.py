@@ -12,11 +12,11 @@ from patchq.judge.resurfaced import find_resurfaced
 from patchq.model.arches import Families, single_targets
 from patchq.model.errors import PatchqError
 from patchq.model.project import Project
-from patchq.model.review import Finding, Level
+from patchq.model.review import CheckFinding, Level
 from patchq.model.selection import Selection, normal_os
 from patchq.model.series import PatchEntry, Series
 from patchq.patch.apply import ambiguous_hunks
-from patchq.review.notes import patch_notes
+from patchq.review.texts import patch_notes
 from patchq.series.applying import fitted_diff
 from patchq.series.loading import RESTACK_HINT, Loaded
 from patchq.series.selecting import selection_faults, warn_of_slips
@@ -34,20 +34,20 @@ def finding_for(
     project: str | None = None,
     version: str | None = None,
     patch: str | None = None,
-) -> Finding:
+) -> CheckFinding:
     """Turns an error about the file at `path` into a finding, with the line that its message names."""
     placed = re.match(rf"{re.escape(path)}(?::|, line )(\d+): ", error.message)
     message = error.message[placed.end() :] if placed else error.message
     level = Level.UNCHECKED if error.exit_code == 3 else Level.FAULT
     line = int(placed[1]) if placed else None
-    return Finding(level, kind, message, path, line, error.hint, project, version, patch)
+    return CheckFinding(level, kind, message, path, line, error.hint, project, version, patch)
 
 
 class SeriesCheck:
     def __init__(self, context: Context, project: Project, version: str) -> None:
         self._context, self._project, self._version = context, project, version
         self._folder = context.workspace.folder(project.name, version)
-        self.findings: list[Finding] = []
+        self.findings: list[CheckFinding] = []
         self.unjudged: list[str] = []
 
     def run(self, *, with_notes: bool) -> None:
@@ -177,7 +177,7 @@ class SeriesCheck:
         self, level: Level, kind: str, text: str, entry: PatchEntry | None = None, hint: str = ""
     ) -> None:
         names = self._project.name, self._version, entry.name if entry else None
-        self.findings.append(Finding(level, kind, text, self._path(entry), None, hint, *names))
+        self.findings.append(CheckFinding(level, kind, text, self._path(entry), None, hint, *names))
 
     def _add_error(self, error: PatchqError, kind: str, entry: PatchEntry | None = None) -> None:
         path = self._path(None if kind == "missing" else entry)

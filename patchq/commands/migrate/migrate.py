@@ -6,7 +6,7 @@ from pathlib import Path
 from patchq.commands.migrate import rocm_sdk_builder, therock
 from patchq.commands.migrate.queue import Queue, Unknown
 from patchq.context import Context
-from patchq.export.manifest import recording_originals
+from patchq.export.folder import recording_originals
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput, PatchqError
 from patchq.model.events import Events

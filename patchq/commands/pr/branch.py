@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from patchq.commands.pr.commits import pushed_commits
+from patchq.commands.pr.content import pushed_commits
 from patchq.context import Context
 from patchq.forge.connect import remote_at
 from patchq.git.commit_search import only_in

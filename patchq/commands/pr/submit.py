@@ -7,8 +7,17 @@ from typing import TYPE_CHECKING
 
 from patchq.commands.pr.branch import DEFAULT_TEMPLATE, Branch, branch_name
 from patchq.commands.pr.checks import Examiner, choose, load_up_to
-from patchq.commands.pr.commits import plan_commit, pushed_messages, title_and_body, write_commits
-from patchq.commands.pr.pulls import forge_of, pull_on_record, refuse_mismatch, updated_text, url_on_record
+from patchq.commands.pr.content import (
+    forge_of,
+    plan_commit,
+    pull_on_record,
+    pushed_messages,
+    refuse_mismatch,
+    title_and_body,
+    updated_text,
+    url_on_record,
+    write_commits,
+)
 from patchq.context import Context
 from patchq.forge.connect import connect
 from patchq.forge.locate import GITHUB, ForgeLocation

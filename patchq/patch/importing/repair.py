@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable
 from itertools import takewhile
 
-from patchq.patch.document import PatchFile
 from patchq.patch.hunk import HUNK_HEADER, Hunk, split_lines
+from patchq.patch.patch_file import PatchFile
 
 _CONTEXT_FILE = re.compile(rb"^\*\*\* ([^\n]+\n)--- ([^\n]+\n)(?=\*{15})", re.MULTILINE)
 # A line's mark and the space after it are both lost when an editor trims a blank context line.

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from patchq.model.encoding import decode
 from patchq.model.errors import BadInput
-from patchq.patch.document import FETCH_AGAIN, MAX_PATCH_BYTES, check_size, without_bom
 from patchq.patch.header import why_unsafe
 from patchq.patch.importing.fitting import Options
 from patchq.patch.importing.repair import Warn
 from patchq.patch.importing.tolerant import TolerantReader
+from patchq.patch.patch_file import FETCH_AGAIN, MAX_PATCH_BYTES, check_size, without_bom
 from patchq.patch.reader import ChangesNothing, Parsed
 
 _SUFFIXES = (".patch", ".diff", ".mbox", ".eml")

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from patchq.model.encoding import decode_text
 from patchq.model.errors import BadInput
-from patchq.patch.document import PatchFile
 from patchq.patch.importing.repair import Warn, repair
 from patchq.patch.mail import DEP3_FIELDS, read_headers
+from patchq.patch.patch_file import PatchFile
 from patchq.patch.reader import ChangesNothing, Parsed, PatchReader
 from patchq.patch.scan import LEAD_IN, Boundary, find_boundary
 

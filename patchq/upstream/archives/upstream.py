@@ -25,7 +25,7 @@ from patchq.workspace.atomic import disk_errors, write_atomically
 from patchq.workspace.versions import is_prerelease, version_key
 
 
-class Snapshot(NamedTuple):
+class ArchiveSnapshot(NamedTuple):
     sha256: str
     commit: str
 
@@ -43,7 +43,7 @@ class Snapshots:
     def place_of(self, version: str) -> str:
         return self.template.replace("{version}", version)
 
-    def get(self, version: str, pinned: str | None = None) -> Snapshot:
+    def get(self, version: str, pinned: str | None = None) -> ArchiveSnapshot:
         """Returns a version's snapshot.
 
         An earlier download is reused, unless its digest differs from `pinned`.
@@ -66,15 +66,15 @@ class Snapshots:
     def _record(self, version: str) -> Path:
         return self.path / "snapshots" / digest(version)[:20]
 
-    def _recorded(self, version: str) -> list[Snapshot]:
+    def _recorded(self, version: str) -> list[ArchiveSnapshot]:
         """Lists the contents that a version has had, the first seen first."""
         try:
             lines = self._record(version).read_text("ascii", "replace").splitlines()
         except OSError:
             return []
-        return [Snapshot(line[:64], line[65:]) for line in lines if len(line) == 105]
+        return [ArchiveSnapshot(line[:64], line[65:]) for line in lines if len(line) == 105]
 
-    def _cached(self, version: str, sha256: str | None) -> Snapshot | None:
+    def _cached(self, version: str, sha256: str | None) -> ArchiveSnapshot | None:
         found = next((one for one in self._recorded(version) if sha256 in (None, one.sha256)), None)
         if found is None or not (self.path / "HEAD").is_file():
             return None
@@ -83,7 +83,7 @@ class Snapshots:
             (self.path / USED_FILE).touch()
         return found if self._store.has(found.commit) else None
 
-    def _add(self, version: str, file: Path | None) -> Snapshot:
+    def _add(self, version: str, file: Path | None) -> ArchiveSnapshot:
         from patchq.upstream.archives.members import unpack
 
         place = self.place_of(version)
@@ -96,7 +96,7 @@ class Snapshots:
                 file = file or self._download(place, scratch / "archive")
                 with self._events.task(f"Unpacking {place}") as progress:
                     commit = unpack(file, place, scratch / "git", f"Release {version}\n", progress)
-                snapshot = Snapshot(_sha256(file), commit)
+                snapshot = ArchiveSnapshot(_sha256(file), commit)
                 self._keep(version, snapshot, scratch / "git/objects/pack")
             finally:
                 remove_folder(scratch)
@@ -110,7 +110,7 @@ class Snapshots:
             download(url, file, self._settings.timeout, progress)
         return file
 
-    def _keep(self, version: str, snapshot: Snapshot, packs: Path) -> None:
+    def _keep(self, version: str, snapshot: ArchiveSnapshot, packs: Path) -> None:
         if not (self.path / "HEAD").is_file():
             create_git_dir(self.path)
         (self.path / URL_FILE).write_bytes(encode(self.template))

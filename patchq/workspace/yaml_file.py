@@ -78,7 +78,7 @@ class _BoundedLoader(yaml.BaseLoader):
         return None
 
 
-class Document:
+class YamlFile:
     """`text` has LF line ends if the file had CRLF throughout. `encode` puts the file's own form back."""
 
     def __init__(self, path: str, data: bytes) -> None:
@@ -152,9 +152,9 @@ class Document:
 
 
 @lru_cache(maxsize=64)
-def parse(path: str, data: bytes) -> Document:
+def parse(path: str, data: bytes) -> YamlFile:
     """Parses a file once, because a command reads it several times. Callers must not change the result."""
-    return Document(path, data)
+    return YamlFile(path, data)
 
 
 Check = Callable[[str], str]
@@ -172,7 +172,7 @@ def _is_empty(node: yaml.Node) -> bool:
 class Fields:
     """One mapping. A key with nothing after it counts as absent."""
 
-    def __init__(self, document: Document, node: yaml.Node | None, what: str) -> None:
+    def __init__(self, document: YamlFile, node: yaml.Node | None, what: str) -> None:
         self._document = document
         self._node = node
         self._what = what
@@ -194,7 +194,7 @@ class Fields:
                 self._values[key.value] = value
 
     @classmethod
-    def of_file(cls, document: Document, known: Sequence[str]) -> "Fields":
+    def of_file(cls, document: YamlFile, known: Sequence[str]) -> "Fields":
         """Returns the top mapping of a file.
 
         `format` is checked first, as a newer format may have other keys.
