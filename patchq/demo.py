@@ -161,7 +161,7 @@ _EXAMPLES = (
 
 
 def run_demo(folder: Path, events: Events, settings: Settings) -> tuple[str, BumpResult]:
-    """Builds the example, and gives its workspace and the result of a dry run there."""
+    """Builds the example, and returns its workspace and the result of a dry run there."""
     folder = _free_folder(folder).absolute()
     folder.mkdir(parents=True, exist_ok=True)
     (folder / _MARKER).touch()

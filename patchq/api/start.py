@@ -92,6 +92,6 @@ class StartCommands(Commands):
             listing = list_workspace(context.workspace, project, chosen)
             if not drift:
                 return listing
-            from patchq.commands.listing import with_drift
+            from patchq.series.drift import with_drift
 
             return with_drift(context, listing, chosen)

@@ -106,12 +106,12 @@ def _migrate(call: Call, space: OpenWorkspace, *, json: Json = False) -> int:
 
 
 def _rebase(call: Call, space: OpenWorkspace, *, format: FormatFlag = "text", json: Json = False) -> int:
-    from patchq.report.rebase import rebase_document
-
     _refuse_two_formats(format, json)
     if call.keywords.get("abort"):
         return print_done(call, space, json=json)
     result = call()
+    from patchq.report.rebase import rebase_document  # only now, so that git starts as early as possible
+
     _print(space, result, json_data.rebase_data, rebase_document, json, format)
     if result.workdir and format != OutputFormat.TEXT:
         space.events.note(f"the rebase has stopped, and its work folder is {result.workdir}")

@@ -1,25 +1,26 @@
 """Results as JSON. Fields may be added, and are never removed or renamed."""
 
+from __future__ import annotations
+
 import json
 import os
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from patchq.model.errors import PatchqError
-from patchq.model.results import Done, RebaseResult
-from patchq.model.series import Base, PatchEntry
-from patchq.model.verdicts import HunkEvidence, Judgement, Resurfaced
-
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # a command should load only its own result types
     from patchq.model.bumping import BumpResult
+    from patchq.model.errors import PatchqError
     from patchq.model.exports import ExportResult
     from patchq.model.imports import Migration
     from patchq.model.listing import CacheReport, Listing
+    from patchq.model.results import Done, RebaseResult
     from patchq.model.review import CheckFinding, CheckResult, PatchReview, Review
+    from patchq.model.series import Base, PatchEntry
     from patchq.model.status import PatchStatus, ShowResult, StatusResult
     from patchq.model.submission import Submission
     from patchq.model.testing import Run, TestResult
+    from patchq.model.verdicts import HunkEvidence, Judgement, Resurfaced
 
 Data = dict[str, object]
 
@@ -56,7 +57,7 @@ def _entry(entry: PatchEntry) -> Data:
     }
 
 
-def listing_data(listing: "Listing") -> Data:
+def listing_data(listing: Listing) -> Data:
     return {
         "projects": [
             {
@@ -151,7 +152,7 @@ def rebase_data(result: RebaseResult) -> Data:
     }
 
 
-def _patch_status(patch: "PatchStatus") -> Data:
+def _patch_status(patch: PatchStatus) -> Data:
     pull = patch.pr and {
         "url": patch.pr.url,
         "state": patch.pr.state,
@@ -162,7 +163,7 @@ def _patch_status(patch: "PatchStatus") -> Data:
     return {**_judgement(patch), "released_in": patch.released_in, "pr": pull}
 
 
-def status_data(result: "StatusResult") -> Data:
+def status_data(result: StatusResult) -> Data:
     return {
         "series": [
             {
@@ -181,7 +182,7 @@ def status_data(result: "StatusResult") -> Data:
     }
 
 
-def show_data(result: "ShowResult") -> Data:
+def show_data(result: ShowResult) -> Data:
     return {
         "project": result.project,
         "version": result.version,
@@ -203,7 +204,7 @@ def _hunk(hunk: HunkEvidence) -> dict[str, object]:
     }
 
 
-def bump_data(result: "BumpResult") -> Data:
+def bump_data(result: BumpResult) -> Data:
     return {
         "written": result.written,
         "projects": [rebase_data(project) for project in result.projects],
@@ -214,16 +215,16 @@ def bump_data(result: "BumpResult") -> Data:
     }
 
 
-def drift_data(listing: "Listing") -> Data:
+def drift_data(listing: Listing) -> Data:
     return {**listing_data(listing), "drift": [asdict(project) for project in listing.drift]}
 
 
-def cache_data(report: "CacheReport") -> Data:
+def cache_data(report: CacheReport) -> Data:
     return asdict(report)
 
 
-def check_data(result: "CheckResult") -> Data:
-    def listed(findings: "list[CheckFinding]") -> list[Data]:
+def check_data(result: CheckResult) -> Data:
+    def listed(findings: list[CheckFinding]) -> list[Data]:
         return [
             {
                 "kind": finding.kind,
@@ -248,7 +249,7 @@ def check_data(result: "CheckResult") -> Data:
     }
 
 
-def export_data(result: "ExportResult") -> Data:
+def export_data(result: ExportResult) -> Data:
     return {
         "up_to_date": not result.out_of_date,
         "exports": [
@@ -272,11 +273,11 @@ def export_data(result: "ExportResult") -> Data:
     }
 
 
-def migration_data(result: "Migration") -> Data:
+def migration_data(result: Migration) -> Data:
     return asdict(result)
 
 
-def review_data(review: "Review") -> Data:
+def review_data(review: Review) -> Data:
     return {
         "series": [
             {
@@ -296,7 +297,7 @@ def review_data(review: "Review") -> Data:
     }
 
 
-def _reviewed_patch(patch: "PatchReview") -> Data:
+def _reviewed_patch(patch: PatchReview) -> Data:
     return {
         "name": patch.name,
         "subject": patch.subject,
@@ -313,7 +314,7 @@ def _reviewed_patch(patch: "PatchReview") -> Data:
     }
 
 
-def submission_data(done: "Submission") -> Data:
+def submission_data(done: Submission) -> Data:
     return {
         "url": done.url,
         "created": done.created,
@@ -342,11 +343,11 @@ def submission_data(done: "Submission") -> Data:
     }
 
 
-def tests_data(result: "TestResult") -> Data:
+def tests_data(result: TestResult) -> Data:
     return asdict(result) | {"runs": [_run_data(run) for run in result.runs], "unneeded": result.unneeded}
 
 
-def _run_data(run: "Run") -> Data:
+def _run_data(run: Run) -> Data:
     return asdict(run) | {
         "passed": run.passed,
         "checkout": run.checkout and str(run.checkout),

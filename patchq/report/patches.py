@@ -182,6 +182,18 @@ _COLUMNS: dict[Column, Callable[[_Listed], Document]] = {
     Column("upstream", "Upstream", InTerminal.BELOW, order=60): lambda row: row.upstream,
 }
 PATCH_COLUMNS = tuple(_COLUMNS)
+_CELL_MAKERS = {column.key: make for column, make in _COLUMNS.items()}
+
+
+class _Cells(dict[str, Document]):
+    """Makes each cell of a row at first use. A terminal needs only a few of them, and JSON needs none."""
+
+    def __init__(self, row: _Listed) -> None:
+        self._row = row
+
+    def __missing__(self, key: str) -> Document:
+        self[key] = _CELL_MAKERS[key](self._row)
+        return self[key]
 
 
 def patch_table(
@@ -223,7 +235,7 @@ def patch_table(
         can_wait = is_long and patch is not first_stop and patch.verdict is Verdict.LIKELY_UPSTREAMED
         news = upstream[position - 1] if upstream else Document()
         listed = _Listed(patch, position, series, is_brief or can_wait, news)
-        rows.append(Row({column.key: fill(listed) for column, fill in _COLUMNS.items()}, group))
+        rows.append(Row(_Cells(listed), group))
     return Table(PATCH_COLUMNS, rows, (stopping, changed, other, routine))
 
 

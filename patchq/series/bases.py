@@ -21,7 +21,7 @@ def resolve_base(
 
 
 def require_recorded_digest(context: Context, session: Session, project: Project, base: Base) -> None:
-    """An archive that any series stands on must not come in changed under another name."""
+    """Refuses an archive whose digest differs from the one that another series recorded for that release."""
     if not base.sha256:
         return
     for version in context.workspace.versions(project.name):

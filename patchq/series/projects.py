@@ -1,4 +1,4 @@
-"""What the commands that cover a whole workspace share."""
+"""Helps the commands that work on every project: `bump`, `status` and `export`."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -32,5 +32,5 @@ def map_in_threads(step: Callable[[Item], Value], items: Iterable[Item], at_once
 
 
 def exit_code_of(error: PatchqError) -> int:
-    """Among several projects, a clone that is gone counts as an upstream that can't be reached."""
+    """Returns the exit code for one project's failure. A missing clone counts as an unreachable upstream."""
     return ExternalFailure.exit_code if isinstance(error, NoRepository) else error.exit_code
