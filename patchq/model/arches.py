@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
 
+from patchq.model.regex import regex
+
 Families = Mapping[str, tuple[str, ...]]
 
 # TheRock's three kinds of GPU.
@@ -24,9 +26,9 @@ _GENERIC = {
     "9-4": ("gfx94?", "gfx950"),
     "12": ("gfx120?",),
 }
-_GENERIC_NAME = re.compile(r"gfx(\d+)(-\d)?-generic")
-_KIND_SUFFIX = re.compile(r"(gfx[0-9a-f]*)(x*)(?:-([a-z]+))?")
-_WELL_FORMED = re.compile(r"gfx\d{2,3}[0-9a-f]|gfx[\d?]*[?*][\w?*]*|sm_?\d+\w*|x86.*|a(rm|arch|md)64|\*")
+_GENERIC_NAME = regex(r"gfx(\d+)(-\d)?-generic")
+_KIND_SUFFIX = regex(r"(gfx[0-9a-f]*)(x*)(?:-([a-z]+))?")
+_WELL_FORMED = regex(r"gfx\d{2,3}[0-9a-f]|gfx[\d?]*[?*][\w?*]*|sm_?\d+\w*|x86.*|a(rm|arch|md)64|\*")
 
 
 class _Targets(NamedTuple):

@@ -1,14 +1,14 @@
 """Splits a git diff into one `FileDiff` for each file."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from patchq.model.regex import regex
 from patchq.patch.header import Header, read_header
 
 SYMLINK_MODE = b"120000"
 SUBMODULE_MODE = b"160000"
-_POINTER_HUNK = re.compile(rb"@@[^\n]*\n[-+]Subproject commit [0-9a-f]{40}")
+_POINTER_HUNK = regex(rb"@@[^\n]*\n[-+]Subproject commit [0-9a-f]{40}")
 
 
 class FileDiff(NamedTuple):

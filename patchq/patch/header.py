@@ -4,13 +4,14 @@ import re
 from typing import NamedTuple
 
 from patchq.model.encoding import decode, encode
+from patchq.model.regex import regex
 
 _ESCAPES = dict(zip(b'abtnvfr"\\', b'\a\b\t\n\v\f\r"\\', strict=True))
 _LETTERS = {byte: letter for letter, byte in _ESCAPES.items()}
-QUOTED = re.compile(rb'"(?:[^"\\\n]|\\.)*"')
+QUOTED = regex(rb'"(?:[^"\\\n]|\\.)*"')
 # NTFS ignores trailing dots, spaces and stream names, and knows .git by a short name too.
-_GIT_FOLDER = re.compile(r"(\.git|git~1)[. ]*(:.*)?", re.IGNORECASE | re.DOTALL)
-_IGNORED_BY_MACOS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+_GIT_FOLDER = regex(r"(\.git|git~1)[. ]*(:.*)?", re.IGNORECASE | re.DOTALL)
+_IGNORED_BY_MACOS = regex("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
 
 def unquote(name: bytes) -> str:
@@ -58,11 +59,11 @@ def why_unsafe(path: str) -> str | None:
 _FIELD_NAMES = (
     rb"(?:old|new|new file|deleted file) mode|(?:rename|copy) (?:from|to)|(?:dis)?similarity index|index"
 )
-_FIELD = re.compile(rb"(%s) ([^\n]*)\n" % _FIELD_NAMES)
-_LABELS = re.compile(rb"--- ([^\n]+)\n\+\+\+ ([^\n]+)\n")
+_FIELD = regex(rb"(%s) ([^\n]*)\n" % _FIELD_NAMES)
+_LABELS = regex(rb"--- ([^\n]+)\n\+\+\+ ([^\n]+)\n")
 # Editors turn the tab before a timestamp into spaces.
-_SPACED_STAMP = re.compile(rb" (?:\d{4}-\d\d-\d\d \d\d:\d\d|[A-Z][a-z]{2} [A-Z][a-z]{2} [ \d]\d \d\d:\d\d)")
-_NEVER_EXISTED = re.compile(r"1970-01-01|1969-12-31|(Jan  1|Dec 31) \S+ 19(70|69)|nonexistent|revision 0\)")
+_SPACED_STAMP = regex(rb" (?:\d{4}-\d\d-\d\d \d\d:\d\d|[A-Z][a-z]{2} [A-Z][a-z]{2} [ \d]\d \d\d:\d\d)")
+_NEVER_EXISTED = regex(r"1970-01-01|1969-12-31|(Jan  1|Dec 31) \S+ 19(70|69)|nonexistent|revision 0\)")
 NO_FILE = "/dev/null"
 
 

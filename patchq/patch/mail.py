@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from patchq.model.encoding import decode, decode_text
 from patchq.model.mail import Message
+from patchq.model.regex import regex
 from patchq.patch.patch_file import FETCH_AGAIN, PatchFile
 
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
@@ -19,10 +20,10 @@ NO_NAME = "Unknown author"
 NO_EMAIL = "unknown@patchq.invalid"
 NO_DATE = "Mon, 17 Sep 2001 00:00:00 +0000"
 
-PATCH_TAG = re.compile(r"\[(?:[^\[\]]{0,40}[ ,])?(?:PATCH|RFC)(?:v?\d+)?(?:[ ,/][^\[\]]*)?\][ \t]*", re.I)
+PATCH_TAG = regex(r"\[(?:[^\[\]]{0,40}[ ,])?(?:PATCH|RFC)(?:v?\d+)?(?:[ ,/][^\[\]]*)?\][ \t]*", re.I)
 _WORD = r"=\?([^?\s*]+)(?:\*[^?\s]*)?\?([BbQq])\?([!->@-~ ]*)\?="
-_WORD_RUN = re.compile(rf"{_WORD}(?:[ \t]*{_WORD})*")
-_MAIL_DATE = re.compile(
+_WORD_RUN = regex(rf"{_WORD}(?:[ \t]*{_WORD})*")
+_MAIL_DATE = regex(
     rf"(?:[A-Z][a-z]{{2}}, )?[0-3]?\d (?:{'|'.join(MONTHS)}) \d{{4}} [0-2]\d:[0-5]\d:[0-6]\d [-+]\d{{4}}",
     re.ASCII,
 )
@@ -104,8 +105,8 @@ def read_date(value: str) -> str:
 
 
 MBOX_LINE = rb"From \S+ +[A-Z][a-z]{2},? [^\n]*\d\d:\d\d[^\n]*\n"
-_FIELD = re.compile(rb"(?!Index: )([A-Za-z][\w-]*):(?!//)([^\n]*(?:\n[ \t]+[^\s][^\n]*)*)(?:\n|\Z)")
-_TOP = re.compile(rb"\s*(?:>?%s|From [0-9a-f]{7,64}\b[^\n]*\n)?" % MBOX_LINE)
+_FIELD = regex(rb"(?!Index: )([A-Za-z][\w-]*):(?!//)([^\n]*(?:\n[ \t]+[^\s][^\n]*)*)(?:\n|\Z)")
+_TOP = regex(rb"\s*(?:>?%s|From [0-9a-f]{7,64}\b[^\n]*\n)?" % MBOX_LINE)
 
 
 class Headers(NamedTuple):
@@ -189,7 +190,7 @@ _ACTIVE_AT_TOP = r"(?i:From:|Date:|>From |\[PATCH\])"
 _LINE = rf"(?=(?:> )*(?:{_ACTIVE}))"
 _FIRST_LINE = rf"(?=(?:> )*(?:{_ACTIVE}|{_ACTIVE_AT_TOP}|(?i:Subject:)))"
 # GNU patch also finds diffs that are indented, and context, normal and ed diffs.
-_ACTIVE_IN_GNU_PATCH = re.compile(
+_ACTIVE_IN_GNU_PATCH = regex(
     r"^(?=[ \tX]*(?:(?:- )*---|\+\+\+ |\*\*\*|diff -|Index:|Prereq:|@@ -|[\d,]+[acdi][\d,]*[ \t\r]*$))",
     re.MULTILINE,
 )
@@ -208,11 +209,11 @@ def quote_for_gnu_patch(body: str) -> str:
 
 
 DEP3_FIELDS = r"Origin|Bug(?:-[\w-]+)?|Forwarded|Applied-Upstream|Upstream-Status|Reviewed-by|Acked-by"
-_CONSUMED = re.compile(
+_CONSUMED = regex(
     r"From|Author|Date|Last-Update|Subject|To|Cc|MIME-Version|In-Reply-To|References|(?:Content|X)-.*", re.I
 )
-_DEP3_BOILERPLATE = re.compile(r"^(?:---\n)?This patch header follows DEP-3: .*\n?", re.MULTILINE)
-_OWN_FIELD = re.compile(
+_DEP3_BOILERPLATE = regex(r"^(?:---\n)?This patch header follows DEP-3: .*\n?", re.MULTILINE)
+_OWN_FIELD = regex(
     r"^(Description|Subject|Author|From|Last-Update|Date):(.*(?:\n[ \t].*)*)\n?", re.MULTILINE | re.I
 )
 

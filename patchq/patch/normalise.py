@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from patchq.model.regex import regex
 from patchq.patch.header import NO_FILE, quote, why_unsafe, write_header
 from patchq.patch.hunk import HUNK_HEADER
 from patchq.patch.patch_file import PatchFile
 from patchq.patch.scan import Section
 
 REGULAR_MODE = b"100644"
-TREE_NAME = re.compile(r"[ab]|.*[-_]v?\d+\.\d.*|.*\.orig")
+TREE_NAME = regex(r"[ab]|.*[-_]v?\d+\.\d.*|.*\.orig")
 
 
 def normalise(document: PatchFile, sections: list[Section], strip: int | None) -> bytes:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from patchq.model.encoding import encoding_of
 from patchq.model.errors import BadInput
+from patchq.model.regex import regex
 
 MAX_PATCH_BYTES = 256 * 1024 * 1024
 FETCH_AGAIN = "Download or export the patch again."
-_CONVERTED_LINE = re.compile(
+_CONVERTED_LINE = regex(
     rb"\n(?:diff --git [^\r\n]*|index [0-9a-f.]+(?: \d+)?|@@ -[\d,]+ \+[\d,]+ @@)"
     rb"(\r{1,9})\n"
 )

@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 from patchq.model.errors import BadInput
 from patchq.model.mail import Message, PatchText
+from patchq.model.regex import regex
 from patchq.patch.mail import MBOX_LINE, decode_body, from_log, from_mail, from_prose, read_headers
 from patchq.patch.normalise import normalise
 from patchq.patch.patch_file import PatchFile, check_size, without_bom
 from patchq.patch.scan import Boundary, find_boundary, find_start, has_separated_diff
 
-_NEXT_MAIL = re.compile(rb"\n%s(?=[A-Za-z][\w-]*:)" % MBOX_LINE)
+_NEXT_MAIL = regex(rb"\n%s(?=[A-Za-z][\w-]*:)" % MBOX_LINE)
 _COMMIT = rb"commit [0-9a-f]{7,64}\b[^\n]*\n(?=Merge: |Author: )"
-_COVER_LETTER = re.compile(rb"\[[^\]]*\b0+/\d+\]")
-_WEB_PAGE = re.compile(rb"\s*(?:<\?xml[^>]*>\s*|<!--[^>]*>\s*)?<(?:!doctype html|html|head|body)\b", re.I)
+_COVER_LETTER = regex(rb"\[[^\]]*\b0+/\d+\]")
+_WEB_PAGE = regex(rb"\s*(?:<\?xml[^>]*>\s*|<!--[^>]*>\s*)?<(?:!doctype html|html|head|body)\b", re.I)
 
 
 class ChangesNothing(BadInput):

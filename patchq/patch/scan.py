@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from patchq.model.encoding import decode
 from patchq.model.errors import BadInput
+from patchq.model.regex import regex
 from patchq.patch.header import Header, read_header
 from patchq.patch.hunk import HUNK_HEADER
 from patchq.patch.patch_file import FETCH_AGAIN, PatchFile
@@ -38,22 +39,22 @@ _REFUSED = {
     ),
 }
 _ANY_START = b"|".join([FILE_START, *_REFUSED])
-_START_HERE = re.compile(_ANY_START)
-_START_BELOW = re.compile(rb"\n(?=%s)" % _ANY_START)
-_NOT_A_HUNK_LINE = re.compile(rb"\n[^-+ \\\n]")
+_START_HERE = regex(_ANY_START)
+_START_BELOW = regex(rb"\n(?=%s)" % _ANY_START)
+_NOT_A_HUNK_LINE = regex(rb"\n[^-+ \\\n]")
 _SIGNATURE = rb"(?:-- ?\n){1,2}(?![-+ @\\]|diff -)"
-_AFTER_LAST_HUNK = re.compile(rb"^(?:%s|%s)" % (FILE_START, _SIGNATURE), re.MULTILINE)
-_SWALLOWED_SIGNATURE = re.compile(rb"\n-- \n\d+\.\d+")
-_DAMAGED_HEADER = re.compile(
+_AFTER_LAST_HUNK = regex(rb"^(?:%s|%s)" % (FILE_START, _SIGNATURE), re.MULTILINE)
+_SWALLOWED_SIGNATURE = regex(rb"\n-- \n\d+\.\d+")
+_DAMAGED_HEADER = regex(
     rb"^[ \t]*(?:@+[ \t]*[-+]?\d+(?:,\d|[ \t]+[-+]\d)|[^\s>]{0,4} ?-\d+(?:,\d+)? \+\d+(?:,\d+)? ?@)",
     re.MULTILINE,
 )
 # Some other line where a header belongs, above context and a change, or above an added line.
-_HEADLESS_HUNK = re.compile(rb"\n*+([^-\n][^\n]*\n)(?:(?: [^\n]*\n)++[-+]|(?:-[^\n]*\n)*+\+)")
-_COMPARISON = re.compile(rb"^(?:Interdiff|Range-diff)\b", re.MULTILINE)
+_HEADLESS_HUNK = regex(rb"\n*+([^-\n][^\n]*\n)(?:(?: [^\n]*\n)++[-+]|(?:-[^\n]*\n)*+\+)")
+_COMPARISON = regex(rb"^(?:Interdiff|Range-diff)\b", re.MULTILINE)
 _HEADER_HINT = "It should look like `@@ -12,7 +12,8 @@`. Correct it, or export the patch again."
-_BLANK_LINES = re.compile(rb"(?:[ \t]*\n)*")
-_BINARY_BLOCK = re.compile(rb"(?:literal|delta) \d+\n")
+_BLANK_LINES = regex(rb"(?:[ \t]*\n)*")
+_BINARY_BLOCK = regex(rb"(?:literal|delta) \d+\n")
 _EMPTY_BLOBS = (b"e69de29", b"473a0f4", b"0000000")  # SHA-1, SHA-256, and no file at all
 _CHUNK = 1 << 16
 
@@ -270,12 +271,12 @@ def _miscount(
 
 _DIFF = rb"(?=diff -|Index: |--- [^\n]+\n\+\+\+ )"
 # No hunk can hold this, since it ends in a bare blank line and a file's header.
-_DIFFSTAT = re.compile(
+_DIFFSTAT = regex(
     rb"\n (\d{1,9}) files? changed(?:, (\d{1,9}) insertions?\(\+\))?(?:, (\d{1,9}) deletions?\(-\))?\n"
     rb"(?: (?:create|delete|rename|copy|rewrite|mode) [^\n]*\n)*\n+" + _DIFF
 )
-_SEPARATOR = re.compile(rb"\n---[ \t]*\n\n*" + _DIFF)
-LEAD_IN = re.compile(
+_SEPARATOR = regex(rb"\n---[ \t]*\n\n*" + _DIFF)
+LEAD_IN = regex(
     rb"Index: |={20}|diff -|index [0-9a-f]+\.\.|RCS file: |retrieving revision |Only in .+: "
     rb"|=== (?:modified|added|removed) file "
 )

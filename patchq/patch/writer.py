@@ -7,15 +7,16 @@ from pathlib import PurePosixPath
 from patchq.model.encoding import encode
 from patchq.model.errors import BadInput
 from patchq.model.mail import Message
+from patchq.model.regex import regex
 from patchq.model.series import UpstreamPlan
 from patchq.patch import mail
 from patchq.patch.diff import FileDiff, split_files, touched_paths
 from patchq.patch.header import quote
 from patchq.patch.mail import DEP3_FIELDS, QUOTED_FIELD, quote_for_git, quote_for_gnu_patch
 
-_LINE = re.compile(r"^Upstream-Status:[ \t]*(.*)$", re.MULTILINE | re.IGNORECASE)
+_LINE = regex(r"^Upstream-Status:[ \t]*(.*)$", re.MULTILINE | re.IGNORECASE)
 _STATES = ("Pending", "Submitted", "Denied", "Inappropriate", "Backport", "Inactive-Upstream")
-_ALLOWED = re.compile(rf"Upstream-Status: (?:{'|'.join(_STATES)})(?: .+)?")
+_ALLOWED = regex(rf"Upstream-Status: (?:{'|'.join(_STATES)})(?: .+)?")
 _SPELLINGS = {
     **{state.lower(): state for state in _STATES},
     **dict.fromkeys(("accepted", "applied", "backported", "merged"), "Backport"),
@@ -39,9 +40,9 @@ def _respelled(value: str) -> str:
     return f"Upstream-Status: {state or 'Pending'} {shown}".rstrip()
 
 
-_DEP3_FIELD = re.compile(rf"^({DEP3_FIELDS}):[ \t]*(.*(?:\n[ \t]+\S.*)*)\n?", re.MULTILINE | re.I)
-_URL = re.compile(r"https?://[^\s\]>),]+")
-_COMMIT_ID = re.compile(
+_DEP3_FIELD = regex(rf"^({DEP3_FIELDS}):[ \t]*(.*(?:\n[ \t]+\S.*)*)\n?", re.MULTILINE | re.I)
+_URL = regex(r"https?://[^\s\]>),]+")
+_COMMIT_ID = regex(
     # With nothing to introduce it, a run of digits is more likely a version or a date.
     r"(?:/commits?/|\bcommit[: ] ?|[?;&](?:id|h)=|(?:^|[\[ ])(?=\d*[a-f]|\d{40}))([0-9a-f]{7,64})\b(?![-/])"
 )

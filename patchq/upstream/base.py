@@ -9,16 +9,15 @@ from patchq.git.repository import Repository
 from patchq.git.store import Store
 from patchq.git.trees import file_at
 from patchq.model.events import Events
+from patchq.model.regex import regex
 from patchq.model.series import Series
 from patchq.model.settings import Settings
 from patchq.workspace.versions import version_key
 
-FULL_ID = re.compile(r"[0-9a-f]{40}")
+FULL_ID = regex(r"[0-9a-f]{40}")
 # Projects also tag CI runs and nightly builds, as `ciflow/rocm/123` or `nightly-20250101`.
-RELEASE_TAG = re.compile(
-    r"(?!.*(nightly|ciflow|trunk/|viable/))\D*\d+(\.\d+)+[^/]*|(v|r|release[-/]?)\d{1,4}"
-)
-CANDIDATE = re.compile(r"(?<![a-z])(rc|alpha|beta|dev|pre|preview|test)(?![a-z])", re.IGNORECASE)
+RELEASE_TAG = regex(r"(?!.*(nightly|ciflow|trunk/|viable/))\D*\d+(\.\d+)+[^/]*|(v|r|release[-/]?)\d{1,4}")
+CANDIDATE = regex(r"(?<![a-z])(rc|alpha|beta|dev|pre|preview|test)(?![a-z])", re.IGNORECASE)
 
 
 class Upstream(ABC):

@@ -6,19 +6,18 @@ from collections.abc import Iterable
 
 from patchq.model.errors import BadInput
 from patchq.model.project import BASE_STAGE
+from patchq.model.regex import regex
 
 _LONGEST_FOLDER = 100
 _LONGEST_FILE = 240
 _LONGEST_SLUG = 60
-_DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\..*)?", re.IGNORECASE)
-_WORD = re.compile(r"\w[\w.+-]*")
-_REMOTE_HELPER = re.compile(r"[\w+.-]*::|(ext|fd)://", re.IGNORECASE)
-_PASSWORD = re.compile(r"(?<=://)[^/:]*:[^/]*(?=@)")
-_OPTION_AS_HOST = re.compile(r"([\w+.-]+://)?([^/@]*@)?\[?-")
+_DEVICE = regex(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\..*)?", re.IGNORECASE)
+_WORD = regex(r"\w[\w.+-]*")
+_REMOTE_HELPER = regex(r"[\w+.-]*::|(ext|fd)://", re.IGNORECASE)
+_PASSWORD = regex(r"(?<=://)[^/:]*:[^/]*(?=@)")
+_OPTION_AS_HOST = regex(r"([\w+.-]+://)?([^/@]*@)?\[?-")
 # The rules of `git check-ref-format --branch`, and names that git would take for something else.
-_NO_BRANCH = re.compile(
-    r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|[./]$|^([-/]|refs/|(HEAD|@|)$)"
-)
+_NO_BRANCH = regex(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|[./]$|^([-/]|refs/|(HEAD|@|)$)")
 
 
 def _shown(text: str) -> str:

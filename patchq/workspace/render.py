@@ -4,12 +4,14 @@ import re
 from pathlib import PurePosixPath
 from typing import Any
 
+from patchq.model.regex import regex
+
 Data = dict[str, Any]
 Notes = dict[str, list[str]]  # comments waiting for the list entry of that name
 
-_PLAIN = re.compile(r"[A-Za-z0-9_/](?:[A-Za-z0-9_./@+=~()*-]|:(?=[\w/])| (?=[\w(/]))*")
+_PLAIN = regex(r"[A-Za-z0-9_/](?:[A-Za-z0-9_./@+=~()*-]|:(?=[\w/])| (?=[\w(/]))*")
 # What a YAML 1.1 or 1.2 reader would take for a number, a date, a boolean or null.
-_TYPED = re.compile(
+_TYPED = regex(
     r"[0-9][0-9_:.]*(e[-+]?[0-9]+)?|0[xob][0-9a-f_]+|[0-9]{4}-[0-9]+-[0-9]+([t ].*)?"
     r"|y|n|yes|no|on|off|true|false|null",
     re.IGNORECASE,

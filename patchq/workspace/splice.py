@@ -10,14 +10,15 @@ from typing import Any
 import yaml
 
 from patchq.model.errors import BadInput
+from patchq.model.regex import regex
 from patchq.workspace import render
 from patchq.workspace.render import Data
 from patchq.workspace.yaml_file import FileProblem, YamlFile, parse
 
 Span = tuple[int, int]
 
-_COMMENT_LINE = re.compile(r"( *)#.*\n")
-_THROUGH_LAST_BLANK_LINE = re.compile(r"(?:(?: *#.*\n)*[ \r]*\n)*")
+_COMMENT_LINE = regex(r"( *)#.*\n")
+_THROUGH_LAST_BLANK_LINE = regex(r"(?:(?: *#.*\n)*[ \r]*\n)*")
 
 
 def rewrite(path: str, data: bytes, new: Data, read: Callable[[YamlFile], Data]) -> bytes:
