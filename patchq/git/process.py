@@ -5,6 +5,7 @@ Commands such as `git cat-file --batch` are kept open in `Batches`, because star
 
 import atexit
 import contextlib
+import io
 import os
 import signal
 import subprocess
@@ -247,11 +248,11 @@ class _Batch:
         with suppress(OSError):  # git has failed, and says why below
             self._child.stdin.write(request + end)
             self._child.stdin.flush()
-        lines: list[bytes] = []
+        answer = io.BytesIO()  # a list of lines would take several times the size of a huge diff
         for line in self._child.stdout:
             if not end or line == end:
-                return b"".join(lines) if end else line
-            lines.append(line)
+                return answer.getvalue() if end else line
+            answer.write(line)
         status = self._child.wait()
         self._errors.seek(0)
         raise failure(subprocess.CompletedProcess(self._args, status, b"", self._errors.read()))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 
 from patchq.patch.diff import FileDiff, split_files
-from patchq.patch.hunk import Hunk, read_hunks, split_lines
+from patchq.patch.hunk import HUNK_HEADER, NO_NEWLINE, Hunk, read_hunks, split_lines
 
 ReadFile = Callable[[str], bytes | None]
 Lines = list[bytes] | list[bytes | None]
@@ -43,11 +43,21 @@ def matches(wanted: list[bytes], lines: Lines, near: int) -> Iterator[int]:
 
 def whole_text(file: FileDiff) -> bytes | None:
     """Returns the content of the file that a diff creates or deletes, or None when git has to be asked."""
-    hunks = read_hunks(file) if file.plain_mode else []
-    if len(hunks) != 1:
+    header = HUNK_HEADER.match(file.text, file.header_size) if file.plain_mode else None
+    if header is None:
         return None
-    content, other = (hunks[0].after, hunks[0].before) if file.new_path else (hunks[0].before, hunks[0].after)
-    return None if other else b"".join(content)
+    old_count, new_count = int(header[2] or 1), int(header[4] or 1)
+    line_start, count, other_count = (
+        (b"\n+", new_count, old_count) if file.new_path else (b"\n-", old_count, new_count)
+    )
+    # Such a file can be huge, and a list of its lines would take many times its size.
+    text, start = file.text, header.end() - 1
+    lacks_newline = text.endswith(NO_NEWLINE) and not text.endswith(line_start + NO_NEWLINE)
+    end = len(text) - len(NO_NEWLINE if lacks_newline else b"\n")
+    is_all_signed = text.count(line_start, start, end) == text.count(b"\n", start, end) == count
+    if other_count or not (count and is_all_signed and text.endswith(b"\n")):
+        return None
+    return text[start + len(line_start) : end if lacks_newline else None].replace(line_start, b"\n")
 
 
 def apply_exactly(file: FileDiff, content: bytes) -> bytes | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from patchq.patch.diff import FileDiff
 
 HUNK_HEADER = re.compile(rb"@@ -(\d{1,10})(?:,(\d{1,10}))? \+(\d{1,10})(?:,(\d{1,10}))? @@[^\n]*\n")
-_NO_NEWLINE = b"\n\\ No newline at end of file\n"
+NO_NEWLINE = b"\n\\ No newline at end of file\n"
 
 
 class Hunk(NamedTuple):
@@ -31,7 +31,7 @@ class Hunk(NamedTuple):
     def text(self) -> bytes:
         ranges = (self.old_start, len(self.before), self.new_start, len(self.after))
         header = (b"@@ -%d,%d +%d,%d @@\n" % ranges).replace(b",1 ", b" ")
-        return header + b"".join(line if line.endswith(b"\n") else line + _NO_NEWLINE for line in self.lines)
+        return header + b"".join(line if line.endswith(b"\n") else line + NO_NEWLINE for line in self.lines)
 
     def reversed(self) -> "Hunk":
         swapped = [line[:1].translate(bytes.maketrans(b"+-", b"-+")) + line[1:] for line in self.lines]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from patchq.model.errors import BadInput
 from patchq.model.imports import FuzzedHunk
-from patchq.patch.apply import ambiguous_hunks, apply_exactly, explain_mismatch, matches
+from patchq.patch.apply import ambiguous_hunks, apply_exactly, explain_mismatch, matches, whole_text
 from patchq.patch.diff import FileDiff, split_files
 from patchq.patch.header import read_header, write_header
 from patchq.patch.hunk import Hunk, read_hunks, split_lines
@@ -129,12 +129,17 @@ def _fit_diff(diff: bytes, tree: Tree, options: Options) -> Fit:
     written: dict[str, bytes | None] = {}
     texts = []
     for file in split_files(diff):
-        hunks = [] if file.is_submodule else read_hunks(file)
         # A rename or a copy reads the file as it was before the patch, as in git.
         if file.old_path == file.path and file.path in written:
             content = written[file.path]
         else:
             content = tree.read(file.old_path) if file.old_path else b""
+        if (whole := whole_text(file)) is not None and content == (b"" if file.new_path else whole):
+            # It creates or deletes the file, so there is no hunk to place.
+            written[file.path] = whole if file.new_path else b""
+            texts.append(file.text)
+            continue
+        hunks = [] if file.is_submodule else read_hunks(file)
         if content is not None and hunks and not result.misfit:
             written[file.path], text = _fit_file(file, hunks, content, options, result)
             texts.append(text)
