@@ -43,7 +43,7 @@ class ConflictFile:
     ours: Content | None
     theirs: Content | None
     marked: Marked  # empty if markers can't show the conflict, as in a binary file
-    shown: bytes
+    shown: bytes = field(compare=False)  # earlier releases drew the same conflict with wider markers
     # A stop that the first release saved lacks these two, and is still the same stop.
     base: Content | None = field(default=None, compare=False)
     is_restated: bool = field(default=False, compare=False)  # the markers aren't those of git's own merge

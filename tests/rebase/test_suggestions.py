@@ -495,7 +495,23 @@ def test_markers_go_where_the_code_is_now(clash, accepted, patchq):
     accepted({"gpu/a.c": rewritten + both}, "rebase", "lib", "--continue")
 
 
-def test_settling_the_old_file_by_hand_keeps_the_hunk_that_moved(clash, accepted, patchq):
+def test_markers_hold_only_the_patched_part_of_a_long_edit(clash, accepted, patchq):
+    lines = numbered(200)
+    indented = "".join(f"  {line}" for line in numbered(200, n100="upstream's").splitlines(keepends=True))
+    clash({"a.txt": lines}, {"a.txt": numbered(200, n100="the patch's")}, {"a.txt": indented})
+    file = Path(patchq.json(*ONTO, code=1)["workdir"]) / "a.txt"
+    above, rest = file.read_text().split("<<<<<<<")
+    between, below = rest.split(">>>>>>>")
+    assert indented.startswith(above)
+    assert indented.endswith(below.partition("\n")[2])
+    assert "upstream's" in between
+    assert "the patch's" in between
+    assert between.count("\n") == 12
+    file.write_text(resolved := indented.replace("upstream's", "both"))
+    accepted({"a.txt": resolved}, "rebase", "lib", "--continue")
+
+
+def test_resolving_the_old_file_by_hand_keeps_the_hunk_that_moved(clash, accepted, patchq):
     ours, theirs, both = (TOP.replace("number 5\n", f"number {n}\n") for n in (500, 600, 700))
     clash(BEFORE, {"a.c": ours + FIXED + BOTTOM}, {"a.c": theirs + BOTTOM, "probe.c": PROBE})
     (Path(patchq.json(*ONTO, code=1)["workdir"]) / "a.c").write_text(both + BOTTOM)
