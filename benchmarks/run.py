@@ -12,9 +12,10 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
-from shape import Shape, generate, generate_one_file
+from shape import Shape, generate, generate_conflict, generate_one_file
 
 PATCHQ = shutil.which("patchq", path=Path(sys.executable).parent) or "patchq"
 REBASE = [PATCHQ, "rebase", "lib", "--version", "old", "--onto", "new"]
@@ -145,6 +146,21 @@ def one_file(work, options):
     print(f"{many / few:.1f} times the time for 10 times the patches")
 
 
+def large_conflict(work, options):
+    """The smaller sizes are searched for a suggestion, and the largest is past the bound on that search."""
+    for kind, separator in (("lines", "\n"), ("items in one line", " ")):
+        jobs = {}
+        for items in (100, 1_000, 10_000, 100_000):
+            folder = work / f"conflict-{items}-{kind.split()[0]}"
+            if not (folder / "patches").exists():
+                generate_conflict(folder, items, separator)
+            place, _ = workspace(folder, folder / "upstream", folder / "patches")
+            jobs[f"conflict of {items} {kind}"] = cold_rebase(place, allowed=(1,))
+        times = compare(jobs, options.runs).values()
+        growth = ", ".join(f"{larger / smaller:.1f}" for smaller, larger in pairwise(times))
+        print(f"{growth} times the time for each 10 times the {kind}")
+
+
 def projects(work, options):
     """Bumps 6 and 60 projects. Each has a clone of its own, 20 patches, and a `default` that must move."""
     folder = generated(work, Shape(files=2_000, commits=400))
@@ -268,7 +284,17 @@ def real_history(work, options):
 def main():
     jobs = {
         job.__name__: job
-        for job in (peers, scaling, one_file, projects, release_branch, remote, real_history, large_patch)
+        for job in (
+            peers,
+            scaling,
+            one_file,
+            large_conflict,
+            projects,
+            release_branch,
+            remote,
+            real_history,
+            large_patch,
+        )
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="a folder for the generated repositories, which are reused")

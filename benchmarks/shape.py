@@ -50,6 +50,31 @@ def generate_one_file(folder: Path, patches: int) -> None:
     subprocess.run([*git, "format-patch", "-q", "-o", folder / "patches", "old..series"], check=True)
 
 
+def generate_conflict(folder: Path, items: int, separator: str) -> None:
+    """The same for one patch with one conflict: both sides edit a table all through, in different columns.
+
+    With a space as the separator, the whole table is one line.
+    """
+
+    def commit(branch, left, right, start=""):
+        text = (
+            separator.join(f"{left}_{n}, row_{n}, of_{n}, table, {right}_{n}," for n in range(items)) + "\n"
+        )
+        header = f"commit {branch}\ncommitter Dev <dev@example.org> 1700000000 +0000\ndata 4\nEdit\n"
+        return f"{header}{start}M 100644 inline table.txt\ndata {len(text)}\n{text}\n"
+
+    script = [
+        commit("refs/tags/old", "left", "right"),
+        commit("refs/heads/series", "left", "patched", "from refs/tags/old\n"),
+        commit("refs/heads/main", "upstream", "right", "from refs/tags/old\n"),
+        "reset refs/tags/new\nfrom refs/heads/main\n",
+    ]
+    git = ["git", "-C", folder / "upstream"]
+    subprocess.run(["git", "init", "-q", "-b", "main", folder / "upstream"], check=True)
+    subprocess.run([*git, "fast-import", "--quiet"], input="".join(script), text=True, check=True)
+    subprocess.run([*git, "format-patch", "-q", "-o", folder / "patches", "old..series"], check=True)
+
+
 def generate(folder: Path, shape: Shape) -> None:
     """Writes `folder/upstream`, with the tags `old` and `new`, and `folder/patches`."""
     rng = random.Random(1)
