@@ -232,7 +232,8 @@ def _settings(lines: Lines) -> Iterator[bytes]:
     said = [line for line in lines if is_significant(line)]
     for line in said:
         found = _SETTING.match(line[:_LONGEST_LINE]) if indentation(line) <= indentation(said[0]) else None
-        if found and line.count(name := b"".join(filter(None, found.groups()))) == 1:
+        name = b"".join(filter(None, found.groups())) if found else b""
+        if name and (words([line])[name] or line.count(name)) == 1:
             yield name
         if _BRANCH.match(line):
             return

@@ -90,6 +90,10 @@ class _TokenMerge:
     def run(self) -> bytes | None:
         if self._is_rewritten(self._ours) or self._is_rewritten(self._theirs):
             return None
+        if self._changes_another_call(self._ours, self._theirs) or self._changes_another_call(
+            self._theirs, self._ours
+        ):
+            return None
         try:
             tokens = self._without_repeats(list(self._tokens()))
             text = b"".join(self._gap(left, right) + right.text for left, right in pairwise(tokens))
@@ -100,6 +104,28 @@ class _TokenMerge:
     def _is_rewritten(self, side: _Side) -> bool:
         lost, had = (len(WORD.findall(b" ".join(tokens))) for tokens in (side.removed, self._base.tokens))
         return lost >= _REWRITTEN * had
+
+    def _changes_another_call(self, caller: _Side, other: _Side) -> bool:
+        """One side calls another function, and the other side adds or removes arguments of the old one."""
+        tokens = self._base.tokens
+        resized = {
+            edit.start for edit in other.edits if edit.end - edit.start != edit.new_end - edit.new_start
+        }
+        is_replaced: list[bool] = []  # for each call that is open at a token
+        for index, token in enumerate(tokens):
+            if index in resized and is_replaced and is_replaced[-1]:
+                return True
+            if token == b"(":
+                is_name = WORD.search(tokens[index - 1]) is not None
+                is_replaced.append(
+                    is_name
+                    and index in caller.kept
+                    and index - 1 not in caller.kept
+                    and index - 1 in other.kept
+                )
+            elif token == b")" and is_replaced:
+                is_replaced.pop()
+        return False
 
     def _tokens(self) -> Iterator[_Token]:
         position = 0

@@ -6,17 +6,20 @@ base the same steps would lose upstream's work or the patch's, so history has to
 """
 
 import re
+from bisect import bisect_left
 from dataclasses import replace
 from functools import partial
 
 from patchq.code.languages import language_of
 from patchq.git.line_diff import Edit
-from patchq.merge.blobs import Lines, is_significant, words
+from patchq.merge.blobs import Lines, is_significant, resembles, words
 from patchq.merge.lines import Cluster, overlapping_clusters, sides_of, splice
 from patchq.merge.resolvers.adjacent import interleave
 from patchq.merge.resolvers.seam import Clash, SuggestedEdit, Trees
 from patchq.merge.token_merge import merge_tokens
 
+_TELLING_WORDS = 3
+_MOST_COMPARISONS = 20_000
 _COMMIT = re.compile(rb"\b[0-9a-f]{40}\b")
 _REPLACES = "this base has an earlier form of the lines that the patch changes, so the patch's replace them"
 _REPLACES_PIN = "this base has an earlier pin than the one that the patch moves, so the patch's replaces it"
@@ -35,7 +38,7 @@ def suggest(clash: Clash, trees: Trees) -> SuggestedEdit | None:
             theirs += cluster.theirs
             is_pin = _COMMIT.search(b"".join(clash.base[cluster.start : cluster.end]))
             reasons.append(_REPLACES_PIN if is_pin else _REPLACES)
-        elif cluster.ours and cluster.theirs and _base_lacks_the_code(clash.base, cluster):
+        elif cluster.ours and cluster.theirs and _base_lacks_the_code(clash, cluster):
             ours += cluster.ours
             reasons.append(_LEAVES_OUT)
         else:
@@ -70,9 +73,9 @@ def _patch_replaces_it(clash: Clash, cluster: Cluster) -> bool:
     return any(map(is_significant, base)) and lacking.isdisjoint(words(theirs))
 
 
-def _base_lacks_the_code(base: Lines, cluster: Cluster) -> bool:
+def _base_lacks_the_code(clash: Clash, cluster: Cluster) -> bool:
     """All of the patch's hunks lie in one run of lines that this base doesn't have."""
-    absent = cluster.ours[0]
+    base, absent = clash.base, cluster.ours[0]
     if absent != Edit(cluster.start, cluster.end, absent.new_start, absent.new_start):
         return False
     said = [line for line in range(absent.start, absent.end) if is_significant(base[line])]
@@ -81,4 +84,16 @@ def _base_lacks_the_code(base: Lines, cluster: Cluster) -> bool:
         adds_lines = hunk.new_end - hunk.new_start > hunk.end - hunk.start
         if not said or (adds_lines and not (said[0] < hunk.start and hunk.end <= said[-1])):
             return False
+        # The base may have the same code in other words, which a diff doesn't pair with these lines.
+        near = said[max(bisect_left(said, hunk.start) - 1, 0) : bisect_left(said, hunk.end) + 1]
+        if _has_a_look_alike([base[line] for line in near], clash.file.we_added):
+            return False
     return True
+
+
+def _has_a_look_alike(lines: Lines, others: Lines) -> bool:
+    """Says yes if there are too many to compare, since then nothing shows that the code is absent."""
+    telling = [line for line in lines if len(words([line])) >= _TELLING_WORDS]
+    if len(telling) * len(others) > _MOST_COMPARISONS:
+        return True
+    return any(resembles(line, other) for line in telling for other in others)
