@@ -5,10 +5,14 @@ from typing import NamedTuple
 
 from patchq.git.line_diff import edits_touching
 from patchq.judge.history import History, Step
-from patchq.merge.blobs import BlobCache, Span, follow_span, overlaps
+from patchq.judge.tracker import Location, Trail, follow
+from patchq.merge.blobs import BlobCache, Span
+from patchq.merge.budget import MOST_STEPS, steps_to_resolve
 from patchq.merge.lines import clusters, sides_of
 from patchq.merge.trees import FileConflict
 from patchq.model.verdicts import CommitInfo, ConflictKind
+
+_MOST_HUNKS_FOLLOWED = 30  # in one file
 
 
 class Collision(NamedTuple):
@@ -48,17 +52,57 @@ def line_ranges(blobs: BlobCache, conflict: FileConflict) -> tuple[tuple[int, in
     return tuple((start + 1, max(end, start + 1)) for start, end in spans)
 
 
-def blame(blobs: BlobCache, histories: Iterable[History], conflict: FileConflict) -> tuple[CommitInfo, ...]:
-    """Lists the commits behind a conflict, newest first."""
-    spans = [span for collision in collisions(blobs, conflict) for span in collision.patch]
-    if not spans and conflict.kind is ConflictKind.CONTENT:
-        spans = [edit[:2] for edit in blobs.edits(conflict.file.old_blob, conflict.file.new_blob)]
-    found = []
+class Causes(NamedTuple):
+    commits: tuple[CommitInfo, ...]  # newest first
+    moved_to: tuple[str, ...]  # the other files in which the tracker last saw the patch's lines
+
+
+def blame(blobs: BlobCache, histories: Iterable[History], conflict: FileConflict) -> Causes:
+    """Finds the commits behind a conflict."""
+    found, moved_to = [], []
     for history in histories:
-        steps = list(_behind(history, conflict, spans))
-        commits = [history.commit(step.commit) for step in reversed(steps)]
+        steps = history.steps(conflict.file)
+        trails = _trails(history, conflict, steps)
+        if conflict.kind is ConflictKind.DELETED_UPSTREAM:
+            behind = [step for step in _lasting(steps) if step.new is None or step.old is None]
+        elif trails:
+            causes = {step for trail in trails for step in _causes_on(trail)}
+            behind = _lasting([step for step in steps if step in causes])
+        else:
+            behind = _lasting(steps)
+        commits = [history.commit(step.commit) for step in reversed(behind)]
         found += [commit for commit in commits if len(commit.parents) < 2] or commits
-    return tuple(CommitInfo(commit.id, commit.subject) for commit in found)
+        moved_to += [
+            trail.end.path for trail in trails if trail.end and trail.end.path not in conflict.file.names
+        ]
+    return Causes(
+        tuple(CommitInfo(commit.id, commit.subject) for commit in found), tuple(dict.fromkeys(moved_to))
+    )
+
+
+def _trails(history: History, conflict: FileConflict, steps: list[Step]) -> list[Trail]:
+    """Follows each of the patch's hunks that conflict. With no trails, every change to the file is a cause."""
+    blobs, file = history.blobs, conflict.file
+    if (
+        not (steps and file.old and file.new and conflict.marked)
+        or steps_to_resolve(conflict.marked) > MOST_STEPS
+    ):
+        return []
+    spans = [span for collision in collisions(blobs, conflict) for span in collision.patch]
+    spans = spans or [edit[:2] for edit in blobs.edits(file.old_blob, file.new_blob)]
+    if len(spans) > _MOST_HUNKS_FOLLOWED:
+        return []
+    starts = [Location(file.names[0], file.old, span) for span in spans]
+    return [follow(history, start, steps, from_any_version=True) for start in starts]
+
+
+def _causes_on(trail: Trail) -> Iterator[Step]:
+    """Gives the commits that moved the lines, or changed them or the lines right next to them."""
+    for step, passage in trail.passages:
+        if passage.after is None or passage.is_move or edits_touching(passage.edits, passage.before.span):
+            yield step
+    if trail.unreadable:
+        yield trail.unreadable
 
 
 def _lasting(steps: list[Step]) -> list[Step]:
@@ -70,31 +114,3 @@ def _lasting(steps: list[Step]) -> list[Step]:
         else:
             kept.append(step)
     return kept
-
-
-def _behind(history: History, conflict: FileConflict, spans: list[Span]) -> Iterator[Step]:
-    """Follows the patch's lines through the file's versions, and gives the steps that changed them."""
-    blobs = history.blobs
-    # In each version: the patch's own lines, and what upstream had already changed next to them.
-    places = {conflict.file.old_blob: (spans, list[Span]())}
-
-    def carry(old: str, new: str) -> None:
-        edits, (own, nearby) = blobs.edits(old, new), places[old]
-        beside = {edit[2:] for span in own for edit in edits_touching(edits, span)}
-        beside.update(follow_span(edits, span) for span in nearby)
-        places.setdefault(new, ([follow_span(edits, span) for span in own], list(beside)))
-
-    for step in _lasting(history.steps(conflict.file)):
-        if conflict.kind is ConflictKind.DELETED_UPSTREAM:
-            yield from [step] * (step.new is None or step.old is None)
-        elif not (spans and history.is_readable(step.old, step.new)):
-            yield step
-        elif (old := blobs.text_of(step.old)) and (new := blobs.text_of(step.new)):
-            if old not in places:
-                carry(conflict.file.old_blob, old)
-            carry(old, new)
-            made, (own, nearby) = blobs.edits(old, new), places[old]
-            cuts_in = (overlaps(edit[:2], span) for span in nearby for edit in edits_touching(made, span))
-            yield from [step] * (any(edits_touching(made, span) for span in own) or any(cuts_in))
-        else:
-            yield step

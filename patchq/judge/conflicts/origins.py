@@ -1,14 +1,15 @@
-"""What upstream's history says about a conflict: who caused it, and what else they wrote."""
+"""What upstream's history says about a conflict: which commits caused it, and where the code may be now."""
 
 from collections.abc import Iterator, Mapping
 from functools import cache
 from posixpath import basename, dirname, splitext
 
+from patchq.code.languages import OTHER, language_of
 from patchq.git.commit_search import fork_points
 from patchq.git.line_diff import edits_touching
 from patchq.git.trees import changes, file_at, folder_at
 from patchq.judge.comparison import Comparison
-from patchq.judge.conflicts.blame import blame, collisions
+from patchq.judge.conflicts.blame import Causes, blame, collisions
 from patchq.merge.alignment import squeeze
 from patchq.merge.blobs import BlobCache
 from patchq.merge.trees import FileConflict
@@ -17,21 +18,22 @@ from patchq.model.verdicts import CommitInfo, ConflictKind
 
 _MOST_COMMITS = 6
 _MOST_FILES = 60
-_FAMILIES = (".c .h .hh .hpp .hxx .cc .cpp .cxx .cu .cuh .hip .inl .cl .inc", ".txt .cmake", ".md .rst")
-_FAMILY = {suffix: family for family in _FAMILIES for suffix in family.split()}
 
 
 class Origins:
     def __init__(self, blobs: BlobCache, comparison: Comparison, onto: TreeId) -> None:
         self._blobs, self._comparison, self._onto = blobs, comparison, onto
-        self._commits: dict[str, tuple[CommitInfo, ...]] = {}
+        self._causes: dict[str, Causes] = {}
         self._written: dict[str, dict[str, str]] = {}
 
     def commits(self, conflict: FileConflict) -> tuple[CommitInfo, ...]:
+        return self._causes_of(conflict).commits
+
+    def _causes_of(self, conflict: FileConflict) -> Causes:
         path = conflict.file.path
-        if path not in self._commits:
-            self._commits[path] = blame(self._blobs, self._comparison.both_histories, conflict)
-        return self._commits[path]
+        if path not in self._causes:
+            self._causes[path] = blame(self._blobs, self._comparison.both_histories, conflict)
+        return self._causes[path]
 
     def are_all_taken_away(self, conflict: FileConflict) -> bool:
         """Says whether a conflict comes only from commits that the new base lacks."""
@@ -69,22 +71,18 @@ class Origins:
     def _candidates(self, conflict: FileConflict) -> Iterator[tuple[str, Entry | None]]:
         """Of two answers for one path, the later has the older blob."""
         store, commits = self._blobs.store, self.commits(conflict)
-        gone = set()
         steps = {step.commit for step in self._comparison.history.steps(conflict.file)}
         for info in commits[:_MOST_COMMITS]:
             commit = store.commit(info.id)
             trees = [store.commit(commit.parents[0]).tree if commit.parents else commit.tree, commit.tree]
             # A rebase to an older base takes the commit away, and so moves its code back.
             for path, old, new in changes(store, *(trees if info.id in steps else reversed(trees))):
-                if new and _is_like(path, conflict.file.path):
-                    if file_at(store, self._onto, path):
-                        yield path, old
-                    else:
-                        gone.add(basename(path))
-        if gone:
-            yield from ((path, None) for path in self._added_files(conflict, "") if basename(path) in gone)
-        if conflict.kind is ConflictKind.DELETED_UPSTREAM:
-            yield from ((path, None) for path in filter(None, [self.namesake(conflict)]))
+                if new and _is_like(path, conflict.file.path) and file_at(store, self._onto, path):
+                    yield path, old
+        for path in self._causes_of(conflict).moved_to:
+            yield path, file_at(store, self._comparison.origin.tree, path)
+        if conflict.kind is ConflictKind.DELETED_UPSTREAM and (namesake := self.namesake(conflict)):
+            yield namesake, None
 
     def namesake(self, conflict: FileConflict) -> str | None:
         return self._comparison.renames.namesake(conflict.file.path)
@@ -136,5 +134,7 @@ class Origins:
 
 def _is_like(path: str, other: str) -> bool:
     """Code moves between files of one language."""
-    suffixes = (splitext(one)[1].lower() for one in (path, other))
-    return len({_FAMILY.get(suffix, suffix) for suffix in suffixes}) == 1
+    language = language_of(path)
+    return language is language_of(other) and (
+        language is not OTHER or splitext(path)[1] == splitext(other)[1]
+    )
