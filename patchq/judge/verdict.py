@@ -9,13 +9,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from patchq.code.languages import language_of
 from patchq.judge.describe import describe_setback
 from patchq.judge.evidence import Evidence
 from patchq.judge.proof import Fate, PatchHistory
 from patchq.judge.remainder import local_additions
 from patchq.judge.squashes import Proof, Squash
 from patchq.merge.trees import Merge, merge_change
-from patchq.model.objects import CommitId
+from patchq.model.objects import EMPTY_BLOB, CommitId
 from patchq.model.verdicts import CommitInfo, Verdict
 
 _MOST_NAMED = 3
@@ -160,6 +161,28 @@ def _conflicts(facts: Evidence) -> Ruling | None:
     )
 
 
+def _defines_twice(facts: Evidence) -> Ruling | None:
+    """It merges cleanly, but upstream has added the same function or key at another place."""
+    from patchq.merge.definitions import as_conflict, defined_twice
+
+    history, tree = facts.comparison.history, facts.rest.tree
+
+    def changed_files(path: str) -> dict[str, str]:
+        alike = [one for one in history.written_in_all() if language_of(one.path) is language_of(path)]
+        return {one.path: facts.blobs.text_of(one.old) or EMPTY_BLOB for one in history.readable(alike, path)}
+
+    if not (duplicates := defined_twice(facts.blobs, facts.change, facts.onto, tree, changed_files)):
+        return None
+    files = [file for file in facts.change if any(one.path == file.path for one in duplicates)]
+    conflicts = tuple(as_conflict(facts.blobs, file, duplicates, facts.onto, tree) for file in files)
+    name, _, (first, second) = duplicates[0]
+    reason = (
+        f"upstream has added `{name}` too, so it would be defined twice, at {first} and {second}; "
+        "remove one of them, or keep both with --take patch"
+    )
+    return Ruling(Verdict.CONFLICT, reason, Merge(tree, conflicts))
+
+
 def _partly_landed(facts: Evidence) -> Ruling | None:
     """Some hunks landed, and the rest merges cleanly."""
     landed = tuple(one for one in facts.history.hunks if one.is_landed)
@@ -188,6 +211,7 @@ RULES: tuple[Callable[[Evidence], Ruling | None], ...] = (
     _looks_like_a_commit,
     _waits_for_a_stopped_patch,
     _conflicts,
+    _defines_twice,
     _partly_landed,
     _applies,
 )

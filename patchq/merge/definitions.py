@@ -15,7 +15,9 @@ from patchq.code.source import Source, split_tokens
 from patchq.git.trees import file_at
 from patchq.merge.blobs import BlobCache, indentation, words
 from patchq.merge.change import Change, FileChange
-from patchq.merge.trees import path_in
+from patchq.merge.markers import Region
+from patchq.merge.trees import FileConflict, path_in
+from patchq.model.verdicts import ConflictKind
 
 # Given a file's path, it gives other files that upstream has changed, each with its blob from before.
 ChangedFiles = Callable[[str], Mapping[str, str]]
@@ -56,7 +58,7 @@ class Place(NamedTuple):
 class Duplicate(NamedTuple):
     name: str
     path: str  # the patch's file
-    places: tuple[Place, Place]  # in the merged tree
+    places: tuple[Place, Place]  # in the patch's file as merged, or in upstream's other file
 
 
 class _Definition(NamedTuple):
@@ -88,9 +90,30 @@ def defined_twice(
         source = Source(file.path, blobs.data(result.id))
         if ours and result.id != file.new_blob:
             found += duplicates_in(source, added, blobs.data(ours.id), blobs.data(file.new_blob))
-        if language is C:
-            found += _in_other_files(blobs, file, added, source, merged, changed_files)
+        if language is C and ours:
+            found += _in_other_files(blobs, file, added, source, before, changed_files)
     return found
+
+
+def as_conflict(
+    blobs: BlobCache, file: FileChange, duplicates: Collection[Duplicate], before: str, merged: str
+) -> FileConflict:
+    """Gives a cleanly merged file with markers around the patch's hunks that hold these definitions."""
+    ours_path = path_in(blobs.store, before, file.old_path, file.path)
+    ours, result = file_at(blobs.store, before, ours_path), file_at(blobs.store, merged, file.path)
+    assert ours and result
+    old, new, edits = blobs.lines(ours.id), blobs.lines(result.id), blobs.edits(ours.id, result.id)
+    lines = {place.line - 1 for one in duplicates for place in one.places if place.path == file.path}
+    doubling = [edit for edit in edits if any(edit.new_start <= line < edit.new_end for line in lines)]
+    line_end = b"\r\n" if new[0].endswith(b"\r\n") else b"\n"
+    marked: list[bytes | Region] = []
+    position = 0
+    for edit in doubling or edits:
+        was, now = b"".join(old[edit.start : edit.end]), b"".join(new[edit.new_start : edit.new_end])
+        marked += [b"".join(new[position : edit.new_start]), Region(was, was, now, line_end)]
+        position = edit.new_end
+    marked.append(b"".join(new[position:]))
+    return FileConflict(file, ConflictKind.CONTENT, ours, ours_path, tuple(marked), is_duplicate=True)
 
 
 def duplicates_in(merged: Source, added: Collection[bytes], ours: bytes, theirs: bytes) -> list[Duplicate]:
@@ -226,7 +249,7 @@ def _in_other_files(
     file: FileChange,
     added: Collection[bytes],
     source: Source,
-    merged: str,
+    before: str,
     changed_files: ChangedFiles,
 ) -> Iterator[Duplicate]:
     """Finds the patch's new C functions in files to which upstream has added them since."""
@@ -243,7 +266,7 @@ def _in_other_files(
     included = {basename(name) for name in re.findall(rb'#\s*include\s*[<"]([^>"\n]+)', source.code)}
     for path, earlier in changed_files(file.path).items():
         is_included = basename(path).encode("utf8", "surrogateescape") in included
-        entry = file_at(blobs.store, merged, path)
+        entry = file_at(blobs.store, before, path)
         if path == file.path or not (entry and blobs.is_text(entry)):
             continue
         other = Source(path, blobs.data(entry.id))

@@ -124,7 +124,7 @@ class _Search:
         self._files: dict[str, Sides] = {}
 
     def run(self, conflicts: Sequence[FileConflict]) -> Suggestions:
-        conflicts = self._within_budget(conflicts)
+        conflicts = self._to_search(conflicts)
         drafted = [(conflict, self._draft(conflict)) for conflict in conflicts]
         for conflict, clashes in drafted:
             self._place(conflict, clashes)
@@ -136,15 +136,18 @@ class _Search:
         self._keep_something_of_the_patch()
         return self._found
 
-    def _within_budget(self, conflicts: Sequence[FileConflict]) -> list[FileConflict]:
+    def _to_search(self, conflicts: Sequence[FileConflict]) -> list[FileConflict]:
         """Pays for the smallest files first, so that a huge one takes nothing from the others."""
         for conflict in sorted(conflicts, key=_steps_for):
             try:
                 self._trees.budget.spend(_steps_for(conflict))
             except OutOfSteps:
                 self._found.over_budget.add(conflict.file.path)
-                self._trees.texts[conflict.file.path] = []  # so no other file's suggestion writes to it
-        return [conflict for conflict in conflicts if conflict.file.path not in self._found.over_budget]
+        # Only a person can say which of two definitions is to stay.
+        left_alone = self._found.over_budget | {one.file.path for one in conflicts if one.is_duplicate}
+        for path in left_alone:
+            self._trees.texts[path] = []  # so no other file's suggestion writes to it
+        return [conflict for conflict in conflicts if conflict.file.path not in left_alone]
 
     def _draft(self, conflict: FileConflict) -> list[Clash]:
         path, lines = conflict.file.path, self._trees.blobs.lines

@@ -21,6 +21,7 @@ class FileConflict(NamedTuple):
     ours: Entry | None  # what the tree has
     ours_path: str
     marked: Marked = ()  # empty when markers can't show the conflict
+    is_duplicate: bool = False  # git merges it cleanly, but the result defines something twice
 
     @property
     def blob_ids(self) -> tuple[str, str, str]:

@@ -11,6 +11,7 @@ from patchq.merge.change import change_between
 from patchq.merge.definitions import defined_twice
 from patchq.merge.trees import merge_change
 from patchq.model.objects import EMPTY_BLOB, EMPTY_TREE
+from tests.support.direct import carry
 
 CLAMP = "int clamp(int value, int most)\n{\n    return value > most ? most : value;\n}\n"
 C_FILE = "{}" + "".join(f"int number{n};\n" for n in range(9)) + "{}"
@@ -99,3 +100,25 @@ def test_upstream_takes_the_function_into_another_file(patched, other, is_twice)
     base = {"a.c": C_FILE.format("", ""), "util.h": "int n;\n"}
     found = names_defined_twice(base, {"a.c": C_FILE.format("", patched)}, {"util.h": "int n;\n" + other})
     assert found == ([("clamp", "a.c", "util.h")] if is_twice else [])
+
+
+@pytest.mark.parametrize("side", ["upstream", "patch"])
+@pytest.mark.parametrize("path", ["a.json", "a.c"])
+def test_a_rebase_stops_for_it_and_either_side_can_be_taken(patchq, upstream, path, side):
+    if path == "a.json":
+        base, patched = JSON_FILE.format("", ""), JSON_FILE.format("", '  "clamp": 2,\n')
+        theirs = {path: JSON_FILE.format('  "clamp": [1, "at most"],\n', "")}
+        both = {path: JSON_FILE.format('  "clamp": [1, "at most"],\n', '  "clamp": 2,\n')}
+    else:
+        base, patched = C_FILE.format("", ""), C_FILE.format("", CLAMP)
+        theirs, both = {"util.c": CLAMP}, {path: patched}
+    needed = {"needed.txt": "".join(f"needed line {n}\n" for n in range(30))}
+    upstream.commit("Start", {path: base}, tag="v1")
+    carry(patchq, upstream, {"fix": {path: patched} | needed})
+    upstream.commit("Other work", theirs, tag="v2")
+    (found,) = patchq.json("rebase", "lib", "--onto", "v2", "--accept-suggestions", code=1)["patches"]
+    assert found["verdict"] == "conflict"
+    assert "`clamp` too, so it would be defined twice" in found["reason"]
+    tree = patchq.json("rebase", "lib", "--take", side)["tree"]
+    upstream.commit("Expected", needed | (both if side == "patch" else {}))
+    assert tree == upstream.tree()

@@ -81,7 +81,7 @@ def blame(blobs: BlobCache, histories: Iterable[History], conflict: FileConflict
 
 
 def _trails(history: History, conflict: FileConflict, steps: list[Step]) -> list[Trail]:
-    """Follows each of the patch's hunks that conflict. With no trails, every change to the file is a cause."""
+    """Follows each of the patch's hunks that conflict. With no trails, any change to the file is a cause."""
     blobs, file = history.blobs, conflict.file
     if (
         not (steps and file.old and file.new and conflict.marked)
