@@ -76,7 +76,7 @@ class EditCommands(Commands):
         run_stages: RunStages = False,
     ) -> "patchq.Saved":
         """Write a checkout's commits back to its series."""
-        from patchq.commands.work_tree.save import save, workspace_of
+        from patchq.commands.save.save import save, workspace_of
 
         with os_errors():
             place = self._input(folder)

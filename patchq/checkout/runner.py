@@ -1,20 +1,43 @@
 """Runs commands in the trees that some of a selection's patches give."""
 
+import json
+import os
 import re
 import shlex
+import subprocess
+import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import count
+from pathlib import Path
 
-from patchq.checkout.kept import KeptCheckout
-from patchq.checkout.running import command_environment, run_logged, tail_of
+from patchq.checkout.driver import Checkout, Present
+from patchq.checkout.plan import Planned
+from patchq.checkout.record import RepositoryRecord
 from patchq.context import Context
+from patchq.git.folders import remove_folder
+from patchq.git.kept_tree import KeptTree
+from patchq.git.process import GitFailed, kill, own_environment
+from patchq.git.work_tree_files import blob_on_disk
+from patchq.model.errors import BadInput
+from patchq.model.events import Events
 from patchq.model.matrix import arch_and_os
 from patchq.model.selection import Selection, normal_os
 from patchq.model.testing import Run, RunOptions, RunOutcome
 from patchq.series.stack import AppliedPatch, Stack, StackInputs
 from patchq.upstream.cache import USED_FILE, digest, exclusive
+from patchq.upstream.programs import find_program, start_program
+from patchq.workspace.atomic import write_atomically
+
+_NOT_FOUND, _NOT_RUNNABLE = 127, 126  # as a shell reports them
+_TAIL_LINES, _TAIL_BYTES = 40, 16_000
+_SECONDS_TO_DRAIN = 2
+_GIT_SETTING = re.compile(r"GIT_CONFIG_(COUNT|PARAMETERS|(KEY|VALUE)_\d+)")
+
+_LOG_FOLDERS_KEPT = 20
+
 
 WHOLE = "all patches"
 
@@ -94,3 +117,134 @@ def runner_for(
 
 def _file_name(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower())[:60]
+
+
+class KeptCheckout:
+    """The caller holds the lock of `home`."""
+
+    def __init__(self, home: Path, events: Events) -> None:
+        self.folder = home / "tree"
+        self._home, self._events = home, events
+        # It exists only while the checkout is whole, so a run that was killed halfway is seen.
+        self._state = home / "state.json"
+
+    def new_log_folder(self) -> Path:
+        """Makes a folder for this run's logs, and deletes the oldest ones."""
+        logs = self._home / "logs"
+        for old in sorted(logs.glob("*/"))[: 1 - _LOG_FOLDERS_KEPT]:
+            remove_folder(old)
+        now = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
+        folder = next(path for n in count(1) if not (path := logs / f"{now}-{n:02}").exists())
+        folder.mkdir(parents=True)
+        return folder
+
+    def show(self, stack: Stack, *, clean: bool) -> None:
+        """Makes the tracked files those of `stack`. Unless it is to be `clean`, other files stay."""
+        present, base = self._present(), stack.base_tree.base
+        checkout = Checkout(self.folder, self._events, present)
+        plans = checkout.plan(stack, all_submodules=True)
+        for path, record in present.items():
+            with suppress(GitFailed):
+                self._set_edits_aside(path, record)
+        self._state.unlink(missing_ok=True)
+        is_written = False
+        if present and not clean:
+            # A command may have damaged the repository, or left a file where a patch now puts one.
+            with suppress(GitFailed):
+                self._restore(present, plans)
+                checkout.write(base, plans)
+                is_written = True
+        if not is_written:
+            remove_folder(self.folder)
+            Checkout(self.folder, self._events, {}).write(base, plans)
+        state = {path: [one.record.base, one.record.head, one.record.ignored] for path, one in plans.items()}
+        write_atomically(self._state, json.dumps(state).encode())
+
+    def _present(self) -> Present:
+        try:
+            state = json.loads(self._state.read_bytes())
+            found = {
+                path: RepositoryRecord(base, head, (), ignored)
+                for path, (base, head, ignored) in state.items()
+            }
+        except (OSError, ValueError):
+            return {}
+        return found if all((self.folder / path / ".git/HEAD").is_file() for path in found) else {}
+
+    def _set_edits_aside(self, path: str, record: RepositoryRecord) -> None:
+        """Saves edits to tracked files as a patch, since someone may have tried a fix here."""
+        if edits := KeptTree(self.folder / path).edits_since(record.head):
+            file = self._home / "edits" / f"{digest(path, edits)[:12]}.patch"
+            if not file.exists():
+                write_atomically(file, edits)
+                self._events.note(f"Files in {self.folder / path} were edited. That is now kept in {file}")
+
+    def _restore(self, present: Present, plans: Mapping[str, Planned]) -> None:
+        for path, record in present.items():
+            if path not in plans:
+                remove_folder(self.folder / path)
+                continue
+            KeptTree(self.folder / path).restore(record.head)
+            for name, blob in record.ignored.items():
+                if blob_on_disk(self.folder / path / name) not in (None, blob):
+                    (self.folder / path / name).unlink()
+
+
+def command_environment(**extra: str) -> dict[str, str]:
+    """Gives the user's own, less the git settings in which a CI job passes a token."""
+    return {
+        name: value for name, value in own_environment().items() if not _GIT_SETTING.fullmatch(name)
+    } | extra
+
+
+def require_program(command: Sequence[str]) -> None:
+    """A program in the tree may come and go with the patches. One on PATH doesn't."""
+    if not find_program(command[0], Path()):
+        shell = " No shell is involved: for one, write `sh -c 'COMMAND'`." if " " in command[0] else ""
+        raise BadInput(
+            f"the test command `{command[0]}` isn't on PATH",
+            f"Install it, or write `./NAME` for a program in the patched tree.{shell}",
+        )
+
+
+def run_logged(
+    command: Sequence[str],
+    env: Mapping[str, str],
+    folder: Path,
+    log: Path,
+    timeout: float | None,
+    progress: Callable[[str], None],
+) -> int | None:
+    """Gives the exit code, or None when the time ran out. Whatever the command started ends with it."""
+    log.write_bytes(b"")
+    try:
+        with start_program(command, env, folder) as child:
+            assert child.stdout
+            # A daemon that the command leaves may hold the pipe open, so nothing waits for its end.
+            pipe = os.dup(child.stdout.fileno())
+            copier = threading.Thread(target=_copy, args=(pipe, log, progress), daemon=True)
+            copier.start()
+            try:
+                status = child.wait(timeout)
+            except subprocess.TimeoutExpired:
+                status = None
+            kill(child)
+    except OSError as error:
+        log.write_text(f"can't start {command[0]}: {error.strerror}\n", "utf8", "replace")
+        return _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
+    copier.join(_SECONDS_TO_DRAIN)
+    return status
+
+
+def _copy(pipe: int, log: Path, progress: Callable[[str], None]) -> None:
+    with open(pipe, "rb", buffering=0) as source, log.open("ab", buffering=0) as out:
+        while chunk := source.read(1 << 16):
+            out.write(chunk)
+            if lines := chunk.strip().splitlines():
+                progress(lines[-1][:200].decode("utf8", "replace"))
+
+
+def tail_of(log: Path) -> str:
+    with log.open("rb") as file:
+        file.seek(max(log.stat().st_size - _TAIL_BYTES, 0))
+        return "\n".join(file.read().decode("utf8", "replace").splitlines()[-_TAIL_LINES:])

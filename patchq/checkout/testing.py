@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from patchq.checkout.runner import WHOLE, runner_for, stack_of, unbuildable
-from patchq.checkout.running import require_program
+from patchq.checkout.runner import WHOLE, require_program, runner_for, stack_of, unbuildable
 from patchq.context import Context
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput

@@ -7,8 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from patchq.checkout.plan import load_with_stages
-from patchq.checkout.runner import WHOLE, Runner, runner_for, stack_of
-from patchq.checkout.running import require_program
+from patchq.checkout.runner import WHOLE, Runner, require_program, runner_for, stack_of
 from patchq.checkout.testing import allowed_commands, project_command, test_each_selection, test_once
 from patchq.context import Context
 from patchq.git.process import GitFailed

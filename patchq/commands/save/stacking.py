@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from patchq.commands.work_tree.save_reading import CommitEdit
+from patchq.commands.save.reading import CommitEdit
 from patchq.git.content import diff_trees
 from patchq.git.trees import file_at, graft
 from patchq.merge.change import change_between

@@ -13,9 +13,8 @@ from patchq.checkout.record import (
     find_checkout,
     require_committed,
 )
-from patchq.commands.work_tree.save_matching import edited_message, identify, share
-from patchq.commands.work_tree.save_reading import CheckoutHistory, CommitEdit, Reader
-from patchq.commands.work_tree.save_stacking import (
+from patchq.commands.save.reading import CheckoutHistory, CommitEdit, Reader, edited_message, identify, share
+from patchq.commands.save.stacking import (
     SavedSeries,
     blueprint_for,
     merged_order,
