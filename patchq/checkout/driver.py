@@ -32,7 +32,7 @@ from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.events import Events
 from patchq.model.objects import EMPTY_TREE, GITLINK
 from patchq.model.series import Base
-from patchq.model.wording import some
+from patchq.model.wording import first_few
 from patchq.series.stack import Stack
 from patchq.upstream.archives.upstream import ArchiveUpstream
 from patchq.upstream.base import Upstream
@@ -217,7 +217,7 @@ def _refuse_to_overwrite(store: Store, folder: Path, present: Present, plans: Ma
                     in_the_way.append(f"{path}/{own}".lstrip("/"))
     if in_the_way:
         raise ActionNeeded(
-            f"{folder} has untracked files where the series puts its own: {some(in_the_way)}",
+            f"{folder} has untracked files where the series puts its own: {first_few(in_the_way)}",
             "Move them away, or check out into another folder.",
         )
 

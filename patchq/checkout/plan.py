@@ -21,9 +21,11 @@ _PATCHQ = "patchq <patchq@localhost>"
 
 @dataclass(frozen=True)
 class Planned:
+    """What one repository of a checkout is to hold."""
+
     pin: Pin
     record: RepositoryRecord
-    ignored: dict[str, Entry]
+    ignored: dict[str, Entry]  # generated files that git ignores
     submodules: Sequence[str]  # their paths inside this repository
 
 
@@ -32,7 +34,7 @@ def stage_subject(stage: str) -> str:
 
 
 def load_with_stages(context: Context, session: Session, project: Project, series: Series) -> Loaded:
-    """A tree that is to be built needs every generator, also one that no patch comes after."""
+    """Loads a series with all its stages. A build needs even a stage that has no patch after it."""
     patches = read_patches_of(context.workspace, session, series)
     inputs = stack_inputs(context, session, project, series.base, patches, writing=True)
     if project.stages:

@@ -6,7 +6,7 @@ from pathlib import Path
 from patchq.git.work_tree import WorkTree
 from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput
-from patchq.model.wording import some
+from patchq.model.wording import first_few
 from patchq.workspace import codec
 from patchq.workspace.atomic import write_atomically
 from patchq.workspace.contents import Contents
@@ -16,7 +16,7 @@ _FILE = ".git/patchq-checkout.json"
 
 @dataclass(frozen=True)
 class RecordedCommit:
-    """One commit: a patch, or with no name the output of its stage's generator."""
+    """One commit of a checkout. It is a patch, or a generator's output if it has no name."""
 
     commit: str
     stage: str
@@ -29,7 +29,7 @@ class RepositoryRecord:
     head: str
     steps: tuple[RecordedCommit, ...] = ()
     ignored: dict[str, str] = field(default_factory=dict)  # generated files that git ignores, and their blobs
-    former_heads: tuple[str, ...] = ()  # the branch stays at one of these when a person works on another
+    former_heads: tuple[str, ...] = ()  # the heads before each save; the branch `patchq` may still be at one
 
     @property
     def labels(self) -> dict[str, str]:
@@ -50,6 +50,7 @@ class Record:
     saving: "Record | None" = None  # takes this one's place if a `save` got as far as writing the series
 
     def up_to_date(self, workspace: Contents) -> "Record":
+        """Gives the record that matches the series, in case a `save` was cut short."""
         saving = self.saving
         if saving and workspace.fingerprint(saving.project, saving.version) == saving.fingerprint:
             return saving
@@ -93,7 +94,7 @@ def read_record(folder: Path) -> Record | None:
 
 
 def is_vacant(folder: Path) -> bool:
-    """A first `checkout` that dies while writing its record leaves a `.git` with nothing of worth."""
+    """True for a missing or empty folder, or one with only the empty `.git` of a killed first checkout."""
     if not folder.is_dir():
         return not folder.exists()
     return all(child.name == ".git" and child.is_dir() for child in folder.iterdir()) and all(
@@ -104,11 +105,12 @@ def is_vacant(folder: Path) -> bool:
 def find_checkout(start: Path) -> tuple[Path, Record]:
     """Finds the checkout that holds a folder."""
     start = start.resolve()
-    for folder in (start, *start.parents) if start.is_dir() else ():
-        if record := read_record(folder):
-            return folder, record
+    if start.is_dir():
+        for folder in (start, *start.parents):
+            if record := read_record(folder):
+                return folder, record
     raise BadInput(
-        f"{start} is no checkout of a series",
+        f"{start} isn't a checkout of a series",
         "Make one with `$COMMAND`.",
         Command("checkout", "PROJECT", "DIR"),
     )
@@ -122,6 +124,6 @@ def require_committed(tree: WorkTree) -> list[str]:
     changed, untracked = tree.status()
     if changed:
         raise ActionNeeded(
-            f"{tree.path} has uncommitted changes: {some(changed)}", "Commit them, or `git stash` them."
+            f"{tree.path} has uncommitted changes: {first_few(changed)}", "Commit them, or `git stash` them."
         )
     return untracked

@@ -1,4 +1,7 @@
-"""Runs commands in the trees that some of a selection's patches give."""
+"""Runs a test command in a patched tree, and logs its output.
+
+The checkout stays in the cache between runs, so that a build remakes only what has changed.
+"""
 
 import json
 import os
@@ -51,8 +54,79 @@ def stack_of(inputs: StackInputs, patches: Iterable[AppliedPatch]) -> Stack:
     return stack
 
 
+class KeptCheckout:
+    """The checkout in the folder `home` of the cache. The caller holds the lock of that folder."""
+
+    def __init__(self, home: Path, events: Events) -> None:
+        self.folder = home / "tree"
+        self._home, self._events = home, events
+        # This file is deleted while the checkout is being written, so the next run notices a kill.
+        self._state = home / "state.json"
+
+    def new_log_folder(self) -> Path:
+        """Makes a folder for this run's logs, and deletes the oldest ones."""
+        logs = self._home / "logs"
+        for old in sorted(logs.glob("*/"))[: 1 - _LOG_FOLDERS_KEPT]:
+            remove_folder(old)
+        now = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
+        folder = next(path for n in count(1) if not (path := logs / f"{now}-{n:02}").exists())
+        folder.mkdir(parents=True)
+        return folder
+
+    def show(self, stack: Stack, *, clean: bool) -> None:
+        """Checks out the stack. Untracked files, such as build output, stay unless `clean` is set."""
+        present, base = self._present(), stack.base_tree.base
+        checkout = Checkout(self.folder, self._events, present)
+        plans = checkout.plan(stack, all_submodules=True)
+        for path, record in present.items():
+            with suppress(GitFailed):
+                self._set_edits_aside(path, record)
+        self._state.unlink(missing_ok=True)
+        is_written = False
+        if present and not clean:
+            # A command may have damaged the repository, or left a file where a patch now puts one.
+            with suppress(GitFailed):
+                self._restore(present, plans)
+                checkout.write(base, plans)
+                is_written = True
+        if not is_written:
+            remove_folder(self.folder)
+            Checkout(self.folder, self._events, {}).write(base, plans)
+        state = {path: [one.record.base, one.record.head, one.record.ignored] for path, one in plans.items()}
+        write_atomically(self._state, json.dumps(state).encode())
+
+    def _present(self) -> Present:
+        try:
+            state = json.loads(self._state.read_bytes())
+            found = {
+                path: RepositoryRecord(base, head, (), ignored)
+                for path, (base, head, ignored) in state.items()
+            }
+        except (OSError, ValueError):
+            return {}
+        return found if all((self.folder / path / ".git/HEAD").is_file() for path in found) else {}
+
+    def _set_edits_aside(self, path: str, record: RepositoryRecord) -> None:
+        """Saves edits to tracked files as a patch, since someone may have tried a fix here."""
+        if edits := KeptTree(self.folder / path).edits_since(record.head):
+            file = self._home / "edits" / f"{digest(path, edits)[:12]}.patch"
+            if not file.exists():
+                write_atomically(file, edits)
+                self._events.note(f"Files in {self.folder / path} were edited. That is now kept in {file}")
+
+    def _restore(self, present: Present, plans: Mapping[str, Planned]) -> None:
+        for path, record in present.items():
+            if path not in plans:
+                remove_folder(self.folder / path)
+                continue
+            KeptTree(self.folder / path).restore(record.head)
+            for name, blob in record.ignored.items():
+                if blob_on_disk(self.folder / path / name) not in (None, blob):
+                    (self.folder / path / name).unlink()
+
+
 class Runner:
-    """Has one selection's checkout, and remembers each run."""
+    """Runs commands in the checkout of one arch and OS, and keeps a list of the runs."""
 
     def __init__(
         self,
@@ -105,7 +179,7 @@ def unbuildable(selection: Selection, command: Sequence[str], label: str, why: s
 def runner_for(
     context: Context, project: str, version: str, selection: Selection, options: RunOptions
 ) -> Iterator[Runner]:
-    """A build's own files hold its arch, so each version and selection has a checkout to itself."""
+    """Locks and gives a runner. Build output depends on the arch, so each selection has its own checkout."""
     systems = sorted(map(normal_os, selection.os))
     key = digest(str(context.workspace.root), project, version, sorted(selection.arch), systems)
     home = context.settings.cache_dir / "tests" / f"{_file_name(project)[:24]}-{key[:12]}"
@@ -119,86 +193,15 @@ def _file_name(text: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower())[:60]
 
 
-class KeptCheckout:
-    """The caller holds the lock of `home`."""
-
-    def __init__(self, home: Path, events: Events) -> None:
-        self.folder = home / "tree"
-        self._home, self._events = home, events
-        # It exists only while the checkout is whole, so a run that was killed halfway is seen.
-        self._state = home / "state.json"
-
-    def new_log_folder(self) -> Path:
-        """Makes a folder for this run's logs, and deletes the oldest ones."""
-        logs = self._home / "logs"
-        for old in sorted(logs.glob("*/"))[: 1 - _LOG_FOLDERS_KEPT]:
-            remove_folder(old)
-        now = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
-        folder = next(path for n in count(1) if not (path := logs / f"{now}-{n:02}").exists())
-        folder.mkdir(parents=True)
-        return folder
-
-    def show(self, stack: Stack, *, clean: bool) -> None:
-        """Makes the tracked files those of `stack`. Unless it is to be `clean`, other files stay."""
-        present, base = self._present(), stack.base_tree.base
-        checkout = Checkout(self.folder, self._events, present)
-        plans = checkout.plan(stack, all_submodules=True)
-        for path, record in present.items():
-            with suppress(GitFailed):
-                self._set_edits_aside(path, record)
-        self._state.unlink(missing_ok=True)
-        is_written = False
-        if present and not clean:
-            # A command may have damaged the repository, or left a file where a patch now puts one.
-            with suppress(GitFailed):
-                self._restore(present, plans)
-                checkout.write(base, plans)
-                is_written = True
-        if not is_written:
-            remove_folder(self.folder)
-            Checkout(self.folder, self._events, {}).write(base, plans)
-        state = {path: [one.record.base, one.record.head, one.record.ignored] for path, one in plans.items()}
-        write_atomically(self._state, json.dumps(state).encode())
-
-    def _present(self) -> Present:
-        try:
-            state = json.loads(self._state.read_bytes())
-            found = {
-                path: RepositoryRecord(base, head, (), ignored)
-                for path, (base, head, ignored) in state.items()
-            }
-        except (OSError, ValueError):
-            return {}
-        return found if all((self.folder / path / ".git/HEAD").is_file() for path in found) else {}
-
-    def _set_edits_aside(self, path: str, record: RepositoryRecord) -> None:
-        """Saves edits to tracked files as a patch, since someone may have tried a fix here."""
-        if edits := KeptTree(self.folder / path).edits_since(record.head):
-            file = self._home / "edits" / f"{digest(path, edits)[:12]}.patch"
-            if not file.exists():
-                write_atomically(file, edits)
-                self._events.note(f"Files in {self.folder / path} were edited. That is now kept in {file}")
-
-    def _restore(self, present: Present, plans: Mapping[str, Planned]) -> None:
-        for path, record in present.items():
-            if path not in plans:
-                remove_folder(self.folder / path)
-                continue
-            KeptTree(self.folder / path).restore(record.head)
-            for name, blob in record.ignored.items():
-                if blob_on_disk(self.folder / path / name) not in (None, blob):
-                    (self.folder / path / name).unlink()
-
-
 def command_environment(**extra: str) -> dict[str, str]:
-    """Gives the user's own, less the git settings in which a CI job passes a token."""
+    """Gives the user's environment, without the git settings in which a CI job passes a token."""
     return {
         name: value for name, value in own_environment().items() if not _GIT_SETTING.fullmatch(name)
     } | extra
 
 
 def require_program(command: Sequence[str]) -> None:
-    """A program in the tree may come and go with the patches. One on PATH doesn't."""
+    """Refuses a program that should be on PATH and isn't. One inside the tree can't be checked yet."""
     if not find_program(command[0], Path()):
         shell = " No shell is involved: for one, write `sh -c 'COMMAND'`." if " " in command[0] else ""
         raise BadInput(

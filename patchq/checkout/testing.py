@@ -18,7 +18,7 @@ from patchq.series.stack import Stack
 def run_tests(context: Context, stack: Stack, version: str, options: RunOptions | None = None) -> TestResult:
     """Tests a stack, such as a replay gives, while its session is open. The stack is left as it is.
 
-    One with alternatives has no single tree, so it is tested for each arch and OS.
+    A stack with alternatives has no single tree, so it is tested for each arch and OS.
     """
     options = options or RunOptions()
     project, everything = stack.base_tree.project, Selection(families=stack.inputs.families)
@@ -51,7 +51,7 @@ def test_once(
     command: Sequence[str],
     options: RunOptions,
 ) -> TestResult:
-    """The caller has the consent for the project's stages."""
+    """Runs the command once, with all the patches. The caller has the user's consent to run stages."""
     name = stack.base_tree.project.name
     whole = stack_of(stack.inputs._replace(generate=True), stack.applied_patches)
     if lost := [applied.name for applied, _ in whole.left_out]:
@@ -70,6 +70,7 @@ def test_each_selection(
     command: Sequence[str],
     options: RunOptions,
 ) -> TestResult:
+    """Runs the command for each arch and OS. Selections that give the same tree share one run."""
     runs: dict[object, Run] = {}
     for build in distinct_builds([applied.entry for applied in stack.applied_patches], asked):
         first, others = build.selections[0], build.selections
@@ -92,6 +93,7 @@ def test_each_selection(
 def allowed_commands(
     context: Context, project: Project, commands: Iterable[tuple[str, ...]]
 ) -> list[tuple[str, ...]]:
+    """Gets consent for commands that come from workspace files, and fills in `{workspace}`."""
     commands = list(commands)
     if commands:
         context.allow_tests(project, sorted(set(commands)))

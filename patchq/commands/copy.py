@@ -28,7 +28,9 @@ def copy_patch(
         if source is None:
             others = [version for version in workspace.versions(project.name) if version != series.version]
             holders = [
-                v for v in others if any(e.name == patch for e in workspace.series(project.name, v).patches)
+                version
+                for version in others
+                if any(entry.name == patch for entry in workspace.series(project.name, version).patches)
             ]
             if holders and workspace.default_version(project.name) not in holders:
                 source = holders[-1]
@@ -52,7 +54,7 @@ def copy_patch(
 def _twin(
     context: Context, session: Session, source: Series, entry: PatchEntry, target: Series
 ) -> PatchEntry | None:
-    """Finds the patch to replace, and says if the two have other keys."""
+    """Finds the target's own form of the patch, and warns if its arch or os keys differ."""
     theirs, place = patches_of(context, session, source), source.patches.index(entry)
     own = twins(theirs, patches_of(context, session, target)).get(place)
     if own is None:

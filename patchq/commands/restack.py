@@ -1,4 +1,4 @@
-"""`patchq restack`: merges patches that were made side by side onto each other."""
+"""`patchq restack`: puts patches that were each made on the same tree on top of each other."""
 
 from patchq.context import Context
 from patchq.job.run import run_task

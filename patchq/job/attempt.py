@@ -71,6 +71,7 @@ class Attempt:
         return self.task.copied.replaces if self.task.copied else None
 
     def _placed_patches(self) -> list[AppliedPatch]:
+        """For a restack: gives each patch on the tree that it was made on, if it doesn't fit the stack."""
         placed = self.loaded.placed()
         failures = {name: failure for name, failure in self.loaded.failures.items() if name not in placed}
         self.loaded = self.loaded._replace(failures=failures).require_fit()

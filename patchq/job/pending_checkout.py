@@ -22,7 +22,7 @@ from patchq.model.events import Events
 from patchq.model.objects import EMPTY_TREE, EXECUTABLE, FILE, GITLINK, Entry
 from patchq.model.selection import Selection
 from patchq.model.verdicts import ConflictKind
-from patchq.model.wording import some
+from patchq.model.wording import first_few
 from patchq.series.stack import Stack
 from patchq.upstream.sources import blobs_of
 from patchq.workspace.atomic import write_durably
@@ -70,7 +70,7 @@ class PendingCheckout:
                 snapshot.changed[path] = ResolvedFile(path, self._content(before), self._content(after))
         if unstaged := [path for path in self._index.unstaged() if path not in unmerged]:
             snapshot.problems.append(
-                f"{self.path} has changes that aren't staged: {some(unstaged)}. "
+                f"{self.path} has changes that aren't staged: {first_few(unstaged)}. "
                 "`git add` or `git restore` them"
             )
         snapshot.problems += self._changes_elsewhere()
@@ -194,7 +194,7 @@ class PendingCheckout:
             other = ConflictedIndex(self._top / path)
             if other.path != self.path and (changed := other.status()[0]):
                 problems.append(
-                    f"{other.path} has changes, but the patch belongs to {self.path}: {some(changed)}"
+                    f"{other.path} has changes, but the patch belongs to {self.path}: {first_few(changed)}"
                 )
         return problems
 

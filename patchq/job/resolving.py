@@ -22,7 +22,7 @@ from patchq.merge.markers import learn_resolutions
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.rebasing import Answers
-from patchq.model.wording import some
+from patchq.model.wording import first_few
 from patchq.workspace.names import check_repo_path
 from patchq.workspace.remembered import Remembered
 from patchq.workspace.set_aside import set_aside
@@ -76,7 +76,7 @@ def resolve_stop(
     for path in edits.left_out:
         context.events.note(f"{path} looks like an editor's own file, and stays out of the patch")
     if not isinstance(view, WorkFolder) and (untracked := view.untracked()):
-        context.events.note(f"untracked files stay out of the patch: {some(untracked)}")
+        context.events.note(f"untracked files stay out of the patch: {first_few(untracked)}")
     return True
 
 
@@ -152,7 +152,7 @@ def _after_accepting(attempt: Attempt, stop: Stop, decisions: Decisions, edits: 
 def _paths_to_take(context: Context, unresolved: Sequence[str], only: Sequence[str]) -> Sequence[str]:
     for glob in only:
         if not any(matches_path(path, glob) for path in unresolved):
-            hint = f"These still have one: {some(unresolved)}." if unresolved else "None has one now."
+            hint = f"These still have one: {first_few(unresolved)}." if unresolved else "None has one now."
             raise BadInput(f"--only {glob} matches no file with a conflict", f"Nothing was changed. {hint}")
     if not unresolved:
         context.events.note("every conflict was resolved already, so --take had nothing to decide")

@@ -15,7 +15,7 @@ from patchq.job.conflict import Edits, Stop, read_resolution
 from patchq.job.state import CheckoutPlace, ProjectState, save_state
 from patchq.job.work_folder import WorkFolder
 from patchq.judge.outcome import Outcome
-from patchq.model.wording import some
+from patchq.model.wording import first_few
 from patchq.workspace.set_aside import set_aside
 
 if TYPE_CHECKING:
@@ -182,4 +182,4 @@ def _set_aside_edits(
 
 
 def warn_of_unused(context: Context, patch: str, paths: Collection[str], copy: Path) -> None:
-    context.events.warn(f"your edits to {some(paths)} aren't used in {patch}, and are kept in {copy}")
+    context.events.warn(f"your edits to {first_few(paths)} aren't used in {patch}, and are kept in {copy}")

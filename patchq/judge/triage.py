@@ -1,4 +1,4 @@
-"""What a person needs to sort a long series: who wrote each patch, and which belong to one release alone."""
+"""Helps a user to sort a long series: adds each patch's author, and handles release-only patches."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -29,14 +29,14 @@ def left_behind(series: Series, decisions: Decisions) -> dict[str, str]:
 
 
 def without(decisions: Decisions, left: Iterable[str]) -> Decisions:
-    """To a replay, a patch that stays behind is one more that was dropped."""
+    """Gives the decisions with these patches dropped. A replay treats a release-only patch as dropped."""
     return replace(decisions, dropped={*decisions.dropped, *left})
 
 
 def annotated(
     found: Mapping[str, Judgement], patches: Iterable[Patch], left: Mapping[str, str], moving: Project | None
 ) -> dict[str, Judgement]:
-    """Adds what a replay doesn't know of. `moving` is the project, when a new version is in view."""
+    """Adds authors and release-only verdicts. `moving` is the project if the series goes to a new version."""
     judgements = {}
     for patch in patches:
         name, message = patch.entry.name, patch.text.message
@@ -58,7 +58,7 @@ def annotated(
 
 
 def _release_only_sign(project: Project, patch: Patch) -> str | None:
-    """Says why a patch may belong to one release alone. This is a pointer for a person, and no verdict."""
+    """Says why a patch may belong to one release alone. This is only a hint for the user."""
     paths = [f"{patch.entry.submodule}/{path}".lstrip("/") for path in patch.paths]
     if paths and all(is_watched(path, [project]) for path in paths):
         return "it changes only watched files"
@@ -71,9 +71,10 @@ def _release_only_sign(project: Project, patch: Patch) -> str | None:
 
 
 def _is_bump(file: FileDiff) -> bool:
+    """True if the diff changes nothing but version numbers or pinned commits."""
     lines = signed_lines(file)
     removed, added = (
-        [_blanked(line[1:]) for line in lines if line.startswith(sign)] for sign in (b"-", b"+")
+        [_without_numbers(line[1:]) for line in lines if line.startswith(sign)] for sign in (b"-", b"+")
     )
     is_about_versions = _NAMES_A_VERSION.search(file.path.encode("utf8", "replace")) or all(
         _NAMES_A_VERSION.search(line) or _VERSION_OR_PIN.fullmatch(line[1:].strip()) for line in lines
@@ -81,5 +82,5 @@ def _is_bump(file: FileDiff) -> bool:
     return bool(lines and removed == added and is_about_versions)
 
 
-def _blanked(line: bytes) -> bytes:
+def _without_numbers(line: bytes) -> bytes:
     return re.sub(rb"\b\d+\b", b"0", _VERSION_OR_PIN.sub(b"0", line))

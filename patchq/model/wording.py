@@ -1,9 +1,10 @@
-"""Small helpers for the wording of messages."""
+"""Wording that messages and reports share."""
 
 from collections.abc import Collection
+from itertools import islice
 
 
-def some(names: Collection[str]) -> str:
-    """Lists the first three names, and counts the rest."""
-    listed = ", ".join(list(names)[:3])
-    return f"{listed} and {len(names) - 3} more" if len(names) > 3 else listed
+def first_few(names: Collection[str], most: int = 3) -> str:
+    """Returns "a, b and 3 more"."""
+    listed = ", ".join(islice(names, most))
+    return f"{listed} and {len(names) - most} more" if len(names) > most else listed

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from patchq.model.project import IGNORABLE_NOTES
 from patchq.model.review import CheckFinding, CheckResult, Level
-from patchq.report.document import Document, Only, count, first_few, printable
+from patchq.model.wording import first_few
+from patchq.report.document import Document, Only, count, printable
 
 _PATCHES_NAMED = 5
 

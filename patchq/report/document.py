@@ -41,12 +41,6 @@ def count(number: int, thing: str) -> str:
     return f"{number} {thing}es" if thing.endswith("ch") else f"{number} {thing}s"
 
 
-def first_few(names: Sequence[str], most: int) -> str:
-    """Returns "a, b and 3 more"."""
-    listed = ", ".join(names[:most])
-    return f"{listed} and {len(names) - most} more" if len(names) > most else listed
-
-
 class Part(NamedTuple):
     """A piece of a line.
 

@@ -18,6 +18,7 @@ from patchq.model.verdicts import (
     Settled,
     Verdict,
 )
+from patchq.model.wording import first_few
 from patchq.report.document import (
     Column,
     Document,
@@ -29,7 +30,6 @@ from patchq.report.document import (
     Table,
     cell,
     count,
-    first_few,
 )
 
 LONG_SERIES = 15  # with more patches than this, a report doesn't fit on a screen

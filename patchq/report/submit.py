@@ -1,7 +1,8 @@
 """The reports of `pr`: the plan before anything is published, and the outcome."""
 
 from patchq.model.submission import Plan, Submission
-from patchq.report.document import Document, count, first_few
+from patchq.model.wording import first_few
+from patchq.report.document import Document, count
 
 _FILES_SHOWN = 20
 

@@ -29,7 +29,7 @@ def read_decisions(path: Path) -> tuple[DecisionRow, ...]:
                 if "name" in header and "decision" in header:
                     return tuple(_below(path, number, header, rows))
     except csv.Error as error:
-        raise BadInput(f"{path} is no readable CSV: {error}", "Save it as CSV again.") from None
+        raise BadInput(f"{path} can't be read as CSV: {error}", "Save it as CSV again.") from None
     raise BadInput(
         f"{path} has no row of headings with `name` and `decision`",
         "Write the table with `rebase --dry-run --format csv`, fill it in, and save it as CSV.",
@@ -59,7 +59,7 @@ def _row(place: str, cells: Mapping[str, str]) -> DecisionRow:
     word = re.sub(r"[\s_]+", "-", cells["decision"].lower())
     if word and word not in list(Decision):
         raise BadInput(
-            f"{place}: '{cells['decision']}' is no decision",
+            f"{place}: '{cells['decision']}' isn't a decision",
             f"Nothing was changed. Write {', '.join(Decision)} or nothing.",
         )
     if word and "\N{REPLACEMENT CHARACTER}" in cells["reason"]:

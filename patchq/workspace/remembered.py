@@ -31,13 +31,13 @@ class Remembered:
     def recall(self, key: str) -> bytes | None:
         return self._files[key].read_bytes() if key in self._files else None
 
-    def learn(self, lessons: Mapping[str, bytes]) -> None:
-        """Saves resolutions by file name."""
+    def learn(self, resolutions: Mapping[str, bytes]) -> None:
+        """Saves resolutions, given by file name."""
         private, shared = self._folders
         folder = shared if shared.is_dir() and not shared.is_symlink() else private
-        if lessons and not (folder / ".gitattributes").exists():
+        if resolutions and not (folder / ".gitattributes").exists():
             write_atomically(folder / ".gitattributes", b"* -text\n")  # line ends are part of a resolution
-        for name, text in lessons.items():
+        for name, text in resolutions.items():
             write_atomically(folder / name, text)
             self._files[Path(name).stem] = folder / name
 

@@ -17,7 +17,7 @@ from patchq.model.project import BASE_STAGE, Format, Project
 from patchq.model.review import CheckFinding, Level
 from patchq.model.selection import Selection
 from patchq.model.series import Series
-from patchq.report.document import first_few
+from patchq.model.wording import first_few
 from patchq.workspace.layout import MAP_FILE
 
 _FILES_NAMED = 3

@@ -57,12 +57,14 @@ class PickedChange:
 
 
 def find_changes(session: Session, homes: Sequence[ProjectHome], wanted: str) -> list[PickedChange]:
-    """Asks each repository in turn, and fails as the first one did."""
+    """Asks each repository in turn. If none has it, raises the error of the first."""
     address = parse_pull_url(wanted)
     number = re.fullmatch(r"#(\d{1,10})|(\d{1,6})", wanted, re.ASCII)
     named = re.fullmatch(r"https?://\S+/commits?/([0-9a-f]{7,40})\b\S*", wanted)
     failures = []
-    for home in _homes_of(session.settings.forges, address, homes) if address and not named else homes:
+    if address and not named:
+        homes = _homes_of(session.settings.forges, address, homes)
+    for home in homes:
         upstream = session.open(home.url)
         try:
             if address and not named:
@@ -83,7 +85,7 @@ def _range(session: Session, upstream: Upstream, home: ProjectHome, text: str) -
     """A pull request that was merged within the range is one change, as when it is picked by number."""
     ends = re.split(r"\.\.\.?", text)
     if len(ends) != 2 or not all(ends):
-        raise BadInput(f"'{text}' is no range", "Write A..B, which is the commits after A and up to B.")
+        raise BadInput(f"'{text}' isn't a range", "Write A..B, which is the commits after A and up to B.")
     start, tip = (session.resolve(upstream, end) for end in ends)
     found = []
     for commit in first_parent_line(upstream.store, tip, start, only_in(upstream.store, tip, [start])):
@@ -99,7 +101,7 @@ def _range(session: Session, upstream: Upstream, home: ProjectHome, text: str) -
 
 
 def _homes_of(forges: ForgeSettings, address: PullAddress, homes: Sequence[ProjectHome]) -> list[ProjectHome]:
-    """A number means something else in every repository, so a URL must name one of the project's."""
+    """Gives the repositories that a pull request's URL may be about. Refuses one of another repository."""
     located = [(home, home.location(forges)) for home in homes]
     exact = [home for home, location in located if location and location.repo.lower() == address.repo.lower()]
     if found := exact or [home for home, location in located if not location]:
@@ -169,7 +171,7 @@ def _pull(upstream: Upstream, home: ProjectHome, number: int, url: str | None) -
 
 
 def _lands(commit: Commit, number: int) -> bool:
-    """A revert or a follow-up mentions the number too, but not in the places where a forge puts it."""
+    """True if the commit merged this pull request. A revert or a follow-up mentions it in other places."""
     subject = rf"\(#{number}\)$|^Merge pull request (#{number}\b|'.*' \(#{number}\) from )"
     trailer = rf"(?im)^(Pull[- ]Request(?: resolved)?|Reviewed-on): *\S+/pulls?/{number}\b"
     if re.search(subject, commit.subject):

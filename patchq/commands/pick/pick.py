@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from patchq.commands.pick.news import later_news
+from patchq.commands.pick.follow_ups import find_later_commits
 from patchq.commands.pick.origin import CommitPair, PickedChange, ProjectHome, commit_change, find_changes
 from patchq.commands.pick.prerequisites import Chain, PrerequisiteSearch
 from patchq.context import Context
@@ -68,7 +68,7 @@ class _Picker:
                 task, needs = self._task(changes), replace(needs, are_taken=True)
         if needs.are_taken or (request.with_deps and not request.dry_run):
             result = self._replay(task, dry_run=request.dry_run)
-        later = later_news(
+        later = find_later_commits(
             self._context, self._session, self._series, dict(zip(task.picked, changes, strict=True))
         )
         patches = (replace(one, later_commits=later.get(one.name, ())) for one in result.patches)
@@ -82,12 +82,13 @@ class _Picker:
         return Pin.at(self._session.open(change.home.url), change.start, change.home.subdir)
 
     def _worth_picking(self, changes: Sequence[PickedChange]) -> list[PickedChange]:
-        """What would be an error for one commit is a note when others are left."""
+        """Leaves out the changes that can't be picked, with a note. If none is left, it is an error."""
         worthy, refusals, unused = [], [], set(self._exclude)
         for change in changes:
             start = self._start(change)
-            for changed in wanted_changes(start, change.end, ()) if unused else ():
-                unused -= {one for one in unused if is_excluded(changed.path, one, start.subdir)}
+            if unused:
+                paths = [changed.path for changed in wanted_changes(start, change.end, ())]
+                unused = {one for one in unused if not any(is_excluded(p, one, start.subdir) for p in paths)}
             if refusal := self._refusal(change, start):
                 refusals.append(refusal)
             else:
@@ -102,9 +103,12 @@ class _Picker:
 
     def _refusal(self, change: PickedChange, start: Pin) -> BadInput | None:
         series = self._series
-        for entry in () if self._request.name else series.patches:
+        for entry in series.patches:
             plan = entry.upstream
-            if change.end.startswith(plan.commit or "-") or (plan.pr and plan.pr == change.plan.pr):
+            is_same = (plan.commit and change.end.startswith(plan.commit)) or (
+                plan.pr and plan.pr == change.plan.pr
+            )
+            if is_same and not self._request.name:
                 return BadInput(
                     f"{series.label} already has that change, as {entry.name}",
                     "To replace it, first run `$COMMAND`. To pick another part of it, pass --name.",
@@ -117,7 +121,7 @@ class _Picker:
     def _task(self, changes: Sequence[PickedChange]) -> Task:
         series, request = self._series, self._request
         taken = self._context.workspace.taken_names(series)
-        if self._exclude:  # a part of a commit must not pass for a dropped patch that it lacks
+        if self._exclude:  # with a dropped patch's name, a part of a commit would end that patch's record
             taken |= {record.name for record in series.dropped}
         given = request.name and check_patch_name(request.name.removesuffix(".patch"))
         picks = []
@@ -151,7 +155,7 @@ class _Picker:
         named = zip(result.incoming, self._wanted, strict=True)
         lacking = [change for name, change in named if verdicts[name] is not Verdict.UPSTREAMED]
         if len({change.home for change in self._wanted}) > 1:
-            return None  # two repositories' commits have no order between them
+            return None  # commits of two repositories can't be put in one order
         try:
             return search.search([change.pair for change in lacking])
         except ExternalFailure as error:  # the conflict can still be resolved by hand
@@ -180,7 +184,7 @@ class _Picker:
         return CommitInfo(commit, self._session.store.commit(commit).subject)
 
     def _explained(self, search: PrerequisiteSearch, task: Task, judgement: Judgement) -> Judgement:
-        """To a merge, a file that the base doesn't have yet looks like one that it deleted."""
+        """Names the commit that adds a missing file. A merge would report that file as deleted upstream."""
         picked = next((one for one in task.picked if one.entry.name == judgement.name), None)
 
         def explained(conflict: Conflict) -> Conflict:
@@ -194,6 +198,7 @@ class _Picker:
 
 
 def _homes(session: Session, project: Project, series: Series, submodule: str) -> list[ProjectHome]:
+    """Lists the repositories to look in, in order."""
     base = series.base
     if submodule and (path := check_optional_folder(submodule)):
         pin = BaseTree(session, project, base).pin(path, {})

@@ -23,7 +23,7 @@ from patchq.series.stack import Stack
 from patchq.upstream.base_tree import Pin
 from patchq.upstream.sources import blobs_of
 
-# A longer chain is no backport any more, and a rebase onto a newer base is less work.
+# With more prerequisites than this, a rebase onto a newer base is less work than a backport.
 MOST_PREREQUISITES = 30
 # Commits that were tried and can't be made to merge, before the search gives up.
 _MOST_DEAD_ENDS = 10
@@ -42,14 +42,13 @@ class PrerequisiteSearch:
         """`top` is the tree that picks go onto, and `source` any commit of the repository that has them."""
         self._blobs, self._store, self._top = stack.blobs, stack.store, top
         self._base, self._source, self._exclude = stack.pins[repository], source, exclude
-        self._change, self._merge, self._order = (
-            cache(self._read),
-            cache(self._merged),
-            cache(self._positions),
-        )
+        # The search asks the same questions many times.
+        self._change = cache(self._read)
+        self._merge = cache(self._merged)
+        self._order = cache(self._positions)
 
     def search(self, wanted: Sequence[CommitPair]) -> Chain | None:
-        """Gives None when the conflict isn't for want of an upstream commit."""
+        """Gives None if no earlier upstream commits make the conflict go away."""
         pairs, dead_ends = list(wanted), set[CommitPair]()
         while failure := self._first_failure(pairs):
             if len(pairs) - len(wanted) >= MOST_PREREQUISITES:
@@ -73,7 +72,7 @@ class PrerequisiteSearch:
         return None
 
     def _with(self, pairs: list[CommitPair], new: CommitPair, stuck: CommitPair) -> list[CommitPair]:
-        """Keeps upstream's order among the commits that came before the stuck one."""
+        """Adds `new` somewhere before `stuck`, in upstream's order."""
         order = self._order(stuck.start)
         pairs = [pair for pair in pairs if pair != new]
         place = next(
@@ -82,6 +81,7 @@ class PrerequisiteSearch:
         return [*pairs[:place], new, *pairs[place:]]
 
     def _fewest(self, pairs: list[CommitPair], wanted: Sequence[CommitPair]) -> list[CommitPair]:
+        """Takes out every prerequisite that the others merge without."""
         while True:
             shorter = ([one for one in pairs if one != spare] for spare in pairs[::-1] if spare not in wanted)
             if (found := next((rest for rest in shorter if not self._first_failure(rest)), None)) is None:

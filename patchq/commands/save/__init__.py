@@ -1,1 +1,1 @@
-"""`checkout` and `save`: a series as commits in a real checkout, and back."""
+"""`patchq save`: `reading.py` reads a checkout's commits, and `stacking.py` makes a series of them."""

@@ -1,4 +1,4 @@
-"""Reads a checkout's commits, and refuses a history that is no series."""
+"""Reads a checkout's commits, and finds which patch each one is. Refuses a history that isn't a series."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -23,16 +23,19 @@ from patchq.series.stack import Stack
 from patchq.upstream.base import Upstream
 from patchq.upstream.sources import message_of
 
-# Git's note or the subject is enough alone. The author's time needs a file in common, and content
-# alone needs two thirds of the lines.
+# The score from which a commit counts as an edited patch. Git's note is enough alone, and so is the subject.
+# The same author and date also need a file in common. Content alone needs two thirds of the lines in common.
 _ENOUGH = 3.0
 
-Effect = Counter[tuple[str, str, bytes]]
+Effect = Counter[tuple[str, str, bytes]]  # how often a change adds or removes a line: (path, sign, line)
 
 
 @dataclass(frozen=True)
 class CommitEdit:
-    """A commit, with trees in which no pointer follows a patched submodule."""
+    """A commit, and the trees before and after it.
+
+    `git add` may have moved a submodule's pointer to that submodule's own patches. These trees omit that.
+    """
 
     blobs: BlobCache
     commit: Commit
@@ -54,12 +57,10 @@ class CommitEdit:
         effect: Effect = Counter()
         for path, old, new in changes(self.blobs.store, self.before, self.after):
             mode, removed, added = summarise(self.blobs, old, new)
-            for sign, lines in (
-                ("mode", [] if mode is None else [b"%o" % mode]),
-                ("-", removed),
-                ("+", added),
-            ):
-                effect.update((path, sign, line) for line in lines)
+            if mode is not None:
+                effect[path, "mode", b"%o" % mode] += 1
+            effect.update((path, "-", line) for line in removed)
+            effect.update((path, "+", line) for line in added)
         return effect
 
 
@@ -116,6 +117,7 @@ class Reader:
         return pointer.id if pointer and pointer.mode == GITLINK else None
 
     def _check_line(self, path: str, head: str) -> None:
+        """Refuses commits that aren't one straight line on top of the base."""
         tree, base = self._trees[path], self._records[path].base
         branch = tree.commit_of(f"refs/heads/{BRANCH}")
         if branch and branch != head and tree.is_detached() and is_ancestor(self._store, head, branch):
@@ -165,7 +167,7 @@ class Reader:
         edits, stage, before = [], BASE_STAGE, self._store.commit(base).tree
         for commit in map(self._store.commit, only_in(self._store, head, [base])):
             stage = stages.get(commit.subject, stage)
-            after = graft(self._store, commit.tree, self._followers(path, before, commit.tree))
+            after = graft(self._store, commit.tree, self._pointers_to_restore(path, before, commit.tree))
             note = self._store.read(notes[commit.id]).decode("utf8", "replace") if commit.id in notes else ""
             noted = tuple(filter(None, note.splitlines()))
             generated = commit.subject in stages
@@ -173,7 +175,7 @@ class Reader:
             before = after
         return edits
 
-    def _followers(self, parent: str, before: str, after: str) -> dict[str, Entry | None]:
+    def _pointers_to_restore(self, parent: str, before: str, after: str) -> dict[str, Entry | None]:
         """Gives the old values of the pointers that `git add` moved to a submodule's own commits."""
         undone: dict[str, Entry | None] = {}
         for path in self._records:
@@ -205,9 +207,9 @@ def identify(saved: Mapping[str, CommitEdit], current: Sequence[CommitEdit]) -> 
     """Maps commits to the names of the patches that they were made from, the surest pairs first."""
     present = {edit.commit.id for edit in current}
     names: dict[str, str] = {old.commit.id: name for name, old in saved.items() if old.commit.id in present}
-    stamps = Counter(map(_stamp, saved.values()))
+    dates = Counter(map(_author_and_date, saved.values()))
     pairs = [
-        (_likeness(name, old, edit, stamps[_stamp(old)] == 1), name, edit.commit.id)
+        (_likeness(name, old, edit, dates[_author_and_date(old)] == 1), name, edit.commit.id)
         for name, old in saved.items()
         if old.commit.id not in present
         for edit in current
@@ -219,37 +221,40 @@ def identify(saved: Mapping[str, CommitEdit], current: Sequence[CommitEdit]) -> 
     return names
 
 
-def _stamp(edit: CommitEdit) -> tuple[str, str]:
+def _author_and_date(edit: CommitEdit) -> tuple[str, str]:
     return edit.commit.author_email, edit.commit.author_time
 
 
-def _likeness(name: str, old: CommitEdit, new: CommitEdit, stamp_is_unique: bool) -> float:
+def _likeness(name: str, old: CommitEdit, new: CommitEdit, has_unique_date: bool) -> float:
     score = 5.0 if old.commit.subject == new.commit.subject else 0.0
     if name in new.noted:
         score += 3 if new.noted[0] == name else 0.5  # a squash lists the patch that it went into first
-    if _stamp(old) == _stamp(new):
-        score += 2 if stamp_is_unique else 0.25
+    if _author_and_date(old) == _author_and_date(new):
+        score += 2 if has_unique_date else 0.25
     if {key[0] for key in old.effect} & {key[0] for key in new.effect}:
         score += 1 + 3 * max(share(old.effect, new.effect), share(new.effect, old.effect))
-    return score + (old.effect == new.effect)
+    if old.effect == new.effect:
+        score += 1
+    return score
 
 
 def share(part: Effect, whole: Effect) -> float:
-    """Says how much of one change is in another."""
+    """Gives the fraction of the change `part` that is also in `whole`."""
     return (part & whole).total() / (part.total() or 1)
 
 
 def edited_message(stored: Message, old: CommitEdit, new: CommitEdit) -> Message:
-    """Takes only what a person changed. Git tidies spaces and names by itself when it rewrites a commit."""
+    """Applies the user's edits to the stored message, but not the spaces and names that git tidied itself."""
     was, now = message_of(old.commit), message_of(new.commit)
     if _lines(was.text) != _lines(now.text):
         stored = replace(stored, subject=now.subject, body=now.body)
-    if (was.author_name.strip(" .,:;\"'\\"), was.author_email) != (
-        now.author_name.strip(" .,:;\"'\\"),
-        now.author_email,
-    ):
+    if _author(was) != _author(now):
         stored = replace(stored, author_name=now.author_name, author_email=now.author_email)
     return stored if was.date == now.date else replace(stored, date=now.date)
+
+
+def _author(message: Message) -> tuple[str, str]:
+    return message.author_name.strip(" .,:;\"'\\"), message.author_email
 
 
 def _lines(text: str) -> list[str]:

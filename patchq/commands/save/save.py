@@ -15,10 +15,10 @@ from patchq.checkout.record import (
 )
 from patchq.commands.save.reading import CheckoutHistory, CommitEdit, Reader, edited_message, identify, share
 from patchq.commands.save.stacking import (
-    SavedSeries,
-    blueprint_for,
+    SavedPatch,
     merged_order,
     stack_commits,
+    stack_inputs_for,
     with_the_rest,
 )
 from patchq.context import Context
@@ -30,7 +30,7 @@ from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.mail import PatchText
 from patchq.model.selection import Selection
 from patchq.model.series import DroppedPatch, PatchEntry
-from patchq.model.wording import some
+from patchq.model.wording import first_few
 from patchq.patch.writer import plan_from_body
 from patchq.series.loading import Loaded
 from patchq.series.restacking import files_for, with_entries
@@ -41,7 +41,7 @@ from patchq.upstream.sources import message_of
 from patchq.workspace.names import patch_name
 from patchq.workspace.workspace import Workspace
 
-_MOSTLY = 0.8
+_MOSTLY = 0.8  # a commit with this share of a patch's lines was split from it, or has it squashed in
 
 
 def workspace_of(checkout: Path, here: Path) -> Workspace:
@@ -78,7 +78,7 @@ def _unchanged(record: Record) -> Saved:
     return Saved(summary, project=record.project, version=record.version)
 
 
-def _again(folder: Path, record: Record) -> str:
+def _checkout_command(folder: Path, record: Record) -> str:
     selection = f" {Selection(record.arch, record.os)}" if record.arch or record.os else ""
     return (
         f"patchq checkout {record.project} {shlex.quote(str(folder))} --version {record.version}{selection}"
@@ -96,35 +96,36 @@ def _check_ready(
         )
     if record.unfinished:
         raise ActionNeeded(
-            f"the checkout in {folder} was interrupted", f"Finish it with `{_again(folder, record)}`."
+            f"the checkout in {folder} was interrupted",
+            f"Finish it with `{_checkout_command(folder, record)}`.",
         )
     for path, one in record.repositories.items():
         if one.steps and path not in present:
             raise ActionNeeded(
                 f"the submodule {folder / path} is gone, and its patches with it",
-                f"Bring it back with `{_again(folder, record)}`.",
+                f"Bring it back with `{_checkout_command(folder, record)}`.",
             )
     for path in present:
         if untracked := require_committed(WorkTree(folder / path)):
-            context.events.warn(f"untracked files in {folder / path} are in no patch: {some(untracked)}")
+            context.events.warn(f"untracked files in {folder / path} are in no patch: {first_few(untracked)}")
     if context.workspace.fingerprint(record.project, record.version) != record.fingerprint:
         raise ActionNeeded(
             f"{record.project}@{record.version} has changed since this checkout was made or saved",
-            f"Run `{_again(folder, record)} --force`. It keeps your commits on a branch, from where "
+            f"Run `{_checkout_command(folder, record)} --force`. It keeps your commits on a branch, from where "
             "`git cherry-pick` brings them over.",
         )
 
 
 @dataclass
-class _Outcome:
+class _Changes:
     """What became of the checkout's patches."""
 
     context: Context
     loaded: Loaded
     selection: Selection
-    saved: list[SavedSeries] = field(default_factory=list)
+    saved: list[SavedPatch] = field(default_factory=list)
     dropped: list[DroppedPatch] = field(default_factory=list)
-    news: list[str] = field(default_factory=list)
+    news: list[str] = field(default_factory=list)  # lines for the report
 
     def add_repository(self, history: CheckoutHistory, labels: Mapping[str, str]) -> None:
         old = {labels[edit.commit.id]: edit for edit in history.saved if edit.commit.id in labels}
@@ -143,7 +144,7 @@ class _Outcome:
             if name not in now:
                 self._drop(name, old)
 
-    def _kept(self, name: str, old: CommitEdit, edit: CommitEdit) -> SavedSeries:
+    def _kept(self, name: str, old: CommitEdit, edit: CommitEdit) -> SavedPatch:
         patch = self.loaded.applied(name).patch
         entry, message = replace(patch.entry, stage=edit.stage), edited_message(patch.text.message, old, edit)
         if entry != patch.entry:
@@ -152,11 +153,11 @@ class _Outcome:
             patch = patch.with_entry(entry)
         else:
             patch = Patch(replace(entry, source=None), patch.text._replace(message=message))
-        return SavedSeries(edit, patch, old.effect != edit.effect or old.stage != edit.stage)
+        return SavedPatch(edit, patch, old.effect != edit.effect or old.stage != edit.stage)
 
     def _new(
         self, edit: CommitEdit, old: Mapping[str, CommitEdit], now: Mapping[str, CommitEdit]
-    ) -> SavedSeries:
+    ) -> SavedPatch:
         series, message = self.loaded.series, message_of(edit.commit)
         taken = self.context.workspace.taken_names(series) | {one.name for one in self.saved}
         lost = {
@@ -172,19 +173,27 @@ class _Outcome:
             submodule=edit.repository,
             upstream=plan_from_body(message.body),
         )
-        facts = [f"added {entry.name}", *([f"split from {whole}"] if whole else [])]
-        facts += [
-            f"{key}: {','.join(names)}" for key, names in (("arch", keys.arch), ("os", keys.os)) if names
-        ]
-        facts += [f"stage: {edit.stage}"] if self.loaded.project.stages else []
-        facts += [f"submodule: {edit.repository}"] if edit.repository else []
-        self.news.append(", ".join(facts))
+        self.news.append(self._describe_new(entry, whole))
         if entry.is_restricted and not whole:
             self.context.events.note(
                 f"{entry.name} has the checkout's keys. To use it everywhere, run `patchq set "
                 f"{series.project} {entry.name} --version {series.version} --arch all --os all`"
             )
-        return SavedSeries(edit, Patch(entry, PatchText(message, b"")), True)
+        return SavedPatch(edit, Patch(entry, PatchText(message, b"")), True)
+
+    def _describe_new(self, entry: PatchEntry, split_from: str | None) -> str:
+        facts = [f"added {entry.name}"]
+        if split_from:
+            facts.append(f"split from {split_from}")
+        if entry.arch:
+            facts.append(f"arch: {','.join(entry.arch)}")
+        if entry.os:
+            facts.append(f"os: {','.join(entry.os)}")
+        if self.loaded.project.stages:
+            facts.append(f"stage: {entry.stage}")
+        if entry.submodule:
+            facts.append(f"submodule: {entry.submodule}")
+        return ", ".join(facts)
 
     def _drop(self, name: str, old: Mapping[str, CommitEdit]) -> None:
         entry, reason = self.loaded.series.find(name), "dropped in a checkout"
@@ -214,24 +223,24 @@ def _save(
     loaded = load_with_stages(context, session, project, series)
     selection = Selection(record.arch, record.os, workspace.map.families)
     histories = Reader(loaded.stack, folder, present).read()
-    outcome = _Outcome(context, loaded, selection)
+    changes = _Changes(context, loaded, selection)
     for path, history in histories.items():
-        outcome.add_repository(history, present[path].labels)
-    saved = outcome.saved
+        changes.add_repository(history, present[path].labels)
+    saved = changes.saved
     outside = {entry.name for entry in series.patches}.difference(
         *(r.labels.values() for r in present.values())
     )
     order = merged_order(loaded, saved, outside)
-    stack = stack_commits(blueprint_for(loaded, saved, outside), saved, order)
+    stack = stack_commits(stack_inputs_for(loaded, saved, outside), saved, order)
     is_stale = _check_generated(stack, histories)
     if outside:
         stack, order = with_the_rest(loaded, stack, saved, order, selection, alternatives)
     entries, files = files_for(stack)
     replaced = {
         *entries.keys() - {entry.name for entry in series.patches},
-        *(one.name for one in outcome.dropped),
+        *(one.name for one in changes.dropped),
     }
-    dropped = (*(one for one in series.dropped if one.name not in replaced), *outcome.dropped)
+    dropped = (*(one for one in series.dropped if one.name not in replaced), *changes.dropped)
     updated = replace(with_entries(series, order, entries), dropped=dropped)
     records = {path: _record_of(history, present[path], saved) for path, history in histories.items()}
     for path, one in records.items():
@@ -246,7 +255,7 @@ def _save(
     after.write(folder)
     if is_stale:
         context.events.note(
-            f"the generators now write other files; `{_again(folder, record)}` brings them in"
+            f"the generators now write other files; `{_checkout_command(folder, record)}` brings them in"
         )
     if updated == series and not files:
         return _unchanged(record)
@@ -257,13 +266,13 @@ def _save(
         news.append("changed the order")
     return Saved(
         f"Saved {series.label}: {len(order)} patch(es).",
-        (*outcome.news, *news),
+        (*changes.news, *news),
         project=series.project,
         version=series.version,
         written=True,
         added=tuple(entry.name for entry in order if entry.name not in old),
         rewritten=rewritten,
-        dropped=tuple(one.name for one in outcome.dropped),
+        dropped=tuple(one.name for one in changes.dropped),
         reordered=reordered,
     )
 
@@ -289,7 +298,7 @@ def _check_generated(stack: Stack, histories: Mapping[str, CheckoutHistory]) -> 
 
 
 def _record_of(
-    history: CheckoutHistory, earlier: RepositoryRecord, saved: list[SavedSeries]
+    history: CheckoutHistory, earlier: RepositoryRecord, saved: list[SavedPatch]
 ) -> RepositoryRecord:
     names = {one.edit.commit.id: one.name for one in saved}
     steps = tuple(

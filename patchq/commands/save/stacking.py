@@ -1,4 +1,4 @@
-"""Stacks a checkout's patches together with those that its selection left out."""
+"""Stacks a checkout's patches together with those that its --arch and --os left out."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -21,8 +21,8 @@ from patchq.series.stack import AppliedPatch, Patch, Stack, StackInputs
 
 
 @dataclass(frozen=True)
-class SavedSeries:
-    """A commit as the patch that it is to be."""
+class SavedPatch:
+    """A commit of the checkout, and the patch that it becomes."""
 
     edit: CommitEdit
     patch: Patch
@@ -37,8 +37,8 @@ def _place(entry: PatchEntry) -> tuple[str, str]:
     return entry.submodule, entry.stage
 
 
-def merged_order(loaded: Loaded, saved: Sequence[SavedSeries], outside: set[str]) -> list[PatchEntry]:
-    """The checkout's patches trade places among themselves, so that every other one keeps its own."""
+def merged_order(loaded: Loaded, saved: Sequence[SavedPatch], outside: set[str]) -> list[PatchEntry]:
+    """Orders the whole series. The patches in `outside` aren't in the checkout, and keep their positions."""
     entries = [one.patch.entry for one in saved]
     old = {entry.name: _place(entry) for entry in loaded.series.patches}
     staying = [entry for entry in entries if old.get(entry.name) == _place(entry)]
@@ -60,23 +60,25 @@ def merged_order(loaded: Loaded, saved: Sequence[SavedSeries], outside: set[str]
     return order
 
 
-def _behind_their_ground(loaded: Loaded, order: list[PatchEntry], outside: set[str]) -> list[PatchEntry]:
-    """Moves each left-out patch behind all that it used to follow, since it may build on one of them."""
+def _after_former_predecessors(
+    loaded: Loaded, order: list[PatchEntry], outside: set[str]
+) -> list[PatchEntry]:
+    """Moves each left-out patch after all the patches that it used to follow, as it may build on one."""
     order, earlier = list(order), set[str]()
     for entry in loaded.series.patches:
         if entry.name in outside:
-            base_tree = [
+            before = [
                 i for i, one in enumerate(order) if one.name in earlier and _place(one) == _place(entry)
             ]
-            if base_tree and base_tree[-1] > order.index(entry):
+            if before and before[-1] > order.index(entry):
                 order.remove(entry)
-                order.insert(base_tree[-1], entry)
+                order.insert(before[-1], entry)
         earlier.add(entry.name)
     return order
 
 
-def blueprint_for(loaded: Loaded, saved: Sequence[SavedSeries], outside: set[str]) -> StackInputs:
-    """Generators must see the submodules and files that the patches touch now."""
+def stack_inputs_for(loaded: Loaded, saved: Sequence[SavedPatch], outside: set[str]) -> StackInputs:
+    """Gives a stack the edited patches, so that generators see the submodules and files that they touch."""
     patches = [patch for patch in loaded.patches if patch.entry.name in outside]
     for one in saved:
         diff = diff_trees(loaded.stack.store, one.edit.before, one.edit.after)
@@ -84,12 +86,12 @@ def blueprint_for(loaded: Loaded, saved: Sequence[SavedSeries], outside: set[str
     return loaded.stack.inputs._replace(patches=patches)
 
 
-def stack_commits(inputs: StackInputs, saved: Sequence[SavedSeries], order: Sequence[PatchEntry]) -> Stack:
+def stack_commits(inputs: StackInputs, saved: Sequence[SavedPatch], order: Sequence[PatchEntry]) -> Stack:
     """Stacks the checkout's patches alone, on what the generators really write."""
     stack, by_name = Stack(inputs), {one.name: one for one in saved}
     for one in (by_name[entry.name] for entry in _by_stage(stack, order) if entry.name in by_name):
         edit, top = one.edit, stack.reach(one.patch.entry)
-        # A generated file that git ignores is in no commit until someone adds it, edits and all.
+        # If the user adds an ignored generated file, only their edits to it belong in the patch.
         added = {
             made.path: file_at(stack.store, top, made.path)
             for stage in stack.generated.values()
@@ -120,12 +122,12 @@ def _by_stage(stack: Stack, order: Sequence[PatchEntry]) -> list[PatchEntry]:
 def with_the_rest(
     loaded: Loaded,
     edited: Stack,
-    saved: Sequence[SavedSeries],
+    saved: Sequence[SavedPatch],
     order: list[PatchEntry],
     selection: Selection,
     alternatives: bool,
 ) -> tuple[Stack, list[PatchEntry]]:
-    """Gives a whole series whose selection is proven to be `edited`, and its order."""
+    """Adds the left-out patches. Gives a stack and an order in which `selection` still gives `edited`."""
     refusals = []
     for entries, applied_patches in _candidates(loaded, edited, saved, order):
         try:
@@ -147,9 +149,9 @@ def _results(stack: Stack) -> dict[str, str]:
 
 
 def _candidates(
-    loaded: Loaded, edited: Stack, saved: Sequence[SavedSeries], order: list[PatchEntry]
+    loaded: Loaded, edited: Stack, saved: Sequence[SavedPatch], order: list[PatchEntry]
 ) -> Iterator[tuple[list[PatchEntry], dict[str, AppliedPatch]]]:
-    """A patch that wasn't edited is first tried as it was stored, where it already fits its neighbours."""
+    """Yields orders and forms to try. An unedited patch comes first as it is stored, since that form fits."""
     old = {applied.name: applied for applied in loaded.stack.applied_patches}
     outside = {entry.name for entry in order} - {one.name for one in saved}
     fresh = old | {
@@ -157,7 +159,7 @@ def _candidates(
         for applied in edited.applied_patches
     }
     stored = fresh | {one.name: replace(old[one.name], patch=one.patch) for one in saved if not one.is_edited}
-    for entries in (order, _behind_their_ground(loaded, order, outside)):
+    for entries in (order, _after_former_predecessors(loaded, order, outside)):
         yield entries, stored
         yield entries, fresh
 

@@ -1,6 +1,6 @@
-"""A person's whole resolution as a file that can be reviewed, committed and offered again.
+"""A whole resolution as a file that can be reviewed, committed and suggested again.
 
-The file is a git diff from upstream's side to the resolved one, under a header that lists what it settles.
+The file is a git diff from upstream's side to the resolved one, under a header that lists the files.
 """
 
 import hashlib
@@ -27,7 +27,7 @@ _HEADER = re.compile(rb"^(Settles|Follows): (\[.*\])$", re.MULTILINE)
 
 
 def memory_key(blobs: BlobCache, change: Change, conflicts: Sequence[FileConflict]) -> str:
-    """Names a patch's content and its conflicts. Neither its name nor its context takes part."""
+    """Gives a digest of a patch's changed lines and its conflicts. Its name and its context don't count."""
     facts: list[object] = []
     for file in change:
         is_text = all(blobs.is_text(side) for side in (file.old, file.new) if side)
@@ -60,13 +60,13 @@ def read_resolution(upstream: Upstream, saved: bytes, patch: Patch, onto: TreeId
     try:
         fields = [(key, json.loads(value)) for key, value in _HEADER.findall(header)]
         moves = tuple(Move(*value) for key, value in fields if key == b"Follows")
-        settled = [value for key, value in fields if key == b"Settles"]
-        sources = {path: old_path for path, old_path, *_ in settled}
+        listed = [value for key, value in fields if key == b"Settles"]
+        sources = {path: old_path for path, old_path, *_ in listed}
         upstream.need_files(onto, sources.values())
-        # The very file that was resolved lets later changes be merged. Without it, the diff has to fit.
+        # With the blob that was resolved, later upstream changes can be merged. Else the diff must apply.
         before = {
             old_path: Entry(*old) if store.has(old[1]) else file_at(store, onto, old_path)
-            for _, old_path, *old in settled
+            for _, old_path, *old in listed
             if old
         }
         tree = graft(store, EMPTY_TREE, before)

@@ -1,4 +1,4 @@
-"""Warns of what upstream did to a picked commit afterwards."""
+"""Warns of later upstream commits that revert or fix a picked commit."""
 
 from collections.abc import Mapping
 
@@ -23,10 +23,10 @@ _MOST_TRACED = 10
 _MOST_COMPARED = 50  # later commits to the same files; a revert comes soon
 
 
-def later_news(
+def find_later_commits(
     context: Context, session: Session, series: Series, picks: Mapping[Picked, PickedChange]
 ) -> dict[str, tuple[LaterCommit, ...]]:
-    """Gives the later commits by patch name, but for those that the series has or is getting."""
+    """Gives the later commits by patch name, except those that the series has or is picking now."""
     entries = [*series.patches, *(picked.entry for picked in picks)]
     known = tuple(entry.upstream.commit for entry in entries if entry.upstream.commit)
     found: dict[str, tuple[LaterCommit, ...]] = {}
@@ -39,7 +39,9 @@ def later_news(
             context.events.note(f"later reverts and fixes aren't sought: {error.message}")
             continue
         found |= later_commits(upstream.store, [picked.entry for picked in own], tip.commit, home.base, known)
-        for picked in own if len(own) <= _MOST_TRACED else ():
+        if len(own) > _MOST_TRACED:
+            continue
+        for picked in own:
             named = found.get(picked.entry.name, ())
             revert = None if any(one.kind is Sequel.REVERTS for one in named) else _revert(picked, tip)
             if revert and not revert.id.startswith(known):
