@@ -58,7 +58,8 @@ def rebase(
 def resume(context: Context, project_name: str, version: str | None, answers: Answers) -> RebaseResult:
     """Takes the next step in a pending job."""
     from patchq.job.run import finish
-    from patchq.job.step import run_mergetool, step
+    from patchq.job.step import step
+    from patchq.job.workplace import run_mergetool
 
     def next_step(answers: Answers) -> "Step":
         return context.run(

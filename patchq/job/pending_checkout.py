@@ -82,6 +82,12 @@ class PendingCheckout:
     def untracked(self) -> list[str]:
         return self._index.status()[1]
 
+    def half_done_files(self, stop: Stop) -> dict[str, bytes]:
+        """Gives the conflicts that the user has edited, and not staged."""
+        unmerged = stop.files.keys() & self._index.entries()[1]
+        edited = (path for path in unmerged if not self._is_as_shown(path, stop.files[path]))
+        return {path: (self.path / path).read_bytes() for path in edited}
+
     def run_mergetool(self, stop: Stop, workspace_root: Path) -> None:
         settings, unmerged = mergetool_settings(workspace_root), self._index.entries()[1]
         # Where one side deleted a file, git stages the file on disk to keep it. So it must have no markers.

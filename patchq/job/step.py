@@ -140,15 +140,6 @@ def _replay_as_decided(
     return attempt, replace(state, decisions=decisions, judged=judged)
 
 
-def run_mergetool(context: Context, state: ProjectState) -> None:
-    """Lets the user's merge tool work on the stop. The next step reads what it left."""
-    state = workplace.repair(context, state)
-    if state.stop is None or not state.stop.files:
-        context.events.warn("no file has a conflict, so the merge tool wasn't started")
-        return
-    workplace.view_of(context, state).run_mergetool(state.stop, context.workspace.root)
-
-
 def abort(context: Context, project: str) -> Task | None:
     """Gives up a project's task, and keeps the user's work. Gives None if the task couldn't be read."""
     workspace, task = context.workspace, None

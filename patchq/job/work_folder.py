@@ -109,6 +109,12 @@ class WorkFolder:
         paths = (*now.finished, *now.changed, *now.added, *now.left_out)
         return {path: self._read(path).data for path in paths if self._has(path)}
 
+    def half_done_files(self, stop: Stop) -> dict[str, bytes]:
+        """Gives the conflicts that the user has edited, and not finished."""
+        resolved = read_resolution(stop, self).resolved
+        edited = self.edited_files(stop)
+        return {path: data for path, data in edited.items() if path in stop.files and path not in resolved}
+
     def run_mergetool(self, stop: Stop, workspace_root: Path) -> None:
         """Runs `git mergetool` on the open conflicts. Its results come back as if they were edited here."""
         from patchq.git.conflicted_index import ConflictedIndex, mergetool_settings

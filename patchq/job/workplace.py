@@ -130,6 +130,20 @@ def close(context: Context, state: ProjectState, *, edits_were_used: bool = Fals
     return closed
 
 
+def run_mergetool(context: Context, state: ProjectState) -> None:
+    """Lets the user's merge tool work on the stop. The next step reads what it left."""
+    state = repair(context, state)
+    if state.stop is None or not state.stop.files:
+        context.events.warn("no file has a conflict, so the merge tool wasn't started")
+        return
+    view = view_of(context, state)
+    # Most tools start again from the three sides, and overwrite the file.
+    if files := view.half_done_files(state.stop):
+        copy = set_aside(context.workspace, files)
+        context.events.note(f"a copy of your unfinished edits to {first_few(files)} is kept in {copy}")
+    view.run_mergetool(state.stop, context.workspace.root)
+
+
 def move_to_checkout(
     context: Context, state: ProjectState, place: CheckoutPlace, attempt: Attempt, outcome: Outcome
 ) -> ProjectState:

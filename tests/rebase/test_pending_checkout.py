@@ -213,6 +213,18 @@ def test_the_merge_tool_settles_one_patch(patchq, upstream, stopped, tool, work,
     assert tree == expect(upstream, ADDED | PATCHES["one"] | PATCHES["two"])
 
 
+@pytest.mark.parametrize("in_checkout", [False, True])
+def test_the_merge_tool_overwrites_no_unfinished_edit_without_a_copy(
+    patchq, stopped, tool, work, in_checkout
+):
+    if in_checkout:
+        patchq("checkout", "lib", work.path, "--pending")
+    file = (work.path if in_checkout else stopped) / "a.txt"
+    file.write_bytes(half_done := file.read_bytes() + b"half done\n")
+    assert "is kept in" in patchq("rebase", "lib", "--mergetool", code=1).stderr
+    assert list(patchq.files(".patchq/set-aside").values()) == [half_done]
+
+
 def test_a_merge_tool_that_is_missing_or_gives_up_changes_nothing(patchq, stopped, sealed_environment):
     before = (stopped / "a.txt").read_text()
     assert "merge.tool" in patchq("rebase", "lib", "--mergetool", code=2).stderr

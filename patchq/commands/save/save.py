@@ -111,8 +111,8 @@ def _check_ready(
     if context.workspace.fingerprint(record.project, record.version) != record.fingerprint:
         raise ActionNeeded(
             f"{record.project}@{record.version} has changed since this checkout was made or saved",
-            f"Run `{_checkout_command(folder, record)} --force`. It keeps your commits on a branch, from where "
-            "`git cherry-pick` brings them over.",
+            f"Run `{_checkout_command(folder, record)} --force`. It keeps your commits on a branch, "
+            "from where `git cherry-pick` brings them over.",
         )
 
 
