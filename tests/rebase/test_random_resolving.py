@@ -33,7 +33,7 @@ class User:
         self.patchq, self.random, self.tree = patchq, random.Random(seed), Repo(tmp_path / "tree")
         self.written = {}  # each line written by hand, with the patch that it is for
         self.files = {}  # by patch, the files that it changes
-        self.output, self.log, self.report = "", [], {}
+        self.output, self.steps, self.report = "", 0, {}
         self.is_bump = self.random.random() < 0.3
         self.make_projects(tmp_path)
 
@@ -63,11 +63,16 @@ class User:
                 file.write(f"  lib:\n    url: '{upstream.path}'\n")
         carry(self.patchq, upstream, patches)
 
+    def note(self, *what):
+        """Pytest shows this if the test fails."""
+        self.steps += 1
+        print(*what)
+
     def run(self, *args):
         done = self.patchq(*args, "--json", code=None)
-        self.log.append((*map(str, args), done.returncode, done.stderr))
+        self.note(*args, f"exits {done.returncode}", done.stderr)
         self.output += done.stdout + done.stderr
-        assert done.returncode in (0, 1, 2), self.log
+        assert done.returncode in (0, 1, 2)
         report = json.loads(done.stdout or "{}")  # a refusal prints no result
         for one in report.get("projects", [report]):
             if one.get("project") == "lib" and "workdir" in one:
@@ -103,7 +108,7 @@ class User:
         place = f"{name} number {20 * int(self.stop['name'][1]) + 13}\n"
         content = file.read_text().replace(place, place + self.hand_line())
         file.write_text(CONFLICT.sub(r"\1\2", content) if resolves else content)
-        self.log.append(("edit", str(file), resolves))
+        self.note("edit", str(file), resolves)
         self.stage(name)
 
     def stage(self, name):
@@ -125,7 +130,7 @@ class User:
     def add_a_file(self):
         name = f"new-{len(self.written)}" + self.random.choice((".txt", ".txt", ".orig"))
         (self.folder / name).write_text(self.hand_line())
-        self.log.append(("add", name))
+        self.note("add", name)
         self.stage(name)
 
     def check_out(self):
@@ -135,9 +140,9 @@ class User:
     def change_the_series(self):
         """Changes a patch as a pull would, while the rebase waits."""
         file = self.patchq.root / f"series/lib/v1/p{self.random.randrange(PATCHES)}.patch"
-        edition = f"edition{len(self.log)}"
+        edition = f"edition{self.steps}"
         file.write_text(re.sub(r"(?m)^(\+.*)edition\d+", rf"\g<1>{edition}", file.read_text()))
-        self.log.append(("change", file.name, edition))
+        self.note("change", file.name, edition)
 
     def accept_one(self, chance):
         ids = [one["id"] for conflict in self.stop["conflicts"] for one in conflict["suggestions"]]
@@ -174,7 +179,7 @@ class User:
             keep = ["--keep", self.stop["name"]] if self.stop["verdict"] != "conflict" else []
             if self.run("rebase", "lib", "--continue", *keep) == 2:
                 self.run("rebase", "lib", "--continue")
-        assert not self.stop, self.log
+        assert not self.stop
         if self.is_bump and (self.patchq.root / ".patchq/rebase/other/work").exists():
             self.projects.resolve("other")
             self.run("rebase", "other", "--continue")
@@ -193,20 +198,20 @@ class User:
         return "".join(texts)
 
     def check(self):
-        assert (self.patchq.root / "series/lib/v2/series.yaml").exists(), self.log
+        assert (self.patchq.root / "series/lib/v2/series.yaml").exists()
         changes = {
             file.stem: "".join(re.findall(r"(?m)^[-+].*\n", file.read_text()))
             for file in self.patchq.root.glob("series/lib/v2/*.patch")
         }
         copies = self.named_copies()
         for line, patch in self.written.items():
-            assert f"+{line}" in changes.get(patch, "") or line in copies, (line, self.log)
+            assert f"+{line}" in changes.get(patch, "") or line in copies, line
         for patch, changed in changes.items():
             owners = re.findall(r"(?m)^.(p\d) changes |by hand \d+ for (p\d)", changed)
             # An untracked file joins whichever patch the user stages it for.
             strays = set(re.findall(r"\+\+\+ b/new-.*\n\+by hand \d+ for (p\d)", changed))
             others = {own or by_hand for own, by_hand in owners} - {patch}
-            assert others <= (strays if self.tree.path.exists() else set()), (patch, changed, self.log)
+            assert others <= (strays if self.tree.path.exists() else set()), (patch, changed)
         for patch in self.report["patches"]:
             if patch["name"] in changes:
                 self.check_own_lines(patch, changes[patch["name"]])
@@ -217,8 +222,8 @@ class User:
         lost = "\n".join(loss["text"] for loss in patch["lost"])
         for line in re.findall(r"(?m)^\+p\d changes .*", source):
             is_upstream = line.endswith("edition0") and patch["upstream_commit"]
-            assert line in changed or line in lost or is_upstream, (line, self.log)
-            assert not (line in changed and line in lost), (line, self.log)
+            assert line in changed or line in lost or is_upstream, line
+            assert not (line in changed and line in lost), line
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("PROPERTY_SEEDS", "24"))))
