@@ -6,7 +6,7 @@ import sys
 import pytest
 import yaml
 
-from patchq.commands.bump.bot import Proposal
+from patchq.commands.bump.proposal import Proposal
 from patchq.model.bumping import BumpResult
 from patchq.model.commands import Command
 from patchq.model.results import RebaseResult

@@ -1,11 +1,14 @@
 """Every command once as a process of its own, where a missing import or a stray print would show."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 import typer
 
 from patchq.cli.main import application
+from tests.support.cli import environment
 from tests.support.direct import carry
 from tests.support.repo import numbered
 from tests.support.sandbox import built_once
@@ -52,3 +55,13 @@ def test_a_command_runs(patchq, upstream, series, command):
 
 def test_the_demo_runs(patchq):
     assert "upstreamed" in patchq("demo", spawn=True).stdout
+
+
+def test_every_module_can_be_imported():
+    """Commands load their modules late, so a circular import would otherwise show only in that command."""
+    script = """
+import importlib, pkgutil, patchq
+for module in pkgutil.walk_packages(patchq.__path__, "patchq."):
+    importlib.import_module(module.name)
+"""
+    subprocess.run([sys.executable, "-c", script], env=environment(), check=True)

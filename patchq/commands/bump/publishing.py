@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Mapping
 
-from patchq.commands.bump.bot import Proposal, WorkspaceRepository
+from patchq.commands.bump.proposal import Proposal, WorkspaceRepository
 from patchq.context import Context
 from patchq.forge.base import Forge
 from patchq.forge.connect import connect, remote_at
