@@ -152,7 +152,7 @@ class Stop:
             name,
             patch,
             files,
-            resolved=dict(merge.settled),
+            resolved=dict(merge.resolved),
             moves=merge.moves,
             memory_key=merge.memory_key,
             submodule=outcome.judgement.submodule,

@@ -78,6 +78,7 @@ class Aids(NamedTuple):
 
     recall: Recall
     driver: "Callable[[], MergeDriver | None]"
+    suggests: bool = True  # False for a command that shows no suggestions
 
 
 def patch_id(patch: Patch) -> str:

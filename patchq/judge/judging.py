@@ -28,6 +28,7 @@ def replay_on(
     recall: Recall = lambda _key: None,
     *,
     ends_at_stop: bool = False,
+    suggests: bool = True,
     findings: Mapping[str, Finding] | None = None,
 ) -> Replay:
     """Replays `patches`, which are by default the whole series."""
@@ -44,7 +45,9 @@ def replay_on(
     is_new_base = onto.commit != loaded.series.base.commit
     target = Target(Stack(inputs), is_new_base, _before_move(loaded, onto), ends_at_stop)
     decisions = Decisions() if decisions is None else decisions
-    replayed = replay(applied_patches, target, decisions, Aids(recall, cache(_merge_driver)), findings)
+    replayed = replay(
+        applied_patches, target, decisions, Aids(recall, cache(_merge_driver), suggests), findings
+    )
     for outcome in replayed.outcomes.values():
         for warning in outcome.warnings:
             session.events.warn(warning)

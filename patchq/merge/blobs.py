@@ -39,7 +39,9 @@ def split_lines(data: bytes) -> list[bytes]:
 def readable(lines: Lines, most: int = 60, sign: str = "") -> str:
     """Makes lines fit to show, and cuts a long run short."""
     shown = [sign + line[:400].decode("utf8", "replace").rstrip("\r\n") for line in lines[:most]]
-    return "\n".join(shown + [f"... and {len(lines) - most} more lines"] * (len(lines) > most))
+    if len(lines) > most:
+        shown.append(f"... and {len(lines) - most} more lines")
+    return "\n".join(shown)
 
 
 def is_significant(line: bytes) -> bool:

@@ -49,7 +49,9 @@ class Needle:
         for side in (self.above, self.below):
             # What stands outside the hunk's function may well have gone another way.
             edge = next((n for n, line in enumerate(side) if not indentation(self.lines[line])), len(side))
-            inside = edge + (side is self.above) if self.is_indented else len(side)
+            inside = edge if self.is_indented else len(side)
+            if side is self.above:
+                inside += 1  # the function's first line belongs to it
             distances |= {line: (n + 2) * (1 if n < inside else _OUTSIDE) for n, line in enumerate(side)}
         return {
             line: min(len(squeeze(self.lines[line])), 60) / far

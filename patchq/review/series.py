@@ -86,7 +86,7 @@ class SeriesComparison:
                 raise
             former = stack_side(session, old, old.project, generate=generate)._replace(project=bridge)
         if self._rebased:
-            replay = replay_on(former, new.series.base)
+            replay = replay_on(former, new.series.base, suggests=False)
             self._outcomes = dict(replay.outcomes)
             self._urls = {repository: pin.upstream.url for repository, pin in replay.stack.pins.items()}
         self._old_applied = {applied.name: applied for applied in former.stack.applied_patches}

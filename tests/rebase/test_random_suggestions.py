@@ -54,7 +54,7 @@ def edited(rng, lines, side, shared):
 
 
 def suggested(blobs, texts):
-    """Gives the file with every suggestion taken, if that settles a conflict."""
+    """Gives the file with every suggestion taken, if that resolves a conflict."""
     base, ours, theirs = (Entry(FILE, blobs.store.write("blob", text.encode())) for text in texts)
     change = (FileChange("f", "f", base, theirs),)
     failed = merge_change(blobs, change, graft(blobs.store, EMPTY_TREE, {"f": ours}))

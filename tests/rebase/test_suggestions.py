@@ -315,7 +315,7 @@ def test_no_suggestion_that_would_be_wrong(clash, name, base, patch, theirs):
         ("set(WAVE 32)", "set(WAVE ${LANES} CACHE STRING)"),
     ],
 )
-def test_what_upstream_added_in_other_words_is_named_and_not_offered(clash, upstream, patch, theirs):
+def test_what_upstream_added_in_other_words_is_named_and_not_suggested(clash, upstream, patch, theirs):
     versions = ({"a.txt": tenth(f"anchor{line}")} for line in ("", f"\n{patch}", f"\n{theirs}"))
     conflict = clash(*versions, {"a.txt": tenth(f"anchor, later\n{theirs}")})
     assert conflict.suggestions == ()
@@ -554,8 +554,8 @@ def test_suggestions_are_accepted_one_at_a_time(clash, accepted, patchq):
     assert "+five" in patchq("show", "lib", "fix", "--onto", "v2", code=None).stdout
     file = Path(patchq.json(*ONTO, code=1)["workdir"]) / "a.txt"
     assert second.id in patchq("rebase", "lib", "--accept", "0000000", code=2).stderr
-    for offer, left in ((first, 2), (second, 1)):
-        patchq("rebase", "lib", "--accept", offer.id, code=1)
+    for suggestion, left in ((first, 2), (second, 1)):
+        patchq("rebase", "lib", "--accept", suggestion.id, code=1)
         assert file.read_text().count("<<<<<<<") == left
     accepted({"a.txt": numbered(**theirs | ours)}, "rebase", "lib", "--take", "patch")
 

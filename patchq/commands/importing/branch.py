@@ -238,6 +238,7 @@ def _merged_in(
         applied_patches,
         Decisions(kept={applied.name for applied in new}),
         ends_at_stop=True,
+        suggests=False,
     )
     lost = (replay.outcomes[one.name] for one in existing if not replay.outcomes[one.name].carried)
     if stop := replay.first_stop or next(lost, None):

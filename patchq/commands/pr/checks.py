@@ -109,7 +109,7 @@ class Examiner:
             applied_patches = [
                 applied.with_entry(replace(applied.entry, submodule="")) for applied in applied_patches
             ]
-        return replay_on(loaded, onto, applied_patches, Decisions(kept=self._kept))
+        return replay_on(loaded, onto, applied_patches, Decisions(kept=self._kept), suggests=False)
 
     def _landed(self, applied_patches: Sequence[AppliedPatch], onto: Base) -> set[str]:
         outcomes = self._judge(applied_patches, onto).outcomes

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 class OpenMerge(Merge):
     """A failed merge as a person gets it: hunks have followed their code, and accepted suggestions are in."""
 
-    settled: Mapping[str, ResolvedFile] = field(default_factory=dict)  # what a resolution starts from
+    resolved: Mapping[str, ResolvedFile] = field(default_factory=dict)  # what a resolution starts from
     moves: tuple[Move, ...] = ()
     restated: frozenset[str] = frozenset()  # the conflicts whose markers aren't git's own
     memory_key: str = ""
@@ -37,6 +37,8 @@ class Recalled(NamedTuple):
 
 
 class Answered:
+    """One failed merge, with the files that a person resolved and the suggestions for the rest."""
+
     def __init__(self, resolving: "Resolving", failed: Merge, *, with_suggestions: bool) -> None:
         self.blobs, self.onto, self.failed = resolving.blobs, resolving.onto, failed
         self.origins = Origins(self.blobs, resolving.comparison, self.onto)
@@ -44,9 +46,9 @@ class Answered:
         self._conflicts = {conflict.file.path: conflict for conflict in failed.conflicts}
         self._key = memory_key(self.blobs, resolving.change, failed.conflicts)
         resolution = resolving.decisions.resolution_of(resolving.patch) if with_suggestions else None
-        self.on_offer = None if resolution or not with_suggestions else self._recall()
-        if self.on_offer and self.is_accepted(self.on_offer.id):
-            resolution, self.on_offer = self.on_offer.resolution, None
+        self.recalled = None if resolution or not with_suggestions else self._recall()
+        if self.recalled and self.is_accepted(self.recalled.id):
+            resolution, self.recalled = self.recalled.resolution, None
         self._files = dict(resolution.files) if resolution else {}
         self._shown = resolution.moves if resolution else ()
         self.suggestions = self._suggest()
@@ -72,7 +74,7 @@ class Answered:
         if saved:
             self._of.warnings.add(
                 f"the resolution {self._key}.patch of {self._of.patch.entry.name} no longer fits, "
-                "so it isn't offered"
+                "so it isn't suggested"
             )
         return None
 
@@ -85,7 +87,9 @@ class Answered:
         conflicts = [
             conflict
             for path, conflict in self._conflicts.items()
-            if self._with_suggestions and (path not in self._files or path in awaited)
+            if self._with_suggestions
+            and self._of.aids.suggests
+            and (path not in self._files or path in awaited)
         ]
         aids = self._of.aids
         sources = Sources(
@@ -145,34 +149,36 @@ class Answered:
 
     @cached_property
     def merge(self) -> OpenMerge:
-        settled, restated = dict(self._files), []
+        resolved, restated = dict(self._files), []
         for path, marked in self._redrawn.items():
             if any(isinstance(part, Region) for part in marked):
                 restated.append(self._restate(path, marked))
             else:
-                settled[path] = self._settle(path, side_of(marked, "ours"))
-        untouched = [one for path, one in self._conflicts.items() if path not in {*settled, *self._redrawn}]
-        merged = self._merge_with(settled) if settled else Merge(self.failed.tree, ())
-        # The caller leaves out the conflicts that will go once an earlier patch is settled.
-        stale = [one for one in merged.conflicts if one.file.path in settled or not (untouched or restated)]
+                resolved[path] = self._resolved_file(path, side_of(marked, "ours"))
+        untouched = [one for path, one in self._conflicts.items() if path not in {*resolved, *self._redrawn}]
+        merged = self._merge_with(resolved) if resolved else Merge(self.failed.tree, ())
+        # The caller leaves out the conflicts that will go once an earlier patch is resolved.
+        stale = [one for one in merged.conflicts if one.file.path in resolved or not (untouched or restated)]
         return OpenMerge(
             merged.tree,
             (*untouched, *restated, *stale),
-            settled,
+            resolved,
             tuple(dict.fromkeys([*self._shown, *self._moves])),
             frozenset(conflict.file.path for conflict in restated),
             self._key,
         )
 
     def _merge_with(self, files: Mapping[str, ResolvedFile]) -> Merge:
-        """Merges some settled files, and the rest of the patch that doesn't conflict."""
+        """Merges some resolved files, and the rest of the patch that doesn't conflict."""
         rest = tuple(file for file in self._of.change if file.path not in {*files, *self._conflicts})
         # A file that the patch renames must still leave its old path, though a person has edited it since.
         taken = {*self._conflicts, *files, *(file.old_path for file in files.values())}
         for file in self._of.change:
-            if file.path in files and file.old_path not in taken and file.path not in self._conflicts:
-                old = file_at(self._store, self.onto, file.old_path)
-                rest += (FileChange(file.old_path, file.old_path, old, None),) * bool(old)
+            must_leave = (
+                file.path in files and file.old_path not in taken and file.path not in self._conflicts
+            )
+            if must_leave and (old := file_at(self._store, self.onto, file.old_path)):
+                rest += (FileChange(file.old_path, file.old_path, old, None),)
         return merge_change(self.blobs, rest + Resolution("", files).change(self._store), self.onto)
 
     def _upstream_file(self, path: str) -> tuple[str, Entry | None]:
@@ -187,7 +193,7 @@ class Answered:
         assert entry
         return entry.mode
 
-    def _settle(self, path: str, text: bytes) -> ResolvedFile:
+    def _resolved_file(self, path: str, text: bytes) -> ResolvedFile:
         old_path, ours = self._upstream_file(path)
         conflict = self._conflicts.get(path)
         is_gone = not text and conflict and not (conflict.ours and conflict.file.new)

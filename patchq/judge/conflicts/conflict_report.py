@@ -28,12 +28,12 @@ def describe_conflicts(answered: Answered) -> tuple[Conflict, ...]:
 
 
 def _describe(answered: Answered, conflict: FileConflict) -> Conflict:
-    path, found, recalled = conflict.file.path, answered.suggestions, answered.on_offer
+    path, found, recalled = conflict.file.path, answered.suggestions, answered.recalled
     spots = [spot for spot in answered.open_spots if path in spot.origins]
-    offers = [_suggestion(answered, spot) for spot in spots if spot.suggestion]
-    left_open = len(spots) - len(offers) if spots else 1
+    suggestions = [_suggestion(answered, spot) for spot in spots if spot.suggestion]
+    left_open = len(spots) - len(suggestions) if spots else 1
     if recalled and path in recalled.resolution.files:
-        offers, left_open = [Suggestion(recalled.id, REASON, _recalled_diff(recalled))], 0
+        suggestions, left_open = [Suggestion(recalled.id, REASON, _recalled_diff(recalled))], 0
     twice = found.added_upstream.get(path) if left_open else None
     lines = line_ranges(answered.blobs, conflict)
     if path in answered.merge.restated:
@@ -44,8 +44,8 @@ def _describe(answered: Answered, conflict: FileConflict) -> Conflict:
         conflict.kind,
         lines,
         answered.origins.commits(conflict),
-        None if left_open else "; ".join(dict.fromkeys(offer.reason for offer in offers)),
-        tuple(offers),
+        None if left_open else "; ".join(dict.fromkeys(one.reason for one in suggestions)),
+        tuple(suggestions),
         _elsewhere(answered, conflict, moved_to),
         moved_to,
         tuple(dict.fromkeys(Location.of(one.path, one.start, one.end) for one in found.rivals.get(path, ()))),

@@ -1,4 +1,4 @@
-"""One patch's conflicts: what a person's answers make of them, and what is offered for the rest."""
+"""One patch's conflicts: what a person's answers make of them, and what is suggested for the rest."""
 
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple

@@ -82,7 +82,7 @@ def _follow_suit(added: Lines, edit: Edit, known: dict[int, LinePair]) -> Lines 
         width = indentation(model[1]) + round(scale * (indentation(line) - indentation(model[0])))
         if not line.strip() or _is_directive(line):
             margin = b""
-        elif scale == 1 and margin.startswith(old.margin) and (b"\t" in margin) <= uses_tabs:
+        elif scale == 1 and margin.startswith(old.margin) and (uses_tabs or b"\t" not in margin):
             margin = new.margin + margin[len(old.margin) :]
         elif width < 0:
             return None

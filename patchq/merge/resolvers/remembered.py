@@ -1,4 +1,4 @@
-"""A person settled these very lines before."""
+"""A person resolved these same lines before."""
 
 from patchq.merge.blobs import split_lines
 from patchq.merge.resolvers.seam import Clash, SuggestedEdit, Trees
