@@ -14,11 +14,9 @@ from patchq.checkout.plan import Planned, plan_checkout
 from patchq.checkout.record import Record, RepositoryRecord, is_vacant, read_record
 from patchq.context import Context
 from patchq.git.folders import case_twins, folds_case, remove_folder, unlimited
-from patchq.git.interrupted import InterruptedTree
 from patchq.git.store import Store
 from patchq.git.trees import changes, files_in
-from patchq.git.work_tree import BASE_BRANCH, BRANCH, WorkTree
-from patchq.git.work_tree_files import blob_on_disk, write_entry
+from patchq.git.work_tree import BASE_BRANCH, BRANCH, InterruptedTree, WorkTree, blob_on_disk, write_entry
 from patchq.git.work_tree_objects import (
     borrow_history,
     create_repository,

@@ -21,9 +21,8 @@ from patchq.checkout.plan import Planned
 from patchq.checkout.record import RepositoryRecord
 from patchq.context import Context
 from patchq.git.folders import remove_folder
-from patchq.git.kept_tree import KeptTree
 from patchq.git.process import GitFailed, kill, own_environment
-from patchq.git.work_tree_files import blob_on_disk
+from patchq.git.work_tree import KeptTree, blob_on_disk
 from patchq.model.errors import BadInput
 from patchq.model.events import Events
 from patchq.model.matrix import arch_and_os

@@ -1,15 +1,21 @@
 """A repository with files on disk, which a person edits with their own git."""
 
+import hashlib
+import os
 import re
+import shutil
+import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
+from patchq.git.folders import unlimited
 from patchq.git.process import config_values, run_git, sealed_environment, try_git
 from patchq.git.repository import Repository
+from patchq.git.store import Store
 from patchq.model.encoding import decode, encode
-from patchq.model.objects import EMPTY_TREE
+from patchq.model.objects import EMPTY_TREE, EXECUTABLE, GITLINK, SYMLINK, Entry
 
 BRANCH = "patchq"
 BASE_BRANCH = "base"
@@ -160,3 +166,103 @@ class WorkTree:
         branches = {f"unsaved-{commit[:8]}": commit for commit in commits}
         self.set_refs({f"refs/heads/{name}": commit for name, commit in branches.items()})
         return list(branches)
+
+
+def blob_on_disk(file: Path) -> str | None:
+    """Returns the id that a file's content would have, or None if there is no file."""
+    file = unlimited(file)
+    if file.is_symlink():
+        data = os.fsencode(os.readlink(file))  # noqa: PTH115 (keeps `./`)
+    elif file.is_file():
+        data = file.read_bytes()
+    else:
+        return None
+    return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
+
+
+def write_entry(store: Store, file: Path, entry: Entry, git_dir: Path) -> None:
+    """Writes a file in `git_dir` and then moves it, because half a file would look like a person's edit."""
+    file, unfinished = unlimited(file), git_dir / "patchq-file.part"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    if entry.mode == SYMLINK and sys.platform != "win32":
+        file.symlink_to(decode(store.read(entry.id)))
+        return
+    unfinished.unlink(missing_ok=True)
+    unfinished.write_bytes(store.read(entry.id))
+    if entry.mode == EXECUTABLE:
+        unfinished.chmod(unfinished.stat().st_mode | 0o111)
+    shutil.move(unfinished, file)
+
+
+class InterruptedTree(WorkTree):
+    """Finishes a switch between two commits that was interrupted, and keeps whatever a person has edited."""
+
+    def remove_locks(self) -> None:
+        """Removes the lock files that a killed git process left."""
+        for lock in (*self.git_dir.glob("*.lock"), *self.git_dir.glob("refs/**/*.lock")):
+            lock.unlink(missing_ok=True)
+
+    def finish_move(self) -> None:
+        if not self.move_marker.is_file():
+            return
+        self.remove_locks()
+        commits = self.move_marker.read_bytes().decode("ascii", "replace").split()
+        # An incomplete marker means that no file was touched. Another HEAD means that a person took over.
+        if len(commits) == 2 and len(commits[1]) == len(EMPTY_TREE):
+            other, wanted = commits
+            if (self.commit_of("HEAD") or EMPTY_TREE) in commits:
+                self.restore(other, wanted)
+        self.move_marker.unlink(missing_ok=True)
+
+    def restore(self, other: str, wanted: str) -> None:
+        """Checks out `wanted`.
+
+        Each file may now be missing, or be a whole or half-written file of either commit.
+        """
+        with self.moving(other, wanted):
+            fields = self._git("diff-tree", "-r", "-z", "--no-renames", other, wanted).split("\0")[:-1]
+            paths = []
+            for line, path in zip(fields[::2], fields[1::2], strict=True):
+                old_mode, new_mode, old, new, _ = line[1:].split()
+                sides = ((int(old_mode, 8), old), (int(new_mode, 8), new))
+                self._remove_if_among(path, [blob for mode, blob in sides if mode not in (0, GITLINK)])
+                paths += [path] if int(new_mode, 8) else []
+            self._git("read-tree", wanted)
+            missing = (path for path in paths if not os.path.lexists(unlimited(self.path / path)))
+            request = "".join(f"{path}\0" for path in missing)
+            self._git("checkout-index", "-z", "--stdin", stdin=request, is_brief=False)
+            self._query("update-index", "-q", "--refresh")
+            self.put_branch_at(wanted)
+
+    def _remove_if_among(self, path: str, blobs: list[str]) -> None:
+        file = unlimited(self.path / path)
+        found = blob_on_disk(file)
+        if found and (found in blobs or self._is_half_written(file, blobs)):
+            file.unlink()
+        with suppress(OSError):  # stops at the first folder that holds something
+            for parent in file.parents[: path.count("/")]:
+                parent.rmdir()
+
+    def _is_half_written(self, file: Path, blobs: list[str]) -> bool:
+        return not file.is_symlink() and any(
+            self.read_blob(one).startswith(file.read_bytes()) for one in blobs
+        )
+
+
+class KeptTree(WorkTree):
+    """The work tree in which `patchq test` runs the user's commands. patchq owns it, and may reset it."""
+
+    def edits_since(self, commit: str) -> bytes:
+        """Returns a patch of all changes to tracked files since `commit`, whether committed or not."""
+        options = ["--binary", "--no-ext-diff", "--no-textconv", "--ignore-submodules=all"]
+        return encode(self._git("diff", *options, commit, "--"))
+
+    def restore(self, commit: str) -> None:
+        """Resets the tracked files.
+
+        Unchanged files keep their time stamps, so that a build doesn't redo them.
+        """
+        (self.git_dir / "index.lock").unlink(missing_ok=True)  # of a command that was killed
+        self._git("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
+        self._git("read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
+        self.put_branch_at(commit)

@@ -9,9 +9,9 @@ from pathlib import Path
 from patchq.checkout.driver import Checkout
 from patchq.checkout.record import Record, read_record
 from patchq.git.conflicted_index import ConflictedIndex, Stages, mergetool_settings
-from patchq.git.interrupted import InterruptedTree
 from patchq.git.store import Store
 from patchq.git.trees import changes, graft
+from patchq.git.work_tree import InterruptedTree
 from patchq.git.work_tree_objects import take_commits
 from patchq.job.attempt import Attempt
 from patchq.job.conflict import ConflictFile, Snapshot, Stop
