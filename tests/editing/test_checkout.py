@@ -94,7 +94,7 @@ def test_refreshing_destroys_nothing(patchq, upstream, three, work):
 
 def test_a_foreign_folder_is_left_alone(patchq, upstream, three):
     assert "neither empty" in patchq("checkout", "lib", upstream.path, "--force", code=2).stderr
-    assert "no checkout" in patchq("save", upstream.path, code=2).stderr
+    assert "isn't a checkout" in patchq("save", upstream.path, code=2).stderr
 
 
 def test_a_nested_submodule(patchq, upstream, dep, work):
