@@ -98,7 +98,8 @@ class PendingCheckout:
         }
         for path, file in deletions.items():
             self._write(path, file.as_git_leaves_it)
-        self._index.run_mergetool(settings)
+        # A leftover `FILE.orig` would join the next patch with `git add -A`. The user's own setting wins.
+        self._index.run_mergetool(["mergetool.keepBackup=false", *settings])
         for path in deletions.keys() & self._index.entries()[1]:
             self._write(path, deletions[path].shown)
 

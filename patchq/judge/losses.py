@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from patchq.git.line_diff import Edit, edits_touching
@@ -37,40 +38,71 @@ class _Versions(NamedTuple):
 
 @dataclass
 class _Hunk:
-    """One edit of the patch, and what the result has at its place."""
+    """One edit of the patch, compared with what the result has at its place."""
 
-    added: list[bytes]  # those of its new lines that aren't at its place
-    still_there: list[bytes]  # those of its removed lines that are
-    missing: Words  # the words that it brought, and that aren't at its place
-    found: Words  # those that are
+    present: list[bytes]  # its new lines that are at its place
+    absent: list[bytes]  # its new lines that aren't
+    still_there: list[bytes]  # its removed lines that are at its place
+    found: Words  # the words that it brought, and that are at its place
+    missing: Words  # those that aren't
+
+
+class _Additions:
+    """What the resolved patch adds in any file. Each line and word can account for one of the patch's."""
+
+    def __init__(self, blobs: BlobCache, upstream: str, result: str) -> None:
+        self._lines: list[bytes] = []
+        self._unused_words: Words = Counter()
+        for _, old, new in changes(blobs.store, upstream, result):
+            if not (new and blobs.is_text(new)):
+                continue
+            old_blob = blobs.text_of(old) or EMPTY_BLOB
+            for edit in blobs.edits(old_blob, new.id):
+                added = blobs.lines(new.id)[edit.new_start : edit.new_end]
+                self._lines += added
+                self._unused_words.update(
+                    _tokens(added) - _tokens(blobs.lines(old_blob)[edit.start : edit.end])
+                )
+        self._unused_lines = Counter(map(_squeezed, self._lines))
+
+    def use_in_place(self, hunk: _Hunk) -> None:
+        self._unused_lines.subtract(map(_squeezed, hunk.present))
+        self._unused_words.subtract(hunk.found)
+
+    def seek_elsewhere(self, hunk: _Hunk) -> tuple[list[bytes], Words]:
+        """Looks for the rest of a hunk, which may have been moved. Gives the lines and words still lost."""
+        lines, missing = [], hunk.missing.copy()
+        for line in hunk.absent:
+            if self._unused_lines[_squeezed(line)] > 0:
+                self._unused_lines[_squeezed(line)] -= 1
+                self._unused_words.subtract(moved := _tokens([line]) & missing)
+                missing.subtract(moved)
+            else:
+                lines.append(line)
+        if not (hunk.missing or hunk.found):  # it only puts the same words in another order
+            return [one for one in lines if not any(_is_in_order(one, new) for new in self._lines)], Counter()
+        self._unused_words.subtract(rewritten := missing & self._unused_words)
+        missing -= rewritten
+        lost = [line for line in lines if not missing.keys().isdisjoint(_tokens([line]))]
+        return lost, missing & _tokens(lost)
 
 
 def find_losses(blobs: BlobCache, change: Change, upstream: str, result: str) -> tuple[Loss, ...]:
     """`change` is the patch as it was. Its resolved form goes from the tree `upstream` to `result`."""
     hunks = {file: _hunks(blobs, _versions(blobs, file, upstream, result)) for file in change}
-    resolved_lines, spare = _added_between(blobs, upstream, result)
-    for file_hunks in hunks.values():
-        for hunk in file_hunks:
-            spare -= hunk.found
+    additions = _Additions(blobs, upstream, result)
+    for hunk in chain.from_iterable(hunks.values()):
+        additions.use_in_place(hunk)
     losses = []
-    for file, file_hunks in hunks.items():
+    for file in change:
         lines: list[bytes] = []
-        lost_words: set[bytes] = set()
-        for hunk in file_hunks:
-            elsewhere = hunk.missing & spare  # the resolution may have moved the hunk
-            missing = hunk.missing - elsewhere
-            spare -= elsewhere
+        targets: set[str] = set()
+        for hunk in hunks[file]:
+            lost_lines, lost_words = additions.seek_elsewhere(hunk)
             lines += [b"-" + line for line in hunk.still_there]
-            for line in hunk.added:
-                if hunk.missing or hunk.found:
-                    is_lost = not missing.keys().isdisjoint(_tokens([line]))
-                else:  # it only puts the same words in another order
-                    is_lost = not any(_is_in_order(line, other) for other in resolved_lines)
-                if is_lost:
-                    lines.append(b"+" + line)
-            lost_words |= missing.keys()
+            lines += [b"+" + line for line in lost_lines]
+            targets.update(found.decode().lower() for found in _GPU_TARGET.findall(b" ".join(lost_words)))
         if lines or _lacks_file_change(blobs, file, upstream, result):
-            targets = {found.decode().lower() for word in lost_words for found in _GPU_TARGET.findall(word)}
             losses.append(Loss(file.path, len(lines), tuple(sorted(targets)), readable(lines, _LINES_SHOWN)))
     return tuple(losses)
 
@@ -89,10 +121,12 @@ def _versions(blobs: BlobCache, file: FileChange, upstream: str, result: str) ->
 
 
 def _hunks(blobs: BlobCache, versions: _Versions | None) -> list[_Hunk]:
-    if versions is None or versions.new == versions.result:
+    if versions is None:
         return []
     renamed = _names_gone_upstream(blobs, versions)
-    return [_compare(blobs, versions, edit, renamed) for edit in blobs.edits(versions.old, versions.new)]
+    repeated = {line for line, n in Counter(map(_squeezed, blobs.lines(versions.old))).items() if n > 1}
+    edits = blobs.edits(versions.old, versions.new)
+    return [_compare(blobs, versions, edit, renamed, repeated) for edit in edits]
 
 
 def _names_gone_upstream(blobs: BlobCache, versions: _Versions) -> set[bytes]:
@@ -103,7 +137,9 @@ def _names_gone_upstream(blobs: BlobCache, versions: _Versions) -> set[bytes]:
     return {word for word in gone if not _GPU_TARGET.search(word)}
 
 
-def _compare(blobs: BlobCache, versions: _Versions, edit: Edit, renamed: set[bytes]) -> _Hunk:
+def _compare(
+    blobs: BlobCache, versions: _Versions, edit: Edit, renamed: set[bytes], repeated: set[bytes]
+) -> _Hunk:
     old, result = blobs.lines(versions.old), blobs.lines(versions.result)
     removed, added = old[edit.start : edit.end], blobs.lines(versions.new)[edit.new_start : edit.new_end]
     edits = blobs.edits(versions.old, versions.result)
@@ -114,28 +150,33 @@ def _compare(blobs: BlobCache, versions: _Versions, edit: Edit, renamed: set[byt
 
     brought, taken = _difference(added, removed), _difference(removed, added)
     absent = _not_among(added, [*came, *removed])
+    present = _not_among(added, absent)
     # A line that is there as it was written accounts for all of its words.
     found = brought & ((_tokens(came) - _tokens(went)) | (_tokens(added) - _tokens(absent)))
     missing = Counter({word: n for word, n in (brought - found).items() if word not in renamed})
     if taken and not brought:
         absent = []  # the edit only takes something away, which `still_there` is about
+    unchanged = set(in_place) - set(came)
     still_there = [
-        line for line in _not_among(removed, added) if _is_still_there(line, taken, in_place, came)
+        line for line in _not_among(removed, added) if _is_still_there(line, taken, unchanged, came)
     ]
-    return _Hunk(absent, still_there, missing, found)
+    # A line that the file repeats, such as `endif()`, may be there by chance if the other lines are gone.
+    distinct = {_squeezed(line) for line in removed} - repeated
+    if distinct and distinct.isdisjoint(map(_squeezed, still_there)):
+        still_there = []
+    return _Hunk(present, absent, still_there, found, missing)
 
 
-def _is_still_there(line: bytes, taken: Words, in_place: Lines, came: Lines) -> bool:
+def _is_still_there(line: bytes, taken: Words, unchanged: set[bytes], came: Lines) -> bool:
     """True if the line is at its place, or upstream's new form of it has the words that the patch removed."""
     unwanted = _tokens([line]).keys() & taken.keys()
     if not unwanted:
         return False
-    text = b"".join(in_place)
-    if line in text and line not in came:
+    if line in unchanged:
         return True
-    if not all(word in text for word in unwanted):
-        return False
-    return any(unwanted <= _tokens([other]).keys() and resembles(line, other) for other in in_place)
+    longest = max(unwanted, key=len)  # testing for one word first is much quicker
+    candidates = (other for other in came if longest in other)
+    return any(unwanted <= _tokens([other]).keys() and resembles(line, other) for other in candidates)
 
 
 def _tokens(lines: Iterable[bytes]) -> Words:
@@ -168,21 +209,6 @@ def _not_among(lines: Lines, others: Lines) -> list[bytes]:
         if available[_squeezed(line)] < 0:
             left.append(line)
     return left
-
-
-def _added_between(blobs: BlobCache, upstream: str, result: str) -> tuple[set[bytes], Words]:
-    """Gives the lines that the resolved patch adds in any file, and the words that are new in them."""
-    lines: set[bytes] = set()
-    new_words: Words = Counter()
-    for _, old, new in changes(blobs.store, upstream, result):
-        if not (new and blobs.is_text(new)):
-            continue
-        old_blob = blobs.text_of(old) or EMPTY_BLOB
-        for edit in blobs.edits(old_blob, new.id):
-            added = blobs.lines(new.id)[edit.new_start : edit.new_end]
-            lines.update(added)
-            new_words.update(_tokens(added) - _tokens(blobs.lines(old_blob)[edit.start : edit.end]))
-    return lines, new_words
 
 
 def _lacks_file_change(blobs: BlobCache, file: FileChange, upstream: str, result: str) -> bool:

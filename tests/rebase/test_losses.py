@@ -61,6 +61,13 @@ def test_a_target_that_one_of_two_lists_lost_is_named_everywhere(patchq, upstrea
         assert "with gfx1151" in patchq(*versions, "--format", rendering).stdout
 
 
+def test_a_common_line_that_upstream_put_at_the_place_of_a_removal_is_no_loss(patchq, upstream):
+    blocks = ("if(OLD)\nold()\nendif()", None, "if(NEW)\nnew()\nendif()\nif(OLD)\nold(1)\nendif()")
+    folder = stop(patchq, upstream, *({"a.txt": numbered(n10=block, n30="endif()")} for block in blocks))
+    folder.write({"a.txt": numbered(n10="new()\nendif()", n30="endif()")})
+    assert lost(patchq.json("rebase", "lib", "--continue")["patches"][0]) == []
+
+
 def test_a_hunk_that_was_moved_to_another_file_is_not_lost(patchq, upstream):
     base, ours = {"a.txt": numbered()}, {"a.txt": numbered(n10="line number 10\nreset(gfx1151)")}
     folder = stop(patchq, upstream, base, ours, {"a.txt": "gone\n"})

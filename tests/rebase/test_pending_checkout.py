@@ -211,6 +211,7 @@ def test_the_merge_tool_settles_one_patch(patchq, upstream, stopped, tool, work,
     assert [patch["settled"] for patch in report["patches"]] == [None, "resolved", None]
     tree = patchq.json("rebase", "lib", "--mergetool")["tree"]
     assert tree == expect(upstream, ADDED | PATCHES["one"] | PATCHES["two"])
+    assert not list(work.path.glob("*.orig"))
 
 
 @pytest.mark.parametrize("in_checkout", [False, True])
