@@ -43,7 +43,7 @@ def blocks_around(source: Source, line: int) -> list[Block]:
 
 def statement_start(source: Source, offset: int) -> int:
     """Gives the offset at which the statement that holds `offset` begins, in a language with braces."""
-    bare, limit = source.bare, max(offset - _LONGEST_HEADER, source.part[0])
+    bare, limit = source.bare, max(offset - _LONGEST_HEADER, 0)
     start = max(limit, *(bare.rfind(sign, limit, offset) + 1 for sign in (b";", b"{", b"}")))
     if source.language is not C:
         return max(start, bare.rfind(b"\n", limit, limit + len(bare[limit:offset].rstrip())) + 1)
@@ -65,13 +65,13 @@ def _keyword_blocks(source: Source, span: tuple[int, int]) -> Iterator[Block]:
     opened: list[int] = []
     closed: list[tuple[int, int]] = []
     # The patterns look for the line break before a word, so the first line needs one too.
-    for word in source.language.block_words.finditer(b"\n" + source.bare[slice(*source.part)]):
-        at = source.part[0] + word.start(word.lastgroup or 0) - 1
+    for word in source.language.block_words.finditer(b"\n" + source.bare):
+        at = word.start(word.lastgroup or 0) - 1
         if word.lastgroup != "opens" and opened:
             closed.append((opened.pop(), at))
         if word.lastgroup != "closes":
             opened.append(at)
-    for first, last in [*closed, *((first, source.part[1] - 1) for first in opened)]:
+    for first, last in [*closed, *((first, len(source.data) - 1) for first in opened)]:
         if first < end and last > start:
             header = _CONTINUED_LINE.match(source.bare, first)
             assert header
@@ -81,7 +81,7 @@ def _keyword_blocks(source: Source, span: tuple[int, int]) -> Iterator[Block]:
 def _brace_blocks(source: Source, span: tuple[int, int]) -> Iterator[Block]:
     start, end = source.offset(span[0]), source.offset(span[1])
     opened: list[int] = []
-    for brace in _BRACE.finditer(source.bare, *source.part):
+    for brace in _BRACE.finditer(source.bare):
         at = brace.start()
         if brace[0] == b"{":
             if at >= end and not opened:
@@ -101,17 +101,17 @@ def _braceless_blocks(source: Source, span: tuple[int, int]) -> Iterator[Block]:
 
 
 def _indented_blocks(source: Source, span: tuple[int, int]) -> Iterator[Block]:
-    top = source.line_at(source.part[0])
-    lines = source.bare[slice(*source.part)].split(b"\n")
+    lines, top = source.bare.split(b"\n"), source.first_line
     first = min(span[0] - top, len(lines) - 1)
     while first > 0 and not lines[first][:1].isalpha():  # no block reaches over an unindented statement
         first -= 1
     opened: list[tuple[int, int]] = []  # each header's depth and line
     last_code = top + first
     for number, line in enumerate([*lines[first:], b"end"], top + first):
-        if not line.strip() or line.lstrip().startswith((b")", b"]", b"}")):
+        text = line.lstrip()
+        if not text or text[0] in b")]}":
             continue
-        depth = len(line) - len(line.lstrip())
+        depth = len(line) - len(text)
         while opened and opened[-1][0] >= depth:
             header = opened.pop()[1]
             if header < span[1] and last_code >= span[0]:

@@ -54,17 +54,11 @@ def as_twin(history: History, hunk: Hunk, step: Step) -> Search | None:
     blobs, steps = history.blobs, history.steps(hunk.file)
     if not history.is_readable(step.old, step.new):
         return None
-    if hunk.aspect is not Aspect.LINES:
-        if (
-            _state(history, hunk, step.parent).is_in
-            or _state(history, hunk, step.version) is not State.PRESENT
-        ):
-            return None
-        location = None
-    elif not (location := _same_edit(blobs, hunk, step)):
-        return None
-    arrival = Arrival(step, location, steps[steps.index(step) + 1 :])
-    return Search((Event(Happening.LANDED, step),), arrival, hunk, steps)
+    if hunk.aspect is Aspect.LINES and (location := _same_edit(blobs, hunk, step)):
+        arrival = Arrival(step, location, steps[steps.index(step) + 1 :])
+        return Search((Event(Happening.LANDED, step),), arrival, hunk, steps)
+    found = _after_step(history, Search((), None, hunk, steps), step, None)
+    return found if found.arrival and found.events[-1].happening is Happening.LANDED else None
 
 
 def _same_edit(blobs: BlobCache, hunk: Hunk, step: Step) -> Location | None:
@@ -92,7 +86,7 @@ def _same_edit(blobs: BlobCache, hunk: Hunk, step: Step) -> Location | None:
         same = [edit for edit in same if _in_context(before, edit) == ours]
     elif file.old and not (function and _has_a_neighbour(blobs, hunk, before, same)):
         return None
-    return Location(step.path, step.new, same[0][2:]) if len(same) == 1 else None
+    return Location(step.path, step.new, same[0][2:], function) if len(same) == 1 else None
 
 
 def _in_context(lines: Lines, edit: Edit, context: int = _CONTEXT) -> Lines:

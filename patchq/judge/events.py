@@ -61,3 +61,4 @@ class Event(NamedTuple):
     share: float = 1.0  # how much of the hunk it concerns
     detail: str = ""  # the code or name that a person should look at
     is_other_work: bool = False  # the commit did more than this to the code
+    edits: frozenset[tuple[bytes, bytes]] = frozenset()  # the text that it removed and added there

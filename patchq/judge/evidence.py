@@ -1,13 +1,14 @@
 """The facts about one patch that the rules in `verdict.py` ask for. Each is found when first needed."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from patchq.git.trees import file_at
 from patchq.judge.comparison import Comparison
 from patchq.judge.conflicts.blame import collisions
+from patchq.judge.events import Happening
 from patchq.judge.hints import Hints
 from patchq.judge.hunks import Aspect, Hunk, hunks_of
 from patchq.judge.look_alikes import LookAlike, LookAlikeSearch
@@ -71,10 +72,33 @@ class Evidence:
     @cached_property
     def history(self) -> PatchHistory:
         hunks = self.comparison.tracer.trace(self.change, self.onto).hunks
+        if any(one.setbacks for one in hunks):
+            hunks = tuple(map(self._without_follow_ups, hunks))
         is_proven = PatchHistory(hunks).is_proven
         needed = {one.hunk for one in hunks if not (is_proven or one.is_landed or one.doubts)}
         missed = self._missed_by_merge(needed) if needed else set()
         return PatchHistory(tuple(self._with_doubts_of_the_series(one, missed) for one in hunks))
+
+    def _without_follow_ups(self, one: HunkHistory) -> HunkHistory:
+        """It is no setback when upstream makes the very edit that a later patch of the series makes."""
+        later = (
+            self.squashes.followers(self.applied, self._as_written[one.hunk.file].path)
+            if one.setbacks
+            else []
+        )
+        hunks = [
+            hunk
+            for other in later
+            for hunk in self.comparison.tracer.hunks(self.comparison.relocate(other.change))
+        ]
+        made = {(b"".join(hunk.removed), b"".join(hunk.added)) for hunk in hunks}
+        events = tuple(
+            event._replace(happening=Happening.EDITED)
+            if event.happening.is_setback and event.edits and event.edits <= made
+            else event
+            for event in one.events
+        )
+        return replace(one, events=events)
 
     def _with_doubts_of_the_series(self, one: HunkHistory, missed: set[Hunk]) -> HunkHistory:
         if one.state is HunkState.LANDED_THEN_EDITED and self.earlier.reverted:
@@ -152,6 +176,8 @@ class Evidence:
     @cached_property
     def squash(self) -> Squash | None:
         """Gives what is known of this patch together with its fixups, or with the patch that it fixes."""
+        if self.history.landed_whole and self.history.commit:
+            return self.squashes.known(self.applied)
         return self.squashes.search(self.applied, self.comparison, self.onto, self.earlier.last_landing)
 
     @cached_property

@@ -24,7 +24,7 @@ class Hints(NamedTuple):
     commits: frozenset[str]
     pulls: frozenset[str]
     issues: frozenset[str]
-    subject: str
+    subject: str | None
 
     @classmethod
     def of(cls, patch: Patch) -> "Hints":
@@ -41,6 +41,10 @@ class Hints(NamedTuple):
             frozenset(_ISSUE.findall(message.text)),
             message.subject,
         )
+
+    @classmethod
+    def of_commit(cls, commit: str) -> "Hints":
+        return cls(frozenset([commit]), frozenset(), frozenset(), None)
 
     def is_origin(self, commit: Commit) -> bool:
         """Says whether the patch presents itself as a backport of this commit."""

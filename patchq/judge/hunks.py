@@ -64,20 +64,21 @@ class Hunk:
     def is_in_docs_or_tests(self) -> bool:
         return language_of(self.file.path) is PROSE or bool(_DOCS_OR_TESTS.search(self.file.path))
 
-    @property
-    def sources(self) -> tuple[Source, Source]:
-        """The file before and after the patch, lexed around the hunk."""
-        old = self.blobs.source(self.file.path, self.file.old_blob).around(self.edit[:2])
-        return old, self.blobs.source(self.file.path, self.file.new_blob).around(self.edit[2:])
+    @cached_property
+    def old_source(self) -> Source:
+        return self.blobs.source(self.file.path, self.file.old_blob, self.edit[:2])
+
+    @cached_property
+    def new_source(self) -> Source:
+        return self.blobs.source(self.file.path, self.file.new_blob, self.edit[2:])
 
     @cached_property
     def is_comment(self) -> bool:
         """Says whether it changes nothing but comments and white space that means nothing."""
         if self.aspect is not Aspect.LINES or any(map(_FOR_A_TOOL.search, (*self.removed, *self.added))):
             return False
-        old, new = self.sources
-        was, now = old.token_texts(self.edit[:2]), new.token_texts(self.edit[2:])
-        return was == now and (not was or old.language is C)
+        was, now = self.old_source.token_texts(self.edit[:2]), self.new_source.token_texts(self.edit[2:])
+        return was == now and (not was or self.new_source.language is C)
 
 
 def characters(lines: Lines) -> int:

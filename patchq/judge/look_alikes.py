@@ -40,6 +40,7 @@ class _Bar(NamedTuple):
     remark: str = ""
 
 
+_MOST_HUNKS_FOLLOWED = 8
 _TWICE = "; it merges cleanly, but may then be there twice"
 _CUT = "; the rest merges cleanly, and may have been cut in review"
 
@@ -131,5 +132,19 @@ class LookAlikeSearch(NamedTuple):
 
     def _revert_of(self, likeness: Likeness, hunks: Sequence[Hunk]) -> CommitId | None:
         ours = {word for hunk in hunks for word in hunk.gained}
-        related = self.tracer.trace(likeness.change, self.onto, lambda hunk: not ours.isdisjoint(hunk.gained))
-        return related.reverted_by if related.share(HunkState.REVERTED) >= NEARLY_ALL else None
+        related = [hunk for hunk in self.tracer.hunks(likeness.change) if not ours.isdisjoint(hunk.gained)]
+        if 2 * sum(map(self._is_gone, related)) <= len(related):
+            return None
+        self.tracer.expect(likeness.change, Hints.of_commit(likeness.commit))
+        # The most telling hunks are enough to see a revert, and each one is followed through history.
+        related.sort(key=lambda hunk: -sum(map(len, ours.intersection(hunk.gained))))
+        found = self.tracer.trace(
+            likeness.change, self.onto, set(related[:_MOST_HUNKS_FOLLOWED]).__contains__
+        )
+        return found.reverted_by if found.share(HunkState.REVERTED) >= NEARLY_ALL else None
+
+    def _is_gone(self, hunk: Hunk) -> bool:
+        blob = self._text_now(hunk.file)
+        return blob is None or self.tracer.blobs.occurrences(
+            blob, hunk.added
+        ) < self.tracer.blobs.occurrences(hunk.file.new_blob, hunk.added)

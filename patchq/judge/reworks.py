@@ -69,7 +69,7 @@ class Form(NamedTuple):
 
 def form_of(hunk: Hunk) -> Form:
     edit = hunk.edit
-    old, new = hunk.sources
+    old, new = hunk.old_source, hunk.new_source
     view = next(
         one for one in View if one.read(old, edit[:2]) != one.read(new, edit[2:]) or one is View.LINES
     )
@@ -85,12 +85,12 @@ def form_of(hunk: Hunk) -> Form:
 
 def with_neighbours(source: Source, span: Span, view: View) -> Span:
     """Grows a span by the nearest line on each side that has a word."""
-    lines = range(span[0] - 1, -1, -1), range(span[1], source.line_count)
+    lines = range(span[0] - 1, source.first_line - 1, -1), range(span[1], source.line_count)
     above, below = (
         next((at for at in side if any(map(is_significant, view.read(source, (at, at + 1))))), None)
         for side in lines
     )
-    return above or 0, source.line_count if below is None else below + 1
+    return source.first_line if above is None else above, source.line_count if below is None else below + 1
 
 
 def essence(tokens: Bag) -> Bag:
@@ -125,12 +125,11 @@ class Rework:
         self._history, self._blobs = history, history.blobs
         self._landing, self._step, self._passage = landing, step, passage
         self._view, before, after = form.view, passage.before, passage.after
-        self._old = self._source(before)
-        self._new = self._source(after) if after else Source(before.path, b"")
-        self._edits = passage.own_edits if after else [Edit(0, self._old.line_count, 0, 0)]
-        self._old = self._old.around(_covering(before.span, *(edit[:2] for edit in self._edits)))
-        if after:
-            self._new = self._new.around(_covering(after.span, *(edit[2:] for edit in self._edits)))
+        self._edits = passage.own_edits if after else [Edit(*before.span, 0, 0)]
+        self._old = self._source(before, [edit[:2] for edit in self._edits])
+        self._new = (
+            self._source(after, [edit[2:] for edit in self._edits]) if after else Source(before.path, b"")
+        )
         self._was = [token for edit in self._edits for token in form.view.read(self._old, edit[:2])]
         self._now = [token for edit in self._edits for token in form.view.read(self._new, edit[2:])]
         self._own_lines = [
@@ -138,16 +137,25 @@ class Rework:
             for edit in self._edits
             for at in range(max(edit.start, before.span[0]), min(edit.end, before.span[1]))
         ]
-        renames = self._renames()
-        self._was = _renamed(self._was, renames)
-        self._own = Counter(_renamed(self._read_lines(self._own_lines), renames))
-        brought, taken = (Counter(_renamed(one.elements(), renames)) for one in (form.brought, form.taken))
-        self._form = Form(form.view, brought, taken, _renamed(form.unpatched, renames))
-        self._came = Counter(self._now) - Counter(self._was)
-        self._lost = (Counter(self._was) - Counter(self._now)) & self._own & brought
+        own = self._read_lines(self._own_lines)
+        if renames := self._renames():
+            self._was, own = _renamed(self._was, renames), _renamed(own, renames)
+            brought, taken = (
+                Counter(_renamed(one.elements(), renames)) for one in (form.brought, form.taken)
+            )
+            form = Form(form.view, brought, taken, _renamed(form.unpatched, renames))
+        self._form, self._own = form, Counter(own)
+        was, now = Counter(self._was), Counter(self._now)
+        self._came, self._gone = now - was, was - now
+        self._lost = self._gone & self._own & form.brought
 
-    def _source(self, location: Location) -> Source:
-        return self._blobs.source(location.path, location.entry.id)
+    def _source(self, location: Location, edited: Sequence[Span]) -> Source:
+        spans = [location.span, *edited]
+        around = min(start for start, _ in spans), max(end for _, end in spans)
+        return self._blobs.source(location.path, location.entry.id, around)
+
+    def _whole(self, location: Location | None) -> Source:
+        return self._blobs.source(location.path, location.entry.id) if location else self._new
 
     def _read_lines(self, lines: Iterable[int]) -> list[bytes]:
         return [token for at in lines for token in self._view.read(self._old, (at, at + 1))]
@@ -171,13 +179,17 @@ class Rework:
             return Form(self._view, self._came, Counter(), [])
         if self._lost and self.event and self.event.happening is Happening.EDITED:
             brought += essence(self._came)
+        start, end = self._passage.before.span
+        if not self._passage.is_move and all(start < edit.start and edit.end < end for edit in self._edits):
+            return self._form._replace(brought=brought)
         # Comments are read too, so that tokens which were commented out are still missed in the end.
         view = View.TEXT if self._view is View.CODE else self._view
         return self._form._replace(brought=brought & Counter(view.read(self._new, after.span)))
 
     def _event(self, happening: Happening, share: float, detail: bytes = b"") -> Event:
         text = detail.decode("utf8", "replace")
-        return Event(happening, self._step, min(share, 1.0), text, is_other_work=self._brings_new_code)
+        edits = frozenset((self._old.text(edit[:2]), self._new.text(edit[2:])) for edit in self._edits)
+        return Event(happening, self._step, min(share, 1.0), text, self._brings_new_code, edits)
 
     def _share(self, tokens: Bag) -> float:
         return size(tokens & self._form.brought) / max(size(self._form.brought), 1)
@@ -195,10 +207,10 @@ class Rework:
             return False
         if passage.after is None:
             return not form.unpatched  # the patch made the file
-        if self._reads_unpatched(self._new, passage.after) and not self._reads_unpatched(
-            self._old, passage.before
-        ):
-            return True
+        if 2 * size(self._lost) >= size(form.brought):
+            was_unpatched = self._reads_unpatched(self._old, passage.before)
+            if self._reads_unpatched(self._new, passage.after) and not was_unpatched:
+                return True
         if not (is_all_lost and form.taken <= self._came and (form.brought or form.taken)):
             return False
         if says_revert(self._history, self._step, self._landing):
@@ -215,10 +227,6 @@ class Rework:
     def _reads_unpatched(self, source: Source, location: Location) -> bool:
         start, end = with_neighbours(source, location.span, self._view)
         tokens = self._view.read(source, (start - NEARBY_LINES, end + NEARBY_LINES))
-        if location.span[0] < location.span[1] and not self._form.taken and self._view is not View.LINES:
-            own = Counter(self._view.read(source, location.span))
-            if self._form.brought and self._form.brought <= own:
-                return False
         return count_run(tokens, self._form.unpatched) > 0
 
     def _is_higher_version(self) -> bool:
@@ -277,8 +285,8 @@ class Rework:
     def _is_lost_target(self, token: bytes) -> bool:
         if not _GPU_TARGET.fullmatch(token) or token in self._now:
             return False
-        old, new = (Source(self._old.path, one.data).code.count(token) for one in (self._old, self._new))
-        if new >= old:
+        old, new = self._whole(self._passage.before), self._whole(self._passage.after)
+        if new.code.count(token) >= old.code.count(token):
             return False
         return not any(token in line for line in added_lines(self._history, self._step))
 
@@ -318,7 +326,7 @@ class Rework:
     @cached_property
     def _neighbours_lost(self) -> int:
         """Counts the lines of code around the hunk that the same edits took away."""
-        gone, own = Counter(self._was) - Counter(self._now), set(self._own_lines)
+        gone, own = self._gone, set(self._own_lines)
         others = (at for edit in self._edits for at in range(edit.start, edit.end) if at not in own)
         lines = ([token for token in self._read_lines([at]) if is_word(token)] for at in others)
         return sum(1 for line in lines if 2 * sum(token in gone for token in line) > len(line))
@@ -339,11 +347,9 @@ class Rework:
         if after is None or self._lost == self._form.brought:
             return False  # the tracker has looked for the whole hunk already
         edits = self._blobs.edits(self._passage.before.entry.id, after.entry.id)
+        new = self._whole(after)
         elsewhere = [
-            token
-            for edit in edits
-            if edit not in self._edits
-            for token in self._view.read(self._new, edit[2:])
+            token for edit in edits if edit not in self._edits for token in split_tokens(new.text(edit[2:]))
         ]
         return all(count_run(elsewhere, line) for line in lines)
 
@@ -427,7 +433,7 @@ class Rework:
 
     def _renames(self) -> dict[bytes, bytes]:
         """Finds the names that the commit replaced here and in other places too."""
-        if self._view is not View.CODE or set(self._was) <= set(self._now):
+        if self._view is not View.CODE or not any(map(is_name, set(self._was).difference(self._now))):
             return {}
         old, new = self._tokens
         swaps = Counter(
@@ -448,7 +454,7 @@ class Rework:
             pattern = re.compile(re.escape(name) + rb"(?!\w)(?<!\w%s)" % re.escape(name))
             return len(pattern.findall(new)) - len(pattern.findall(old))
 
-        here = self._old.data, self._new.data
+        here = self._whole(self._passage.before).data, self._whole(self._passage.after).data
         if gain(was, *here) < -1 and gain(now, *here) > 1:
             return True
         if len(self._was) != len(self._now):
@@ -460,10 +466,6 @@ class Rework:
                 if gain(was, *there) < 0 < gain(now, *there):
                     return True
         return False
-
-
-def _covering(*spans: Span) -> Span:
-    return min(start for start, _ in spans), max(end for _, end in spans)
 
 
 def _renamed(tokens: Iterable[bytes], renames: dict[bytes, bytes]) -> list[bytes]:

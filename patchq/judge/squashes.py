@@ -47,6 +47,11 @@ class Squashes:
     def learn(self, squashes: Mapping[str, Squash]) -> None:
         self.found = {**self.found, **squashes}
 
+    def followers(self, first: AppliedPatch, path: str) -> list[AppliedPatch]:
+        """Lists the later patches to a file that are in all the same builds."""
+        later = self._patches[self._places.get(first.name, len(self._patches)) + 1 :]
+        return [other for other in later if path in other.paths and other.builds == first.builds]
+
     def search(
         self, first: AppliedPatch, comparison: Comparison, onto: TreeId, last_landing: CommitId | None
     ) -> Squash | None:

@@ -15,8 +15,9 @@ from patchq.code.source import is_word
 from patchq.judge.arrivals import Arrival
 from patchq.judge.events import Event, Happening
 from patchq.judge.functions import function_around
-from patchq.judge.history import History, Step
+from patchq.judge.history import History, Step, Version
 from patchq.judge.hunks import Aspect, Hunk
+from patchq.judge.places import State, locate
 from patchq.judge.reworks import Form, Rework, View, count_run, form_of, says_revert
 from patchq.judge.switches import Lines, Switch, find_switch
 from patchq.judge.thresholds import SURROUNDING_LINES
@@ -28,12 +29,14 @@ class Standing(NamedTuple):
     events: tuple[Event, ...]  # since the landing, oldest first
     end: Location | None = None  # its lines in upstream's last version
     passages: tuple[tuple[Step, Passage], ...] = ()
+    is_followed: bool = True
 
 
-def standing_of(history: History, hunk: Hunk, arrival: Arrival) -> Standing:
+def standing_of(history: History, hunk: Hunk, arrival: Arrival, *, is_minor: Callable[[], bool]) -> Standing:
+    """`is_minor` says whether the hunk only goes with the patch's code. Then nothing but a revert matters."""
     if arrival.location is None:
         return Standing(tuple(_events_of_a_file(history, hunk, arrival)))
-    return _Lines(history, hunk, arrival, arrival.location).standing()
+    return _Lines(history, hunk, arrival, arrival.location).standing(is_minor)
 
 
 def switch_in(history: History, hunk: Hunk, location: Location) -> Switch | None:
@@ -46,11 +49,12 @@ def switch_in(history: History, hunk: Hunk, location: Location) -> Switch | None
 
 
 def _in_patch(hunk: Hunk) -> Lines:
-    return Lines(hunk.sources[1], hunk.edit[2:])
+    return Lines(hunk.new_source, hunk.edit[2:])
 
 
 def _lines_at(blobs: BlobCache, location: Location) -> Lines:
-    return Lines(blobs.source(location.path, location.entry.id).around(location.span), location.span)
+    blob = location.entry.id
+    return Lines(blobs.source(location.path, blob, location.span), location.span, blobs.data(blob))
 
 
 def _events_of_a_file(history: History, hunk: Hunk, arrival: Arrival) -> Iterator[Event]:
@@ -90,9 +94,11 @@ class _Lines:
         self._history, self._blobs, self._hunk = history, history.blobs, hunk
         self._landing, self._later, self._start = arrival.step, arrival.later_steps, start
 
-    def standing(self) -> Standing:
-        if not self._trail.passages and self._trail.end and self._reads_as_patched(self._trail.end):
-            return Standing((), self._trail.end)
+    def standing(self, is_minor: Callable[[], bool]) -> Standing:
+        if self._unchanged and self._is_plainly_in_effect(self._unchanged):
+            return Standing((), self._unchanged)
+        if is_minor() and not self._may_be_reverted():
+            return Standing((), self._unchanged, is_followed=False)
         form, events = form_of(self._hunk), list[Event]()
         for step, passage in self._trail.passages:
             if passage.is_move:
@@ -111,18 +117,33 @@ class _Lines:
         return Standing(tuple(events), self._trail.end, self._trail.passages)
 
     @cached_property
+    def _last_version(self) -> Version:
+        names = dict.fromkeys([self._start.path, *(step.path for step in self._later)])
+        return self._history.last_version(list(names))
+
+    @cached_property
+    def _unchanged(self) -> Location | None:
+        """Most hunks are found this way, which reads no version in between."""
+        return unchanged_in(self._history, self._start, self._last_version)
+
+    @cached_property
     def _trail(self) -> Trail:
-        names = list(dict.fromkeys([self._start.path, *(step.path for step in self._later)]))
-        if end := unchanged_in(self._history, self._start, self._history.last_version(names)):
-            return Trail((), end)  # most hunks take this way, which reads no version in between
+        if self._unchanged:
+            return Trail((), self._unchanged)
         return follow(self._history, self._start, self._later, from_any_version=False)
 
-    def _reads_as_patched(self, location: Location) -> bool:
-        """Says whether the definitions around the hunk are just the patch's, with no lexing."""
-        now, patched = self._lines(location).source, self._hunk.sources[1]
-        if now.data[slice(*now.part)] != patched.data[slice(*patched.part)]:
+    def _may_be_reverted(self) -> bool:
+        if self._unchanged or not self._history.is_readable(self._last_version[1]):
             return False
-        return not self._hunk.removed or not self._is_old_code_at(location)
+        return locate(self._blobs, self._hunk, *self._last_version).state is State.ORIGINAL
+
+    def _is_plainly_in_effect(self, location: Location) -> bool:
+        """Says whether the hunk's function reads as in the patch down to the hunk, which takes no lexing."""
+        now, patched = (
+            source.text((source.first_line, end))
+            for source, (_, end), _ in (self._lines(location), _in_patch(self._hunk))
+        )
+        return now == patched and not (self._hunk.removed and self._is_old_code_at(location))
 
     def _kind_of_move(self, passage: Passage) -> Happening:
         """Lines that leave their function without their neighbours may do other work in the new place."""
@@ -158,8 +179,8 @@ class _Lines:
     @cached_property
     def _old_code(self) -> list[bytes]:
         """The tokens of the lines that the hunk removes, if it takes a word away with them."""
-        sources, edit = self._hunk.sources, self._hunk.edit
-        old, new = sources[0].token_texts(edit[:2]), sources[1].token_texts(edit[2:])
+        hunk = self._hunk
+        old, new = hunk.old_source.token_texts(hunk.edit[:2]), hunk.new_source.token_texts(hunk.edit[2:])
         return old if any(map(is_word, old)) and Counter(old) != Counter(new) else []
 
     def _is_old_code_at(self, location: Location) -> bool:
@@ -173,7 +194,7 @@ class _Lines:
         if all(functions):
             spans = [function.span for function in functions if function]
         elif location.path == self._start.path and not any(functions):
-            spans = [(0, self._lines(one).source.line_count) for one in sides]
+            spans = [(0, len(self._blobs.lines(one.entry.id))) for one in sides]
         else:
             spans = [(one.span[0] - SURROUNDING_LINES, one.span[1] + SURROUNDING_LINES) for one in sides]
         now = self._count_old_code(location._replace(span=spans[0]))
@@ -185,8 +206,9 @@ class _Lines:
         now, then = (self._blobs.data(one.entry.id) for one in (location, self._start))
         if not word or word not in now:
             return False
-        near = self._lines(location).source
-        is_near = word in near.data[slice(*near.part)]
+        is_near = self._lines(location).source.data.count(word) > self._lines(self._start).source.data.count(
+            word
+        )
         return (is_near or now.count(word) > then.count(word)) and bool(self._old_code)
 
     def _count_old_code(self, location: Location) -> int:

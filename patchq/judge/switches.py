@@ -32,6 +32,7 @@ _LABEL = re.compile(rb"(?m)^[ \t]*(?:case\b|\w+:(?!:))|;;")
 class Lines(NamedTuple):
     source: Source
     span: Span
+    whole_text: bytes = b""  # the source may be an excerpt
 
 
 class Switch(NamedTuple):
@@ -61,7 +62,7 @@ def _shown(tokens: Sequence[bytes]) -> str:
 def _hidden(now: Lines, brought: Bag, patched: Lines) -> Iterator[Switch]:
     tokens = now.source.tokens(now.span)
     if missing := brought - Counter(token.text for token in tokens):
-        in_comments = missing & Counter(View.TEXT.read(*now))
+        in_comments = missing & Counter(View.TEXT.read(now.source, now.span))
         if any(map(is_word, in_comments)):
             yield Switch(Happening.SWITCHED_OFF, size(in_comments) / size(brought), "a comment")
     elif _is_all_quoted(now, brought) and not _is_all_quoted(patched, brought):
@@ -69,18 +70,18 @@ def _hidden(now: Lines, brought: Bag, patched: Lines) -> Iterator[Switch]:
 
 
 def _is_all_quoted(lines: Lines, brought: Bag) -> bool:
-    source, (start, end) = lines
+    source, (start, end), _ = lines
     return not any(
         token in brought for token in split_tokens(source.bare[source.offset(start) : source.offset(end)])
     )
 
 
 def _new_blocks(now: Lines, brought: Bag, earlier: Sequence[Lines]) -> Iterator[Switch]:
-    blocks = blocks_touching(*now)
+    blocks = blocks_touching(now.source, now.span)
     for number, lines in enumerate(earlier):
         if not blocks:
             return
-        blocks, vanished = _without_known(blocks, blocks_touching(*lines))
+        blocks, vanished = _without_known(blocks, blocks_touching(lines.source, lines.span))
         if number == 0:
             for block in blocks:
                 if _is_constant(now.source, block) and (share := _share_in(block, now, brought)):
@@ -142,17 +143,17 @@ def _is_guard(block: Block, now: Lines) -> bool:
     if branch := _branch_before(source, block):
         inside = (source.token_texts((at, at + 1)) for at in range(branch.span[0] + 1, block.span[0]))
         return not any(is_name(token) for line in inside for token in line)
-    if not _is_condition(block) and _is_used(block, source):
+    if not _is_condition(block) and _is_used(block, now.whole_text):
         return False
     others = (at for at in range(block.span[0] + 1, block.span[1] - 1) if not now.span[0] <= at < now.span[1])
     return sum(any(map(is_name, source.token_texts((at, at + 1)))) for at in others) <= FEW_NEIGHBOURS
 
 
-def _is_used(block: Block, source: Source) -> bool:
+def _is_used(block: Block, text: bytes) -> bool:
     """Says whether other code names the function that a block defines."""
     header = b" ".join(block.header)
     named = re.search(rb"(?i)^(?:function|macro) \( (\w+)|(\w+) (?:\(|=)", header)
-    return named is None or len(re.findall(rb"\b%s\b" % (named[1] or named[2]), source.code)) > 1
+    return named is None or len(re.findall(rb"\b%s\b" % (named[1] or named[2]), text)) > 1
 
 
 def _share_in(block: Block, now: Lines, brought: Bag) -> float:
@@ -165,16 +166,20 @@ def _share_in(block: Block, now: Lines, brought: Bag) -> float:
 
 def _jump_above(lines: Lines) -> list[bytes] | None:
     """Finds a `return` or the like that is always taken before the lines are reached."""
-    source, (line, _) = lines
+    source, (line, _), _ = lines
     end, depth = source.offset(line), indentation(source.text((line, line + 1)))
-    around = blocks_around(source, line)
-    start = source.offset(around[-1].span[0] if around else 0)
-    if outer := next((block for block in around[::-1] if not _is_condition(block)), None):
-        start = source.offset(outer.span[0])
-    for jump in _JUMP.finditer(source.bare, start, end):
-        if indentation(jump[1] + b"x") > depth or _LABEL.search(
-            source.bare, jump.end(), source.offset(line + 1)
-        ):
+    jumps = []
+    for jump in _JUMP.finditer(source.bare, 0, end):
+        # A jump that is indented further, or that a line which is indented less follows, is in another block.
+        margin = indentation(jump[1] + b"x")
+        is_left = margin and re.compile(rb"\n[ \t]{0,%d}[\w}]" % (len(jump[1]) - 1)).search(
+            source.bare, jump.end(), end
+        )
+        if margin <= depth and not is_left:
+            jumps.append(jump)
+    around = blocks_around(source, line) if jumps else []
+    for jump in jumps:
+        if _LABEL.search(source.bare, jump.end(), source.offset(line + 1)):
             continue
         at = source.line_at(jump.end())
         # The lines may be a part of the `return` statement itself.
@@ -187,7 +192,7 @@ def _jump_above(lines: Lines) -> list[bytes] | None:
 
 def _is_wrapped(now: Lines, earlier: Lines) -> bool:
     """In a language whose blocks aren't known, new lines on both sides may be a comment or a condition."""
-    source, (start, end) = now
+    source, (start, end), _ = now
     known = {line.strip() for line in earlier.source.data.splitlines()}
     beside = [source.text((at, at + 1)).strip() for at in (start - 1, end)]
     outside = [source.text((at, at + 1)).strip() for at in (start - 2, end + 1)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from patchq.code.languages import PROSE, language_of
-from patchq.judge.arrivals import Search, as_twin, search
+from patchq.judge.arrivals import Arrival, Search, as_twin, search
 from patchq.judge.events import Event, Happening
 from patchq.judge.hints import Hints
 from patchq.judge.history import History, Step
@@ -33,12 +33,14 @@ class Tracer:
         self.history, self.blobs = history, history.blobs
         self._hunks: dict[FileChange, list[Hunk]] = {}
         self._hints: dict[FileChange, Hints] = {}
+        self._changes: dict[FileChange, Change] = {}
         self._twins: dict[FileChange, Step | None] = {}
         self._answers: dict[Hunk, _Answers] = {}
 
     def expect(self, change: Change, hints: Hints) -> None:
         """Notes which commit a change may be the twin of. That commit is tried before any search."""
         self._hints |= dict.fromkeys(change, hints)
+        self._changes |= dict.fromkeys(change, change)
 
     def trace(
         self, change: Change, tree: TreeId, wanted: Callable[[Hunk], bool] | None = None
@@ -75,15 +77,23 @@ class Tracer:
         twin = as_twin(self.history, hunk, step) if step else None
         answers = None
         if twin and twin.arrival:
-            answers = _Answers(twin, standing_of(self.history, hunk, twin.arrival), is_twin=True)
+            answers = _Answers(twin, self._standing(hunk, twin.arrival), is_twin=True)
             if not self._may_have_landed_again(hunk, answers.standing):
                 return answers
         found = search(self.history, hunk)
         if answers and step and not (found.arrival and found.arrival.step.order > step.order):
             return answers
-        return _Answers(
-            found, standing_of(self.history, hunk, found.arrival) if found.arrival else Standing(())
-        )
+        return _Answers(found, self._standing(hunk, found.arrival) if found.arrival else Standing(()))
+
+    def _standing(self, hunk: Hunk, arrival: Arrival) -> Standing:
+        return standing_of(self.history, hunk, arrival, is_minor=lambda: self._is_minor(hunk))
+
+    def _is_minor(self, hunk: Hunk) -> bool:
+        """Says whether a hunk is a comment, a doc or a test, in a patch that changes other code too."""
+        if not (hunk.is_in_docs_or_tests or hunk.is_comment):
+            return False
+        others = self.hunks(self._changes.get(hunk.file, ()))
+        return any(not (one.is_in_docs_or_tests or one.is_comment) for one in others)
 
     def _may_have_landed_again(self, hunk: Hunk, standing: Standing) -> bool:
         if not any(event.happening.is_setback for event in standing.events):
@@ -116,20 +126,17 @@ class Tracer:
             return self._without_a_landing(
                 HunkHistory(hunk, events, self.state_in(tree, hunk), found.steps), tree
             )
-        is_as_upstream_has_it = self._is_in_tree(standing.end, tree)
+        is_in_tree = self._is_in_tree(standing.end, tree)
         is_untouched = all(event.happening is Happening.MOVED for event in standing.events)
-        if is_as_upstream_has_it and is_untouched and found.events[-1].happening is not Happening.SWEPT_AWAY:
-            now = State.PRESENT if found.events[-1].happening is not Happening.ADAPTED else State.OTHER
-        else:
-            now = self.state_in(tree, hunk)
+        is_exact = any(event.happening is Happening.LANDED for event in found.events[-2:])
+        now = State.PRESENT if is_in_tree and is_untouched and is_exact else self.state_in(tree, hunk)
         one = HunkHistory(hunk, events, now, found.steps)
-        if not (now.is_in or one.revert) and (
-            is_as_upstream_has_it is False or (is_untouched and not standing.end)
-        ):
+        is_missed = is_untouched if is_in_tree is None else not is_in_tree
+        if is_missed and not (now.is_in or one.revert):
             # An archive may lack a commit that its tag has, and an earlier patch may have changed the lines.
             if now is State.ORIGINAL:
                 return HunkHistory(hunk, (), now, found.steps)
-            return one.doubting(Doubt.UNEXPLAINED)
+            return one.doubting(Doubt.UNEXPLAINED) if standing.is_followed else one
         if one.revert and not now.is_in and self._seems_in(hunk, tree):
             return one.doubting(Doubt.OTHER_FUNCTION)
         if not is_twin and self._removed_lines_live_on(one, change, tree):

@@ -11,15 +11,14 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 from posixpath import splitext
 from typing import NamedTuple
 
-from patchq.code.languages import OTHER, language_of
+from patchq.code.languages import OTHER, C, language_of
 from patchq.git.line_diff import Edit, edits_touching, line_edits
 from patchq.judge.functions import (
     Function,
-    function_around,
     function_for,
     function_in,
     functions_around,
@@ -33,6 +32,9 @@ from patchq.model.objects import EMPTY_BLOB, Entry, PathChange
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 # A diff of words is quick up to this many. Past it, a span just grows over the edit that cuts into it.
 _MOST_WORDS_ALIGNED = 20_000
+# Moved code is sought around its few longest words, and at only so many places in a file.
+_WORDS_SOUGHT = 3
+_MOST_PLACES = 20
 
 
 class Location(NamedTuple):
@@ -41,6 +43,7 @@ class Location(NamedTuple):
     path: str
     entry: Entry
     span: Span
+    function: Function | None = None  # the one that held the lines in an earlier version, if that is known
 
 
 class Passage(NamedTuple):
@@ -90,20 +93,34 @@ def follow(history: History, start: Location, steps: Sequence[Step], *, from_any
 
 
 def unchanged_in(history: History, location: Location, version: Version) -> Location | None:
-    """Finds lines in another version with one diff, if they are there as they were, in the same function."""
+    """Finds lines in another version with one diff, if they are in the same function as they were.
+
+    In C they may be laid out anew.
+    """
     path, entry = version
     if not (entry and history.is_readable(entry) and history.blobs.is_text(entry)):
         return None
+    if entry.id == location.entry.id:
+        return location._replace(path=path, entry=entry)
+    location = _with_function(history.blobs, location)
     passage = carry(history.blobs, location, path, entry)
-    if passage.changes_the_lines or _function_that_left(history.blobs, location, entry):
+    if _function_that_left(history.blobs, location, entry) or passage.after is None:
         return None
+    if passage.changes_the_lines:
+        was, now = (history.blobs.lines(one.entry.id)[slice(*one.span)] for one in (location, passage.after))
+        if not was or b"".join(was).split() != b"".join(now).split() or language_of(path) is not C:
+            return None
     return passage.after
+
+
+def _with_function(blobs: BlobCache, location: Location) -> Location:
+    return location._replace(function=_function(blobs, location, location.entry.id))
 
 
 def carry(blobs: BlobCache, location: Location, path: str, entry: Entry) -> Passage:
     """Finds lines in another version of their file. A diff may take a copy of their function for it."""
     if entry.id == location.entry.id:
-        return Passage(location, Location(path, entry, location.span))
+        return Passage(location, location._replace(path=path, entry=entry))
     edits = blobs.diff(location.entry.id, entry.id).exact_near(_with_margin(location.span, NEARBY_LINES))
     passage = _passage(blobs, location, path, entry, edits)
     function = _function(blobs, location, entry.id)
@@ -128,10 +145,12 @@ def added_lines(history: History, step: Step) -> Iterator[bytes]:
 class _Walk:
     def __init__(self, history: History, start: Location, from_any_version: bool) -> None:
         self._history, self._blobs = history, history.blobs
-        self._start, self._from_any_version = start, from_any_version
+        self._from_any_version = from_any_version
+        self._start = start = _with_function(self._blobs, start)
         self._trails: dict[Version, Trail] = {(start.path, start.entry): Trail((), start)}
         self._names = [start.path]
-        self._lines_to_heading = self._measure_function(start)
+        # There is room for the function to grow above the lines.
+        self._lines_to_heading = 2 * (start.span[0] - start.function.span[0]) if start.function else 0
 
     def through(self, steps: Sequence[Step]) -> Trail:
         self._names = list(dict.fromkeys([*self._names, *(step.path for step in steps)]))
@@ -150,7 +169,7 @@ class _Walk:
     def _advance(self, step: Step) -> Trail | None:
         first = self._trails.get(step.parent) or self._trail_on_another_branch(step)
         trail = self._extend(first, step) if first else None
-        if first and trail and trail.passages == first.passages:
+        if first and trail and trail.passages is first.passages:
             return trail
         for parent in self._history.commit(step.commit).parents[1:]:
             path, entry = self._history.lookup(parent, self._names)
@@ -195,15 +214,9 @@ class _Walk:
         near = start - self._lines_to_heading, end
         edits = blobs.diff(location.entry.id, step.new.id).exact_near(near)
         if not edits_touching(edits, near):
-            return Passage(location, Location(step.path, step.new, follow_span(edits, location.span)))
-        passage = _moved(self._history, step, carry(blobs, location, step.path, step.new))
-        if passage.after:
-            self._lines_to_heading = max(self._lines_to_heading, self._measure_function(passage.after))
-        return passage
-
-    def _measure_function(self, location: Location) -> int:
-        function = function_around(self._blobs, location.entry.id, location.span)
-        return location.span[0] - function.span[0] if function else 0
+            span = follow_span(edits, location.span)
+            return Passage(location, Location(step.path, step.new, span, location.function))
+        return _moved(self._history, step, carry(blobs, location, step.path, step.new))
 
 
 # From one version to the next
@@ -226,7 +239,7 @@ def _passage(blobs: BlobCache, before: Location, path: str, entry: Entry, edits:
         first = _narrowed(old, new, own[0], before.span)[0] if own[0].start <= start else span[0]
         last = _narrowed(old, new, own[-1], before.span)[1] if own[-1].end >= end else span[1]
         span = first, max(first, last)
-    return passage._replace(after=Location(path, entry, span))
+    return passage._replace(after=Location(path, entry, span, before.function))
 
 
 def _narrowed(old: Lines, new: Lines, edit: Edit, span: Span) -> Span:
@@ -262,7 +275,12 @@ def _passage_into(blobs: BlobCache, before: Location, around: Span, there: Locat
 
 
 def _function(blobs: BlobCache, location: Location, other_blob: str) -> Function | None:
-    return function_for(blobs, functions_around(blobs, location.entry.id, location.span), other_blob)
+    """Gives the function that holds the lines, and that can be told from the others in both texts."""
+    known, blob = location.function, location.entry.id
+    span = function_in(blobs, known, blob)
+    if known and span and holds(span, location.span) and function_in(blobs, known, other_blob):
+        return known._replace(span=span)
+    return function_for(blobs, functions_around(blobs, blob, location.span), other_blob)
 
 
 def _function_that_left(blobs: BlobCache, location: Location, entry: Entry | None) -> Function | None:
@@ -336,6 +354,8 @@ def _lines_gone(blobs: BlobCache, passage: Passage) -> Span | None:
         return None
     gone = max(min(edits[0].start, before.span[0]), start), min(max(edits[-1].end, before.span[1]), end)
     own = before.span if before.span[0] < before.span[1] else gone
+    if sum(edit.end - edit.start for edit in edits) <= MOVED_SHARE * (own[1] - own[0]):
+        return None
     new_span = min(edits[0].new_start, after.span[0]), max(edits[-1].new_end, after.span[1])
     was, now = (
         Counter(_WORD.findall(b"".join(lines)))
@@ -357,11 +377,13 @@ def _words_elsewhere(
             continue
         found = []
         for path, was, new in files:
-            if new and any(word in blobs.data(new.id) for word in longest[:3]):
+            if new and any(word in blobs.data(new.id) for word in longest[:_WORDS_SOUGHT]):
                 edits = blobs.edits(blobs.text_of(was) or EMPTY_BLOB, new.id)
                 if in_place and path == in_place[0]:
                     edits = [edit for edit in edits if edit not in in_place[1]]
-                count, span = _densest(blobs.lines(new.id), edits, wanted, part[1] - part[0])
+                lines = blobs.lines(new.id)
+                near = _lines_near(lines, edits, longest[:_WORDS_SOUGHT], 2 * (part[1] - part[0]))
+                count, span = _densest(lines, near, wanted, part[1] - part[0])
                 found.append((count, Location(path, new, span)))
         count, there = max(found, key=lambda one: one[0], default=(0, before))
         if count > MOVED_SHARE * len(wanted):
@@ -369,17 +391,27 @@ def _words_elsewhere(
     return None
 
 
+def _lines_near(lines: Lines, edits: Sequence[Edit], words: Sequence[bytes], reach: int) -> list[int]:
+    """Lists the added lines that are within `reach` of one that has any of these words."""
+    added = [at for edit in edits for at in range(edit.new_start, edit.new_end)]
+    has_word = re.compile(b"|".join(words)).search
+    places = list(islice((index for index, at in enumerate(added) if has_word(lines[at])), _MOST_PLACES))
+    near, end = list[int](), 0
+    for index in places:
+        near += added[max(index - reach, end) : index + reach + 1]
+        end = index + reach + 1
+    return near
+
+
 def _densest(
-    lines: Lines, edits: Sequence[Edit], wanted: set[tuple[bytes, bytes]], length: int
+    lines: Lines, added: Sequence[int], wanted: set[tuple[bytes, bytes]], length: int
 ) -> tuple[int, Span]:
     """Finds the run of added lines, about `length` long, that has the most of the wanted pairs of words."""
-    hits: list[tuple[int, int, tuple[bytes, bytes]]] = []  # the lines of both words, and the pair
-    for edit in edits:
-        words = [
-            (at, word) for at in range(edit.new_start, edit.new_end) for word in _WORD.findall(lines[at])
-        ]
-        pairs = ((first[0], second[0], (first[1], second[1])) for first, second in pairwise(words))
-        hits += [hit for hit in pairs if hit[2] in wanted]
+    words = [(at, word) for at in added for word in _WORD.findall(lines[at])]
+    # Each has the lines of both words, and the pair.
+    hits = [
+        (top, line, pair) for (top, one), (line, other) in pairwise(words) if (pair := (one, other)) in wanted
+    ]
     best, inside, first = (0, 0, (0, 0)), Counter[tuple[bytes, bytes]](), 0
     for _, line, pair in hits:
         inside[pair] += 1

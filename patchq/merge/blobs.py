@@ -10,6 +10,7 @@ from itertools import islice
 from operator import itemgetter
 from typing import Generic, TypeVar
 
+from patchq.code.excerpts import Excerpts
 from patchq.code.source import Source
 from patchq.git.line_diff import Edit, LineDiff, edits_touching
 from patchq.git.line_diff import Span as Span
@@ -154,8 +155,12 @@ class BlobCache:
         self.lines = self._split.get
         self._diffs: dict[tuple[str, str], LineDiff] = {}
         self._binary: dict[str, bool] = {}
-        # It takes a path and a blob.
-        self.source = lru_cache(_CACHED_SOURCES)(lambda path, blob: Source(path, data(blob)))
+        self._excerpts = lru_cache(_CACHED_SOURCES)(lambda path, blob: Excerpts(path, data(blob)))
+
+    def source(self, path: str, blob: str, around: Span | None = None) -> Source:
+        """Gives a text as code: all of it, or just the definitions around some lines."""
+        excerpts = self._excerpts(path, blob)
+        return excerpts.whole if around is None else excerpts.around(around)
 
     def occurrences(self, blob: str, run: Lines) -> int:
         return occurrences([self.data(blob)], run)

@@ -1,0 +1,96 @@
+"""Cuts the definitions around some lines out of a file, so that only they need be lexed.
+
+Lexing a large file takes far longer than all else that a verdict needs. An excerpt is safe only if nothing
+from further up reaches into it: a comment, a string or an `#if 0`. If something may, the whole file is used.
+"""
+
+import re
+from bisect import bisect_left
+from functools import cached_property
+
+from patchq.code.languages import PYTHON, C
+from patchq.code.source import Source
+
+# An excerpt has at least this many lines on each side, which covers a hunk's neighbours.
+_LINES_AROUND = 8
+_C_DIRECTIVE = re.compile(rb"#[ \t]*(if|elif|else|endif)(.*)")
+_C_CONSTANT = re.compile(rb"(?:^|&&|\|\|)[ \t(!]*(?:\d|true\b|false\b)")
+_PYTHON_CONSTANT = re.compile(rb"if (?:not )?(?:False|True|None|\d)\b")
+_PYTHON_DEFINITION = re.compile(rb"\n {0,4}def ")
+
+
+class Excerpts:
+    def __init__(self, path: str, data: bytes) -> None:
+        self.whole = Source(path, data)
+        self._made: dict[tuple[int, int], Source] = {}
+
+    def around(self, span: tuple[int, int]) -> Source:
+        whole = self.whole
+        if whole.language is not C and whole.language is not PYTHON:
+            return whole
+        start, end = whole.offset(span[0] - _LINES_AROUND), whole.offset(span[1] + _LINES_AROUND)
+        part = self._c_functions(start, end) if whole.language is C else self._python_functions(start, end)
+        if part not in self._made:
+            is_safe = self._is_safe_in_c(part[0]) if whole.language is C else self._is_safe_in_python(part[0])
+            self._made[part] = self._cut(*part) if is_safe else whole
+        return self._made[part]
+
+    def _cut(self, start: int, end: int) -> Source:
+        source = Source(self.whole.path, self.whole.data[start:end], self.whole.line_at(start))
+        source.language = self.whole.language  # a script may be known by its first line alone
+        return source
+
+    def _c_functions(self, start: int, end: int) -> tuple[int, int]:
+        """A function ends with a brace at the start of a line."""
+        data = self.whole.data
+        first, last = data.rfind(b"\n}", 0, start), data.find(b"\n}", end)
+        return data.find(b"\n", first + 1) + 1 if first >= 0 else 0, last + 2 if last >= 0 else len(data)
+
+    def _is_safe_in_c(self, start: int) -> bool:
+        data = self.whole.data
+        opening = data.rfind(b"/*", 0, start)
+        if opening >= 0 and data.find(b"*/", opening, start) < 0:
+            return False
+        return not any(first < start < last for first, last in self._c_sections)
+
+    @cached_property
+    def _c_sections(self) -> list[tuple[int, int]]:
+        """The raw strings, and the `#if` sections that have a constant condition."""
+        data = self.whole.data
+        found = [
+            (one.start(), data.find(b'";', one.end()) % (len(data) + 1))
+            for one in re.finditer(rb'R"\w*\(', data)
+        ]
+        opened: list[int | None] = []  # where each open section starts, if it is a constant one
+        for directive in _C_DIRECTIVE.finditer(data):
+            word, condition = directive.groups()
+            if word == b"if":
+                opened.append(None)
+            if opened and word == b"endif":
+                if (first := opened.pop()) is not None:
+                    found.append((first, directive.start()))
+            elif opened and opened[-1] is None and _C_CONSTANT.search(condition):
+                opened[-1] = directive.start()
+        return found + [(first, len(data)) for first in opened if first is not None]
+
+    def _python_functions(self, start: int, end: int) -> tuple[int, int]:
+        starts = self._python_starts
+        return starts[bisect_left(starts, start + 1) - 1], starts[bisect_left(starts, end)]
+
+    @cached_property
+    def _python_starts(self) -> list[int]:
+        data = self.whole.data
+        return [0, *(one.start() + 1 for one in _PYTHON_DEFINITION.finditer(data)), len(data)]
+
+    def _is_safe_in_python(self, start: int) -> bool:
+        data = self.whole.data
+        return not (
+            data.count(b'"""', 0, start) % 2
+            or data.count(b"'''", 0, start) % 2
+            or start > self._first_constant
+        )
+
+    @cached_property
+    def _first_constant(self) -> int:
+        found = _PYTHON_CONSTANT.search(self.whole.data)
+        return found.start() if found else len(self.whole.data)
