@@ -342,6 +342,7 @@ def test_branches_for_two_targets_may_set_one_name(clash, accepted):
 
 
 BEFORE, PATCHED = {"a.c": TOP + PROBE + BOTTOM}, {"a.c": TOP + FIXED + BOTTOM}
+EDITED = {"a.c": TOP + PROBE.replace("lanes < ", "lanes <= ") + BOTTOM}
 
 
 @pytest.mark.parametrize("remote", [False, True], ids=["local", "blobless"])
@@ -444,17 +445,21 @@ def test_a_backport_brings_no_word_of_the_commits_that_the_base_lacks(backport):
 
 
 def test_a_backport_leaves_out_its_change_to_code_that_the_base_lacks(backport, accepted):
-    patch = {"a.c": TOP + FIXED + BOTTOM, "b.c": "needed\n"}
+    patch = EDITED | {"b.c": "needed\n"}
     assert "is left out" in backport({"a.c": TOP + BOTTOM}, BEFORE, patch)["suggestion"]
     accepted({"b.c": "needed\n"})
 
 
 def test_no_suggestion_leaves_out_a_whole_patch(backport):
-    assert backport({"a.c": TOP + BOTTOM}, BEFORE, PATCHED)["suggestions"] == []
+    assert backport({"a.c": TOP + BOTTOM}, BEFORE, EDITED)["suggestions"] == []
+
+
+def test_a_backport_does_not_leave_out_new_lines(backport):
+    assert backport({"a.c": TOP + BOTTOM}, BEFORE, PATCHED | {"b.c": "needed\n"})["suggestions"] == []
 
 
 def test_a_hunk_for_code_that_upstream_removed_is_not_left_out(clash):
-    assert clash(BEFORE, PATCHED | {"b.c": "needed\n"}, {"a.c": TOP + BOTTOM}).suggestions == ()
+    assert clash(BEFORE, EDITED | {"b.c": "needed\n"}, {"a.c": TOP + BOTTOM}).suggestions == ()
 
 
 def test_a_conflict_past_the_bound_is_reported_without_a_search(clash, patchq):

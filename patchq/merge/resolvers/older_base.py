@@ -80,9 +80,8 @@ def _base_lacks_the_code(clash: Clash, cluster: Cluster) -> bool:
         return False
     said = [line for line in range(absent.start, absent.end) if is_significant(base[line])]
     for hunk in cluster.theirs:
-        # New lines at the edge of that code may well stand on their own.
-        adds_lines = hunk.new_end - hunk.new_start > hunk.end - hunk.start
-        if not said or (adds_lines and not (said[0] < hunk.start and hunk.end <= said[-1])):
+        # New lines may be needed even where the code around them is absent.
+        if not said or hunk.new_end - hunk.new_start > hunk.end - hunk.start:
             return False
         # The base may have the same code in other words, which a diff doesn't pair with these lines.
         near = said[max(bisect_left(said, hunk.start) - 1, 0) : bisect_left(said, hunk.end) + 1]

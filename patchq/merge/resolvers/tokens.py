@@ -18,12 +18,20 @@ def suggest(clash: Clash, trees: Trees) -> SuggestedEdit | None:
     merge = partial(merge_tokens, language_of(clash.path))
     # Line by line is the safer way. It fails where a side has wrapped the lines anew.
     merged = interleave(clash, merge)
-    if merged is None or repeats_an_item(clash, merged):
+    if (merged is None or repeats_an_item(clash, merged)) and _is_one_statement(clash):
         merged = merge(clash.base, clash.ours, clash.theirs)
     if merged is None or repeats_an_item(clash, merged):
         return None
     is_reformatted = _without_layout(clash.base) == _without_layout(clash.ours)
     return clash.resolved_as(merged, _REFORMATTED if is_reformatted else _DIFFERENT_ITEMS)
+
+
+def _is_one_statement(clash: Clash) -> bool:
+    """Across several statements a diff lines up unrelated words, unless only the layout changed."""
+    base = _without_layout(clash.base)
+    if base in (_without_layout(clash.ours), _without_layout(clash.theirs)):
+        return True
+    return not any(line.rstrip().endswith((b";", b"{", b"}")) for line in clash.base[:-1])
 
 
 def _without_layout(lines: Lines) -> bytes:
