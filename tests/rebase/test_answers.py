@@ -8,6 +8,7 @@ import pytest
 from patchq.judge.findings import Findings
 from tests.support.cli import verdicts
 from tests.support.direct import carry
+from tests.support.look_alikes import ADDED_LINE, carry_a_distrusted_patch
 from tests.support.repo import Repo, numbered
 from tests.support.sandbox import built_once
 
@@ -215,6 +216,15 @@ def test_adding_everything_resolves_no_deleted_text(patchq, upstream, tmp_path, 
     patchq(*ONTO, code=1)
     patchq("checkout", "lib", tree.path, "--pending")
     tree.git("add", "-A")
+    assert "conflict marker" in patchq(*CONTINUE, code=1).stderr
+
+
+def test_a_clean_merge_that_is_distrusted_has_markers_and_the_patchs_side(patchq, upstream, tmp_path):
+    carry_a_distrusted_patch(patchq, upstream)
+    patchq(*ONTO, code=1)
+    patchq("checkout", "lib", tmp_path / "tree", "--pending")
+    assert ADDED_LINE in (tmp_path / "tree/a.c").read_text()
+    Repo(tmp_path / "tree").git("add", "-A")
     assert "conflict marker" in patchq(*CONTINUE, code=1).stderr
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.bump.projects import Projects
+from tests.support.look_alikes import ADDED_LINE, carry_a_distrusted_patch
 from tests.support.repo import Repo, numbered
 
 
@@ -60,6 +61,17 @@ def test_an_opened_file(release, patchq, upstream, clashing):
     release("rebase", "lib", "--open", "d", code=1)
     clashing.write(edits := both("a") | {"d": "edited\n"})
     assert patchq.json("rebase", "lib", "--continue")["tree"] == expect(upstream, edits)
+
+
+def test_a_conflict_that_was_shown_without_the_patch_is_shown_again(release, patchq, upstream, tmp_path):
+    carry_a_distrusted_patch(patchq, upstream)
+    tree = Repo(tmp_path / "tree")
+    release("rebase", "lib", "--onto", "v2", code=1)
+    release("checkout", "lib", tree.path, "--pending")
+    assert ADDED_LINE not in (tree.path / "a.c").read_text()
+    tree.git("add", "-A")
+    assert "lacked the patch's side" in patchq("rebase", "lib", "--continue", code=1).stderr
+    assert ADDED_LINE in (tree.path / "a.c").read_text()
 
 
 def test_shared_resolutions(release, patchq, upstream, clashing):
