@@ -272,7 +272,14 @@ class SeriesComparison:
             details=(f"The reason on record: {reason}",) if reason else (),
             notes=(Note("lost", text), *reach_notes([patch], self._projects)),
             diffs=tuple(_whole(patch, "The removed patch")),
+            lost=self._lost_with(outcome),
         )
+
+    def _lost_with(self, removed: Outcome | None) -> tuple[Loss, ...]:
+        """A conflict may have been resolved so that nothing of the patch was left."""
+        if not (self._loaded and removed and removed.judgement.verdict is Verdict.CONFLICT):
+            return ()
+        return find_losses(self._loaded.stack.blobs, removed.change, removed.onto, removed.onto)
 
     def _left_in_a_pair(self, outcome: Outcome) -> bool:
         """Says whether a patch and its revert were both dropped. Dropping only one of them is a loss."""

@@ -61,6 +61,16 @@ def test_a_target_that_one_of_two_lists_lost_is_named_everywhere(patchq, upstrea
         assert "with gfx1151" in patchq(*versions, "--format", rendering).stdout
 
 
+def test_a_patch_that_is_resolved_to_nothing_loses_its_target_also_in_diff(patchq, upstream):
+    upstream.commit("Start", {"a.txt": numbered()}, tag="v1")
+    carry(patchq, upstream, {"fix": {"a.txt": numbered(n10="build gfx1151")}})
+    upstream.commit("Clash", {"a.txt": numbered(n10="theirs")}, tag="v2")
+    patchq(*ONTO, code=1)
+    (resolved,) = patchq.json("rebase", "lib", "--take", "upstream")["patches"]
+    (reviewed,) = patchq.json("diff", "lib@v1", "lib@v2")["series"][0]["patches"]
+    assert lost(resolved) == lost(reviewed) == [("a.txt", 1, ["gfx1151"])]
+
+
 def test_a_common_line_that_upstream_put_at_the_place_of_a_removal_is_no_loss(patchq, upstream):
     blocks = ("if(OLD)\nold()\nendif()", None, "if(NEW)\nnew()\nendif()\nif(OLD)\nold(1)\nendif()")
     folder = stop(patchq, upstream, *({"a.txt": numbered(n10=block, n30="endif()")} for block in blocks))

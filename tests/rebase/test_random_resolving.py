@@ -175,7 +175,7 @@ class User:
                 if (file := self.folder / conflict["path"]).is_file():
                     file.write_text(CONFLICT.sub(r"\1\2", file.read_text()))
             if self.folder == self.tree.path:
-                self.tree.git("add", "-A")
+                self.tree.git("add", "-u")
             keep = ["--keep", self.stop["name"]] if self.stop["verdict"] != "conflict" else []
             if self.run("rebase", "lib", "--continue", *keep) == 2:
                 self.run("rebase", "lib", "--continue")
@@ -208,10 +208,7 @@ class User:
             assert f"+{line}" in changes.get(patch, "") or line in copies, line
         for patch, changed in changes.items():
             owners = re.findall(r"(?m)^.(p\d) changes |by hand \d+ for (p\d)", changed)
-            # An untracked file joins whichever patch the user stages it for.
-            strays = set(re.findall(r"\+\+\+ b/new-.*\n\+by hand \d+ for (p\d)", changed))
-            others = {own or by_hand for own, by_hand in owners} - {patch}
-            assert others <= (strays if self.tree.path.exists() else set()), (patch, changed)
+            assert {own or by_hand for own, by_hand in owners} <= {patch}, (patch, changed)
         for patch in self.report["patches"]:
             if patch["name"] in changes:
                 self.check_own_lines(patch, changes[patch["name"]])
