@@ -40,7 +40,7 @@ def _undo_change(workspace: Workspace) -> Undone:
 
 
 def _undo_bulk_drop(workspace: Workspace) -> Undone | None:
-    if not workspace.rebase_home("").is_dir():  # spares loading the engine
+    if not any(workspace.rebase_home("").glob("*")):  # nothing is pending, so the engine needn't be loaded
         return None
     from patchq.job.state import last_saved_state, save_state
 

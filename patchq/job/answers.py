@@ -28,7 +28,7 @@ class Recorded:
     accepted_paths: dict[str, dict[str, str]]  # by patch and file, the --accept that changes that file
 
 
-def record(attempt: Attempt, decisions: Decisions, answers: Answers) -> Recorded:
+def record_answers(attempt: Attempt, decisions: Decisions, answers: Answers) -> Recorded:
     """Adds the answers to `decisions`. A name wins over a range or a glob, and those win over the table."""
     series, left_out_before = replace(attempt.series, patches=tuple(attempt.entries)), decisions.left_out
     for entry, row in _rows_for(attempt.context, series, answers.table or ()):
@@ -90,7 +90,7 @@ def _record_accepts(
     return paths
 
 
-def replay(attempt: Attempt, decisions: Decisions, recorded: Recorded) -> None:
+def replay_and_check(attempt: Attempt, decisions: Decisions, recorded: Recorded) -> None:
     """Replays once, and then records and checks the answers that depend on verdicts."""
     answers = recorded.answers
     attempt.replay_with(replace(decisions, drops_likely=answers.accept_likely))

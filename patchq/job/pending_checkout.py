@@ -214,7 +214,7 @@ def clear_unrecorded_stop(repository: Path, head: str) -> None:
 
 
 def _on_disk(file: ConflictFile) -> bytes:
-    """Unlike git, patchq also marks a text that one side deleted. Else `git add -A` would resolve it."""
+    """Unlike git, patchq also marks a text that one side deleted. So `git add -A` can't resolve it."""
     return file.shown if file.marked else file.as_git_leaves_it
 
 

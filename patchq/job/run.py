@@ -115,7 +115,7 @@ class BumpRun:
         answers = answers_by_project(self._context, list(tasks.values()), self._request.answers)
         moving = [replace(one, task=tasks.get(name)) for name, one in asked.items() if name not in up_to_date]
         moving = self._replace_pending(asked, moving)
-        # The list is saved before any stop. After a kill, that stop would else look like a rebase of its own.
+        # The list is saved before any stop. Otherwise a kill would leave that stop outside the bump.
         self._save(asked, moving)
 
         known = {taken.result.project: taken} if taken else {}

@@ -10,8 +10,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from patchq.context import Context
-from patchq.job import answers as deciding
 from patchq.job import resolving, workplace
+from patchq.job.answers import (
+    forget_changed,
+    limit_to_what_was_seen,
+    note_bulk_drop,
+    record_answers,
+    replay_and_check,
+)
 from patchq.job.attempt import Attempt
 from patchq.job.state import (
     CheckoutPlace,
@@ -50,26 +56,26 @@ def step(context: Context, session: Session, state: ProjectState, answers: Answe
 
     # Every refusal comes in this part, before any file or saved decision has changed.
     decisions = deepcopy(state.decisions)
-    deciding.forget_changed(attempt, decisions, state.judged)
+    forget_changed(attempt, decisions, state.judged)
     if answers:
         decisions.paused_at = shown if answers.open_paths else ""
-    recorded = deciding.record(attempt, decisions, answers)
+    recorded = record_answers(attempt, decisions, answers)
     accepted_paths = recorded.accepted_paths.get(shown, {})
     is_resolved = resolving.resolve_stop(attempt, state, decisions, answers, accepted_paths)
-    deciding.replay(attempt, decisions, recorded)
+    replay_and_check(attempt, decisions, recorded)
     if attempt.replay.first_stop is None and attempt.used_cached_verdicts:
-        # The cache only saves time. No patch is dropped or written on its word.
+        # The cache only saves time. What is written must come from fresh verdicts.
         attempt.forget_cached_verdicts()
-        deciding.replay(attempt, decisions, recorded)
+        replay_and_check(attempt, decisions, recorded)
     to_open = resolving.files_to_open(attempt, state, answers.open_paths)
 
-    judged = deciding.limit_to_what_was_seen(attempt, decisions)
+    judged = limit_to_what_was_seen(attempt, decisions)
     state, stopped = replace(state, decisions=decisions, judged=judged), attempt.replay.first_stop
     if is_resolved or stopped is None:
         state = workplace.close(context, state, edits_were_used=is_resolved)
     if stopped is None:
         resolving.set_aside_unused(attempt, decisions)
-        deciding.note_bulk_drop(attempt, decisions)
+        note_bulk_drop(attempt, decisions)
         return Step(state, attempt.result(), attempt.rewrite())
     state = workplace.show(context, state, attempt, stopped)
     state = resolving.open_files(attempt, state, to_open)
@@ -99,7 +105,7 @@ def begin(context: Context, task: Task) -> ProjectState:
 def dry_step(context: Context, session: Session, task: Task, answers: Answers) -> Step:
     """Replays a task from its start, and changes nothing."""
     attempt, decisions = Attempt(context, session, task, writing=False), Decisions()
-    deciding.replay(attempt, decisions, deciding.record(attempt, decisions, answers))
+    replay_and_check(attempt, decisions, record_answers(attempt, decisions, answers))
     return Step(ProjectState(task, decisions), attempt.result(dry_run=True))
 
 
@@ -134,7 +140,7 @@ def _replay_as_decided(
 ) -> tuple[Attempt, ProjectState]:
     attempt, decisions = Attempt(context, session, state.task, writing=writing), deepcopy(state.decisions)
     attempt.load_cached_verdicts(state.stop.patch if state.stop else "")
-    deciding.forget_changed(attempt, decisions, state.judged)
+    forget_changed(attempt, decisions, state.judged)
     attempt.replay_with(decisions)
     judged = {name: patch for name, patch in state.judged.items() if name in decisions.names}
     return attempt, replace(state, decisions=decisions, judged=judged)

@@ -34,17 +34,14 @@ class WorkFolder:
 
     def show(self, stop: Stop, *, keep: Collection[str] = ()) -> Stop:
         """Fills the folder, and leaves the files in `keep` as they are. Gives the stop as it was shown."""
-        kept = {path: self._read(path) for path in keep if self._has(path)}
-        times = {path: (self.path / path).lstat().st_mtime for path in kept}
-        self.remove()
-        self.path.mkdir(parents=True)
-        for path in stop.files:
+        if keep:
+            for path in set(self.paths()).difference(keep):
+                (self.path / path).unlink()
+        else:
+            self.remove()
+        self.path.mkdir(parents=True, exist_ok=True)
+        for path in stop.files.keys() - keep:
             stop = self._show_conflict(stop, path)
-        for path in keep:
-            (self.path / path).unlink(missing_ok=True)
-        for path, content in kept.items():
-            place = self._write(path, content)
-            os.utime(place, (times[path], times[path]))
         return stop
 
     def open(self, stop: Stop, files: Mapping[str, ResolvedFile]) -> Stop:
@@ -156,19 +153,17 @@ class WorkFolder:
         return stop
 
     def _show_file(self, stop: Stop, path: str, content: Content) -> Stop:
-        """Notes the mode that the file really got, because some disks ignore the one that is asked for."""
-        self._write(path, content)
+        """Writes a file, and notes the mode that it really got, because some disks ignore the one asked for.
+
+        A link or a submodule is written as a plain file, which holds its target or its commit id.
+        """
+        place = _put(self.path, path, content.data)
+        if content.mode == EXECUTABLE:
+            place.chmod(place.stat().st_mode | stat.S_IXUSR)
         executable = set(stop.executable) - {path}
         if self._read(path).mode == EXECUTABLE:
             executable.add(path)
         return replace(stop, executable=tuple(sorted(executable)))
-
-    def _write(self, path: str, content: Content) -> Path:
-        """A link or a submodule is written as a plain file, which holds its target or its commit id."""
-        place = _put(self.path, path, content.data)
-        if content.mode == EXECUTABLE:
-            place.chmod(place.stat().st_mode | stat.S_IXUSR)
-        return place
 
     def _has(self, path: str) -> bool:
         place = self.path / path
