@@ -49,10 +49,13 @@ class Step(NamedTuple):
 
 
 def step(context: Context, session: Session, state: ProjectState, answers: Answers) -> Step:
+    """Uses the answers and the user's edits, replays the series, and shows the next stop if there is one."""
     attempt = Attempt(context, session, state.task, writing=True)
     state = workplace.repair(context, state)
     shown = state.stop.patch if state.stop else ""
     attempt.load_cached_verdicts(shown)
+    if answers.accept_likely:  # its drops become decisions, so a later fresh replay wouldn't take them back
+        attempt.forget_cached_verdicts()
 
     # Every refusal comes in this part, before any file or saved decision has changed.
     decisions = deepcopy(state.decisions)

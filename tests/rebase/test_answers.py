@@ -240,12 +240,16 @@ def test_a_bare_rebase_shows_the_stop_and_changes_nothing(patchq, stopped):
     assert "--onto REF" in patchq(*REBASE, code=2).stderr
 
 
-def test_no_cached_verdict_decides_what_is_written(patchq, stopped, sealed_environment):
+@pytest.mark.parametrize(
+    ("cached", "flags"), [(b"upstreamed", []), (b"likely-upstreamed", ["--accept-likely"])]
+)
+def test_no_cached_verdict_decides_what_is_written(patchq, stopped, sealed_environment, cached, flags):
     (file,) = (sealed_environment / "cache/status").iterdir()
-    wrong = file.read_bytes().replace(b'"verdict": "applies"', b'"verdict": "upstreamed"')
+    wrong = file.read_bytes().replace(b'"verdict": "applies"', b'"verdict": "%s"' % cached)
     assert wrong != file.read_bytes()
     file.write_bytes(wrong)
-    assert verdicts(patchq.json(*REBASE, "--take", "patch"))["first"] == "applies"
+    patchq(*REBASE, "--take", "patch", *flags)
+    assert "lib/v2/first.patch" in patchq.files()
 
 
 def test_a_rebase_with_nothing_cached_judges_each_patch_once(patchq, stopped, monkeypatch):
