@@ -118,7 +118,9 @@ def describe(context: Context, session: Session, state: ProjectState) -> RebaseR
     stopped, result = attempt.replay.first_stop, replace(attempt.result(), is_pending=True)
     if stopped is None:
         return result
-    if state.stop is None or not workplace.is_shown(state, attempt.stop_at(stopped)):
+    if state.stop is None or state.stop.patch != stopped.applied.name:
+        return result  # the files on disk are another patch's, so the user must not be sent to edit them
+    if not workplace.is_shown(state, attempt.stop_at(stopped)):
         go_on = Command("rebase", state.task.project, "--continue")
         context.events.warn(f"the files to edit are out of date. `{go_on}` renews them, and keeps your edits")
     return replace(result, workdir=str(workplace.view_of(context, state).path))

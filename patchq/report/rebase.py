@@ -83,7 +83,9 @@ def _add_next_steps(document: Document, result: RebaseResult, stop: Judgement) -
     kinds = {ConflictKind.CONTENT if conflict.moved_to else conflict.kind for conflict in stop.conflicts}
     document.gap()
     document.add("Stopped at ", (stop.name, "name"), ".")
-    if stop.name == result.paused_at:
+    if result.is_pending and not result.workdir:
+        document.command(command("--continue"), "Its files aren't in the work folder yet. To get them:")
+    elif stop.name == result.paused_at:
         document.add("Edit the files in", indent=2)
         document.add((result.workdir or "", "code"), indent=4, wraps=False)
         document.command(command("--continue"), "Then:")

@@ -240,6 +240,16 @@ def test_a_bare_rebase_shows_the_stop_and_changes_nothing(patchq, stopped):
     assert "--onto REF" in patchq(*REBASE, code=2).stderr
 
 
+def test_a_bare_rebase_sends_nobody_to_another_patchs_files(patchq, upstream):
+    upstream.commit("Start", {"a.txt": numbered(), "b.txt": numbered()}, tag="v1")
+    carry(patchq, upstream, {name: {f"{name}.txt": numbered(n10="ours")} for name in "ab"})
+    upstream.commit("Clash", {f"{name}.txt": numbered(n10="theirs") for name in "ab"}, tag="v2")
+    patchq(*ONTO, code=1)
+    patchq("move", "lib", "b", "--to", "1")
+    assert "aren't in the work folder yet" in patchq(*REBASE, code=1).stdout
+    assert (Path(patchq.json(*CONTINUE, code=1)["workdir"]) / "b.txt").is_file()
+
+
 @pytest.mark.parametrize(
     ("cached", "flags"), [(b"upstreamed", []), (b"likely-upstreamed", ["--accept-likely"])]
 )

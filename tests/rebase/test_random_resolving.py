@@ -77,6 +77,8 @@ class User:
         for one in report.get("projects", [report]):
             if one.get("project") == "lib" and "workdir" in one:
                 self.report = one
+        if self.stop and not self.report["workdir"]:  # a change to the series has brought up another stop
+            self.run("rebase", "lib", "--continue")
         return done.returncode
 
     def start(self):
