@@ -17,6 +17,7 @@ from patchq.judge.places import (
     Place,
     State,
     function_of,
+    locate,
     locate_in_own_function,
     moved_hunk,
     own_span,
@@ -84,8 +85,10 @@ def _same_edit(blobs: BlobCache, hunk: Hunk, step: Step) -> Location | None:
     ours = _in_context(blobs.lines(file.old_blob), hunk.edit)
     if blobs.occurrences(file.old_blob, ours) == blobs.occurrences(old, ours) == 1:
         same = [edit for edit in same if _in_context(before, edit) == ours]
-    elif file.old and not (function and _has_a_neighbour(blobs, hunk, before, same)):
-        return None
+    elif file.old and len(same) == 1 and not (function and _has_a_neighbour(blobs, hunk, before, same[0])):
+        # The code around it differs. That is still its place, unless the place is there too and unpatched.
+        is_elsewhere = locate(blobs, hunk, step.path, step.new).state is State.ORIGINAL
+        same = [] if is_elsewhere else same
     return Location(step.path, step.new, same[0][2:], function) if len(same) == 1 else None
 
 
@@ -93,10 +96,10 @@ def _in_context(lines: Lines, edit: Edit, context: int = _CONTEXT) -> Lines:
     return lines[max(edit.start - context, 0) : edit.end + context]
 
 
-def _has_a_neighbour(blobs: BlobCache, hunk: Hunk, lines: Lines, edits: Sequence[Edit]) -> bool:
+def _has_a_neighbour(blobs: BlobCache, hunk: Hunk, lines: Lines, edit: Edit) -> bool:
     """Says whether the edit has a line of code near it that the hunk has near it too."""
     ours = set(filter(is_significant, _in_context(blobs.lines(hunk.file.old_blob), hunk.edit)))
-    return len(edits) == 1 and not ours.isdisjoint(_in_context(lines, edits[0]))
+    return not ours.isdisjoint(_in_context(lines, edit))
 
 
 # The search through history
@@ -113,6 +116,8 @@ def search(history: History, hunk: Hunk) -> Search:
         return found
     start = Location(steps[0].old_path, hunk.file.old, hunk.edit[:2])
     for step, passage in follow(history, start, steps, from_any_version=True).passages:
+        if landed := _as_a_move_of_its_own(history, found, step, passage):
+            return landed
         found = _after_step(history, found, step, passage)
     if found.arrival:  # later moves are a part of the second question
         order = found.arrival.step.order
@@ -122,8 +127,19 @@ def search(history: History, hunk: Hunk) -> Search:
     return found
 
 
-def _state(history: History, hunk: Hunk, version: Version) -> State:
-    return _place(history, hunk, version).state
+def _as_a_move_of_its_own(history: History, found: Search, step: Step, passage: Passage) -> Search | None:
+    """A patch may itself move lines. Then the commit that moves them is its landing."""
+    function, blob = passage.before.function, history.blobs.text_of(step.new)
+    if not (passage.is_move and found.hunk.removed and blob):
+        return None
+    if function and not function_in(history.blobs, function, blob):
+        return None
+    landed = _after_step(history, found, step, None)
+    return (
+        landed
+        if landed.arrival is not found.arrival and landed.events[-1].happening is Happening.LANDED
+        else None
+    )
 
 
 def _place(history: History, hunk: Hunk, version: Version) -> Place:

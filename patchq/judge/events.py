@@ -49,11 +49,6 @@ class Happening(Enum):
     def is_revert(self) -> bool:
         return self in (Happening.REVERTED, Happening.REVERTED_IN_PASSING)
 
-    @property
-    def always_counts(self) -> bool:
-        """Says whether a person is asked even when this concerns a small part of the patch."""
-        return self in (Happening.SWITCHED_OFF, Happening.TARGET_GONE, Happening.UNREADABLE)
-
 
 class Event(NamedTuple):
     happening: Happening
@@ -62,3 +57,15 @@ class Event(NamedTuple):
     detail: str = ""  # the code or name that a person should look at
     is_other_work: bool = False  # the commit did more than this to the code
     edits: frozenset[tuple[bytes, bytes]] = frozenset()  # the text that it removed and added there
+
+    @property
+    def is_meant(self) -> bool:
+        """Says whether the commit set out to undo this. Nobody switches code off by the way."""
+        return self.happening is Happening.SWITCHED_OFF or not self.is_other_work
+
+    @property
+    def always_counts(self) -> bool:
+        """Says whether a person is asked even when this concerns a small part of the patch."""
+        if self.happening is Happening.SWITCHED_OFF:
+            return not self.is_other_work
+        return self.happening in (Happening.TARGET_GONE, Happening.UNREADABLE)

@@ -35,9 +35,10 @@ class Earlier(NamedTuple):
 
     def then(self, applied: AppliedPatch, judgement: Judgement, carried: AppliedPatch | None) -> "Earlier":
         landing = judgement.upstream_commit
+        is_reverted = judgement.reverted_by and judgement.verdict is not Verdict.LIKELY_UPSTREAMED
         return Earlier(
             (*self.stopped, applied) if judgement.stops else self.stopped,
-            self.reverted | {applied.name} if judgement.reverted_by else self.reverted,
+            self.reverted | {applied.name} if is_reverted else self.reverted,
             (*self.restricted, carried) if carried and carried.entry.is_restricted else self.restricted,
             CommitId(landing) if landing and judgement.verdict is Verdict.UPSTREAMED else None,
         )

@@ -15,7 +15,7 @@ from patchq.judge.events import Event, Happening
 from patchq.judge.history import Step
 from patchq.judge.hunks import Hunk
 from patchq.judge.places import State
-from patchq.judge.thresholds import LESSER_SHARE
+from patchq.judge.thresholds import LESSER_SHARE, SLIGHT_SHARE
 from patchq.merge.blobs import is_significant
 from patchq.model.objects import CommitId
 from patchq.model.verdicts import HunkState
@@ -118,7 +118,7 @@ class PatchHistory:
     def fate(self) -> Fate:
         if not self.landed_whole:
             return Fate.NOT_LANDED
-        is_meant = any(one.has(Happening.REVERTED) for one in self.reverted)
+        is_meant = any(one.has(Happening.REVERTED) for one in self.reverted if one.hunk.weight)
         if is_meant or (self.reverted and all(one.revert for one in self._main)):
             return Fate.REVERTED
         if any(one.doubts for one in self.hunks) or self.setback:
@@ -152,16 +152,34 @@ class PatchHistory:
         if not any(one.setbacks for one in self.hunks):
             return None
         found = [Setback(one.hunk, event) for one in self._main for event in one.setbacks]
+        found = [one for one in found if not self._is_part_of_a_rewrite(one.event)]
         found.sort(key=lambda one: -one.event.share * (one.hunk.weight + 1))
-        if grave := [one for one in found if one.event.happening.always_counts]:
+        if grave := [one for one in found if one.event.always_counts]:
             return grave[0]
-        if meant := [one for one in found if not one.event.is_other_work]:
+        meant = [one for one in found if one.event.is_meant]
+        if meant and self._share_of(meant) >= SLIGHT_SHARE:
             return meant[0]
-        # A fix is often one short line, so the count of hunks matters as much as their size.
-        shares = [min(sum(event.share for event in one.setbacks), 1.0) for one in self._main]
-        weights = [one.hunk.weight + 1 for one in self._main]
-        by_weight = sum(share * weight for share, weight in zip(shares, weights, strict=True)) / sum(weights)
-        return found[0] if max(by_weight, sum(shares) / len(shares)) >= LESSER_SHARE else None
+        return found[0] if found and self._share_of(found) >= LESSER_SHARE else None
+
+    def _is_part_of_a_rewrite(self, setback: Event) -> bool:
+        """A commit that rewrites one hunk of a patch may have no more use for another."""
+        return not (setback.always_counts or setback.is_meant) and any(
+            event.happening.is_development
+            and event.step.commit == setback.step.commit
+            and event.share >= LESSER_SHARE
+            for one in self._main
+            for event in one.since_landing
+        )
+
+    def _share_of(self, setbacks: Sequence[Setback]) -> float:
+        """A fix is often one short line, so the count of hunks matters as much as their size."""
+        shares: dict[Hunk, float] = {}
+        for hunk, event in setbacks:
+            shares[hunk] = min(shares.get(hunk, 0.0) + event.share, 1.0)
+        lost = sum(share * (hunk.weight + 1) for hunk, share in shares.items())
+        return max(
+            lost / sum(one.hunk.weight + 1 for one in self._main), sum(shares.values()) / len(self._main)
+        )
 
     @cached_property
     def changed_by(self) -> tuple[CommitId, ...]:

@@ -9,113 +9,50 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
-from enum import Enum, auto
 from functools import cached_property
-from typing import NamedTuple
 
+from patchq.code.languages import PROSE
 from patchq.code.source import Source, Token, is_word, split_tokens
 from patchq.git.line_diff import Edit, line_edits
 from patchq.judge.events import Event, Happening
+from patchq.judge.forms import SEPARATORS, Bag, Form, View, count_run, essence, is_name, size, with_neighbours
 from patchq.judge.functions import function_around, function_in
 from patchq.judge.history import History, Step
-from patchq.judge.hunks import Hunk
-from patchq.judge.thresholds import FEW_NEIGHBOURS, NEARBY_LINES, SAME_WORD_RATIO, WORDS_OF_NEW_CODE
-from patchq.judge.tracker import Location, Passage, added_lines
-from patchq.merge.blobs import Span, is_significant
-
-Bag = Counter[bytes]
-
-_SEPARATORS = frozenset(split_tokens(b"( ) [ ] { } , ; \" ' \\"))
-_NEGATIONS = frozenset(b"! not NOT != == ifdef ifndef".split())
-# Words that do nothing by themselves. Code that has only these is no new code.
-_EMPTY_WORDS = frozenset(
-    b"true false on off yes no none null nullptr nil pass void return sizeof lambda "
-    b"if then fi endif do done while and or not".split()
+from patchq.judge.thresholds import (
+    DISTINCTIVE_CHARACTERS,
+    FEW_NEIGHBOURS,
+    MOVED_SHARE,
+    NEARBY_LINES,
+    SAME_WORD_RATIO,
+    WORDS_OF_NEW_CODE,
 )
+from patchq.judge.tracker import Location, Passage, added_lines
+from patchq.merge.blobs import Span, words
+from patchq.model.regex import regex
+
+_MOST_LINES_SOUGHT = 300  # each is sought in all of the new text
+_NEGATIONS = {(b"", b"!"), (b"", b"not"), (b"", b"NOT"), (b"==", b"!="), (b"ifdef", b"ifndef")}
+_SHORT_CUTS = frozenset(b"&& || and or AND OR".split())
 # What may come to stand in front of a statement and leave it running.
-_HARMLESS_PREFIX = re.compile(
+_HARMLESS_PREFIX = regex(
     rb"(?:.* )?(?:=|\+=|,|\.|::|->|\( void \))"
     rb"|(?:.* )?(?:return|await|static|const|constexpr|inline|extern|unsigned|local|export)"
     rb"|(?:else )?(?:if|while)(?: \()*(?: !| not)?(?: \()*"
 )
-_GPU_TARGET = re.compile(rb"(?i)_*(?:gfx[0-9][0-9a-fx]+|(?:sm|compute)_[0-9]+[a-z]?)_*")
-_COMMIT_ID = re.compile(rb"[0-9a-f]{7,128}")
-_NUMBER = re.compile(rb"v?\d{1,18}(?:\.\d{1,18})*")
-_PART_OF_NAME = re.compile(rb"[A-Z]?[a-z\x80-\xff]{2,}|[A-Z]{2,}(?![a-z])")
-_SAYS_REVERT = re.compile(r"\brevert|\bback(s|ed|ing)? out\b|\broll(s|ed|ing)? ?back\b", re.IGNORECASE)
+_GPU_TARGET = regex(rb"(?i)_*(?:gfx[0-9][0-9a-fx]+|(?:sm|compute)_[0-9]+[a-z]?)_*")
+_COMMIT_ID = regex(rb"[0-9a-f]{7,128}")
+_NUMBER = regex(rb"v?\d{1,18}(?:\.\d{1,18})*")
+_PART_OF_NAME = regex(rb"[A-Z]?[a-z\x80-\xff]{2,}|[A-Z]{2,}(?![a-z])")
+_SAYS_REVERT = regex(r"(?i)\brevert|\bback(s|ed|ing)? out\b|\broll(s|ed|ing)? ?back\b")
 
 
-class View(Enum):
-    """The coarsest way to read a file in which a hunk changes something."""
-
-    CODE = auto()
-    TEXT = auto()  # with comments
-    LINES = auto()  # with white space too
-
-    def read(self, source: Source, span: Span) -> list[bytes]:
-        if self is View.CODE:
-            return source.token_texts(span)
-        return split_tokens(source.text(span)) if self is View.TEXT else source.text(span).splitlines(True)
-
-
-class Form(NamedTuple):
-    """What upstream has of a hunk, in the names that it uses now."""
-
-    view: View
-    brought: Bag  # the tokens that the hunk adds, or those that upstream has put in their place
-    taken: Bag  # the tokens that it removes
-    unpatched: list[bytes]  # the tokens of its place before the patch, with a line of code on each side
-
-
-def form_of(hunk: Hunk) -> Form:
-    edit = hunk.edit
-    old, new = hunk.old_source, hunk.new_source
-    view = next(
-        one for one in View if one.read(old, edit[:2]) != one.read(new, edit[2:]) or one is View.LINES
-    )
-    was, now = Counter(view.read(old, edit[:2])), Counter(view.read(new, edit[2:]))
-    brought, taken = now - was, was - now
-    if essence(brought) or essence(taken):
-        brought, taken = essence(brought), essence(taken)
-    # The neighbours are read from the patched text, since that is what upstream had when the hunk landed.
-    start, end = with_neighbours(new, edit[2:], view)
-    above, below = view.read(new, (start, edit.new_start)), view.read(new, (edit.new_end, end))
-    return Form(view, brought, taken, [*above, *view.read(old, edit[:2]), *below])
-
-
-def with_neighbours(source: Source, span: Span, view: View) -> Span:
-    """Grows a span by the nearest line on each side that has a word."""
-    lines = range(span[0] - 1, source.first_line - 1, -1), range(span[1], source.line_count)
-    above, below = (
-        next((at for at in side if any(map(is_significant, view.read(source, (at, at + 1))))), None)
-        for side in lines
-    )
-    return source.first_line if above is None else above, source.line_count if below is None else below + 1
-
-
-def essence(tokens: Bag) -> Bag:
-    """Leaves out brackets and commas, which come and go with the tokens beside them."""
-    return Counter({token: count for token, count in tokens.items() if token not in _SEPARATORS})
-
-
-def size(tokens: Bag) -> int:
-    return sum(len(token) * count for token, count in tokens.items())
-
-
-def count_run(tokens: Sequence[bytes], run: Sequence[bytes]) -> int:
-    """Counts the places where `run` stands among `tokens`."""
-    return b"\0".join([b"", *tokens, b""]).count(b"\0".join([b"", *run]) + b"\0") if run else 0
-
-
-def is_name(token: bytes) -> bool:
-    return is_word(token) and not token[:1].isdigit() and token.lower() not in _EMPTY_WORDS
+def names_as_reverted(history: History, step: Step, landing: Step) -> bool:
+    return f"reverts commit {landing.commit[:7]}" in history.commit(step.commit).message
 
 
 def says_revert(history: History, step: Step, landing: Step) -> bool:
-    commit = history.commit(step.commit)
-    return f"reverts commit {landing.commit[:7]}" in commit.message or bool(
-        _SAYS_REVERT.search(commit.subject)
-    )
+    subject = history.commit(step.commit).subject
+    return names_as_reverted(history, step, landing) or bool(_SAYS_REVERT.search(subject))
 
 
 class Rework:
@@ -143,7 +80,7 @@ class Rework:
             brought, taken = (
                 Counter(_renamed(one.elements(), renames)) for one in (form.brought, form.taken)
             )
-            form = Form(form.view, brought, taken, _renamed(form.unpatched, renames))
+            form = form._replace(brought=brought, taken=taken, unpatched=_renamed(form.unpatched, renames))
         self._form, self._own = form, Counter(own)
         was, now = Counter(self._was), Counter(self._now)
         self._came, self._gone = now - was, was - now
@@ -166,8 +103,8 @@ class Rework:
         if self._is_reverted():
             is_meant = says_revert(self._history, self._step, self._landing)
             return self._event(Happening.REVERTED if is_meant else Happening.REVERTED_IN_PASSING, 1.0)
-        if self._view is View.LINES:
-            return None
+        if self._view is View.LINES or self._passage.after is None:
+            return None if self._passage.after else self._event_for_a_deleted_file()
         return self._event_for_lost_tokens() if self._lost else self._event_for_added_tokens()
 
     @property
@@ -176,7 +113,7 @@ class Rework:
         if after is None:
             return self._form._replace(brought=Counter())
         if self._is_higher_version():  # a part of the version may have its old value again
-            return Form(self._view, self._came, Counter(), [])
+            return self._form._replace(brought=brought + self._came, taken=Counter(), unpatched=[])
         if self._lost and self.event and self.event.happening is Happening.EDITED:
             brought += essence(self._came)
         start, end = self._passage.before.span
@@ -192,7 +129,7 @@ class Rework:
         return Event(happening, self._step, min(share, 1.0), text, self._brings_new_code, edits)
 
     def _share(self, tokens: Bag) -> float:
-        return size(tokens & self._form.brought) / max(size(self._form.brought), 1)
+        return size(tokens & self._form.brought) / max(size(self._form.brought), self._form.first_size, 1)
 
     # The old code is back
 
@@ -201,8 +138,8 @@ class Rework:
         if self._is_higher_version():
             return False
         is_all_lost = self._lost == form.brought
-        if f"reverts commit {self._landing.commit[:7]}" in self._history.commit(self._step.commit).message:
-            return bool(self._lost or self._came & form.taken)
+        if names_as_reverted(self._history, self._step, self._landing):
+            return bool(self._lost or self._came & form.taken or not (form.brought or form.taken))
         if self._commented_out:
             return False
         if passage.after is None:
@@ -211,7 +148,7 @@ class Rework:
             was_unpatched = self._reads_unpatched(self._old, passage.before)
             if self._reads_unpatched(self._new, passage.after) and not was_unpatched:
                 return True
-        if not (is_all_lost and form.taken <= self._came and (form.brought or form.taken)):
+        if not (is_all_lost and form.taken <= self._came and essence(form.brought + form.taken)):
             return False
         if says_revert(self._history, self._step, self._landing):
             return True
@@ -245,21 +182,25 @@ class Rework:
 
     # Some of its tokens are gone
 
+    def _event_for_a_deleted_file(self) -> Event:
+        return self._lost_target() or self._event(Happening.REMOVED_WITH_CODE, 1.0)
+
     def _event_for_lost_tokens(self) -> Event:
         share = self._share(self._lost)
         if commented := self._commented_out:
             return self._event(Happening.SWITCHED_OFF, self._share(commented), b"a comment")
-        if target := next((token for token in self._lost if self._is_lost_target(token)), None):
-            return self._event(Happening.TARGET_GONE, share, target)
+        if target := self._lost_target():
+            return target
         if self._is_higher_version():
             return self._event(Happening.EDITED, share)
-        if self._form.taken and self._form.taken <= self._came and self._lost == self._form.brought:
+        is_back = self._form.taken and self._form.taken <= self._came and self._lost == self._form.brought
+        if is_back and not (self._brings_new_code and self._neighbours_lost):
             return self._event(Happening.OLD_CODE_BACK, share)
         if self._is_rewrite():
             return self._added_hazard() or self._event(Happening.EDITED, share)
-        if self._neighbours_lost > FEW_NEIGHBOURS or self._function_is_gone():
+        if self._neighbours_lost > FEW_NEIGHBOURS or self._its_lines_are_gone() or self._function_is_gone():
             return self._event(Happening.REMOVED_WITH_CODE, share)
-        if self._lines_moved():
+        if self._is_written_elsewhere():
             return self._event(Happening.DISPLACED, share)
         return self._added_hazard() or self._event(
             Happening.ALTERED if essence(self._came) else Happening.ERASED, share
@@ -275,12 +216,16 @@ class Rework:
         now = [token for edit in self._edits for token in View.TEXT.read(self._new, edit[2:])]
         if not self._lost & (Counter(now) - Counter(self._now)):
             return found
-        for at in self._own_lines:
+        for at in self._own_lines[:_MOST_LINES_SOUGHT]:
             line = self._read_lines([at])
-            is_kept_as_text = count_run(now, line) >= count_run(was, line)
-            if is_kept_as_text and count_run(self._now, line) < count_run(self._was, line):
+            in_comments = count_run(now, line) - count_run(self._now, line)
+            if any(map(is_name, line)) and in_comments > count_run(was, line) - count_run(self._was, line):
                 found += Counter(line) & self._lost
         return found
+
+    def _lost_target(self) -> Event | None:
+        target = next(filter(self._is_lost_target, self._lost), None)
+        return self._event(Happening.TARGET_GONE, self._share(self._lost), target) if target else None
 
     def _is_lost_target(self, token: bytes) -> bool:
         if not _GPU_TARGET.fullmatch(token) or token in self._now:
@@ -308,6 +253,8 @@ class Rework:
 
     def _is_rewrite(self) -> bool:
         """Says whether new code took the place of the lost tokens, and not just another choice or a stub."""
+        if self._view is View.TEXT or self._old.language is PROSE:
+            return any(map(is_word, self._came))
         lost = [token for token in self._lost if is_name(token)]
         if len(self._was) == len(self._now):
             swaps = {pair for pair in zip(self._was, self._now, strict=True) if pair[0] != pair[1]}
@@ -331,6 +278,11 @@ class Rework:
         lines = ([token for token in self._read_lines([at]) if is_word(token)] for at in others)
         return sum(1 for line in lines if 2 * sum(token in gone for token in line) > len(line))
 
+    def _its_lines_are_gone(self) -> bool:
+        """Says whether the hunk changed a small part of some lines, and the rest of them went too."""
+        around = essence(self._own) - self._form.brought
+        return size(around) > size(self._lost) and 2 * size(around & self._gone) > size(around)
+
     def _function_is_gone(self) -> bool:
         before, after = self._passage.before, self._passage.after
         if after is None:
@@ -340,18 +292,21 @@ class Rework:
             return False
         return any(edit.start <= function.span[0] < edit.end for edit in self._edits)
 
-    def _lines_moved(self) -> bool:
-        """Says whether the commit wrote the lost lines again, elsewhere in the file or in another one."""
-        after = self._passage.after
-        lines = [line for at in self._own_lines if self._lost & Counter(line := self._read_lines([at]))]
-        if after is None or self._lost == self._form.brought:
-            return False  # the tracker has looked for the whole hunk already
-        edits = self._blobs.edits(self._passage.before.entry.id, after.entry.id)
-        new = self._whole(after)
-        elsewhere = [
-            token for edit in edits if edit not in self._edits for token in split_tokens(new.text(edit[2:]))
-        ]
-        return all(count_run(elsewhere, line) for line in lines)
+    def _is_written_elsewhere(self) -> bool:
+        """Says whether the commit uses most of the lost names in new code elsewhere in the file."""
+        before, after = self._passage.before, self._passage.after
+        names = {token for token in self._lost if is_name(token)}
+        if after is None or sum(map(len, names)) < DISTINCTIVE_CHARACTERS:
+            return False
+        gained: Bag = Counter()
+        for edit in self._blobs.edits(before.entry.id, after.entry.id):
+            if (
+                edit not in self._edits
+                and names & words(self._blobs.lines(after.entry.id)[slice(*edit[2:])]).keys()
+            ):
+                gained.update(self._blobs.source(after.path, after.entry.id, edit[2:]).token_texts(edit[2:]))
+                gained.subtract(words(self._blobs.lines(before.entry.id)[slice(*edit[:2])]))
+        return sum(len(name) for name in names if gained[name] > 0) > MOVED_SHARE * sum(map(len, names))
 
     # All of its tokens are there
 
@@ -366,7 +321,7 @@ class Rework:
 
     def _adds_to_an_own_line(self, edit: Edit) -> bool:
         old, new = self._tokens
-        added = (token for token in new[edit.new_start : edit.new_end] if token.text not in _SEPARATORS)
+        added = (token for token in new[edit.new_start : edit.new_end] if token.text not in SEPARATORS)
         lines = {self._new.line_at(token.start) for token in added if token.text in self._came}
         beside = (edit.start - 1, edit.new_start - 1), (edit.end, edit.new_end)
         return any(
@@ -376,6 +331,8 @@ class Rework:
 
     def _added_hazard(self) -> Event | None:
         """Finds a small edit that can turn the hunk's code off or around, although its tokens stay."""
+        if self._view is View.TEXT or self._old.language is PROSE:
+            return None
         old, new = self._tokens
         for edit in self._token_edits:
             beside = old[max(edit.start - 1, 0) : edit.end + 1]
@@ -384,14 +341,19 @@ class Rework:
             if not any(map(self._is_own, beside)) or not essence(Counter(texts)) & self._came:
                 continue
             line = self._old.line_at(next(filter(self._is_own, beside[::-1])).start)
-            if not any(map(is_name, texts)) or set(texts) <= _NEGATIONS:
-                is_negation = not _NEGATIONS.isdisjoint(texts) and b"else" not in self._came
-                is_short_cut = not {b"&&", b"||", b"and", b"or", b"AND", b"OR"}.isdisjoint(texts)
-                if is_negation or is_short_cut:
-                    return self._altered(line, whole=True)
+            if self._turns_around([token.text for token in old[edit.start : edit.end]], texts):
+                return self._altered(line, whole=True)
             if edit.start == edit.end and self._is_risky_prefix(edit):
                 return self._altered(line, whole=False)
         return None
+
+    def _turns_around(self, removed: list[bytes], added: list[bytes]) -> bool:
+        """Spots a negation, unless a new `else` takes the branch, and a constant such as `false &&`."""
+        change = b" ".join(essence(Counter(removed))), b" ".join(essence(Counter(added)))
+        if change in _NEGATIONS or change[::-1] in _NEGATIONS:
+            return b"else" not in self._came
+        has_operator = not _SHORT_CUTS.isdisjoint(added)
+        return has_operator and not any(map(is_name, added)) and any(map(is_word, set(added) - _SHORT_CUTS))
 
     def _altered(self, line: int, *, whole: bool) -> Event:
         """A changed condition concerns the lines under it too."""
@@ -407,11 +369,10 @@ class Rework:
             return False
         line = self._new.line_at(new[edit.new_end].start)
         prefix = self._new.code[self._new.offset(line) : new[edit.new_end].start]
-        if not prefix.strip():  # the line above may lead into this one
-            prefix = self._new.code[self._new.offset(line - 1) : self._new.offset(line)]
-            return prefix.rstrip(b"\\ \t\r\n").endswith((b"&&", b"||"))
         tokens = split_tokens(prefix)
-        return tokens[-1] not in (b";", b"{", b"}") and not _HARMLESS_PREFIX.fullmatch(b" ".join(tokens))
+        if not tokens or tokens[-1] in (b";", b"{", b"}"):
+            return False
+        return not _HARMLESS_PREFIX.fullmatch(b" ".join(tokens))
 
     def _is_own(self, token: Token) -> bool:
         start, end = self._passage.before.span

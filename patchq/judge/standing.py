@@ -11,15 +11,17 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from patchq.code.languages import C, language_of
 from patchq.code.source import is_word
 from patchq.judge.arrivals import Arrival
 from patchq.judge.events import Event, Happening
+from patchq.judge.forms import Form, View, count_run, form_of
 from patchq.judge.functions import function_around
 from patchq.judge.history import History, Step, Version
 from patchq.judge.hunks import Aspect, Hunk
 from patchq.judge.places import State, locate
-from patchq.judge.reworks import Form, Rework, View, count_run, form_of, says_revert
-from patchq.judge.switches import Lines, Switch, find_switch
+from patchq.judge.reworks import Rework, names_as_reverted, says_revert
+from patchq.judge.switches import Code, Switch, find_switch
 from patchq.judge.thresholds import SURROUNDING_LINES
 from patchq.judge.tracker import Location, Passage, Trail, carry, follow, unchanged_in
 from patchq.merge.blobs import BlobCache, words
@@ -36,7 +38,7 @@ def standing_of(history: History, hunk: Hunk, arrival: Arrival, *, is_minor: Cal
     """`is_minor` says whether the hunk only goes with the patch's code. Then nothing but a revert matters."""
     if arrival.location is None:
         return Standing(tuple(_events_of_a_file(history, hunk, arrival)))
-    return _Lines(history, hunk, arrival, arrival.location).standing(is_minor)
+    return _LandedHunk(history, hunk, arrival, arrival.location).standing(is_minor)
 
 
 def switch_in(history: History, hunk: Hunk, location: Location) -> Switch | None:
@@ -44,17 +46,17 @@ def switch_in(history: History, hunk: Hunk, location: Location) -> Switch | None
     blobs, form = history.blobs, form_of(hunk)
     if form.view is not View.CODE:
         return None
-    now = _lines_at(blobs, location)
-    return find_switch(now, form.brought, [_in_patch(hunk)])
+    now = _code_at(blobs, location)
+    return find_switch(now, form.brought, _in_patch(hunk), _in_patch(hunk))
 
 
-def _in_patch(hunk: Hunk) -> Lines:
-    return Lines(hunk.new_source, hunk.edit[2:])
+def _in_patch(hunk: Hunk) -> Code:
+    return Code(hunk.new_source, hunk.edit[2:])
 
 
-def _lines_at(blobs: BlobCache, location: Location) -> Lines:
+def _code_at(blobs: BlobCache, location: Location) -> Code:
     blob = location.entry.id
-    return Lines(blobs.source(location.path, blob, location.span), location.span, blobs.data(blob))
+    return Code(blobs.source(location.path, blob, location.span), location.span, blobs.data(blob))
 
 
 def _events_of_a_file(history: History, hunk: Hunk, arrival: Arrival) -> Iterator[Event]:
@@ -87,7 +89,7 @@ def _undoes(hunk: Hunk, landing: Step, step: Step) -> bool:
     return step.new in (landing.old, hunk.file.old)
 
 
-class _Lines:
+class _LandedHunk:
     """The lines of one hunk, from their landing on."""
 
     def __init__(self, history: History, hunk: Hunk, arrival: Arrival, start: Location) -> None:
@@ -101,6 +103,10 @@ class _Lines:
             return Standing((), self._unchanged, is_followed=False)
         form, events = form_of(self._hunk), list[Event]()
         for step, passage in self._trail.passages:
+            if passage.is_move and names_as_reverted(self._history, step, self._landing):
+                return Standing(
+                    (*events, Event(Happening.REVERTED, step)), self._trail.end, self._trail.passages
+                )
             if passage.is_move:
                 events.append(Event(self._kind_of_move(passage), step))
             if passage.changes_the_lines:
@@ -124,7 +130,8 @@ class _Lines:
     @cached_property
     def _unchanged(self) -> Location | None:
         """Most hunks are found this way, which reads no version in between."""
-        return unchanged_in(self._history, self._start, self._last_version)
+        is_free = bool(self._hunk.gained) and language_of(self._start.path) is C  # white space means nothing
+        return unchanged_in(self._history, self._start, self._last_version, in_any_layout=is_free)
 
     @cached_property
     def _trail(self) -> Trail:
@@ -141,12 +148,12 @@ class _Lines:
         """Says whether the hunk's function reads as in the patch down to the hunk, which takes no lexing."""
         now, patched = (
             source.text((source.first_line, end))
-            for source, (_, end), _ in (self._lines(location), _in_patch(self._hunk))
+            for source, (_, end), _ in (self._code(location), _in_patch(self._hunk))
         )
         return now == patched and not (self._hunk.removed and self._is_old_code_at(location))
 
     def _kind_of_move(self, passage: Passage) -> Happening:
-        """Lines that leave their function without their neighbours may do other work in the new place."""
+        """Code that leave their function without their neighbours may do other work in the new place."""
         assert passage.after
         sides = (passage.before, passage.after)
         was, now = (function_around(self._blobs, side.entry.id, side.span) for side in sides)
@@ -162,19 +169,21 @@ class _Lines:
 
     def _setbacks_around(self, end: Location, form: Form) -> Iterator[Event]:
         """Finds what undoes the hunk without changing its own lines."""
-        earlier = [_in_patch(self._hunk), self._lines(self._start)]
+        patched, landed = _in_patch(self._hunk), self._code(self._start)
 
         def switch_at(location: Location) -> Switch | None:
-            return find_switch(self._lines(location), form.brought, earlier)
+            return find_switch(self._code(location), form.brought, patched, landed)
 
         if switch := switch_at(end):
             step = self._first_step_with(end, lambda location: bool(switch_at(location)))
             yield Event(switch.happening, step, switch.share, switch.detail)
         if form.taken and self._is_old_code_at(end):
-            yield Event(Happening.OLD_CODE_BACK, self._first_step_with(end, self._is_old_code_at))
+            step = self._first_step_with(end, self._is_old_code_at)
+            is_revert = names_as_reverted(self._history, step, self._landing)
+            yield Event(Happening.REVERTED if is_revert else Happening.OLD_CODE_BACK, step)
 
-    def _lines(self, location: Location) -> Lines:
-        return _lines_at(self._blobs, location)
+    def _code(self, location: Location) -> Code:
+        return _code_at(self._blobs, location)
 
     @cached_property
     def _old_code(self) -> list[bytes]:
@@ -193,8 +202,10 @@ class _Lines:
         ]
         if all(functions):
             spans = [function.span for function in functions if function]
-        elif location.path == self._start.path and not any(functions):
-            spans = [(0, len(self._blobs.lines(one.entry.id))) for one in sides]
+        elif location.path == self._start.path and not any(functions) and not self._hunk.gained:
+            # A line such as an import does the same anywhere in the file.
+            now, then = (self._blobs.occurrences(one.entry.id, self._hunk.removed) for one in sides)
+            return now > then
         else:
             spans = [(one.span[0] - SURROUNDING_LINES, one.span[1] + SURROUNDING_LINES) for one in sides]
         now = self._count_old_code(location._replace(span=spans[0]))
@@ -206,13 +217,13 @@ class _Lines:
         now, then = (self._blobs.data(one.entry.id) for one in (location, self._start))
         if not word or word not in now:
             return False
-        is_near = self._lines(location).source.data.count(word) > self._lines(self._start).source.data.count(
+        is_near = self._code(location).source.data.count(word) > self._code(self._start).source.data.count(
             word
         )
         return (is_near or now.count(word) > then.count(word)) and bool(self._old_code)
 
     def _count_old_code(self, location: Location) -> int:
-        return count_run(self._lines(location).source.token_texts(location.span), self._old_code)
+        return count_run(self._code(location).source.token_texts(location.span), self._old_code)
 
     def _first_step_with(self, end: Location, is_so: Callable[[Location], bool]) -> Step:
         """Bisects the versions of the file for the commit since which something holds."""

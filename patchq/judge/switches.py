@@ -4,7 +4,6 @@ A commit can switch lines off without touching them: it opens a comment above th
 condition, or returns before them. So this compares what holds the lines now with what held them in the patch.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -13,92 +12,112 @@ from patchq.code.blocks import Block, blocks_around, blocks_touching
 from patchq.code.languages import OTHER, PROSE, C
 from patchq.code.source import Source, is_word, split_tokens
 from patchq.judge.events import Happening
-from patchq.judge.reworks import Bag, View, is_name, size, with_neighbours
+from patchq.judge.forms import Bag, View, is_name, size, with_neighbours
 from patchq.judge.thresholds import FEW_NEIGHBOURS
 from patchq.merge.blobs import Span, indentation, is_significant
+from patchq.model.regex import regex
 
-_CONDITION = re.compile(rb"(?i)(?:# )?(?:if\w*|el\w+|while|until|unless|for|foreach|case|switch)\b")
-_ELSE = re.compile(rb"(?i)(?:# )?else(?: \(.*\)| :)?")
-# The lines in these blocks run whenever they would without the block.
-_ALWAYS_RUNS = re.compile(rb"(?:|do|try|try :|finally :|(?:with|namespace|extern|block|class|struct)\b.*)")
-_CONSTANT_OPERAND = re.compile(
+# These patterns read a block's header, with one space between its tokens.
+_CONDITION = regex(rb"(?i)(?:# )?(?:if\w*|el\w+|while|until|unless|for|foreach|case|switch)\b")
+_ELSE = regex(rb"(?i)(?:# )?else(?: \(.*\)| :)?")
+_RUNS_ANYWAY = regex(
+    rb"|do|try(?: :)?|finally :|(?:with|namespace|extern|block|class|struct)\b.*"
+    rb"|while (?:\( )?(?:1|true|True)\b\W*(?:do)?|for \( ; ; \)"
+)
+_CONSTANT_OPERAND = regex(
     rb"(?i)(?:^(?:# )?\w+|&&|\|\||\b(?:and|or|constexpr)\b)(?: \(| !| not)*"
     rb" (?:0|1|true|false|on|off|none|null|nullptr)(?: \))*(?:$| :| ;| &&| \|\|| and\b| or\b)"
 )
-_JUMP = re.compile(rb"\n([ \t]*)(?:return|goto|break|continue|throw|raise|exit|abort|sys\.exit)\b(?![ \t]*=)")
-_LABEL = re.compile(rb"(?m)^[ \t]*(?:case\b|\w+:(?!:))|;;")
+_DEFINED_NAME = regex(rb"(?i)^(?:function|macro) \( (\w+)|(\w+) [(=]")
+
+_JUMP = regex(rb"\n([ \t]*)(?:return|goto|break|continue|throw|raise|exit|abort|sys\.exit)\b(?![ \t]*=)")
+_LABEL = regex(rb"(?m)^[ \t]*(?:case\b|\w+:(?!:))|;;")
+_LEADS_ON = (b"&&", b"||", b"\\", b"?")
 
 
-class Lines(NamedTuple):
-    source: Source
+class Code(NamedTuple):
+    """A hunk's lines in one version of their file."""
+
+    source: Source  # it may be an excerpt
     span: Span
-    whole_text: bytes = b""  # the source may be an excerpt
+    whole_text: bytes = b""
 
 
 class Switch(NamedTuple):
     happening: Happening
     share: float  # of the hunk
-    detail: str
+    detail: str  # what switches it off
 
 
-def find_switch(now: Lines, brought: Bag, earlier: Sequence[Lines]) -> Switch | None:
-    """`earlier` has the same lines in the patch, and then in the commit that landed them."""
+def find_switch(now: Code, brought: Bag, patched: Code, landed: Code) -> Switch | None:
+    """`brought` has the hunk's tokens. `patched` and `landed` are earlier versions of its lines."""
     if now.source.language is PROSE or not brought:
         return None
-    switches = (*_hidden(now, brought, earlier[0]), *_new_blocks(now, brought, earlier))
+    switches = [*_hidden(now, brought, patched), *_new_blocks(now, brought, patched, landed)]
     if switches:
-        return max(switches, key=lambda one: (one.happening.always_counts, one.share))
-    if (jump := _jump_above(now)) and not _jump_above(earlier[0]):
-        return Switch(Happening.SWITCHED_OFF, 1.0, f"`{_shown(jump)}` above it")
-    if now.source.language is OTHER and _is_wrapped(now, earlier[-1]):
+        return max(switches, key=lambda one: (one.happening is Happening.SWITCHED_OFF, one.share))
+    if (jump := _jump_above(now)) and not _jump_above(patched):
+        return Switch(Happening.SWITCHED_OFF, 1.0, f"`{jump}` above it")
+    if (lead := _line_that_leads_in(now)) and _follows_a_whole_statement(patched):
+        return Switch(Happening.GUARDED, 1.0, f"`{lead}`")
+    if now.source.language is OTHER and _is_wrapped(now, landed):
         return Switch(Happening.GUARDED, 1.0, "new lines above and below it")
     return None
 
 
-def _shown(tokens: Sequence[bytes]) -> str:
-    return re.sub(r" (?=[(),:;])|(?<=[(#!]) ", "", b" ".join(tokens[:12]).decode("utf8", "replace"))
+def _line(source: Source, line: int) -> str:
+    """Gives a line of code as a message shows it."""
+    text = source.code[source.offset(line) : source.offset(line + 1)]
+    return " ".join(text.decode("utf8", "replace").split()).removeprefix("} ").removesuffix(" {")[:60]
 
 
-def _hidden(now: Lines, brought: Bag, patched: Lines) -> Iterator[Switch]:
-    tokens = now.source.tokens(now.span)
-    if missing := brought - Counter(token.text for token in tokens):
-        in_comments = missing & Counter(View.TEXT.read(now.source, now.span))
-        if any(map(is_word, in_comments)):
-            yield Switch(Happening.SWITCHED_OFF, size(in_comments) / size(brought), "a comment")
+# Comments and strings
+
+
+def _hidden(now: Code, brought: Bag, patched: Code) -> Iterator[Switch]:
+    source = now.source
+    if missing := brought - Counter(source.token_texts(now.span)):
+        hidden: Bag = Counter()
+        for line in range(*now.span):
+            if source.token_texts((line, line + 1)):
+                continue
+            # A comment that has a few of the missing words is just a comment. One made of them is the code.
+            comment = Counter(filter(is_word, View.TEXT.read(source, (line, line + 1))))
+            if 2 * size(comment & missing) >= size(comment):
+                hidden += comment
+        if hidden:
+            yield Switch(Happening.SWITCHED_OFF, size(hidden & missing) / size(brought), "a comment")
     elif _is_all_quoted(now, brought) and not _is_all_quoted(patched, brought):
         yield Switch(Happening.SWITCHED_OFF, 1.0, "a string")
 
 
-def _is_all_quoted(lines: Lines, brought: Bag) -> bool:
-    source, (start, end), _ = lines
-    return not any(
-        token in brought for token in split_tokens(source.bare[source.offset(start) : source.offset(end)])
-    )
+def _is_all_quoted(code: Code, brought: Bag) -> bool:
+    source, (start, end), _ = code
+    return brought.keys().isdisjoint(split_tokens(source.bare[source.offset(start) : source.offset(end)]))
 
 
-def _new_blocks(now: Lines, brought: Bag, earlier: Sequence[Lines]) -> Iterator[Switch]:
-    blocks = blocks_touching(now.source, now.span)
-    for number, lines in enumerate(earlier):
-        if not blocks:
-            return
-        blocks, vanished = _without_known(blocks, blocks_touching(lines.source, lines.span))
-        if number == 0:
-            for block in blocks:
-                if _is_constant(now.source, block) and (share := _share_in(block, now, brought)):
-                    yield Switch(Happening.SWITCHED_OFF, share, f"`{_shown(block.header)}`")
-        # A block that took the place of another is that block with a new header.
-        for is_condition in (True, False):
-            alike = [block for block in blocks if _is_condition(block) is is_condition]
-            if len(alike) <= sum(_is_condition(block) is is_condition for block in vanished):
-                blocks = [block for block in blocks if block not in alike]
-    for block in blocks:
-        if _is_guard(block, now) and (share := _share_in(block, now, brought)):
-            yield Switch(Happening.GUARDED, share, f"`{_shown(block.header)}`")
+# Conditions and other blocks
 
 
-def _without_known(blocks: list[Block], known: list[Block]) -> tuple[list[Block], list[Block]]:
+def _new_blocks(now: Code, brought: Bag, patched: Code, landed: Code) -> Iterator[Switch]:
+    if not (blocks := blocks_touching(now.source, now.span)):
+        return
+    new, vanished = _difference(blocks, blocks_touching(patched.source, patched.span))
+    if not any(_is_constant(patched.source, block) for block in vanished):
+        for block in new:
+            if _is_constant(now.source, block) and (share := _share_in(block, now, brought)):
+                yield Switch(Happening.SWITCHED_OFF, share, f"`{_line(now.source, block.span[0])}`")
+    if guards := [block for block in _added(new, vanished) if _is_guard(block, now)]:
+        # A block that was there when the hunk landed is just the place that upstream chose for it.
+        since_landing = _added(*_difference(blocks, blocks_touching(landed.source, landed.span)))
+        for block in guards:
+            if block in since_landing and (share := _share_in(block, now, brought)):
+                yield Switch(Happening.GUARDED, share, f"`{_line(now.source, block.span[0])}`")
+
+
+def _difference(blocks: Sequence[Block], earlier: Sequence[Block]) -> tuple[list[Block], list[Block]]:
     """Gives the blocks that only the first list has, and those that only the second has."""
-    new, vanished = [], list(known)
+    new, vanished = [], list(earlier)
     for block in blocks:
         if same := next((one for one in vanished if one.header == block.header), None):
             vanished.remove(same)
@@ -107,13 +126,34 @@ def _without_known(blocks: list[Block], known: list[Block]) -> tuple[list[Block]
     return new, vanished
 
 
+def _added(new: Sequence[Block], vanished: Sequence[Block]) -> list[Block]:
+    """Leaves out each block that took the place of another, since that is one block with a new header."""
+    added, unpaired = [], list(vanished)
+    for block in new:
+        if same := next((one for one in unpaired if _may_be_one_block(one, block)), None):
+            unpaired.remove(same)
+        else:
+            added.append(block)
+    return added
+
+
+def _may_be_one_block(old: Block, new: Block) -> bool:
+    if _is_condition(old) or _is_condition(new):
+        return _is_condition(old) and _is_condition(new)
+    return new.span[1] - new.span[0] > FEW_NEIGHBOURS + 2 or old.span[1] - old.span[0] <= FEW_NEIGHBOURS + 2
+
+
+def _header(block: Block) -> bytes:
+    return b" ".join(block.header)
+
+
 def _is_condition(block: Block) -> bool:
-    return _CONDITION.match(b" ".join(block.header)) is not None
+    return _CONDITION.match(_header(block)) is not None
 
 
 def _branch_before(source: Source, block: Block) -> Block | None:
     """For an `else`, gives the branch that it is the alternative to."""
-    if not _ELSE.fullmatch(b" ".join(block.header)):
+    if not _ELSE.fullmatch(_header(block)):
         return None
     start = block.span[0]
     above = blocks_touching(source, with_neighbours(source, (start, start), View.CODE))
@@ -122,41 +162,36 @@ def _branch_before(source: Source, block: Block) -> Block | None:
 
 def _is_constant(source: Source, block: Block) -> bool:
     """Says whether a condition has a constant in place of a test, as `if (0 && ready)` has."""
-    block = _branch_before(source, block) or block
-    header = b" ".join(block.header)
-    if (
-        not (keyword := _CONDITION.match(header))
-        or _ELSE.fullmatch(header)
-        or keyword[0].lower().startswith(b"for")
-    ):
+    header = _header(_branch_before(source, block) or block)
+    keyword = _CONDITION.match(header)
+    if not keyword or _ELSE.fullmatch(header) or _RUNS_ANYWAY.fullmatch(header):
         return False
-    if re.fullmatch(rb"while (?:\( )?(?:1|true|True)\b\W*(?:do)?", header):
+    if keyword[0].lower().startswith(b"for"):
         return False
-    return bool(_CONSTANT_OPERAND.search(header)) or not any(map(is_name, header[keyword.end() :].split()))
+    has_a_variable = any(is_name(token) or token == b"$" for token in header[keyword.end() :].split())
+    return not has_a_variable or _CONSTANT_OPERAND.search(header) is not None
 
 
-def _is_guard(block: Block, now: Lines) -> bool:
+def _is_guard(block: Block, now: Code) -> bool:
     """Says whether a new block singles the lines out. One that holds the code around them too doesn't."""
-    source = now.source
-    if _ALWAYS_RUNS.fullmatch(b" ".join(block.header)):
+    source, (start, end), _ = now
+    if _RUNS_ANYWAY.fullmatch(_header(block)):
         return False
-    if branch := _branch_before(source, block):
-        inside = (source.token_texts((at, at + 1)) for at in range(branch.span[0] + 1, block.span[0]))
-        return not any(is_name(token) for line in inside for token in line)
-    if not _is_condition(block) and _is_used(block, now.whole_text):
+    if branch := _branch_before(source, block):  # an `else` is the usual way, unless its `if` does nothing
+        return not any(map(is_name, source.token_texts((branch.span[0] + 1, block.span[0]))))
+    if not _is_condition(block) and _is_called(block, now.whole_text):
         return False
-    others = (at for at in range(block.span[0] + 1, block.span[1] - 1) if not now.span[0] <= at < now.span[1])
-    return sum(any(map(is_name, source.token_texts((at, at + 1)))) for at in others) <= FEW_NEIGHBOURS
+    others = (line for line in range(block.span[0] + 1, block.span[1] - 1) if not start <= line < end)
+    return sum(any(map(is_name, source.token_texts((line, line + 1)))) for line in others) <= FEW_NEIGHBOURS
 
 
-def _is_used(block: Block, text: bytes) -> bool:
+def _is_called(block: Block, text: bytes) -> bool:
     """Says whether other code names the function that a block defines."""
-    header = b" ".join(block.header)
-    named = re.search(rb"(?i)^(?:function|macro) \( (\w+)|(\w+) (?:\(|=)", header)
-    return named is None or len(re.findall(rb"\b%s\b" % (named[1] or named[2]), text)) > 1
+    defined = _DEFINED_NAME.search(_header(block))
+    return defined is None or text.count(defined[1] or defined[2]) > 1
 
 
-def _share_in(block: Block, now: Lines, brought: Bag) -> float:
+def _share_in(block: Block, now: Code, brought: Bag) -> float:
     span = max(block.span[0], now.span[0]), min(block.span[1], now.span[1])
     inside = Counter(now.source.token_texts(span))
     if block.span[0] >= now.span[0]:
@@ -164,41 +199,61 @@ def _share_in(block: Block, now: Lines, brought: Bag) -> float:
     return size(inside & brought) / size(brought)
 
 
-def _jump_above(lines: Lines) -> list[bytes] | None:
+# The lines above
+
+
+def _jump_above(code: Code) -> str | None:
     """Finds a `return` or the like that is always taken before the lines are reached."""
-    source, (line, _), _ = lines
+    source, (line, _), _ = code
     end, depth = source.offset(line), indentation(source.text((line, line + 1)))
-    jumps = []
     for jump in _JUMP.finditer(source.bare, 0, end):
-        # A jump that is indented further, or that a line which is indented less follows, is in another block.
-        margin = indentation(jump[1] + b"x")
-        is_left = margin and re.compile(rb"\n[ \t]{0,%d}[\w}]" % (len(jump[1]) - 1)).search(
-            source.bare, jump.end(), end
-        )
-        if margin <= depth and not is_left:
-            jumps.append(jump)
-    around = blocks_around(source, line) if jumps else []
-    for jump in jumps:
-        if _LABEL.search(source.bare, jump.end(), source.offset(line + 1)):
+        if indentation(jump[1] + b"x") > depth:
             continue
-        at = source.line_at(jump.end())
-        # The lines may be a part of the `return` statement itself.
         between = source.bare[jump.end() : end]
-        is_whole = b";" in between if source.language is C else between.count(b"(") == between.count(b")")
-        if is_whole and set(blocks_around(source, at)) <= set(around):
-            return source.token_texts((at, at + 1))
+        # The lines may be a part of the `return` statement itself.
+        is_whole = between.count(b"(") == between.count(b")") and (
+            b";" in between or source.language is not C
+        )
+        if not is_whole or _LABEL.search(source.bare, jump.end(), source.offset(line + 1)):
+            continue
+        if any(
+            text.strip() and indentation(text) < indentation(jump[1] + b"x")
+            for text in between.split(b"\n")[1:]
+            if b"#" not in text
+        ):
+            continue  # the jump's block has ended
+        at = source.line_at(jump.end())
+        if set(blocks_around(source, at)) <= set(blocks_around(source, line)):
+            return _line(source, at)
     return None
 
 
-def _is_wrapped(now: Lines, earlier: Lines) -> bool:
+def _code_above(code: Code) -> tuple[int, bytes]:
+    source, (start, _), _ = code
+    above = source.bare[: source.offset(start)].rstrip()
+    return source.line_at(max(len(above) - 1, 0)), above[-200:]
+
+
+def _line_that_leads_in(code: Code) -> str | None:
+    """Finds a line above that makes the hunk a part of its own statement, as `false &&` does."""
+    line, text = _code_above(code)
+    return _line(code.source, line) if text.endswith(_LEADS_ON) else None
+
+
+def _follows_a_whole_statement(code: Code) -> bool:
+    text = _code_above(code)[1]
+    if code.source.language is C:
+        return text.endswith((b";", b"{", b"}"))
+    return not text.endswith((*_LEADS_ON, b",", b"=")) and text.rfind(b"(") <= text.rfind(b")")
+
+
+def _is_wrapped(now: Code, landed: Code) -> bool:
     """In a language whose blocks aren't known, new lines on both sides may be a comment or a condition."""
-    source, (start, end), _ = now
-    known = {line.strip() for line in earlier.source.data.splitlines()}
-    beside = [source.text((at, at + 1)).strip() for at in (start - 1, end)]
-    outside = [source.text((at, at + 1)).strip() for at in (start - 2, end + 1)]
-    was = [earlier.source.text((at, at + 1)).strip() for at in (earlier.span[0] - 1, earlier.span[1])]
-    return (
-        outside == was
-        and all(line and line not in known for line in beside)
-        and any(map(is_significant, was))
-    )
+
+    def lines_at(code: Code, distance: int) -> list[bytes]:
+        numbers = code.span[0] - distance, code.span[1] - 1 + distance
+        return [code.source.text((line, line + 1)).strip() for line in numbers]
+
+    neighbours = lines_at(landed, 1)
+    is_between_them = lines_at(now, 2) == neighbours and any(map(is_significant, neighbours))
+    return is_between_them and all(lines_at(now, 1)) and lines_at(now, 1) != neighbours

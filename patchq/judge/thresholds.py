@@ -23,9 +23,11 @@ MOST_FILES_SEARCHED = 300
 # Weighing what came after a landing
 
 # When more of the old code than this goes with a hunk, the hunk's reason to exist has gone too.
-FEW_NEIGHBOURS = 3
+FEW_NEIGHBOURS = 2
 # A part of a patch is a lesser one below this share, both of its hunks and of its size.
-LESSER_SHARE = 0.33
+LESSER_SHARE = 0.5
+# A commit that does nothing else may take back the very line that matters. Below this share it is a fixup.
+SLIGHT_SHARE = 0.2
 # Code that shares no word with the lines that it replaces is a rewrite from this many words on.
 # A stub such as `do_nothing()` has fewer.
 WORDS_OF_NEW_CODE = 3

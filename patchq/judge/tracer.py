@@ -13,7 +13,7 @@ from patchq.judge.hunks import Aspect, Hunk, characters, hunks_of
 from patchq.judge.places import State, locate, locate_in_own_function, own_span
 from patchq.judge.proof import Doubt, HunkHistory, PatchHistory
 from patchq.judge.standing import Standing, standing_of, switch_in
-from patchq.judge.thresholds import DISTINCTIVE_CHARACTERS, LESSER_SHARE, MOVED_SHARE
+from patchq.judge.thresholds import DISTINCTIVE_CHARACTERS, MOVED_SHARE, SLIGHT_SHARE
 from patchq.judge.tracker import Location, added_lines, carry
 from patchq.merge.blobs import Lines, is_significant, occurrences
 from patchq.merge.change import Change, FileChange
@@ -89,11 +89,13 @@ class Tracer:
         return standing_of(self.history, hunk, arrival, is_minor=lambda: self._is_minor(hunk))
 
     def _is_minor(self, hunk: Hunk) -> bool:
-        """Says whether a hunk is a comment, a doc or a test, in a patch that changes other code too."""
+        """Says whether a hunk is a comment, a doc or a test, in a patch whose code was not reverted."""
         if not (hunk.is_in_docs_or_tests or hunk.is_comment):
             return False
         others = self.hunks(self._changes.get(hunk.file, ()))
-        return any(not (one.is_in_docs_or_tests or one.is_comment) for one in others)
+        code = [one for one in others if not (one.is_in_docs_or_tests or one.is_comment)]
+        events = (event for one in code for event in self._answers_for(one).standing.events)
+        return bool(code) and not any(event.happening.is_revert for event in events)
 
     def _may_have_landed_again(self, hunk: Hunk, standing: Standing) -> bool:
         if not any(event.happening.is_setback for event in standing.events):
@@ -253,7 +255,7 @@ def _with_doubts_of_inexact_hunks(found: Sequence[HunkHistory]) -> Iterator[Hunk
     ]
     swept = [one for one in strays if one.has(Happening.SWEPT_AWAY)]
     # A merge may line a replacement up as the removal, and then changes nothing.
-    is_much = (own_commits or len(swept) == len(found)) and len(swept) >= LESSER_SHARE * len(found)
+    is_much = (own_commits or len(swept) == len(found)) and len(swept) >= SLIGHT_SHARE * len(found)
     for one in found:
         if one in swept:
             yield one.doubting(Doubt.REMOVED_BY_OTHER_WORK) if is_much else one

@@ -15,7 +15,7 @@ from itertools import accumulate, islice, pairwise
 from posixpath import splitext
 from typing import NamedTuple
 
-from patchq.code.languages import OTHER, C, language_of
+from patchq.code.languages import OTHER, language_of
 from patchq.git.line_diff import Edit, edits_touching, line_edits
 from patchq.judge.functions import (
     Function,
@@ -92,25 +92,25 @@ def follow(history: History, start: Location, steps: Sequence[Step], *, from_any
     return trail
 
 
-def unchanged_in(history: History, location: Location, version: Version) -> Location | None:
-    """Finds lines in another version with one diff, if they are in the same function as they were.
-
-    In C they may be laid out anew.
-    """
-    path, entry = version
-    if not (entry and history.is_readable(entry) and history.blobs.is_text(entry)):
+def unchanged_in(
+    history: History, location: Location, version: Version, *, in_any_layout: bool = False
+) -> Location | None:
+    """Finds lines in another version with one diff, if they are there as they were, in the same function."""
+    blobs, (path, entry) = history.blobs, version
+    if not (entry and history.is_readable(entry) and blobs.is_text(entry)):
         return None
     if entry.id == location.entry.id:
         return location._replace(path=path, entry=entry)
-    location = _with_function(history.blobs, location)
-    passage = carry(history.blobs, location, path, entry)
-    if _function_that_left(history.blobs, location, entry) or passage.after is None:
+    location = _with_function(blobs, location)
+    passage = carry(blobs, location, path, entry)
+    if passage.after is None or _function_that_left(blobs, location, entry):
         return None
-    if passage.changes_the_lines:
-        was, now = (history.blobs.lines(one.entry.id)[slice(*one.span)] for one in (location, passage.after))
-        if not was or b"".join(was).split() != b"".join(now).split() or language_of(path) is not C:
-            return None
-    return passage.after
+    if not passage.changes_the_lines:
+        return passage.after
+    was, now = (
+        b"".join(blobs.lines(one.entry.id)[slice(*one.span)]).split() for one in (location, passage.after)
+    )
+    return passage.after if in_any_layout and was and was == now else None
 
 
 def _with_function(blobs: BlobCache, location: Location) -> Location:

@@ -1,0 +1,86 @@
+"""A hunk as tokens: what it brings, what it takes away, and how its place read before."""
+
+from collections import Counter
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from patchq.code.source import Source, is_word, split_tokens
+from patchq.judge.hunks import Hunk
+from patchq.merge.blobs import Span, is_significant
+
+Bag = Counter[bytes]
+
+SEPARATORS = frozenset(split_tokens(b"( ) [ ] { } , ; \" ' \\"))
+# Words that do nothing by themselves. Code that has only these is no new code.
+_EMPTY_WORDS = frozenset(
+    b"true false on off yes no none null nullptr nil pass void return sizeof lambda "
+    b"if then fi endif do done while and or not".split()
+)
+
+
+class View(Enum):
+    """The coarsest way to read a file in which a hunk changes something."""
+
+    CODE = auto()
+    TEXT = auto()  # with comments
+    LINES = auto()  # with white space too
+
+    def read(self, source: Source, span: Span) -> list[bytes]:
+        if self is View.CODE:
+            return source.token_texts(span)
+        return split_tokens(source.text(span)) if self is View.TEXT else source.text(span).splitlines(True)
+
+
+class Form(NamedTuple):
+    """What upstream has of a hunk, in the names that it uses now."""
+
+    view: View
+    brought: Bag  # the tokens that the hunk adds, or those that upstream has put in their place
+    taken: Bag  # the tokens that it removes
+    first_size: int  # of `brought`, when it landed
+    unpatched: list[bytes]  # the tokens of its place before the patch, with a line of code on each side
+
+
+def form_of(hunk: Hunk) -> Form:
+    edit = hunk.edit
+    old, new = hunk.old_source, hunk.new_source
+    view = next(
+        one for one in View if one.read(old, edit[:2]) != one.read(new, edit[2:]) or one is View.LINES
+    )
+    was, now = Counter(view.read(old, edit[:2])), Counter(view.read(new, edit[2:]))
+    brought, taken = now - was, was - now
+    if essence(brought) or essence(taken):
+        brought, taken = essence(brought), essence(taken)
+    # The neighbours are read from the patched text, since that is what upstream had when the hunk landed.
+    start, end = with_neighbours(new, edit[2:], view)
+    above, below = view.read(new, (start, edit.new_start)), view.read(new, (edit.new_end, end))
+    return Form(view, brought, taken, size(brought), [*above, *view.read(old, edit[:2]), *below])
+
+
+def with_neighbours(source: Source, span: Span, view: View) -> Span:
+    """Grows a span by the nearest line on each side that has a word."""
+    lines = range(span[0] - 1, source.first_line - 1, -1), range(span[1], source.line_count)
+    above, below = (
+        next((at for at in side if any(map(is_significant, view.read(source, (at, at + 1))))), None)
+        for side in lines
+    )
+    return source.first_line if above is None else above, source.line_count if below is None else below + 1
+
+
+def essence(tokens: Bag) -> Bag:
+    """Leaves out brackets and commas, which come and go with the tokens beside them."""
+    return Counter({token: count for token, count in tokens.items() if token not in SEPARATORS})
+
+
+def size(tokens: Bag) -> int:
+    return sum(len(token) * count for token, count in tokens.items())
+
+
+def count_run(tokens: Sequence[bytes], run: Sequence[bytes]) -> int:
+    """Counts the places where `run` stands among `tokens`."""
+    return b"\0".join([b"", *tokens, b""]).count(b"\0".join([b"", *run]) + b"\0") if run else 0
+
+
+def is_name(token: bytes) -> bool:
+    return is_word(token) and not token[:1].isdigit() and token.lower() not in _EMPTY_WORDS
