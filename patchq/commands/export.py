@@ -29,7 +29,8 @@ def export_series(context: Context, request: ExportRequest) -> ExportResult:
         )
     result = export_all(context, request, asked)
     if not (request.project or request.version):
-        for out in {_out_folder(one) for one in result.exports if one.format is not Format.BRANCH}:
+        in_subfolders = [one for one in result.exports if one.format not in (Format.BRANCH, Format.IN_PLACE)]
+        for out in {_out_folder(one) for one in in_subfolders}:
             _warn_of_leftovers(context, out, result.exports)
     return result
 

@@ -15,7 +15,9 @@ from patchq.model.errors import BadInput
 from patchq.model.exports import Export, ExportRequest, ExportResult
 from patchq.model.project import BASE_STAGE, Format, Project
 from patchq.model.series import Series
+from patchq.patch.importing.sources import may_be_patch
 from patchq.patch.reader import read_patches
+from patchq.series.ancestry import sources_of
 from patchq.series.lacking import lacking_patches
 from patchq.series.loading import load_series
 from patchq.series.matching import diff_essence
@@ -50,6 +52,7 @@ def export_all(
     context: Context, request: ExportRequest, asked: Sequence[tuple[Project, Series]]
 ) -> ExportResult:
     targets = [_target(context, request, project, series) for project, series in asked]
+    _refuse_shared_folder(targets)
 
     def run(session: Session) -> ExportResult:
         stacks = [_selected_stack(context, session, request, project, series) for project, series in asked]
@@ -78,8 +81,23 @@ def _target(context: Context, request: ExportRequest, project: Project, series: 
     configured = configured_out(root, project, series.version) if is_usual else None
     if chosen is Format.BRANCH:
         _check_branch_request(request, configured)
+    if chosen is Format.IN_PLACE and not (request.out or configured):
+        raise BadInput(
+            "an in-place export needs the build's folder", "Pass --out DIR, such as debian/patches."
+        )
     out = _destination(root, request.out or configured or root / DEFAULT_FOLDER)
     return _Target(project, series, out, chosen, request.index or bool(key and key.index), out == configured)
+
+
+def _refuse_shared_folder(targets: Sequence[_Target]) -> None:
+    owners: dict[Path, str] = {}
+    for target in targets:
+        name = target.project.name
+        if target.format is Format.IN_PLACE and (other := owners.setdefault(target.out, name)) != name:
+            raise BadInput(
+                f"{other} and {name} can't both be exported in place to {target.out}",
+                "Name one project, or give each its own folder in its `export` key.",
+            )
 
 
 def _configured_format(project: Project) -> Format | None:
@@ -113,7 +131,7 @@ def _destination(root: Path, wanted: Path) -> Path:
 def _format_for(project: Project, series: Series, asked: Format | None) -> Format:
     """Chooses a format from the whole series, so that every selection gets the same layout."""
     placed = [entry for entry in series.patches if entry.submodule or entry.stage != BASE_STAGE]
-    if placed and asked in (Format.AM, Format.PLAIN, Format.QUILT):
+    if placed and asked in (Format.AM, Format.PLAIN, Format.QUILT, Format.IN_PLACE):
         first = placed[0]
         where = f"in the submodule {first.submodule}" if first.submodule else f"after stage {first.stage}"
         raise BadInput(
@@ -151,7 +169,31 @@ def _plan(context: Context, request: ExportRequest, target: _Target, stack: Stac
     export = Export(series.project, series.version, chosen, out, stack.trees[""], patches, skipped)
     if chosen is Format.BRANCH:
         return plan_branch(context.events, request, export, stack)
+    if chosen is Format.IN_PLACE:
+        return _plan_in_place(context, request, target, stack, export)
     return _plan_folder(context, request, target, stack, export)
+
+
+def _plan_in_place(
+    context: Context, request: ExportRequest, target: _Target, stack: Stack, export: Export
+) -> Planned:
+    from patchq.export.in_place import plan_in_place
+
+    series, source = target.series, target.out
+    if target.is_configured and not source.exists():
+        # A folder that is named for a new version starts as a copy of an earlier version's.
+        for earlier in sources_of(context.workspace, series):
+            folder = configured_out(context.workspace.root, target.project, earlier.version)
+            if folder and folder.is_dir():
+                source = folder
+                break
+    export = replace(export, is_configured=target.is_configured)
+    export, write = plan_in_place(
+        context, replace(request, index=target.index), series, stack, export, source
+    )
+    if export.foreign:
+        _warn_of_foreign(context, series, export.path, export.foreign)
+    return export, write
 
 
 def _plan_folder(
@@ -206,7 +248,7 @@ def configured_folder(root: Path, project: Project, series: Series) -> tuple[Pat
     """Says where and how a bare `export` writes a series."""
     layout = _format_for(project, series, _configured_format(project))
     out = configured_out(root, project, series.version) or root / DEFAULT_FOLDER
-    return _folders(out, series, layout)[0], layout
+    return out if layout is Format.IN_PLACE else _folders(out, series, layout)[0], layout
 
 
 def foreign_in(plan: FolderPlan, layout: Format, *, is_configured: bool) -> list[str]:
@@ -218,7 +260,9 @@ def foreign_in(plan: FolderPlan, layout: Format, *, is_configured: bool) -> list
     patterns = [f"{depth}*.patch", f"{depth}*.diff"] if is_configured else []
     if layout in _APPLIED_BY_BUILD:
         patterns.append(_APPLIED_BY_BUILD[layout])
-    return sorted({path for pattern in patterns for path in plan.foreign_patches(pattern)})
+    found = {path for pattern in patterns for path in plan.foreign_patches(pattern)}
+    # A package's folder also holds the files of its build, such as Buildroot's `Config.in`.
+    return sorted(path for path in found if may_be_patch(plan.folder / path))
 
 
 def _warn_of_foreign(context: Context, series: Series, folder: Path, foreign: Sequence[str]) -> None:

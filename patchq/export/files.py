@@ -11,7 +11,6 @@ from patchq.export.folder import (
     manifest_bytes,
     outer_manifest,
 )
-from patchq.git.content import diff_trees
 from patchq.model.arches import normal_arch
 from patchq.model.errors import BadInput
 from patchq.model.project import BASE_STAGE, Format
@@ -24,8 +23,9 @@ from patchq.patch.writer import (
     plain_patch,
     quilt_patch,
     with_allowed_status,
+    with_names_for_gnu_patch,
 )
-from patchq.series.restacking import current_diff
+from patchq.series.restacking import current_diff, full_diff
 from patchq.series.stack import AppliedPatch, Stack
 from patchq.workspace.names import patch_name
 
@@ -52,7 +52,7 @@ def _patch_file(stack: Stack, applied: AppliedPatch, layout: Format, index: bool
     store, message = stack.store, applied.patch.text.message
     if index or layout in (Format.PLAIN, Format.QUILT):
         # GNU patch needs true line numbers to be sure of the place, and reads only git's own form.
-        diff = diff_trees(store, applied.before, applied.after)
+        diff = full_diff(store, applied)
     else:
         diff = current_diff(store, applied)
     if layout is Format.QUILT:
@@ -64,12 +64,16 @@ def _patch_file(stack: Stack, applied: AppliedPatch, layout: Format, index: bool
         stack.base_tree.session.events.warn(
             f"{applied.name} {obstacle}, which `git am` can apply and `patch` can't"
         )
+    return plain_patch(message, diff_for_gnu_patch(diff, index=index))
+
+
+def diff_for_gnu_patch(diff: bytes, *, index: bool) -> bytes:
     # Only its `index` line tells GNU patch that a file without hunks is empty.
     texts = (
         file.text if index or file.header_size == len(file.text) else strip_noise(file.text)
         for file in split_files(diff)
     )
-    return plain_patch(message, b"".join(texts))
+    return with_names_for_gnu_patch(b"".join(texts))
 
 
 def _quilt_paths(applied_patches: Sequence[AppliedPatch]) -> dict[str, AppliedPatch]:

@@ -64,17 +64,28 @@ def merge_blobs(
     return [(merged[str(name)].id, str(name) not in conflicted) for name in range(len(files))]
 
 
-def diff_trees(store: Store, old: str, new: str, *, context: int = 3, binary: bool = True) -> bytes:
+def diff_trees(
+    store: Store, old: str, new: str, *, context: int = 3, binary: bool = True, as_text: bool = False
+) -> bytes:
     """Returns the diff between two trees, which must be tree ids.
 
     One process makes all diffs of a session.
     """
     options = ["--binary", "--full-index"] if binary else []
+    if as_text:
+        options = ["--text", "--full-index"]
     command, pair = ["diff-tree", "--stdin", "-p", "-M", f"-U{context}", *options], encode(f"{old} {new}\n")
     answer = store.batches.ask(command, store.environment(), store.path, pair, _END_OF_DIFF)
     if not answer.startswith(pair):  # git silently skips a tree that it can't read
         raise GitFailed(f"git can't compare the trees {old} and {new}", "In a local clone, run `git fsck`.")
     return answer.removeprefix(pair)
+
+
+def diffstat(store: Store, old: str, new: str) -> bytes:
+    """Returns the summary that `git format-patch` writes above a diff."""
+    command = ["diff-tree", "--stdin", "-r", "-M", "--stat=72", "--summary"]
+    pair = encode(f"{old} {new}\n")
+    return store.batches.ask(command, store.environment(), store.path, pair, _END_OF_DIFF).removeprefix(pair)
 
 
 def find_renames(store: Store, removed: Mapping[str, Entry], added: Mapping[str, Entry]) -> dict[str, str]:

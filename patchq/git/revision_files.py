@@ -28,6 +28,21 @@ def folder_in_repository(folder: Path) -> str | None:
     return None if done.returncode else decode(done.stdout).removesuffix("\n").rstrip("/")
 
 
+def past_contents(root: Path, folder: str) -> list[bytes]:
+    """Returns every content that a file under `folder` had in a commit. It is empty outside a repository."""
+    command = ["log", "--format=", "--raw", "--no-abbrev", "--no-renames", "--root", "--", folder]
+    listing = try_git(command, user_environment(), root).stdout
+    blobs = {line.split()[3] for line in listing.splitlines() if line.startswith(b":")}
+    if not blobs:
+        return []
+    answers = BytesIO(try_git(["cat-file", "--batch"], user_environment(), root, b"\n".join(blobs)).stdout)
+    contents = []
+    while head := answers.readline().split():
+        if head[-1] != b"missing":
+            contents.append(answers.read(int(head[-1]) + 1)[:-1])
+    return contents
+
+
 @dataclass(frozen=True)
 class Revisions:
     """The commits of the repository that holds the workspace. `folder` is the workspace's path in it."""

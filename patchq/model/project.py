@@ -16,6 +16,7 @@ class Format(StrEnum):
     STAGED = "staged"
     QUILT = "quilt"
     BRANCH = "branch"
+    IN_PLACE = "in-place"
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,10 @@ class ExportConfig:
     out: str  # from the workspace's folder; it may hold `{version}`
     format: str | None = None
     index: bool = False
+
+    def folder_of(self, project: str) -> str:
+        """Returns the folder that gets a project's files. It may hold `{version}`."""
+        return self.out if self.format == Format.IN_PLACE else f"{self.out}/{project}"
 
 
 @dataclass(frozen=True)

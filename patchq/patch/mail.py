@@ -255,11 +255,14 @@ def _fields_to_keep(sources: list[Headers]) -> list[tuple[str, bytes]]:
     From a mail that was sent, only DEP-3 fields are kept.
     """
     was_sent = sources[-1].get("Message-Id") or sources[-1].get("Received")
+    # Without a `Date`, `Last-Update` is read as the date.
+    has_date = any(source.get("Date") for source in sources)
+    always_kept = f"{DEP3_FIELDS}|Last-Update" if has_date else DEP3_FIELDS
     return [
         (name, value)
         for source in sources
         for name, value in source.fields
-        if re.fullmatch(DEP3_FIELDS, name, re.I) or not (was_sent or _CONSUMED.fullmatch(name))
+        if re.fullmatch(always_kept, name, re.I) or not (was_sent or _CONSUMED.fullmatch(name))
     ]
 
 

@@ -40,7 +40,7 @@ def _respelled(value: str) -> str:
     return f"Upstream-Status: {state or 'Pending'} {shown}".rstrip()
 
 
-_DEP3_FIELD = regex(rf"^({DEP3_FIELDS}):[ \t]*(.*(?:\n[ \t]+\S.*)*)\n?", re.MULTILINE | re.I)
+_DEP3_FIELD = regex(rf"^({DEP3_FIELDS}|Last-Update):[ \t]*(.*(?:\n[ \t]+\S.*)*)\n?", re.MULTILINE | re.I)
 _URL = regex(r"https?://[^\s\]>),]+")
 _COMMIT_ID = regex(
     # With nothing to introduce it, a run of digits is more likely a version or a date.
@@ -70,7 +70,7 @@ def mail_patch(message: Message, diff: bytes) -> bytes:
 def plain_patch(message: Message, diff: bytes) -> bytes:
     """Writes a mail with the diff's own bytes, for `patch -p1` and `git am --keep-cr`."""
     prose = quote_for_gnu_patch(quote_for_git(message.body.replace("\0", "")))
-    body = encode(f"{prose}\n---\n\n" if prose else "---\n\n") + _for_gnu_patch(diff)
+    body = encode(f"{prose}\n---\n\n" if prose else "---\n\n") + with_names_for_gnu_patch(diff)
     return _mail_head(message, body, "8bit") + body
 
 
@@ -109,7 +109,7 @@ def _quoted_printable(data: bytes) -> bytes:
 
 
 def quilt_patch(message: Message, diff: bytes, plan: UpstreamPlan) -> bytes:
-    """Writes DEP-3 fields and Yocto's `Upstream-Status` above a diff that GNU patch applies."""
+    """Writes a DEP-3 header above a diff that GNU patch applies. It adds no field that it can't know."""
     if obstacle := obstacle_to_gnu_patch(diff):
         raise BadInput(
             f"'{message.subject}' {obstacle}, which quilt can't apply",
@@ -122,24 +122,30 @@ def quilt_patch(message: Message, diff: bytes, plan: UpstreamPlan) -> bytes:
     if author := mail.write_author(message.author_name, message.author_email):
         lines.append(f"Author: {author}")
     lines += [f"{name}: {' '.join(value.split())}" for name, value in _status_fields(message.body, plan)]
-    if day := re.search(r"(\d+) (\w{3}) (\d{4})", mail.read_date(message.date)):
-        lines.append(f"Last-Update: {day[3]}-{mail.MONTHS.index(day[2]) + 1:02}-{int(day[1]):02}")
-    return encode(with_allowed_status("\n".join(lines)) + "\n---\n") + _for_gnu_patch(diff)
+    return encode(
+        with_allowed_status("\n".join(lines + _date_fields(message))) + "\n---\n"
+    ) + with_names_for_gnu_patch(diff)
+
+
+def _date_fields(message: Message) -> list[str]:
+    """A date with no time of day was read from `Last-Update`. Any other says when the patch was written."""
+    date = mail.read_date(message.date)
+    day = re.search(r"(\d+) (\w{3}) (\d{4}) 00:00:00 \+0000", date)
+    if day and not re.search(r"(?im)^Last-Update:", message.body):
+        return [f"Last-Update: {day[3]}-{mail.MONTHS.index(day[2]) + 1:02}-{int(day[1]):02}"]
+    return [f"Date: {date}"] if date else []
 
 
 def _status_fields(body: str, plan: UpstreamPlan) -> list[tuple[str, str]]:
+    """Returns the message's own fields, and adds only what the series file knows better."""
     given = _DEP3_FIELD.findall(body)
+    if not plan or plan == plan_from_body(body):
+        return given
     planned = _plan_fields(plan)
-    if plan and plan != plan_from_body(body):
-        # The series file is newer than the message.
-        given = [(name, value) for name, value in given if name.title() not in planned]
-    names = {name.title() for name, _ in given}
-    if not plan and names & {"Forwarded", "Origin", "Applied-Upstream", "Upstream-Status"}:
-        planned = _plan_fields(plan_from_body(body))
-    return [*given, *((name, value) for name, value in planned.items() if name not in names)]
+    return [*((name, value) for name, value in given if name.title() not in planned), *planned.items()]
 
 
-def _for_gnu_patch(diff: bytes) -> bytes:
+def with_names_for_gnu_patch(diff: bytes) -> bytes:
     texts = []
     for file in split_files(diff):
         old = file.old_path or file.path
@@ -176,13 +182,11 @@ def _plan_fields(plan: UpstreamPlan) -> dict[str, str]:
         }
     if plan.pr:
         return {"Forwarded": plan.pr, "Upstream-Status": f"Submitted [{plan.pr}]"}
-    if plan.local_only:
-        return {"Forwarded": "not-needed", "Upstream-Status": f"Inappropriate [{plan.local_only}]"}
-    return {"Forwarded": "no", "Upstream-Status": "Pending"}
+    return {"Forwarded": "not-needed", "Upstream-Status": f"Inappropriate [{plan.local_only}]"}
 
 
 def plan_from_body(body: str) -> UpstreamPlan:
-    """Reads what DEP-3's and Yocto's fields say about a patch's way upstream."""
+    """Reads what DEP-3's, Yocto's and Buildroot's fields say about a patch's way upstream."""
     values = {name.lower(): " ".join(value.split()) for name, value in _DEP3_FIELD.findall(body)}
     status, _, detail = values.get("upstream-status", "").partition(" ")
     status = status.lower().rstrip(":,")
@@ -198,7 +202,21 @@ def plan_from_body(body: str) -> UpstreamPlan:
         return UpstreamPlan(local_only=detail.removeprefix("[").removesuffix("]") or status)
     if forwarded.lower().startswith("not-needed") and not any(landed):
         return UpstreamPlan(local_only=forwarded[len("not-needed") :].strip(" ,:()") or "not needed upstream")
-    return UpstreamPlan()
+    return _plan_in_trailer(body)
+
+
+def _plan_in_trailer(body: str) -> UpstreamPlan:
+    """Reads Buildroot's `Upstream:` trailer: a commit's URL, the URL where it was sent, or `N/A` and why."""
+    found = re.search(r"(?im)^Upstream:[ \t]*(.*(?:\n[ \t]*https?://.*)?)", body)
+    value = " ".join(found[1].split()) if found else ""
+    if local := re.match(r"(?i)(?:N/A|not applicable)\b[\s,.:;(\[-]*(.*)", value):
+        return UpstreamPlan(local_only=local[1].rstrip(")]") or "not needed upstream")
+    if not _URL.search(value):
+        return UpstreamPlan()
+    # A commit that is shown inside a pull request hasn't landed.
+    if pull := re.search(r"https?://\S+/(?:pulls?|merge_requests)/\d+", value):
+        return UpstreamPlan(pr=pull[0])
+    return _plan_in([value], "") or _plan_in([], value)
 
 
 def _plan_in(landed: list[str], sent: str) -> UpstreamPlan:

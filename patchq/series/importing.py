@@ -7,6 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from patchq.context import Context
+from patchq.git.store import Store
 from patchq.git.trees import file_at, folder_at, read_file
 from patchq.model.errors import BadInput
 from patchq.model.imports import Imported
@@ -128,7 +129,7 @@ def place(stack: Stack, patch: Patch, found: FoundPatch, onto: str) -> Fit:
     roots = [top, *filter(None, [stack.own_tree(patch.entry)])]
     for root in roots:
         stack.pins[patch.entry.submodule].upstream.need_files(root, candidate_paths(found.parsed))
-    trees = [_tree(stack, root) for root in roots]
+    trees = [tree_reader(stack.store, root) for root in roots]
     fits = []
     # An exact fit beside another arch's patch is better than a fuzzy one on top of it.
     attempts = [found.options]
@@ -151,8 +152,7 @@ def place(stack: Stack, patch: Patch, found: FoundPatch, onto: str) -> Fit:
     raise _refusal(stack, found, onto, fits[-len(trees)].misfit or "", trees)
 
 
-def _tree(stack: Stack, root: str) -> Tree:
-    store = stack.store
+def tree_reader(store: Store, root: str) -> Tree:
     return Tree(
         partial(read_file, store, root),
         lambda path: file_at(store, root, path) is not None,

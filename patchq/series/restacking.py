@@ -17,7 +17,7 @@ from patchq.model.errors import ActionNeeded
 from patchq.model.mail import PatchText
 from patchq.model.series import PatchEntry, Series
 from patchq.patch.apply import ambiguous_hunks
-from patchq.patch.diff import strip_noise
+from patchq.patch.diff import split_files, strip_noise
 from patchq.patch.writer import stored_patch
 from patchq.series.applying import apply_text, fitted_diff
 from patchq.series.needs import builds_on, culprits
@@ -116,7 +116,26 @@ def text_still_fits(store: Store, applied: AppliedPatch) -> bool:
 
 
 def fresh_diff(store: Store, applied: AppliedPatch, context: int = 3) -> bytes:
-    return strip_noise(diff_trees(store, applied.before, applied.after, context=context))
+    return strip_noise(full_diff(store, applied, context))
+
+
+def full_diff(store: Store, applied: AppliedPatch, context: int = 3) -> bytes:
+    """Makes the patch's diff anew, with its `index` lines.
+
+    Git calls any file with a NUL byte binary. If the patch has text hunks for such a file they stay text,
+    because GNU patch can't apply a binary diff.
+    """
+    diff = diff_trees(store, applied.before, applied.after, context=context)
+    if b"\nGIT binary patch\n" not in diff:
+        return diff
+    old_files = split_files(applied.patch.text.diff)
+    text_paths = {file.path for file in old_files if file.text.startswith(b"@@", file.header_size)}
+    files = split_files(diff)
+    if not any(file.is_binary and file.path in text_paths for file in files):
+        return diff
+    as_text = split_files(diff_trees(store, applied.before, applied.after, context=context, as_text=True))
+    both = zip(files, as_text, strict=True)
+    return b"".join(text.text if file.path in text_paths else file.text for file, text in both)
 
 
 def current_diff(store: Store, applied: AppliedPatch) -> bytes:

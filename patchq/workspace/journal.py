@@ -112,6 +112,16 @@ class Journal:
         self.recover()
         return label
 
+    def old_contents(self, folder: str) -> list[bytes]:
+        """Returns the earlier contents that the log has for the files under `folder`."""
+        contents = []
+        for step in self._steps():
+            with suppress(OSError, PatchqError):  # a damaged step is for `undo` to report
+                for index, change in enumerate(self._read_record(step)[1]):
+                    if change.before and change.path.startswith(f"{folder}/"):
+                        contents.append((step / f"{index}.old").read_bytes())
+        return contents
+
     def _prepare(self, label: str, writes: Mapping[str, bytes | None]) -> list[_Change]:
         self._clear_scratch()
         self._scratch.mkdir()

@@ -137,6 +137,10 @@ class Workspace(Contents):
         """Returns the time of the latest transaction or undo, and 0 if there was none."""
         return self._journal.last_change_ns()
 
+    def undoable_contents(self, folder: str) -> list[bytes]:
+        """Returns the earlier contents that `undo` could bring back for the files under `folder`."""
+        return self._journal.old_contents(folder)
+
     def undo(self, keep: Callable[[dict[str, bytes | None]], None] = lambda _files: None) -> str:
         """Takes back the latest transaction, and returns its label."""
         with self.lock():

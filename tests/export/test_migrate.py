@@ -61,7 +61,9 @@ def test_rocm_sdk_builder_needs_no_change(patchq, sdk, upstream, patches, tmp_pa
     second = patchq.json("migrate", sdk, code=1)
     assert states(second) == {**failed, "late": "imported", "own": "present", "upstream": "present"}
     assert names(sdk) == before and not (tmp_path / "ran").exists()
+    originals = patchq.files(sdk)
     assert "warning" not in patchq("export").stderr
+    assert patchq.files(sdk) == originals
     for name in ("upstream", "own", "late"):
         built = clone(upstream, "v3")
         built.git("am", "--keep-cr", *sorted((sdk / "patches/rocm-6.1.2" / name).iterdir()))
@@ -73,7 +75,7 @@ def test_an_original_edited_after_the_migration_is_kept(patchq, sdk):
     patchq("migrate", sdk, code=1)
     file = sdk / "patches/rocm-6.1.2/own/0002-Dos.patch"
     file.write_bytes(file.read_bytes() + b"A note\n")
-    assert "0002-Dos.patch" in patchq("export", code=2).stderr
+    patchq("export")
     assert file.read_bytes().endswith(b"A note\n")
 
 
@@ -101,8 +103,9 @@ def test_therock_s_submodules_and_archives(patchq, upstream, patches, tmp_path):
     assert states(report) == {"hipLib": "imported", "yaml-cpp": "imported", "forged": "failed"}
     assert "v{version}/yaml-cpp-{version}.tar.gz" in report["queues"][-1]["upstream"]
     patchq("export")
-    assert names(rock.path / "patches/third-party/yaml-cpp") == ["0001-a.patch"]
-    built = git_am(clone(upstream, "v3"), rock.path / "patches/amd-mainline/hipLib")
+    assert names(rock.path / "patches/third-party/yaml-cpp") == ["a.diff"]
+    built = clone(upstream, "v3")
+    built.git("am", "--keep-cr", *sorted((rock.path / "patches/amd-mainline/hipLib").iterdir()))
     assert built.tree() == upstream.tree(patches[1])
     patchq("check")
 

@@ -8,6 +8,7 @@ from patchq.model.errors import BadInput
 from patchq.model.mail import Message, PatchText
 from patchq.model.series import UpstreamPlan
 from patchq.patch.diff import strip_noise
+from patchq.patch.reader import read_patches
 from patchq.patch.writer import mail_patch, plan_from_body, quilt_patch, stored_patch
 from tests.patch.samples import AWKWARD_BODIES, DIFF, commit_every_kind_of_change, diff_of, mail, read_one
 
@@ -113,12 +114,7 @@ def test_the_plan_replaces_older_fields_and_is_read_back(plan):
     body = "Why.\n\nForwarded: no\nUpstream-Status: Pending\nBug: 12"
     raw = quilt_patch(Message("Fix", body, "Ann", "a@example.org", DATE), DIFF, plan)
     assert raw.startswith(b"Description: Fix\n Why.\nAuthor: Ann <a@example.org>\nBug: 12\n")
-    assert (
-        raw.count(b"Forwarded:")
-        == raw.count(b"Upstream-Status:")
-        == raw.count(b"Last-Update: 2024-01-02")
-        == 1
-    )
+    assert raw.count(b"Forwarded:") == raw.count(b"Upstream-Status:") == raw.count(b"Date: ") == 1
     again = read_one(raw).message
     assert plan_from_body(again.body) == plan
     assert quilt_patch(again, DIFF, plan) == raw
@@ -129,6 +125,11 @@ def test_the_plan_replaces_older_fields_and_is_read_back(plan):
     [
         ("Forwarded: no\nUpstream-Status: Pending", UpstreamPlan()),
         (f"Forwarded: {PULL}", UpstreamPlan(pr=PULL)),
+        (f"Upstream: https://example.org/lib/commit/{COMMIT}", UpstreamPlan(commit=COMMIT)),
+        (f"Upstream: {PULL}/commits/{COMMIT}", UpstreamPlan(pr=PULL)),
+        ("Upstream: sent, https://example.org/list/7", UpstreamPlan(pr="https://example.org/list/7")),
+        ("Upstream: N/A (Buildroot specific)", UpstreamPlan(local_only="Buildroot specific")),
+        ("Upstream: not yet", UpstreamPlan()),
         ("Forwarded: not-needed", UpstreamPlan(local_only="not needed upstream")),
         (f"Origin: upstream, https://example.org/o/r/commit/{COMMIT}", UpstreamPlan(commit=COMMIT)),
         (f"Origin: vendor, https://example.org/o/r/commit/{COMMIT}", UpstreamPlan()),
@@ -140,3 +141,18 @@ def test_the_plan_replaces_older_fields_and_is_read_back(plan):
 )
 def test_plans(body, plan):
     assert plan_from_body(body) == plan
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Description: Fix\n",
+        "Description: Fix\nLast-Update: 2019-03-04\n",
+        f"Description: Fix\nOrigin: upstream, commit:{COMMIT}\n",
+        f"Subject: Fix\nDate: {DATE}\nLast-Update: 2025-06-07\n",
+    ],
+)
+def test_a_quilt_header_gets_no_field_that_it_didn_t_have(header):
+    (text,) = read_patches(header.encode() + b"\n" + DIFF, "fix.patch")
+    written = quilt_patch(text.message, DIFF, plan_from_body(text.message.body)).decode().partition("---")[0]
+    assert sorted(written.splitlines()) == sorted(header.replace("Subject", "Description").splitlines())

@@ -77,7 +77,7 @@ def read_proposal(file: Path, workspace: Workspace, home: WorkspaceRepository) -
 
 def is_bumped_path(path: str, workspace: Workspace, home: WorkspaceRepository) -> bool:
     """Says whether a path of the repository is in the series, or in a project's export."""
-    exports = (f"{one.export.out}/{one.name}" for one in workspace.map.projects.values() if one.export)
+    exports = (one.export.folder_of(one.name) for one in workspace.map.projects.values() if one.export)
     shapes = (map(re.escape, home.path(folder).split("{version}")) for folder in (SERIES_FOLDER, *exports))
     return any(re.match(r"[^/.][^/]*".join(parts) + "/", path) for parts in shapes)
 

@@ -9,6 +9,7 @@ from patchq.commands.check.series import finding_for
 from patchq.context import Context
 from patchq.export.export import configured_folder, export_all, foreign_in, import_command
 from patchq.export.folder import Claim, FolderPlan, recorded_export
+from patchq.export.in_place import differences
 from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, PatchqError
 from patchq.model.events import Events
@@ -41,8 +42,13 @@ def export_findings(context: Context, project: Project, version: str) -> Iterato
         chosen = recorded and (recorded.arch or recorded.os) and (recorded.arch, recorded.os)
         selection = Selection(*chosen or ((), ()), workspace.map.families)
         is_staged = any(entry.stage != BASE_STAGE for entry in series.patches)
+        stale: Sequence[str]
+        foreign: Sequence[str]
         if context.offline or (is_staged and not context.may_run_stages(project, needed=False)):
-            stale, foreign = _by_manifest(series, selection, folder, layout)
+            if layout is Format.IN_PLACE:
+                stale, foreign = differences(workspace, series, selection, folder)
+            else:
+                stale, foreign = _by_manifest(series, selection, folder, layout)
         else:
             selection, stale, foreign = _by_exporting(context, series, selection)
     except PatchqError as error:

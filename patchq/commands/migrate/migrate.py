@@ -115,5 +115,7 @@ def _import(context: Context, queue: Queue) -> int:
     with context.workspace.lock():
         if _is_present(context.workspace, queue):
             raise BadInput("another patchq has just imported it")
+        if project.export and project.export.format == Format.IN_PLACE:
+            return context.run(run)  # such an export recognises the files by their content
         with recording_originals(context.workspace.root, project.name, queue.folder, queue.files):
             return context.run(run)

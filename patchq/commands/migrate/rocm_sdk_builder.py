@@ -72,6 +72,6 @@ def _queue(folder: Path, upstreams: Mapping[tuple[str, str], Path], root: Path) 
         return Unknown(name, folder, f"only running {files} would tell its {'URL' if '$' in url else 'tag'}")
     # A project with a tag of its own moves on while the release's folder stays.
     out = from_root(root, folder.parent.with_name("{version}") if tag == release else folder.parent)
-    project = Project(name, url, export=ExportConfig(out, Format.PLAIN.value))
+    project = Project(name, url, export=ExportConfig(f"{out}/{name}", Format.IN_PLACE.value))
     version = tag[:12] if FULL_ID.fullmatch(tag) else tag
     return Queue(project, version, tag, folder, files_in(folder, "*.patch"))

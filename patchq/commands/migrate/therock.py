@@ -10,6 +10,7 @@ from patchq.git.repository import NoRepository, Repository
 from patchq.model.events import Events
 from patchq.model.project import ExportConfig, Format, Project
 from patchq.patch.importing.fitting import Options
+from patchq.patch.importing.sources import is_patch_name
 from patchq.upstream.base_tree import join_url, submodule_sections
 
 _THIRD_PARTY = "third-party"
@@ -38,7 +39,6 @@ def queues(checkout: Path, root: Path, _events: Events) -> Iterator[Queue | Unkn
 def _submodule_queues(checkout: Path, root: Path) -> Iterator[Queue | Unknown]:
     asked = ["config", "-z", "--no-includes", "--file", str(checkout / ".gitmodules"), "--list"]
     sections = submodule_sections(try_git(asked, sealed_environment()).stdout)
-    export = ExportConfig(from_root(root, checkout / "patches/{version}"), Format.AM.value)
     for tag in folders_in(checkout / "patches"):
         if tag.name == _THIRD_PARTY:
             continue
@@ -49,6 +49,8 @@ def _submodule_queues(checkout: Path, root: Path) -> Iterator[Queue | Unknown]:
                 continue
             pin = f"gitlink:{from_root(root, checkout)}:{settings['path']}"
             branch = None if settings.get("branch") == "." else settings.get("branch")
+            out = from_root(root, checkout / "patches/{version}" / folder.name)
+            export = ExportConfig(out, Format.IN_PLACE.value)
             project = Project(
                 folder.name, _absolute(settings["url"], checkout), branch, pin=pin, export=export
             )
@@ -87,7 +89,10 @@ def _archive_queue(folder: Path, call: str, root: Path) -> Queue | Unknown:
         return Unknown(folder.name, folder, f"can't tell the version in {url[1]}")
     above, name, version, suffix = parts.groups("")
     above = re.sub(rf"(?<=[-_/v]){re.escape(version)}(?=/)", "{version}", above)
-    export = ExportConfig(from_root(root, folder.parent), Format.PLAIN.value)
+    if all(map(is_patch_name, files_in(folder, "*"))):
+        export = ExportConfig(from_root(root, folder), Format.IN_PLACE.value)
+    else:  # the build applies every file, and an in-place export would overlook some
+        export = ExportConfig(from_root(root, folder.parent), Format.PLAIN.value)
     project = Project(folder.name, "", archive=f"{above}{name}{{version}}{suffix}", export=export)
     digest = re.search(r"\bURL_HASH\s+SHA256=(\w+)", call)
     return Queue(

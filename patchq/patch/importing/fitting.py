@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 
 from patchq.model.errors import BadInput
 from patchq.model.imports import FuzzedHunk
@@ -36,6 +37,11 @@ class Options:
     as_git: bool = False  # where git and GNU patch put a hunk in different places, take git's
 
 
+class Tool(Enum):
+    GIT = auto()
+    GNU_PATCH = auto()
+
+
 @dataclass
 class Fit:
     diff: bytes = b""
@@ -43,6 +49,7 @@ class Fit:
     warnings: list[str] = field(default_factory=list)
     misfit: str | None = None  # why a hunk has no place
     lacks_a_file: bool = False
+    refused_by: set[Tool] = field(default_factory=set)  # a hunk may fit for one tool alone
 
 
 def fit(patch: Parsed, tree: Tree, options: Options) -> Fit:
@@ -157,6 +164,10 @@ def _fit_file(
     lines = split_lines(content)
     by_git = _as_git_applies(file, hunks, content)
     placed = place_hunks(hunks, lines, options.fuzz)
+    if by_git is None:
+        result.refused_by.add(Tool.GIT)
+    if len(placed) < len(hunks) or (not options.fuzz and any(one.left_its_edge for one in placed)):
+        result.refused_by.add(Tool.GNU_PATCH)
     if by_git is not None and (options.as_git or len(placed) < len(hunks)):
         return by_git, file.text
     if len(placed) < len(hunks):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
+from typing import NamedTuple
 
 from patchq.model.encoding import decode
 from patchq.model.errors import BadInput
@@ -54,13 +55,13 @@ def collect(paths: Sequence[Path], options: Options, warn: Warn) -> list[FoundPa
 
 
 def _patches_in(file: Path, options: Options, warn: Warn) -> list[FoundPatch]:
-    raw = _read(file)
+    raw = read_unpacked(file)
     if re.search(rb"^Only in .*: ", raw, re.MULTILINE):
         warn(f"{file} says `Only in`, and such files aren't in the patch; `diff -N` includes them")
     if re.search(rb"(?m)^\d+(,\d+)?[acd]\d+(,\d+)?\r?\n[<>] ", raw) and re.search(rb"(?m)^@@ -\d", raw):
         warn(f"{file} also has a diff that was made without `-u`, which was left out; import it by itself")
     patches = TolerantReader(warn).parse(raw, str(file))
-    return [FoundPatch(_stem(file) if len(patches) == 1 else None, one, options) for one in patches]
+    return [FoundPatch(stem_of(file) if len(patches) == 1 else None, one, options) for one in patches]
 
 
 def name_the_rest(given: Sequence[Path], read: Sequence[Path], options: Options, warn: Warn) -> None:
@@ -72,7 +73,7 @@ def name_the_rest(given: Sequence[Path], read: Sequence[Path], options: Options,
 
 def _name_untaken(folder: Path, taken: set[Path], warn: Warn) -> None:
     rest = [file for file in _walk(folder) if file.resolve() not in taken and file.name not in _LISTS]
-    patches = [file for file in rest if _is_patch_name(file) or _looks_like_patch(file)]
+    patches = [file for file in rest if may_be_patch(file)]
     for file in patches:
         warn(f"{file} looks like a patch, and was left out; name it to import it")
     if others := [file.relative_to(folder).as_posix() for file in rest if file not in patches]:
@@ -86,9 +87,11 @@ def _walk(folder: Path) -> Iterator[Path]:
         yield from (path for name in folders if (path := Path(parent, name)).is_symlink())
 
 
-def _looks_like_patch(file: Path) -> bool:
+def may_be_patch(file: Path) -> bool:
+    if is_patch_name(file):
+        return True
     try:
-        start = _read(file, 1 << 20) if file.is_file() else b""
+        start = read_unpacked(file, 1 << 20) if file.is_file() else b""
     except BadInput:
         return False
     return bool(re.search(rb"^(\+\+\+ |diff --git |\*{15}$)", start, re.MULTILINE))
@@ -100,32 +103,32 @@ def patch_folders(folder: Path) -> list[Path]:
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         if holds_patches(Path(parent)):
             found.append(Path(parent))
-            if _list_in(Path(parent)):
+            if series_file_in(Path(parent)):
                 folders.clear()
     return found
 
 
 def holds_patches(folder: Path) -> bool:
-    return bool(_list_in(folder) or _patch_files(folder))
+    return bool(series_file_in(folder) or patch_files(folder))
 
 
-def _list_in(folder: Path) -> Path | None:
+def series_file_in(folder: Path) -> Path | None:
     return next((folder / name for name in _LISTS if (folder / name).is_file()), None)
 
 
-def _is_patch_name(path: Path) -> bool:
+def is_patch_name(path: Path) -> bool:
     return _PACKED.sub("", path.name).lower().endswith(_SUFFIXES) and not path.name.startswith(".")
 
 
-def _patch_files(folder: Path) -> list[Path]:
+def patch_files(folder: Path) -> list[Path]:
     try:
-        files = [path for path in folder.iterdir() if _is_patch_name(path) and not path.is_dir()]
+        files = [path for path in folder.iterdir() if is_patch_name(path) and not path.is_dir()]
     except OSError as error:
         raise BadInput(f"can't read {folder}: {error.strerror}", "Check its permissions.") from None
-    return sorted(files, key=_natural_order)
+    return sorted(files, key=natural_order)
 
 
-def _natural_order(path: Path) -> tuple[list[int | str], str]:
+def natural_order(path: Path) -> tuple[list[int | str], str]:
     parts = re.split(r"([0-9]+)", path.name.lower())
     return [int(part) if number % 2 else part for number, part in enumerate(parts)], path.name
 
@@ -134,10 +137,10 @@ def _files(path: Path, options: Options) -> Sequence[tuple[Path, Options]]:
     """Lists the files that a path stands for, each with its options."""
     if not path.is_dir():
         is_list = path.name in _LISTS or path.suffix == ".series"
-        return _read_series(path, options) if is_list else [(path, options)]
-    if series := _list_in(path):
-        return _read_series(series, options)
-    files = _patch_files(path)
+        return _listed_files(path, options) if is_list else [(path, options)]
+    if series := series_file_in(path):
+        return _listed_files(series, options)
+    files = patch_files(path)
     if not files:
         below = patch_folders(path)
         hint = f"Give a folder that holds the patches, such as {below[0]}." if below else "Check the path."
@@ -145,9 +148,29 @@ def _files(path: Path, options: Options) -> Sequence[tuple[Path, Options]]:
     return [(file, options) for file in files]
 
 
-def _read_series(series: Path, options: Options) -> list[tuple[Path, Options]]:
+class SeriesLine(NamedTuple):
+    number: int
+    name: str
+    options: Options
+
+
+def _listed_files(series: Path, options: Options) -> list[tuple[Path, Options]]:
+    lines = read_series(series, options)
+    if not lines:
+        raise BadInput(f"{series} lists no patches", "Add their names, one a line.")
+    for line in lines:
+        if not os.path.isfile(series.parent / line.name):  # noqa: PTH113 - Path.is_file raises on a long name
+            raise BadInput(
+                f"{series}, line {line.number}: {line.name!r} doesn't exist",
+                "Add the file, or remove the line.",
+            )
+    return [(series.parent / line.name, line.options) for line in lines]
+
+
+def read_series(series: Path, options: Options) -> list[SeriesLine]:
+    """Returns the lines of a quilt series that name a patch."""
     entries = []
-    for number, line in enumerate(decode(without_bom(_read(series), str(series))).split("\n"), 1):
+    for number, line in enumerate(decode(without_bom(read_unpacked(series), str(series))).split("\n"), 1):
         words = re.sub(r"(^|\s)#.*", "", line).split()
         if not words:
             continue
@@ -157,11 +180,7 @@ def _read_series(series: Path, options: Options) -> list[tuple[Path, Options]]:
         if why_unsafe(name) or not Path(os.path.realpath(file)).is_relative_to(series.parent.resolve()):
             raise BadInput(f"{where}: {name!r} leaves the series' folder", "Copy the patch into that folder.")
         own = _with_options(replace(options, usual_strip=1), " ".join(words[1:]), where)
-        if not os.path.isfile(file):  # noqa: PTH113 - Path.is_file raises on a name that is too long
-            raise BadInput(f"{where}: {name!r} doesn't exist", "Add the file, or remove the line.")
-        entries.append((file, own))
-    if not entries:
-        raise BadInput(f"{series} lists no patches", "Add their names, one a line.")
+        entries.append(SeriesLine(number, name, own))
     return entries
 
 
@@ -181,7 +200,7 @@ def _with_options(options: Options, text: str, where: str) -> Options:
     return options
 
 
-def _read(path: Path, most: int | None = None) -> bytes:
+def read_unpacked(path: Path, most: int | None = None) -> bytes:
     """Reads a file, or its first `most` bytes, and unpacks it if it is compressed."""
     try:
         if most is None:
@@ -209,7 +228,23 @@ def _unpack(module: str, stream: object, path: Path, most: int | None) -> bytes:
         raise BadInput(f"{path} is compressed, and is damaged or truncated", FETCH_AGAIN) from None
 
 
-def _stem(path: Path) -> str:
+def packed_like(name: str, data: bytes) -> bytes:
+    """Compresses `data` as a file's name asks for."""
+    import bz2
+    import gzip
+    import lzma
+
+    suffix = Path(name).suffix.lower()
+    if suffix == ".gz":
+        return gzip.compress(data, mtime=0)
+    if suffix == ".bz2":
+        return bz2.compress(data)
+    if suffix in (".xz", ".lzma"):
+        return lzma.compress(data, lzma.FORMAT_XZ if suffix == ".xz" else lzma.FORMAT_ALONE)
+    return data
+
+
+def stem_of(path: Path) -> str:
     path = Path(_PACKED.sub("", path.name) or path.name)
     stem = path.stem if path.suffix.lower() in (*_SUFFIXES, ".txt") else path.name
     return re.sub(r"^(?:v\d+-(?=\d{4}-))?\d+[-_ ]+(?=.)", "", stem)
