@@ -41,6 +41,7 @@ class FollowCommands(Commands):
         onto: Annotated[
             str | None, Option("One ref for all; by default each one's pin, or latest.", value="REF")
         ] = None,
+        group: Annotated[str | None, Option("Bump the projects of this group.", value="NAME")] = None,
         dry_run: DryRun = False,
         partial: Annotated[bool, Option("Write the projects that are ready.")] = False,
         abort: Annotated[bool, Option("Give up the pending bump.")] = False,
@@ -75,7 +76,7 @@ class FollowCommands(Commands):
         with self._context(offline, run_stages) as context:
             table = None if decisions is None else read_decisions(self._input(decisions))
             answers = Answers(accept_suggestions=accept_suggestions, accept_likely=accept_likely, table=table)
-            request = BumpRequest(several(*projects), onto, answers, dry_run, partial, test)
+            request = BumpRequest(several(*projects), onto, answers, dry_run, partial, test, group)
             is_bare = request == BumpRequest() and save_proposal is None
             if abort and (pr or proposal is not None or not is_bare):
                 raise BadInput(

@@ -36,7 +36,7 @@ def rebase(
 
         def first_step(session: Session) -> "Step":
             moved = to.moved or series.base.moved
-            base = resolve_base(session, project, to.ref, moved=moved, current=series.base.ref)
+            base = resolve_base(session, project, to.ref, moved=moved, current=series.base)
             require_recorded_digest(context, session, project, base)
             is_there_already = base.commit == series.base.commit and not to.new_name and not answers
             if is_there_already:

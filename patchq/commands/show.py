@@ -19,7 +19,7 @@ def show(
 
     def run(session: Session) -> ShowResult:
         target = (
-            resolve_base(session, project, onto, moved=series.base.moved, current=series.base.ref)
+            resolve_base(session, project, onto, moved=series.base.moved, current=series.base)
             if onto
             else branch_tip(session, project, series.base)
         )

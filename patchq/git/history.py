@@ -63,3 +63,22 @@ def _entry(mode: bytes, object_id: bytes) -> Entry | None:
 def is_ancestor(store: Store, ancestor: str, commit: str) -> bool:
     scope = store.scope_for([ancestor, commit])
     return store.try_git(["merge-base", "--is-ancestor", ancestor, commit], b"", scope).returncode == 0
+
+
+def are_related(store: Store, one: str, other: str) -> bool:
+    """Says whether two commits have a common ancestor."""
+    return store.try_git(["merge-base", one, other], b"", store.scope_for([one, other])).returncode == 0
+
+
+def ancestors(store: Store, commit: str) -> list[str]:
+    """Lists a commit and its ancestors, newest first, and no parent before its children."""
+    return store.git(["rev-list", "--date-order", commit], b"", store.scope_for([commit])).decode().split()
+
+
+def commit_times(store: Store, commits: Collection[str]) -> dict[str, int]:
+    """Gives the committer's time of each commit. An id that is no commit is left out."""
+    if not commits:
+        return {}
+    asked = ["rev-list", "--no-walk", "--timestamp", "--ignore-missing", "--stdin"]
+    listing = store.git(asked, "".join(f"{commit}\n" for commit in commits).encode()).decode()
+    return {commit: int(time) for time, commit in map(str.split, listing.splitlines())}

@@ -14,7 +14,7 @@ from patchq.job.answers import answers_by_project
 from patchq.job.attempt import Attempt
 from patchq.job.state import Job, Member, forget_finished_bump, load_job, save_bump, save_state
 from patchq.job.step import Step, abort, begin, dry_step, step
-from patchq.job.targets import bump_task
+from patchq.job.targets import Target, bump_target, follows_releases, releases_of, with_their_groups
 from patchq.job.task import Task
 from patchq.job.workplace import holds_work
 from patchq.job.writing import write_job
@@ -22,13 +22,22 @@ from patchq.judge.decisions import Decisions
 from patchq.judge.early_walk import start_history_walk
 from patchq.model.bumping import BumpRequest, BumpResult, ProjectFailure
 from patchq.model.commands import Command
-from patchq.model.errors import ActionNeeded, BadInput, ExternalFailure, PatchqError, os_errors
+from patchq.model.errors import (
+    ActionNeeded,
+    BadInput,
+    ExternalFailure,
+    NoReleaseList,
+    PatchqError,
+    UnclearRelease,
+    os_errors,
+)
 from patchq.model.project import BASE_STAGE
 from patchq.model.rebasing import Answers
 from patchq.model.results import RebaseResult
 from patchq.model.testing import TestResult
 from patchq.upstream.base_tree import upstream_with
 from patchq.upstream.session import Session
+from patchq.workspace.versions import version_key
 
 Value = TypeVar("Value")
 
@@ -105,15 +114,17 @@ class BumpRun:
         self._context, self._workspace = context, context.workspace
         self._request, self._pending = request, pending
         self._failed: dict[str, ProjectFailure] = {}
+        self._skipped: dict[str, ProjectFailure] = {}
 
     def run(self, members: Sequence[Member], taken: Step | None = None) -> BumpResult:
         """`taken` is a step that one of the members has just taken, and need not repeat."""
         asked = {member.project: member for member in members}
-        targets = self._for_each("Finding targets for", list(asked), lambda name: self._task_of(asked[name]))
-        tasks = {name: task for name, task in targets.items() if task}
+        targets = self._find_targets(asked)
+        tasks = {name: target.task for name, target in targets.items() if target.task}
         up_to_date = tuple(name for name in targets if name not in tasks)
         answers = answers_by_project(self._context, list(tasks.values()), self._request.answers)
-        moving = [replace(one, task=tasks.get(name)) for name, one in asked.items() if name not in up_to_date]
+        staying = {*up_to_date, *self._skipped}
+        moving = [replace(one, task=tasks.get(name)) for name, one in asked.items() if name not in staying]
         moving = self._replace_pending(asked, moving)
         # The list is saved before any stop. Otherwise a kill would leave that stop outside the bump.
         self._save(asked, moving)
@@ -125,7 +136,13 @@ class BumpRun:
         tests = self._test(steps) if self._request.test else ()
         failed = tuple(self._failed[name] for name in asked if name in self._failed)
         result = BumpResult(
-            tuple(one.result for one in steps), up_to_date, failed, self._request.dry_run, tests
+            tuple(one.result for one in steps),
+            up_to_date,
+            failed,
+            self._request.dry_run,
+            tests,
+            skipped=tuple(self._skipped[name] for name in asked if name in self._skipped),
+            reasons={name: target.reason for name, target in targets.items() if target.reason},
         )
         if self._request.dry_run:
             return result
@@ -134,16 +151,69 @@ class BumpRun:
             if result.stopped:
                 self._save_decisions(steps)
             return result
-        ready = [one for one in steps if one.result.project not in result.held_up_by]
+        held_up = with_their_groups(self._workspace, result.held_up_by)
+        ready = [one for one in steps if one.result.project not in held_up]
         written = write_job(self._context, ready, is_bump=True)
         self._save(asked, [member for member in moving if member.project not in written])
         return replace(result, projects=tuple(written.get(one.project, one) for one in result.projects))
 
-    def _task_of(self, member: Member) -> Task | None:
-        """A bump that waited keeps the target that it had."""
-        if self._is_current(member):
-            return member.task
-        return bump_task(self._context, member.project, member.onto)
+    def _find_targets(self, asked: Mapping[str, Member]) -> dict[str, Target]:
+        """A bump that waited keeps the targets that it had."""
+        targets = {name: Target(one.task) for name, one in asked.items() if self._is_current(one)}
+        groups: dict[str, list[str]] = {}
+        alone = []
+        for name in (name for name in asked if name not in targets):
+            project = self._workspace.project(name)
+            if project.group and follows_releases(project, asked[name].onto):
+                groups.setdefault(project.group, []).append(name)
+            else:
+                alone.append(name)
+        targets |= self._for_each("Finding targets for", alone, lambda name: self._target_of(asked[name]))
+        for group, names in groups.items():
+            targets |= self._group_targets(group, names, targets)
+        return {name: targets[name] for name in asked if name in targets and name not in self._skipped}
+
+    def _target_of(self, member: Member) -> Target:
+        """A project with no clear release holds up no other, unless the user asked for it by name."""
+        try:
+            return bump_target(self._context, member.project, member.onto)
+        except (NoReleaseList, UnclearRelease) as error:
+            if self._request.projects:
+                raise
+            exit_code = error.exit_code if isinstance(error, UnclearRelease) else 0
+            self._skipped[member.project] = ProjectFailure(
+                member.project, error.message, error.hint, exit_code
+            )
+            return Target(None)
+
+    def _group_targets(self, group: str, names: list[str], known: Mapping[str, Target]) -> dict[str, Target]:
+        """Finds the newest release that each project of a group can go to, or is on already."""
+        context = self._context
+        listed = self._for_each("Listing the releases of", names, lambda name: releases_of(context, name))
+        if len(listed) < len(names):
+            return self._fail_group(group, names, "the releases of another of its projects are unknown")
+        shared = set.intersection(*listed.values())
+        for name, target in known.items():  # the rest of a pending group has its release already
+            if target.task and self._workspace.project(name).group == group:
+                shared &= {target.task.onto.ref}
+        bases = {name: context.series(name, self._workspace.default_version(name))[1].base for name in names}
+        while True:
+            targets = self._for_each(
+                "Finding targets for", names, lambda name: bump_target(context, name, None, shared)
+            )
+            if len(targets) < len(names):
+                return self._fail_group(group, names, "another of its projects has no target")
+            refs = {one.task.onto.ref if one.task else bases[name].ref for name, one in targets.items()}
+            proposed = {one.task.onto.ref for one in targets.values() if one.task}
+            if len(refs) == 1 or not proposed:
+                return targets
+            shared.remove(max(proposed, key=version_key))
+
+    def _fail_group(self, group: str, names: Sequence[str], why: str) -> dict[str, Target]:
+        for name in names:
+            if name not in self._failed:
+                self._fail(name, ActionNeeded(f"it moves with the group {group}, and {why}"))
+        return {}
 
     def _is_current(self, member: Member) -> bool:
         """True if the member's task still starts from its project's default version."""

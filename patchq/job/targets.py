@@ -3,20 +3,20 @@
 This module loads none of the engine, so a rebase can start git's history walk before that is loaded.
 """
 
+from collections.abc import Collection
 from dataclasses import replace
+from typing import NamedTuple
 
 from patchq.context import Context
-from patchq.git.history import is_ancestor
 from patchq.job.task import Task
 from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.project import Project
 from patchq.model.rebasing import Destination
 from patchq.model.series import Base, Series
-from patchq.series.bases import require_recorded_digest, resolve_base
+from patchq.series.bases import base_at, require_recorded_digest
 from patchq.series.removals import leaving, names
-from patchq.upstream.base_tree import upstream_with
-from patchq.upstream.latest import LATEST, is_same_scheme
+from patchq.upstream.base import LATEST
 from patchq.upstream.session import Session
 from patchq.workspace.contents import Contents
 from patchq.workspace.layout import MAP_FILE
@@ -48,18 +48,55 @@ def rebase_task(context: Context, series: Series, base: Base, to: Destination, *
     return replace(task, overwrites=existing)
 
 
-def bump_task(context: Context, project_name: str, onto: str | None) -> Task | None:
-    """Gives the task that bumps a project's default version, or None if that is up to date."""
+class Target(NamedTuple):
+    task: Task | None  # None: the project is up to date
+    reason: str = ""  # why that release was chosen, if patchq chose it
+
+
+def bump_target(
+    context: Context, project_name: str, onto: str | None, among: Collection[str] | None = None
+) -> Target:
+    """Finds where a project's default version goes. `among` holds the releases that its group shares."""
     project, series = context.series(project_name, context.workspace.default_version(project_name))
-    return context.run(lambda session: _bump_task(context, session, project, series, onto))
+
+    def find(session: Session) -> Target:
+        from patchq.upstream.latest import latest_release
+
+        ref, reason = onto or project.pin or LATEST, ""
+        if ref == LATEST:
+            ref, is_newer, reason = latest_release(
+                session, project, series.base, moved=series.base.moved, among=among
+            )
+            if not is_newer:
+                return Target(None, reason)
+        return Target(_bump_task(context, session, project, series, ref), reason)
+
+    return context.run(find)
 
 
-def _bump_task(
-    context: Context, session: Session, project: Project, series: Series, onto: str | None
-) -> Task | None:
-    ref = onto or project.pin or LATEST
-    base = resolve_base(session, project, ref, moved=series.base.moved, current=series.base.ref)
-    if base.commit == series.base.commit or (ref == LATEST and _is_past(session, project, series.base, base)):
+def with_their_groups(contents: Contents, projects: Collection[str]) -> list[str]:
+    """Adds every project that has a series, and shares a group with one of these."""
+    groups = {contents.project(name).group for name in projects} - {None}
+    mates = (one.name for one in contents.map.projects.values() if one.group in groups)
+    return list(dict.fromkeys([*projects, *filter(contents.versions, mates)]))
+
+
+def follows_releases(project: Project, onto: str | None) -> bool:
+    return (onto or project.pin or LATEST) == LATEST
+
+
+def releases_of(context: Context, project_name: str) -> set[str]:
+    from patchq.upstream.latest import release_names
+
+    project, series = context.series(project_name, context.workspace.default_version(project_name))
+    return context.run(lambda session: release_names(session, project, series.base))
+
+
+def _bump_task(context: Context, session: Session, project: Project, series: Series, ref: str) -> Task | None:
+    base = base_at(session, project, ref, moved=series.base.moved)
+    # A group's release often tags a project that hasn't changed, and the build then asks for the new name.
+    is_renamed = project.group and base.ref != series.base.ref and not ref.startswith("gitlink:")
+    if base.commit == series.base.commit and not is_renamed:
         return None
     require_recorded_digest(context, session, project, base)
     # A version with a name of its own, such as `therock`, follows its pin and keeps that name.
@@ -72,14 +109,6 @@ def _bump_task(
             Command("rebase", project.name, "--version", series.version, "--onto", base.ref, "--force"),
         )
     return task
-
-
-def _is_past(session: Session, project: Project, now: Base, latest: Base) -> bool:
-    """A series on a pre-release or on a recent commit must not go back to the last release."""
-    if is_same_scheme(now.ref, latest.ref) and not now.commit.startswith(now.ref):
-        return version_key(now.ref) >= version_key(latest.ref)
-    upstream_with(session, project, now)
-    return is_ancestor(session.store, latest.commit, now.commit)
 
 
 def with_new_default(contents: Contents, task: Task) -> Project | None:

@@ -1,5 +1,6 @@
 """What a bump is asked for, and what comes of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -17,6 +18,7 @@ class BumpRequest:
     dry_run: bool = False
     partial: bool = False
     test: bool = False
+    group: str | None = None  # its projects are bumped, along with `projects`
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,10 @@ class BumpResult:
     tests: tuple[TestResult, ...] = ()
     is_proposal: bool = False  # what is written went into a commit, and not into the workspace
     pr: BumpPull | None = None
+    skipped: tuple[ProjectFailure, ...] = ()  # they have no clear release to go to, and hold up no other
+    reasons: Mapping[str, str] = field(
+        default_factory=dict, hash=False
+    )  # by project, why it goes there or stays
 
     @property
     def written(self) -> bool:
@@ -79,4 +85,4 @@ class BumpResult:
             return max(one.exit_code for one in self.failed)
         if self.held_up_by or (self.pr and self.pr.outcome is PullOutcome.LEFT_ALONE):
             return ActionNeeded.exit_code
-        return 0
+        return max((one.exit_code for one in self.skipped), default=0)

@@ -40,6 +40,18 @@ class ExternalFailure(PatchqError):
     exit_code = 3
 
 
+class NoArchive(BadInput):
+    """A version has no release archive, or none yet."""
+
+
+class NoReleaseList(BadInput):
+    """A project has no releases that patchq could choose from."""
+
+
+class UnclearRelease(ActionNeeded):
+    """Several tags could be a project's newest release."""
+
+
 def os_failure(error: OSError) -> ExternalFailure:
     place = f": {error.filename}" if error.filename else ""
     return ExternalFailure(

@@ -68,8 +68,9 @@ class Project:
     export: ExportConfig | None = None
     test: tuple[str, ...] = ()  # a program and its arguments
     ignore_notes: tuple[str, ...] = ()  # the kinds of note that `check` doesn't report
-    track: str | None = None  # a glob for the tags among which `latest` chooses
+    track: tuple[str, ...] = ()  # globs for the tags among which `latest` chooses; `!GLOB` excludes
     strict: bool = False  # a patch that upstream developed further is a question, and not a notice
+    group: str | None = None  # the projects of one group are released together
 
     @property
     def address(self) -> str:

@@ -46,8 +46,12 @@ def _add_projects(document: Document, result: BumpResult, *, for_pull_request: b
             document.warn(f"{project.project}: {resurfaced_warning(patch)}")
     for failure in result.failed:
         document.warn(f"{failure.project} wasn't bumped: {failure.error}")
+    for skipped in result.skipped:
+        document.add((f"Skipped {skipped.project}: ", "yellow"), f"{skipped.error}. {skipped.hint}")
     for project in result.projects:
         document.heading(*_project_line(result, project), anchor=project.project)
+        if reason := result.reasons.get(project.project):
+            document.add((f"{project.base.ref} is {reason}.", "dim"), indent=2)
         series = f"{project.project}@{project.from_version}"
         document.blocks.append(patch_table(series, project.patches, is_brief=True, is_routine=_is_routine))
         for tested in result.tests:
@@ -98,6 +102,7 @@ def _state(result: BumpResult, project: RebaseResult) -> str:
 def _summary(result: BumpResult) -> str:
     states = Counter(_state(result, project) for project in result.projects)
     states["failed"] = len(result.failed) - states["untested"]  # an untested project is in both lists
+    states["skipped"] = len(result.skipped)
     states["up to date"] = len(result.up_to_date)
     if not states.total():
         return _outcome(result)

@@ -210,6 +210,8 @@ def bump_data(result: BumpResult) -> Data:
         "projects": [rebase_data(project) for project in result.projects],
         "up_to_date": result.up_to_date,
         "failed": [asdict(failure) for failure in result.failed],
+        "skipped": [asdict(skipped) for skipped in result.skipped],
+        "reasons": dict(result.reasons),
         "tests": [tests_data(one) for one in result.tests],
         "pr": result.pr and asdict(result.pr),
     }

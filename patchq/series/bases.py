@@ -3,17 +3,25 @@
 from patchq.context import Context
 from patchq.model.project import Project
 from patchq.model.series import Base
+from patchq.upstream.base import LATEST
 from patchq.upstream.base_tree import names_release, upstream_of
-from patchq.upstream.latest import LATEST, latest_ref
 from patchq.upstream.session import Session
 
 
 def resolve_base(
-    session: Session, project: Project, ref: str, *, moved: bool = False, current: str = ""
+    session: Session, project: Project, ref: str, *, moved: bool = False, current: Base | None = None
 ) -> Base:
-    """`current` is the ref that the series is on now, which tells `latest` how releases are named."""
+    """`current` is where the series is now, which tells `latest` how releases are named."""
     if ref == LATEST:
-        ref = latest_ref(session, project, current, moved=moved)
+        from patchq.upstream.latest import latest_release
+
+        ref, _, reason = latest_release(session, project, current, moved=moved)
+        session.events.note(f"latest is {ref}: {reason}")
+    return base_at(session, project, ref, moved=moved)
+
+
+def base_at(session: Session, project: Project, ref: str, *, moved: bool) -> Base:
+    """Takes `ref` as it is written, even if that is `latest`."""
     if not moved and names_release(project, ref):
         return session.open_archives(project).release(ref)
     commit = session.resolve(upstream_of(session, project, moved=moved), ref)

@@ -14,6 +14,7 @@ from patchq.model.series import Series
 from patchq.model.settings import Settings
 from patchq.workspace.versions import version_key
 
+LATEST = "latest"  # as a ref, it stands for the newest release
 FULL_ID = regex(r"[0-9a-f]{40}")
 # Projects also tag CI runs and nightly builds, as `ciflow/rocm/123` or `nightly-20250101`.
 RELEASE_TAG = regex(r"(?!.*(nightly|ciflow|trunk/|viable/))\D*\d+(\.\d+)+[^/]*|(v|r|release[-/]?)\d{1,4}")
@@ -44,6 +45,9 @@ class Upstream(ABC):
     @abstractmethod
     def need_commit(self, commit: str) -> None:
         """Makes a commit readable. One that is already here takes no network."""
+
+    def need_tagged(self, commits: Iterable[str]) -> None:  # noqa: B027 (a local clone has its own tags)
+        """Makes commits from `tags` readable, with one fetch."""
 
     @abstractmethod
     def tagged(self, name: str) -> str | None:

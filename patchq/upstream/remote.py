@@ -161,6 +161,12 @@ class RemoteUpstream(Upstream):
                 return
         raise self._unknown(commit)
 
+    def need_tagged(self, commits: Iterable[str]) -> None:
+        missing = {commit for commit in commits if not self.repository.commit_of(commit)}
+        if missing and not self.offline:
+            refs = [f"refs/tags/{tag}" for tag, commit in self.tags().items() if commit in missing]
+            self._fetch("Fetching release tags", [f"+{ref}:{_kept_name(ref)}" for ref in refs])
+
     def _unknown(self, ref: str) -> Unreachable | BadInput:
         if self.offline:
             return Unreachable(f"'{ref}' of {self.url} isn't in the cache", "Run it once without --offline.")

@@ -30,6 +30,7 @@ PROJECT_KEYS = (
     "watch",
     "pin",
     "track",
+    "group",
     "strict",
     "forge",
     "moved_to",
@@ -122,7 +123,8 @@ def _read_project(name: str, fields: Fields) -> Project:
         submodules=fields.texts("submodules", names.check_repo_path),
         watch=fields.texts("watch"),
         pin=fields.text("pin", _check_pin),
-        track=fields.text("track"),
+        track=fields.texts("track", _check_glob),
+        group=fields.text("group"),
         strict=fields.flag("strict"),
         forge=ForgeConfig(
             kind=forge.text("kind"),
@@ -137,6 +139,12 @@ def _read_project(name: str, fields: Fields) -> Project:
         test=fields.command("test", "`test`") if fields.has("test") else (),
         ignore_notes=fields.texts("ignore_notes", _check_note_kind),
     )
+
+
+def _check_glob(glob: str) -> str:
+    if not glob.strip("!"):  # YAML takes a bare `!GLOB` for a type, and leaves no text
+        raise BadInput("`track` has an empty glob", 'Put quotes around one that starts with `!`: "!*-rc*".')
+    return glob
 
 
 def _check_note_kind(kind: str) -> str:
@@ -213,7 +221,8 @@ def _project_data(project: Project) -> Data:
         submodules=list(project.submodules),
         watch=list(project.watch),
         pin=project.pin,
-        track=project.track,
+        track=project.track[0] if len(project.track) == 1 else list(project.track),
+        group=project.group,
         strict=project.strict or None,
         forge=Inline(present(**asdict(project.forge))),
         moved_to=project.moved_to and Inline(present(**asdict(project.moved_to))),

@@ -7,7 +7,7 @@ import requests
 import urllib3
 
 from patchq.git.transport import Unreachable
-from patchq.model.errors import BadInput
+from patchq.model.errors import BadInput, NoArchive
 from patchq.upstream.archives.members import MOST_BYTES
 
 _CHUNK = 1 << 18
@@ -21,7 +21,7 @@ def download(url: str, file: Path, timeout: float, progress: Callable[[str], Non
             url, headers={"Accept-Encoding": "identity"}, stream=True, timeout=timeout
         ) as reply:
             if reply.status_code in (404, 410):
-                raise BadInput(
+                raise NoArchive(
                     f"there is no archive at {url}", "Check the version, and the project's `archive`."
                 )
             if reply.status_code != 200:

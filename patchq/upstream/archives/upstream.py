@@ -15,7 +15,7 @@ from patchq.git.repository import Repository
 from patchq.git.store import Store
 from patchq.git.transport import Unreachable
 from patchq.model.encoding import encode
-from patchq.model.errors import BadInput, ExternalFailure
+from patchq.model.errors import BadInput, ExternalFailure, NoArchive
 from patchq.model.events import Events
 from patchq.model.series import Base
 from patchq.model.settings import Settings
@@ -53,7 +53,7 @@ class Snapshots:
         if cached := self._cached(version, current or pinned):
             return cached
         if file and not current:
-            raise BadInput(
+            raise NoArchive(
                 f"there is no archive at {file}", "Check the version, and the project's `archive`."
             )
         if self.is_remote and self._settings.offline:
