@@ -85,6 +85,28 @@ class EditCommands(Commands):
             return save(context, place, alternatives=alternatives)
 
     @command
+    def enable(
+        self,
+        arch: Annotated[str, Option("The new GPU target, as gfx1153 or sm_120.", value="ARCH")],
+        *projects: Annotated[
+            Several, Option("Projects; all by default.", value="[PROJECT...]", completes=Names.PROJECTS)
+        ],
+        like: Annotated[str | None, Option("A target that the code has already.", value="SIBLING")] = None,
+        version: Version = None,
+        rule_out: Annotated[Several, Option("A place that needs no edit, ever.", value="PATH[:LINE]")] = None,
+        dry_run: DryRun = False,
+        offline: Offline = False,
+        run_stages: RunStages = False,
+    ) -> "patchq.EnableResult":
+        """Add a GPU target wherever its sibling is named."""
+        from patchq.commands.enable import enable
+
+        with self._context(offline, run_stages) as context:
+            return enable(
+                context, arch, like, several(*projects), version, several(rule_out), dry_run=dry_run
+            )
+
+    @command
     def set(
         self,
         project: ProjectName,

@@ -49,6 +49,7 @@ from patchq.model.review import (
 from patchq.model.series import Base, PatchEntry, PatchSource, UpstreamPlan
 from patchq.model.status import PatchStatus, SeriesStatus, ShowResult, StatusResult
 from patchq.model.submission import Plan, PlannedCommit, Submission
+from patchq.model.targets import EnabledProject, EnableResult, Place, PlaceAction
 from patchq.model.testing import Mode, Need, PatchNeed, Run, RunOutcome, TestResult
 from patchq.model.triage import Decision
 from patchq.model.verdicts import (
@@ -93,6 +94,8 @@ __all__ = [
     "DriftedPatch",
     "Dropped",
     "Edited",
+    "EnableResult",
+    "EnabledProject",
     "Error",
     "Events",
     "Excerpt",
@@ -131,6 +134,8 @@ __all__ = [
     "PatchReview",
     "PatchSource",
     "PatchStatus",
+    "Place",
+    "PlaceAction",
     "Plan",
     "PlannedCommit",
     "Prerequisites",

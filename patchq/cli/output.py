@@ -164,6 +164,14 @@ def _show(call: Call, space: OpenWorkspace, *, json: Json = False) -> int:
     return 0
 
 
+def _enable(call: Call, space: OpenWorkspace, *, json: Json = False) -> int:
+    from patchq.report.targets import enable_document
+
+    result = call()
+    _print(space, result, json_data.enable_data, enable_document, json)
+    return 1 if result.needs_person else 0
+
+
 def _export(call: Call, space: OpenWorkspace, *, json: Json = False) -> int:
     from patchq.report.export import export_document
 
@@ -240,6 +248,7 @@ PRINTERS: dict[str, Callable[..., int]] = {
     "rebase": _rebase,
     "status": _status,
     "show": _show,
+    "enable": _enable,
     "export": _export,
     "test": _test,
     "diff": _diff,

@@ -53,6 +53,18 @@ class ExportConfig:
 
 
 @dataclass(frozen=True)
+class RuledOut:
+    """Places that name a sibling, and that a person doesn't want the new target in."""
+
+    path: str  # a file, a folder or a glob, as in `watch`
+    arch: str | None = None  # None: every new target
+    text: str | None = None  # only the lines that hold this
+
+    def matches(self, path: str, line: str | None = None) -> bool:
+        return _fits(path, self.path) and (self.text is None or self.text in (line or ""))
+
+
+@dataclass(frozen=True)
 class Project:
     name: str
     url: str  # empty for a project that has only an `archive`
@@ -71,6 +83,7 @@ class Project:
     track: tuple[str, ...] = ()  # globs for the tags among which `latest` chooses; `!GLOB` excludes
     strict: bool = False  # a patch that upstream developed further is a question, and not a notice
     group: str | None = None  # the projects of one group are released together
+    ruled_out: tuple[RuledOut, ...] = ()
 
     @property
     def address(self) -> str:
@@ -86,6 +99,7 @@ class UpstreamMap:
     projects: Mapping[str, Project] = field(default_factory=dict)
     families: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     ignore_notes: tuple[str, ...] = ()  # for every project
+    like: Mapping[str, str] = field(default_factory=dict)  # each new GPU target's sibling
 
 
 def is_watched(path: str, projects: Sequence[Project]) -> bool:

@@ -54,6 +54,8 @@ class PatchEntry:
     origin: str | None = None  # the commit that it was imported from
     release_only: str | None = None  # why it belongs to this version alone
     test: tuple[str, ...] = ()  # the command that fails without it
+    enables: str | None = None  # the target for which `enable` wrote it
+    places: tuple[str, ...] = ()  # a digest of each place that `enable` edited, so that none is edited twice
 
     @property
     def is_restricted(self) -> bool:

@@ -44,14 +44,22 @@ def fingerprint_after(context: Context, rewrite: Rewrite) -> str:
     return Contents(draft).fingerprint(series.project, series.version)
 
 
-def write(context: Context, label: str, *rewrites: Rewrite, projects: Sequence[Project] = ()) -> None:
+def write(
+    context: Context,
+    label: str,
+    *rewrites: Rewrite,
+    projects: Sequence[Project] = (),
+    like: Mapping[str, str] | None = None,
+) -> None:
     """Writes all or nothing, as one step for `undo`, which reports it by `label`.
 
-    `projects` go into the map in the same step.
+    `projects` and the siblings in `like` go into the map in the same step.
     """
     with context.workspace.transaction(label) as transaction:
         if projects:
             transaction.add_project(*projects, updating=True)
+        if like:
+            transaction.add_like(like)
         for one in rewrites:
             _write_one(context, transaction, label, one)
 

@@ -184,6 +184,13 @@ def submodule_url(parent: Upstream, tree: str, path: str) -> str:
     return url
 
 
+def needs_download(session: Session, parent: Upstream, tree: str, path: str) -> bool:
+    """Says whether a submodule has no clone on this machine."""
+    url = submodule_url(parent, tree, path)
+    is_checked_out = isinstance(parent, LocalUpstream) and (parent.path / path / ".git").exists()
+    return not (is_checked_out or is_path(session.place_of(url)) or url.startswith("file:"))
+
+
 def open_submodule(session: Session, parent: Upstream, tree: str, path: str, commit: str) -> Upstream:
     """Opens a submodule's repository and fetches `commit`. A local clone's own submodule is tried first."""
     url = submodule_url(parent, tree, path)

@@ -62,7 +62,7 @@ class Session:
                 "Give the project a `url` as well, in upstream-map.yaml.",
             )
         if url not in self.opened:
-            place = self._place(url)
+            place = self.place_of(url)
             if is_path(place):
                 path = self.access.root / Path(place).expanduser()
                 self.opened[url] = LocalUpstream(url, path, self.store, self.events, self.settings)
@@ -81,7 +81,7 @@ class Session:
                 "Add that key in upstream-map.yaml.",
             )
         if project.archive not in self._archives:
-            place = self._place(project.archive)
+            place = self.place_of(project.archive)
             place = re.sub(r"(?i)^file://(?:/(?=[a-z]:))?(.*)", lambda url: unquote(url[1]), place)
             template = str(self.access.root / Path(place).expanduser()) if is_path(place) else place
             history = partial(self.open, project.url) if project.url else None
@@ -90,7 +90,7 @@ class Session:
             )
         return self._archives[project.archive]
 
-    def _place(self, url: str) -> str:
+    def place_of(self, url: str) -> str:
         """Returns the local clone that the user has set for a URL, or else the URL."""
         clones = {_same_repository(key): path for key, path in self.access.clones.items()}
         return clones.get(_same_repository(check_url(url)), url)

@@ -1,6 +1,7 @@
 """Reads and writes upstream-map.yaml, and reads upstream-map.local.yaml."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from itertools import product
 
@@ -12,6 +13,7 @@ from patchq.model.project import (
     Format,
     MovedTo,
     Project,
+    RuledOut,
     UpstreamMap,
 )
 from patchq.workspace import names
@@ -20,7 +22,7 @@ from patchq.workspace.render import Data, Inline, present
 from patchq.workspace.splice import rewrite
 from patchq.workspace.yaml_file import Check, Fields, YamlFile, parse
 
-MAP_KEYS = ("format", "families", "projects", "ignore_notes")
+MAP_KEYS = ("format", "families", "like", "projects", "ignore_notes")
 PROJECT_KEYS = (
     "url",
     "branch",
@@ -38,10 +40,12 @@ PROJECT_KEYS = (
     "export",
     "test",
     "ignore_notes",
+    "ruled_out",
 )
 FORGE_KEYS = ("kind", "api", "repo", "fork", "branch_template")
 MOVED_TO_KEYS = ("url", "branch", "subdir")
 EXPORT_KEYS = ("out", "format", "index")
+RULED_OUT_KEYS = ("path", "arch", "text")
 LOCAL_KEYS = ("format", "clones")
 
 NEW_MAP = f"""\
@@ -68,6 +72,7 @@ def read_map(document: YamlFile) -> UpstreamMap:
         },
         families={name: _read_family(name, families) for name in _distinct_keys(families, str)},
         ignore_notes=top.texts("ignore_notes", _check_note_kind),
+        like=_read_like(top.mapping("like")),
     )
 
 
@@ -89,6 +94,29 @@ def with_project(data: bytes, *projects: Project, updating: bool = False) -> byt
             )
     wanted = replace(upstream_map, projects={**upstream_map.projects, **{one.name: one for one in projects}})
     return rewrite(MAP_FILE, data, _map_data(wanted), lambda document: _map_data(read_map(document)))
+
+
+def with_like(data: bytes, like: Mapping[str, str]) -> bytes:
+    """Returns the map file `data` with these targets added to `like`."""
+    upstream_map = read_map(parse(MAP_FILE, data))
+    wanted = replace(upstream_map, like={**upstream_map.like, **like})
+    return rewrite(MAP_FILE, data, _map_data(wanted), lambda document: _map_data(read_map(document)))
+
+
+def _read_like(fields: Fields) -> dict[str, str]:
+    like = {arch.lower(): fields.required(arch).lower() for arch in _distinct_keys(fields, str)}
+    if like:
+        from patchq.model.spelling import Target
+
+        for arch in fields:
+            with fields.at(arch):
+                Target.named(arch).check_sibling(like[arch.lower()])
+    return like
+
+
+def _read_ruled_out(fields: Fields) -> RuledOut:
+    fields.only(RULED_OUT_KEYS)
+    return RuledOut(fields.required("path"), fields.text("arch"), fields.text("text"))
 
 
 def _distinct_keys(fields: Fields, check: Check) -> list[str]:
@@ -138,6 +166,9 @@ def _read_project(name: str, fields: Fields) -> Project:
         export=_read_export(fields) if fields.has("export") else None,
         test=fields.command("test", "`test`") if fields.has("test") else (),
         ignore_notes=fields.texts("ignore_notes", _check_note_kind),
+        ruled_out=tuple(
+            map(_read_ruled_out, fields.mappings("ruled_out", "a place that is ruled out", "path"))
+        ),
     )
 
 
@@ -206,6 +237,7 @@ def _map_data(upstream_map: UpstreamMap) -> Data:
     return present(
         format=FORMAT,
         families={name: list(members) for name, members in upstream_map.families.items()},
+        like=dict(upstream_map.like),
         ignore_notes=list(upstream_map.ignore_notes),
         projects={name: _project_data(project) for name, project in upstream_map.projects.items()},
     )
@@ -229,4 +261,5 @@ def _project_data(project: Project) -> Data:
         export=project.export and Inline(present(**asdict(project.export))),
         test=list(project.test),
         ignore_notes=list(project.ignore_notes),
+        ruled_out=[present(**asdict(one)) for one in project.ruled_out],
     )

@@ -30,7 +30,7 @@ def present(**values: Any) -> Data:
 def identity(item: Any) -> str:
     """Returns what identifies a list item across an edit: a patch's name, or else the value itself."""
     if isinstance(item, dict):
-        return str(item.get("name") or PurePosixPath(item.get("file", "")).stem)
+        return str(item.get("name") or PurePosixPath(item.get("file", "")).stem or item)
     return str(item)
 
 

@@ -30,6 +30,8 @@ PATCH_KEYS = (
     "origin",
     "release_only",
     "test",
+    "enables",
+    "places",
 )
 SOURCE_KEYS = ("url", "commit", "path")
 UPSTREAM_KEYS = ("pr", "commit", "local_only")
@@ -127,6 +129,8 @@ def _read_entry(fields: Fields) -> PatchEntry:
         origin=fields.text("origin", _full_id),
         release_only=fields.text("release_only"),
         test=fields.command("test", "`test`") if fields.has("test") else (),
+        enables=fields.text("enables"),
+        places=tuple((fields.text("places") or "").split()),
     )
 
 
@@ -184,6 +188,8 @@ def _entry_data(entry: PatchEntry) -> Data:
         origin=entry.origin,
         release_only=entry.release_only,
         test=list(entry.test),
+        enables=entry.enables,
+        places=" ".join(entry.places),
     )
 
 

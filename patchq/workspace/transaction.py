@@ -7,7 +7,7 @@ from patchq.model.project import Project
 from patchq.model.series import Series
 from patchq.workspace.contents import Contents, DiskFiles
 from patchq.workspace.layout import MAP_FILE, MAX_PATCHES, SERIES_FILE, check_size
-from patchq.workspace.map_file import NEW_MAP, with_project
+from patchq.workspace.map_file import NEW_MAP, with_like, with_project
 from patchq.workspace.names import check_patch_file, check_repo_path
 from patchq.workspace.series_file import check_stage, read_series, with_series
 from patchq.workspace.yaml_file import parse
@@ -46,6 +46,9 @@ class Transaction:
 
     def add_project(self, *projects: Project, updating: bool = False) -> None:
         self.write(MAP_FILE, with_project(self.read(MAP_FILE) or NEW_MAP, *projects, updating=updating))
+
+    def add_like(self, like: Mapping[str, str]) -> None:
+        self.write(MAP_FILE, with_like(self.read(MAP_FILE) or NEW_MAP, like))
 
     def write_series(self, series: Series, files: Mapping[str, bytes], like: Series | None = None) -> None:
         """Makes a version's folder hold `series`, with the patch files in `files` written anew.

@@ -1,0 +1,240 @@
+"""Finds the places in one file that name the sibling, and decides what to do with each.
+
+To teach patchq a new way to write a target, add a function to `FORMS`. A form returns None for a mention that
+it doesn't recognise. It can only insert text, so no word of the file is ever lost.
+"""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Iterator
+from posixpath import basename
+from typing import NamedTuple
+
+from patchq.code.languages import CONFIG, JSON, OTHER, PROSE, PYTHON
+from patchq.model.arches import KNOWN_TARGETS
+from patchq.model.spelling import Target
+from patchq.model.targets import PlaceAction
+from patchq.targets.chains import chain_term, comparison, has_later_branch
+from patchq.targets.lists import list_item
+from patchq.targets.rows import case_label, table_row
+from patchq.targets.text import COVERED, Insertion, Outcome, Span, Text, manual
+
+FORMS: tuple[Callable[[Text, Span], Outcome | None], ...] = (
+    comparison,
+    list_item,
+    case_label,
+    chain_term,
+    table_row,
+)
+
+_CHANGELOG = re.compile(
+    r"(?i)(^|/)(change_?log|changes|news|history|release.?notes?)[^/.]*(\.(md|rst|txt)|/|$)"
+)
+_DOCUMENTATION = re.compile(r"(?i)\.(html?|dox|tex|texi|ipynb|svg)$|(^|/)docs?/.*\.txt$")
+_GENERATED = re.compile(
+    r"(?i)@generated|auto-?generated|automatically generated|generated (by|file)|do not edit"
+)
+_DATABASE = re.compile(
+    r"(?i)\.(\w?db|csv|tsv|dat|model)(\.txt)?$|(?<![a-z])(tuning|tuned|database|logic)(?![a-z])"
+)
+_LARGEST_WRITTEN_DATA = 100_000  # in bytes. A program wrote any data file that is larger.
+_MOST_MENTIONS_IN_DATA = 50
+_COMMENT_LINE = re.compile(r"\s*(//|#(?!\s*(if|el|define))|/?\*|;|(?i:rem)\s)")
+
+
+class Finding(NamedTuple):
+    """One place in one file."""
+
+    line: int  # from 1
+    text: str  # that line, without the white space around it
+    outcome: Outcome
+    digest: str = ""  # of the line and its neighbours, which finds the place again in a later run
+    is_indirect: bool = False  # it doesn't name the sibling, as with a wildcard that covers it
+
+
+def find_in_file(path: str, data: bytes, arch: Target, sibling: Target) -> list[Finding]:
+    text = Text(path, data, arch, sibling)
+    if whole_file := _whole_file_outcome(path, text):
+        first = next(_mentions(text), None)
+        return [_finding(text, first[0], whole_file)] if first else []
+    findings: dict[tuple[int, PlaceAction], Finding] = {}
+    handled: list[Span] = []
+    for mention in _mentions(text):
+        if any(start <= mention[0] < end for start, end in handled):
+            continue
+        outcome = _outcome(text, mention)
+        handled.append(outcome.span)
+        finding = _finding(text, mention[0], outcome)
+        if earlier := findings.get((finding.line, outcome.action)):  # a line is reported once
+            insertions = (*earlier.outcome.insertions, *outcome.insertions)
+            finding = earlier._replace(outcome=earlier.outcome._replace(insertions=insertions))
+        findings[finding.line, outcome.action] = finding
+    lines = {finding.line for finding in findings.values()}
+    groups = {finding.line: finding for finding in _groups(text) if finding.line not in lines}
+    return sorted([*findings.values(), *groups.values()], key=lambda finding: finding.line)
+
+
+def with_insertions(data: bytes, insertions: Iterable[Insertion]) -> bytes:
+    parts, done = [], 0
+    for offset, added in sorted(dict.fromkeys(insertions), key=lambda insertion: insertion.offset):
+        parts += [data[done:offset], added.encode("latin1")]
+        done = offset
+    return b"".join([*parts, data[done:]])
+
+
+def _whole_file_outcome(path: str, text: Text) -> Outcome | None:
+    """Recognises a file that is named once, and never edited."""
+    if _CHANGELOG.search(path) and text.language in (PROSE, OTHER):
+        return Outcome(PlaceAction.SKIPPED, "a changelog")
+    if text.language is PROSE or _DOCUMENTATION.search(path):
+        return Outcome(PlaceAction.SKIPPED, "documentation")
+    if path.endswith((".patch", ".diff")):
+        reason = "a patch file"
+    elif _is_database(path, text):
+        reason = "a tuning database or other data, which must be measured on the new target"
+    elif _is_generated(path, text):
+        reason = "a generated file, which must be generated again"
+    else:
+        return None
+    return COVERED if text.arch.name.search(text.whole) else manual(reason)
+
+
+def _is_database(path: str, text: Text) -> bool:
+    if text.language not in (CONFIG, JSON, OTHER) or basename(path).startswith("Jenkinsfile"):
+        return False
+    if _DATABASE.search(path) or len(text.whole) > _LARGEST_WRITTEN_DATA:
+        return True
+    return len(text.sibling.spellings.findall(text.whole)) > _MOST_MENTIONS_IN_DATA
+
+
+def _is_generated(path: str, text: Text) -> bool:
+    is_template = path.endswith(".in")  # its header speaks of the file that is made from it
+    head = text.whole[:3000].split("\n")[:30]
+    return not is_template and any(_GENERATED.search(line) and _COMMENT_LINE.match(line) for line in head)
+
+
+def _mentions(text: Text) -> Iterator[Span]:
+    for found in text.sibling.spellings.finditer(text.whole):
+        if found["prefix"] or _number_is_target(text, found.span()):
+            yield found.span()
+
+
+def _number_is_target(text: Text, span: Span) -> bool:
+    """Tells the target (11, 0, 0) or 0x1100 from any other version or constant, by what stands near it."""
+    whole, vendor = text.whole, text.vendor
+    line_start = whole.rfind("\n", 0, span[0]) + 1
+    before = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", whole[max(line_start, span[0] - 300) : span[0]])
+    is_constant = re.match(r"\s*#\s*define\b", before) and not text.sibling.name.search(before)
+    if is_constant:
+        return False
+    if re.search(rf"(?i)(?<![a-z])({vendor.number_hints})(e?s|itectures?)?(?![a-z])", before):
+        return True
+    near = re.findall(vendor.any_number, whole[max(span[0] - 120, 0) : span[1] + 120], re.IGNORECASE)
+    others = {number for number in near if not text.sibling.spellings.fullmatch(number)}
+    known = {text.arch, *vendor.targets_in(" ".join(KNOWN_TARGETS))}
+    targets = [number for number in others if vendor.targets_in(number) & known]
+    return len(targets) * 2 > len(others)
+
+
+def _outcome(text: Text, mention: Span) -> Outcome:
+    if _is_comment(text, mention[0]):
+        return Outcome(PlaceAction.SKIPPED, "a comment")
+    outcome = next(filter(None, (form(text, mention) for form in FORMS)), None)
+    if outcome and outcome.insertions:
+        return COVERED if has_later_branch(text, mention) else outcome
+    if outcome == COVERED or _has_counterpart(text, mention):
+        return COVERED._replace(span=outcome.span) if outcome else COVERED
+    return outcome or manual(_describe(text, mention))
+
+
+def _is_comment(text: Text, offset: int) -> bool:
+    if text.code[offset] == " ":
+        return True
+    if text.language is OTHER:  # the lexer may not know this language
+        return _COMMENT_LINE.match(text.lines[text.line_at(offset)]) is not None
+    if text.language is not PYTHON:
+        return False
+    start = next((aside.start for aside in text.source.asides if aside.start < offset < aside.end), None)
+    if start is None or not text.whole.startswith(('"""', "'''"), start):
+        return False
+    above = text.code[:start].rstrip()
+    return not above or (above.endswith(":") and "\n" in text.code[len(above) : start])  # a docstring
+
+
+def _has_counterpart(text: Text, mention: Span) -> bool:
+    """Says whether the new target is in this line, or in another that begins alike and is closest to it."""
+    line = text.line_at(mention[0])
+    if text.arch.is_covered_by(text.sibling.spellings.sub("", text.lines[line])):
+        return True
+
+    def lines_like_this(target: Target) -> list[int]:
+        starts = (found.start() for found in target.spellings.finditer(text.code))
+        return sorted({text.line_at(start) for start in starts if _line_up_to(text, start) == wanted})
+
+    wanted = _line_up_to(text, mention[0])
+    theirs = lines_like_this(text.arch)
+    ours = lines_like_this(text.sibling) if theirs else []
+    if theirs and len(theirs) >= len(ours):
+        return True
+    return any(min(ours, key=lambda own: abs(own - other)) == line for other in theirs)
+
+
+def _line_up_to(text: Text, offset: int) -> str:
+    start = max(text.line_span(offset)[0], offset - 200)
+    return re.sub(r"[\d\s}]|\belse\b|\bel(?:se)?(?=if)", "", text.code[start:offset])
+
+
+def _describe(text: Text, mention: Span) -> str:
+    line = text.lines[text.line_at(mention[0])]
+    if re.search(r"\b(if|ifn?def|elif|elseif|case|when)\b", line):
+        return "a block of code for the sibling"
+    if re.match(
+        r"""\w*["']?\s*[=:,]?\s*(\d|["']\w)""", text.code[mention[1] : text.line_span(mention[0])[1]]
+    ):
+        return "a value of the sibling's own, which only the vendor knows"
+    return "names the sibling outside any list, chain or table"
+
+
+def _groups(text: Text) -> Iterator[Finding]:
+    """Finds the wildcards, prefix tests and regular expressions that cover the sibling.
+
+    A name such as IS_GFX11 is the project's own group, and what counts is the list that defines it.
+    """
+    for group in text.sibling.groups_in(text.whole):
+        start, end = group.span()
+        before, after = text.whole[start - 1 : start], text.whole[end : end + 1]
+        is_prefix = group["number"].isdecimal() and not group["suffix"]
+        if is_prefix and not (before in "\"'^|(" and after in "\"'|"):
+            continue
+        is_in_name = re.match(r"[\w:]", before) or re.match(r"\w", after) or group[0].isupper()
+        if is_in_name or _is_comment(text, start):
+            continue
+        chain = chain_term(text, group.span())
+        if COVERED in (chain, list_item(text, group.span())) or _has_counterpart(text, group.span()):
+            outcome = COVERED
+        else:
+            outcome = manual(f"{group[0]} covers the sibling, and not the new target")
+        yield _finding(text, start, outcome)._replace(is_indirect=True)
+
+
+def _finding(text: Text, offset: int, outcome: Outcome) -> Finding:
+    start, end = text.whole.rfind("\n", 0, offset) + 1, text.whole.find("\n", offset)
+    line = text.source.data[start : end if end >= 0 else None].decode("utf8", "replace").strip()
+    number = text.whole.count("\n", 0, start)
+    return Finding(number + 1, line, outcome, _digest(text, number) if outcome.insertions else "")
+
+
+def _digest(text: Text, line: int) -> str:
+    """Hashes a line with the lines above and below it, leaving out whatever was added for the new target."""
+
+    def words(numbers: Iterable[int]) -> list[str]:
+        for number in numbers:
+            code = text.lines[number]
+            if text.sibling.spellings.search(code) or not text.arch.spellings.search(code):
+                return sorted(
+                    set(re.findall(r"\w+", text.sibling.spellings.sub("", text.arch.spellings.sub("", code))))
+                )
+        return []
+
+    around = (words(range(line - 1, -1, -1)), words([line]), words(range(line + 1, len(text.lines))))
+    return hashlib.sha256(repr((basename(text.source.path), around)).encode()).hexdigest()[:8]
