@@ -22,7 +22,7 @@ from patchq.workspace.render import Data, Inline, present
 from patchq.workspace.splice import rewrite
 from patchq.workspace.yaml_file import Check, Fields, YamlFile, parse
 
-MAP_KEYS = ("format", "families", "like", "projects", "ignore_notes")
+MAP_KEYS = ("format", "families", "projects", "like", "ignore_notes")
 PROJECT_KEYS = (
     "url",
     "branch",
@@ -39,8 +39,8 @@ PROJECT_KEYS = (
     "archive",
     "export",
     "test",
-    "ignore_notes",
     "ruled_out",
+    "ignore_notes",
 )
 FORGE_KEYS = ("kind", "api", "repo", "fork", "branch_template")
 MOVED_TO_KEYS = ("url", "branch", "subdir")

@@ -21,6 +21,7 @@ ARGUMENTS = {
     "restack": "lib",
     "rebase": "lib --onto v2",
     "show": "lib one",
+    "enable": "gfx1153 --like gfx1151",
     "set": "lib one --os windows",
     "drop": "lib one",
     "move": "lib one --to 2",
@@ -37,7 +38,7 @@ ARGUMENTS = {
 @built_once
 def series(patchq, upstream):
     upstream.commit("Start", {"a.txt": numbered()}, tag="v1")
-    carry(patchq, upstream, {"one": {"one.txt": "1\n"}, "two": {"two.txt": "2\n"}})
+    carry(patchq, upstream, {"one": {"one.txt": "gfx1100 gfx1151\n"}, "two": {"two.txt": "2\n"}})
     upstream.commit("Go on", {"a.txt": numbered(n5="new")}, tag="v2")
 
 
