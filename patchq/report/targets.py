@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from patchq.model.commands import Command
-from patchq.model.targets import EnabledProject, EnableResult, Place, PlaceAction
+from patchq.model.targets import EnabledProject, EnableResult, Gap, Place, PlaceAction
 from patchq.report.document import Document, count
 
 _COLOURS = {PlaceAction.EDITED: "green", PlaceAction.MANUAL: "yellow", PlaceAction.SKIPPED: "dim"}
 _LONGEST_LINE = 100
+_MOST_GAPS_SHOWN = 40
 
 
 def enable_document(result: EnableResult) -> Document:
@@ -62,3 +63,20 @@ def _add_places(document: Document, places: Sequence[Place]) -> None:
 
 def _shortened(line: str) -> str:
     return line if len(line) <= _LONGEST_LINE else f"{line[: _LONGEST_LINE - 3]}..."
+
+
+def add_gaps(document: Document, gaps: Sequence[Gap], project: str, version: str, *, indent: int = 0) -> None:
+    for arch in dict.fromkeys(gap.arch for gap in gaps):
+        own = [gap for gap in gaps if gap.arch == arch]
+        document.gap()
+        title = f"{count(len(own), 'new place')} without {arch}"
+        document.add((title, "yellow"), ", beside its sibling:", indent=indent)
+        for gap in own[:_MOST_GAPS_SHOWN]:
+            parts = [(f"{gap.path}:{gap.line}", "code")]
+            if gap.text:
+                parts += [("  ", ""), (_shortened(gap.text), "code")]
+            document.add(*parts, indent=indent + 2, wraps=False)
+        if len(own) > _MOST_GAPS_SHOWN:
+            document.add(f"and {len(own) - _MOST_GAPS_SHOWN} more, which --json lists", indent=indent + 2)
+        command = Command("enable", arch, project, "--version", version)
+        document.command(command, f"To close the gaps, once {project}@{version} is written:")

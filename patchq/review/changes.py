@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, replace
 from functools import partial
 
 from patchq.context import Context
@@ -89,11 +89,15 @@ def _map_changes(old: Contents, new: Contents) -> Iterator[str]:
         {name: ", ".join(members) for name, members in one.map.families.items()} for one in (old, new)
     )
     yield from _setting_changes("The family ", was, now)
+    yield from _setting_changes("The sibling of ", old.map.like, new.map.like)
 
 
 def _settings(project: Project) -> dict[str, str]:
     found = {f"stage {name}": shlex.join(command) for name, command in project.stages.items()}
-    for key, value in asdict(replace(project, stages={})).items():
+    rules = (" ".join(filter(None, astuple(rule))) for rule in project.ruled_out)
+    if project.ruled_out:
+        found["ruled_out"] = "; ".join(rules)
+    for key, value in asdict(replace(project, stages={}, ruled_out=())).items():
         if isinstance(value, dict):
             found |= {f"{key}.{inner}": str(text) for inner, text in value.items() if text}
         elif value:

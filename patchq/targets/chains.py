@@ -52,10 +52,9 @@ def chain_term(text: Text, mention: Span) -> Outcome | None:
         return COVERED
     if text.other_targets(code) or not _is_test(code, bare):
         return None
-    # Elsewhere `||` also joins commands, so another target must show that this is a list of targets.
-    if text.language not in (C, PYTHON, CMAKE, MESON) and not re.search(
-        text.vendor.any_target, " ".join(others)
-    ):
+    # In a script `||` also joins commands, and a longer name may be one that only the sibling has.
+    is_doubtful = text.language not in (C, PYTHON, CMAKE, MESON) or text.own_name(mention)
+    if is_doubtful and not re.search(text.vendor.any_target, " ".join(others)):
         return None
     joiners = _AND if _is_negated(bare) else _OR
     if any(operator not in joiners for operator in term.operators):

@@ -25,9 +25,8 @@ from patchq.series.restacking import restack
 from patchq.series.stack import AppliedPatch, Patch, Stack
 from patchq.targets.keys import is_for, shares_lines, stack_to_search, with_arch_added
 from patchq.targets.places import Finding, with_insertions
-from patchq.targets.search import Found, Search
+from patchq.targets.search import Found, Search, is_worth_fetching
 from patchq.targets.text import Insertion, Outcome, manual
-from patchq.upstream.base_tree import needs_download
 from patchq.workspace.names import patch_name
 
 _TAKEN_OUT = Outcome(PlaceAction.SKIPPED, "someone took this edit out of the patch")
@@ -100,22 +99,17 @@ class Enabling:
         self._enable_files(repository, BASE_STAGE, tree, files, is_whole=len(files) == len(listed))
         for path, entry in listed.items():
             if entry.mode == GITLINK and self.search.in_project(prefix + path):
-                if outcome := self._why_not_searched(repository, tree, path):
+                if outcome := self._why_not_searched(repository, prefix + path):
                     self.found.append(Found(repository, path, Finding(1, "", outcome, is_indirect=True)))
                 else:
                     self._enable_repository(prefix + path)
 
-    def _why_not_searched(self, repository: str, tree: str, path: str) -> Outcome | None:
-        """Opens a submodule, or says why not. The user of a local clone expects no large download."""
-        submodule, base_tree = f"{repository}/{path}".lstrip("/"), self.stack.base_tree
+    def _why_not_searched(self, repository: str, submodule: str) -> Outcome | None:
+        """Opens a submodule, or says why not."""
         if self.search.is_ruled_out(submodule):
             return Outcome(PlaceAction.SKIPPED, "ruled out")
-        parent = self.stack.open(repository).upstream
-        is_wanted = (
-            submodule in self.stack.pins or self.search.in_project(submodule) in base_tree.project.submodules
-        )
         try:
-            if parent.is_local and not is_wanted and needs_download(base_tree.session, parent, tree, path):
+            if not is_worth_fetching(self.stack, self.stack.open(repository).upstream, repository, submodule):
                 reason = "a submodule that the local clone lacks; to search it, list it in `submodules`"
                 self.events.warn(f"{submodule} wasn't searched. It is {reason}")
                 return Outcome(PlaceAction.SKIPPED, reason)

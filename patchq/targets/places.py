@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from posixpath import basename
 from typing import NamedTuple
 
-from patchq.code.languages import CONFIG, JSON, OTHER, PROSE, PYTHON
+from patchq.code.languages import CONFIG, JSON, OTHER, PROSE, PYTHON, C
 from patchq.model.arches import KNOWN_TARGETS
 from patchq.model.spelling import Target
 from patchq.model.targets import PlaceAction
@@ -50,19 +50,25 @@ class Finding(NamedTuple):
     outcome: Outcome
     digest: str = ""  # of the line and its neighbours, which finds the place again in a later run
     is_indirect: bool = False  # it doesn't name the sibling, as with a wildcard that covers it
+    is_whole_file: bool = False
 
 
 def find_in_file(path: str, data: bytes, arch: Target, sibling: Target) -> list[Finding]:
     text = Text(path, data, arch, sibling)
     if whole_file := _whole_file_outcome(path, text):
         first = next(_mentions(text), None)
-        return [_finding(text, first[0], whole_file)] if first else []
+        return [_file_finding(text, first[0], whole_file)] if first else []
     findings: dict[tuple[int, PlaceAction], Finding] = {}
     handled: list[Span] = []
+    own_names = set()
     for mention in _mentions(text):
         if any(start <= mention[0] < end for start, end in handled):
             continue
         outcome = _outcome(text, mention)
+        if outcome.action is PlaceAction.MANUAL and (name := text.own_name(mention)):
+            if name in own_names:  # such a name may be used hundreds of times
+                continue
+            own_names.add(name)
         handled.append(outcome.span)
         finding = _finding(text, mention[0], outcome)
         if earlier := findings.get((finding.line, outcome.action)):  # a line is reported once
@@ -141,10 +147,21 @@ def _outcome(text: Text, mention: Span) -> Outcome:
         return Outcome(PlaceAction.SKIPPED, "a comment")
     outcome = next(filter(None, (form(text, mention) for form in FORMS)), None)
     if outcome and outcome.insertions:
-        return COVERED if has_later_branch(text, mention) else outcome
+        if has_later_branch(text, mention):
+            return COVERED
+        return (
+            manual("names a file of the sibling's", outcome.span) if _is_file_name(text, mention) else outcome
+        )
     if outcome == COVERED or _has_counterpart(text, mention):
         return COVERED._replace(span=outcome.span) if outcome else COVERED
     return outcome or manual(_describe(text, mention))
+
+
+def _is_file_name(text: Text, mention: Span) -> bool:
+    is_member = text.language in (C, PYTHON) and text.bare[mention[0]] != " "  # as in gfx1151.handle
+    return (
+        not is_member and re.match(r"[\w-]*\.[a-zA-Z]", text.code[mention[1] : mention[1] + 80]) is not None
+    )
 
 
 def _is_comment(text: Text, offset: int) -> bool:
@@ -185,12 +202,12 @@ def _line_up_to(text: Text, offset: int) -> str:
 
 
 def _describe(text: Text, mention: Span) -> str:
+    if name := text.own_name(mention):
+        return f"the name {name}, here and further down"
     line = text.lines[text.line_at(mention[0])]
     if re.search(r"\b(if|ifn?def|elif|elseif|case|when)\b", line):
         return "a block of code for the sibling"
-    if re.match(
-        r"""\w*["']?\s*[=:,]?\s*(\d|["']\w)""", text.code[mention[1] : text.line_span(mention[0])[1]]
-    ):
+    if re.match(r"""\w*["']?[\s=:,]+(\d|["']\w)""", text.code[mention[1] : text.line_span(mention[0])[1]]):
         return "a value of the sibling's own, which only the vendor knows"
     return "names the sibling outside any list, chain or table"
 
@@ -218,10 +235,16 @@ def _groups(text: Text) -> Iterator[Finding]:
 
 
 def _finding(text: Text, offset: int, outcome: Outcome) -> Finding:
+    finding = _file_finding(text, offset, outcome)
+    digest = "" if outcome.action is PlaceAction.SKIPPED else _digest(text, finding.line - 1)
+    return finding._replace(digest=digest, is_whole_file=False)
+
+
+def _file_finding(text: Text, offset: int, outcome: Outcome) -> Finding:
+    """It lexes nothing, since the file may be a large database."""
     start, end = text.whole.rfind("\n", 0, offset) + 1, text.whole.find("\n", offset)
     line = text.source.data[start : end if end >= 0 else None].decode("utf8", "replace").strip()
-    number = text.whole.count("\n", 0, start)
-    return Finding(number + 1, line, outcome, _digest(text, number) if outcome.insertions else "")
+    return Finding(text.whole.count("\n", 0, start) + 1, line, outcome, is_whole_file=True)
 
 
 def _digest(text: Text, line: int) -> str:

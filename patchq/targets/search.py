@@ -9,9 +9,11 @@ from patchq.model.objects import EMPTY_TREE, Entry
 from patchq.model.project import RuledOut
 from patchq.model.spelling import Target, respell
 from patchq.model.targets import Place, PlaceAction
+from patchq.series.stack import Stack
 from patchq.targets.places import Finding, find_in_file
 from patchq.targets.text import COVERED, Outcome, manual
 from patchq.upstream.base import Upstream
+from patchq.upstream.base_tree import needs_download
 
 
 class Found(NamedTuple):
@@ -113,3 +115,15 @@ def _matching_paths(
                 f"such as {example}"
             )
     return [path for path in matches.paths if path in regular]
+
+
+def is_worth_fetching(stack: Stack, parent: Upstream, parent_path: str, submodule: str) -> bool:
+    """Says whether to search a submodule. The user of a local clone expects no large download."""
+    base_tree = stack.base_tree
+    listed = (f"{base_tree.subdir}/{path}".lstrip("/") for path in base_tree.project.submodules)
+    if not parent.is_local or submodule in stack.pins or submodule in listed:
+        return True
+    tree = stack.trees.get(parent_path) or base_tree.pin(parent_path, stack.trees).tree
+    return not needs_download(
+        base_tree.session, parent, tree, submodule.removeprefix(parent_path).lstrip("/")
+    )

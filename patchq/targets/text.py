@@ -89,6 +89,12 @@ class Text:
         before = self.bare[max(pair[0] - 200, 0) : pair[0]].rstrip("{ \t\r\n")
         return re.search(r"(\[\w+\](\[\w*\])*|\barray<[^;]*, *\w+ *>[\s\w]*)\s*=?$", before) is not None
 
+    def own_name(self, mention: Span) -> str | None:
+        """Returns a name in the code that goes on after the target, such as gfx90a_alt_impl."""
+        rest = re.match(r"_?[A-Za-z]\w*", self.bare[mention[1] : mention[1] + 80])
+        start = re.search(r"\w*$", self.bare[max(mention[0] - 80, 0) : mention[0]])
+        return start[0] + self.code[mention[0] : mention[1]] + rest[0] if start and rest else None
+
     def for_arch(self, text: str) -> str:
         return respell(text, self.sibling, self.arch)
 

@@ -108,6 +108,8 @@ def test_wraps_a_line_that_would_be_too_long():
         ("a.c", 'alias("gfx1151", "gfx1100");\n'),
         ("a.c", 'Map m = {{"gfx1151", "gfx1100"}, {"gfx1031", "gfx1030"}};\n'),
         ("a.cmake", 'set(DEVICES "gfx900;gfx1030;gfx1151")\nset(WAVES "64;32;32")\n'),
+        ("a.cmake", "set(FILES gfx1100.kdb gfx1151.kdb)\n"),
+        ("a.c", "if (slow || isGfx1151Broken) go();\nreset(isGfx1151Broken);\n"),
         ("a.py", 'arch = given or "gfx1151"\n'),
         ("a.py", "if isa <= (11, 5, 1):\n    pass\n"),
         ("a.py", 'ok = re.match("gfx115[01]", a)\n'),
