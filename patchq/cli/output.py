@@ -165,10 +165,10 @@ def _show(call: Call, space: OpenWorkspace, *, json: Json = False) -> int:
 
 
 def _enable(call: Call, space: OpenWorkspace, *, json: Json = False) -> int:
-    from patchq.report.targets import enable_document
+    from patchq.report.targets import enable_data, enable_document
 
     result = call()
-    _print(space, result, json_data.enable_data, enable_document, json)
+    _print(space, result, enable_data, enable_document, json)
     return 1 if result.needs_person else 0
 
 

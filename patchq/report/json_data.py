@@ -19,7 +19,6 @@ if TYPE_CHECKING:  # a command should load only its own result types
     from patchq.model.series import Base, PatchEntry
     from patchq.model.status import PatchStatus, ShowResult, StatusResult
     from patchq.model.submission import Submission
-    from patchq.model.targets import EnableResult
     from patchq.model.testing import Run, TestResult
     from patchq.model.verdicts import HunkEvidence, Judgement, Resurfaced
 
@@ -36,10 +35,6 @@ def error_data(error: PatchqError) -> Data:
 
 def done_data(done: Done) -> Data:
     return {name: value for name, value in asdict(done).items() if name != "next_step"}
-
-
-def enable_data(result: EnableResult) -> Data:
-    return asdict(result)
 
 
 def base_data(base: Base) -> Data:

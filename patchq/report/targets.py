@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import asdict
 
 from patchq.model.commands import Command
 from patchq.model.targets import EnabledProject, EnableResult, Gap, Place, PlaceAction
@@ -10,6 +11,10 @@ from patchq.report.document import Document, count
 _COLOURS = {PlaceAction.EDITED: "green", PlaceAction.MANUAL: "yellow", PlaceAction.SKIPPED: "dim"}
 _LONGEST_LINE = 100
 _MOST_GAPS_SHOWN = 40
+
+
+def enable_data(result: EnableResult) -> dict[str, object]:
+    return asdict(result)
 
 
 def enable_document(result: EnableResult) -> Document:

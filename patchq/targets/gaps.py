@@ -121,8 +121,8 @@ def _without_earlier(places: list[Found], earlier: list[Found], gone: set[str]) 
             return False
         if old.finding.is_whole_file:
             return True
-        words = (re.findall(r"\w+", one.finding.text) for one in (old, new))
-        return SequenceMatcher(None, *words).ratio() >= _LEAST_LIKENESS
+        before, after = (re.findall(r"\w+", one.finding.text) for one in (old, new))
+        return SequenceMatcher(None, before, after).ratio() >= _LEAST_LIKENESS
 
     left, unpaired = list(places), list(earlier)
     for is_pair in (is_same_place, is_same_line, is_moved, is_edited):
