@@ -85,7 +85,8 @@ def _list_around(text: Text, item: Span) -> _List:
     parts = re.split(any_target, code[item[0] : item[1]])
     alike = re.compile(rf"(?<!\w){any_target.join(map(re.escape, parts))}(?!\w)")
     spans = [found.span() for found in alike.finditer(code, max(item[0] - _REACH, 0), item[1] + _REACH)]
-    if item not in spans:
+    # A key or a value of a mapping is no item, though it may stand next to one of its kind.
+    if _is_in_mapping(text, item) or item not in spans:
         return _List([item], 1)
     first = last = spans.index(item)
     length = 1
@@ -94,6 +95,13 @@ def _list_around(text: Text, item: Span) -> _List:
     while last + 1 < len(spans) and (steps := _steps_between(text, spans[last], spans[last + 1])):
         last, length = last + 1, length + steps
     return _List(spans[first : last + 1], length)
+
+
+def _is_in_mapping(text: Text, item: Span) -> bool:
+    line_start, line_end = text.line_span(item[0])
+    before, after = text.code[max(line_start, item[0] - 10) : item[0]], text.code[item[1] : line_end]
+    is_quoted = text.code[item[0]] in "\"'" and text.code[item[1] - 1] in "\"'"
+    return is_quoted and bool(re.search(r"""["'] *: *$""", before) or re.match(r" *:(?!:)", after))
 
 
 def _steps_between(text: Text, left: Span, right: Span) -> int:

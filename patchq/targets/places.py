@@ -17,7 +17,7 @@ from patchq.model.targets import PlaceAction
 from patchq.targets.chains import chain_term, comparison, has_later_branch
 from patchq.targets.lists import list_item
 from patchq.targets.rows import case_label, table_row
-from patchq.targets.text import COVERED, Insertion, Outcome, Span, Text, manual
+from patchq.targets.text import COVERED, Insertion, Outcome, Span, Text, is_balanced, manual
 
 FORMS: tuple[Callable[[Text, Span], Outcome | None], ...] = (
     comparison,
@@ -40,6 +40,7 @@ _DATABASE = re.compile(
 _LARGEST_WRITTEN_DATA = 100_000  # in bytes. A program wrote any data file that is larger.
 _MOST_MENTIONS_IN_DATA = 50
 _COMMENT_LINE = re.compile(r"\s*(//|#(?!\s*(if|el|define))|/?\*|;|(?i:rem)\s)")
+_WOULD_BREAK = manual("a copy would break the file's syntax")
 
 
 class Finding(NamedTuple):
@@ -58,6 +59,30 @@ def find_in_file(path: str, data: bytes, arch: Target, sibling: Target) -> list[
     if whole_file := _whole_file_outcome(path, text):
         first = next(_mentions(text), None)
         return [_file_finding(text, first[0], whole_file)] if first else []
+    findings = _named_places(text)
+    if _breaks_syntax(text, findings):
+        findings = [
+            one._replace(outcome=_WOULD_BREAK) if _breaks_syntax(text, [one]) else one for one in findings
+        ]
+    lines = {finding.line for finding in findings}
+    groups = {finding.line: finding for finding in _groups(text) if finding.line not in lines}
+    return sorted([*findings, *groups.values()], key=lambda finding: finding.line)
+
+
+def _breaks_syntax(text: Text, findings: list[Finding]) -> bool:
+    """Checks the edits, since the forms know no grammar."""
+    insertions = [insertion for finding in findings for insertion in finding.outcome.insertions]
+    if not all(is_balanced(insertion.text) for insertion in insertions):
+        return True
+    if not insertions or text.language not in (PYTHON, JSON):
+        return False
+    from patchq.merge.syntax import breaks_syntax
+
+    data = text.source.data
+    return breaks_syntax(text.source.path, with_insertions(data, insertions), data, data)
+
+
+def _named_places(text: Text) -> list[Finding]:
     findings: dict[tuple[int, PlaceAction], Finding] = {}
     handled: list[Span] = []
     own_names = set()
@@ -75,9 +100,7 @@ def find_in_file(path: str, data: bytes, arch: Target, sibling: Target) -> list[
             insertions = (*earlier.outcome.insertions, *outcome.insertions)
             finding = earlier._replace(outcome=earlier.outcome._replace(insertions=insertions))
         findings[finding.line, outcome.action] = finding
-    lines = {finding.line for finding in findings.values()}
-    groups = {finding.line: finding for finding in _groups(text) if finding.line not in lines}
-    return sorted([*findings.values(), *groups.values()], key=lambda finding: finding.line)
+    return list(findings.values())
 
 
 def with_insertions(data: bytes, insertions: Iterable[Insertion]) -> bytes:
@@ -185,7 +208,7 @@ def _has_counterpart(text: Text, mention: Span) -> bool:
         return True
 
     def lines_like_this(target: Target) -> list[int]:
-        starts = (found.start() for found in target.spellings.finditer(text.code))
+        starts = text.offsets_of(target)
         return sorted({text.line_at(start) for start in starts if _line_up_to(text, start) == wanted})
 
     wanted = _line_up_to(text, mention[0])

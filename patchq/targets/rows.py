@@ -9,7 +9,17 @@ from typing import NamedTuple
 
 from patchq.code.languages import C
 from patchq.model.spelling import Target, respell, without_features
-from patchq.targets.text import COVERED, FIXED_SIZE, Insertion, Outcome, Span, Text, edited, manual
+from patchq.targets.text import (
+    COVERED,
+    FIXED_SIZE,
+    Insertion,
+    Outcome,
+    Span,
+    Text,
+    edited,
+    is_balanced,
+    manual,
+)
 
 _LONGEST_ROW = 8  # in lines. Anything longer is a block of code.
 _MOST_ROWS = 100  # how many rows of a table are read on each side
@@ -59,7 +69,7 @@ def table_row(text: Text, mention: Span) -> Outcome | None:
     found = None
     while head is not None and line - head < _LONGEST_ROW:
         row = _row_at(text, head)
-        if line in row.lines and (outcome := _copy_in_table(text, row)):
+        if line in row.lines and len(row.lines) <= _LONGEST_ROW and (outcome := _copy_in_table(text, row)):
             if outcome.insertions or outcome == COVERED:
                 return outcome
             found = found or outcome
@@ -185,7 +195,10 @@ def _copy(text: Text, row: _Row, others: list[_Row]) -> str | None:
         return None
     # A comment may be a product's name, so it too needs a twin.
     keeps_comments = any(is_twin(with_comments(row), with_comments(other), target) for other, target in pairs)
-    original = with_comments(row) if keeps_comments else row.code
+    has_whole_comments = (
+        is_balanced(with_comments(row)) and "/*" not in with_comments(row).rpartition("*/")[2]
+    )
+    original = with_comments(row) if keeps_comments and has_whole_comments else row.code
     copy = respell(original, text.sibling, text.arch, loosely=True)
     if text.sibling.loose_spellings.search(copy):  # as with 908, where gfx90a has no decimal number
         return None

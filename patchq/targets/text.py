@@ -34,6 +34,7 @@ class Text:
         self.language = self.source.language
         self.arch, self.sibling, self.vendor = arch, sibling, arch.vendor
         self.whole = data.decode("latin1")
+        self._offsets: dict[Target, list[int]] = {}
 
     @cached_property
     def code(self) -> str:
@@ -89,6 +90,12 @@ class Text:
         before = self.bare[max(pair[0] - 200, 0) : pair[0]].rstrip("{ \t\r\n")
         return re.search(r"(\[\w+\](\[\w*\])*|\barray<[^;]*, *\w+ *>[\s\w]*)\s*=?$", before) is not None
 
+    def offsets_of(self, target: Target) -> list[int]:
+        """Returns where the code has a target, in any spelling."""
+        if target not in self._offsets:
+            self._offsets[target] = [found.start() for found in target.spellings.finditer(self.code)]
+        return self._offsets[target]
+
     def own_name(self, mention: Span) -> str | None:
         """Returns a name in the code that goes on after the target, such as gfx90a_alt_impl."""
         rest = re.match(r"_?[A-Za-z]\w*", self.bare[mention[1] : mention[1] + 80])
@@ -109,6 +116,11 @@ class Text:
             # The original's comment must stay on the original's line.
             return Insertion(span[0], "".join(copy + gap for copy in copies))
         return Insertion(span[1], "".join(gap + copy for copy in copies))
+
+
+def is_balanced(text: str) -> bool:
+    pairs = (("(", ")"), ("[", "]"), ("{", "}"))
+    return all(text.count(opening) == text.count(closing) for opening, closing in pairs)
 
 
 def edited(reason: str, *insertions: Insertion, span: Span) -> Outcome:
