@@ -1,5 +1,6 @@
 """Lists and searches the files of a tree, with no checkout."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from patchq.git.process import failure
@@ -23,9 +24,9 @@ def list_files(store: Store, tree: str) -> dict[str, Entry]:
     return files
 
 
-def grep_files(store: Store, tree: str, pattern: str) -> Matches:
-    """Finds the text files that match, in any case. `pattern` must be both a Perl and an extended one."""
-    arguments = ["-I", "-i", "-l", "-z", "-e", pattern, tree]
+def grep_files(store: Store, tree: str, patterns: Sequence[str]) -> Matches:
+    """Finds the text files that match, in any case. Each pattern must be a Perl and an extended one."""
+    arguments = ["-I", "-i", "-l", "-z", *(f"-e{pattern}" for pattern in patterns), tree]
     done = store.try_git(["grep", "--perl-regexp", *arguments])  # several times quicker
     if done.returncode > 1:  # git may have been built without it
         done = store.try_git(["grep", "--extended-regexp", *arguments])

@@ -11,6 +11,7 @@ from patchq.model.errors import BadInput
 FEATURES = r"(?::[a-z]+[+-])*"  # as in gfx90a:sramecc+:xnack-
 # What may follow the first digits of a wildcard or a regular expression, as in gfx115X or gfx11(00|51).
 _WILDCARD = r"(?:x(?![a-wyz])|\[[\da-z^-]+\]|\([\da-z|?:\[\]-]+\)|\\d|\.[*+?]|[*?])"
+_LONGEST_SPELLING = 20  # in characters, on either side of the digits
 _GROUP_SUFFIX = r"(?:[-_]\d)?[-_]generic|-(?:all|[a-z]+gpu)"
 
 
@@ -138,17 +139,30 @@ class Target:
         return re.compile(f"{self.spellings.pattern}|{loose}")
 
     @cached_property
-    def search_pattern(self) -> str:
-        """A pattern for `git grep -i`, valid as a Perl and as an extended one. It may match too much."""
-        prefix, version = f"({self.vendor.prefix})", ", *".join(map(str, self.version))
+    def search_patterns(self) -> list[str]:
+        """Patterns for `git grep -i`, valid as Perl and as extended ones. They may match too much.
+
+        Each starts with plain text. As one pattern, the search would take twice as long.
+        """
+        version = ", *".join(map(str, self.version))
         starts = "|".join(self.number[:length] for length in range(1, len(self.number)))
-        patterns = [
-            f"{prefix}({self.number}|({starts})([x[(*?\"'|\\\\]|[.][*+?]))",
-            f"[[({{] *{version} *[])}}]",
-        ]
+        wildcard = r"""[x[(*?"'|\\]|[.][*+?]"""
+        patterns = [f"({self.vendor.prefix})({self.number}|({starts})({wildcard}))", f"{version} *[])}}]"]
         if self.vendor.has_hex_ids:
-            patterns.append(f"0x{self.number}([^0-9a-f]|$)")
-        return "|".join(patterns)
+            patterns.append(f"x{self.number}([^0-9a-f]|$)")
+        return patterns
+
+    def find_all(self, text: str) -> Iterator[re.Match[str]]:
+        """Finds every one of the `spellings` in a whole file. Looking for the digits first is far quicker."""
+        major, *rest = self.version
+        digits = re.compile(f"{major}(?i:{self.number[len(str(major)) :]}|, *{rest[0]})")
+        done = 0
+        for hint in digits.finditer(text):
+            start = max(hint.start() - _LONGEST_SPELLING, done)
+            found = self.spellings.search(text, start, hint.end() + 2 * _LONGEST_SPELLING)
+            if found and found.start() < hint.start():
+                done = found.end()
+                yield found
 
     def groups_in(self, text: str) -> Iterator[re.Match[str]]:
         """Finds the wildcards, prefixes and regular expressions that cover this target."""

@@ -90,7 +90,7 @@ def comparison(text: Text, mention: Span) -> Outcome | None:
 
 def has_later_branch(text: Text, mention: Span) -> bool:
     """Says whether a later `else if` is for the new target. A term added here would take that branch away."""
-    if not text.arch.spellings.search(text.code, mention[1]):
+    if not any(offset > mention[0] for offset in text.offsets_of(text.arch)):
         return False
     line = text.line_at(mention[0])
     blocks = blocks_touching(text.source, (line, text.source.line_count))

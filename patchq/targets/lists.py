@@ -14,7 +14,6 @@ from patchq.model.spelling import without_features
 from patchq.targets.text import COVERED, FIXED_SIZE, Outcome, Span, Text, edited, manual
 
 _REASON = "an item of a list"
-_REACH = 4000  # how many characters of a list are read on each side
 _GAP = re.compile(r"(?:\s|\\\r?\n)*(?:[,;|]|\\+;|;;(?=\w)|(?<=\s)- )?(?:\s|\\\r?\n)*")
 # The items that may stand among the targets, such as "all" or ${MORE_TARGETS}.
 _OTHER_ITEM = re.compile(r"""\$\{\w+\}|"[\w-]*"|'[\w-]*'|[\w-]+""")
@@ -40,7 +39,7 @@ class _List(NamedTuple):
 
 
 def list_item(text: Text, mention: Span) -> Outcome | None:
-    for item in _possible_items(text, mention):
+    for item in dict.fromkeys(_possible_items(text, mention)):
         found = _list_around(text, item)
         items = [text.code[start:end] for start, end in found.targets]
         others = [one for one in items if not text.sibling.spellings.search(one)]
@@ -79,12 +78,12 @@ def _possible_items(text: Text, mention: Span) -> Iterator[Span]:
         yield mention[0] - 1, value.end()
 
 
-def _list_around(text: Text, item: Span) -> _List:
-    """Reads the items on both sides of `item`."""
+def _list_around(text: Text, item: Span, reach: int = 300) -> _List:
+    """Reads the items on both sides of `item`. It reads further if the list nears the end of its `reach`."""
     code, any_target = text.code, text.vendor.any_target
     parts = re.split(any_target, code[item[0] : item[1]])
     alike = re.compile(rf"(?<!\w){any_target.join(map(re.escape, parts))}(?!\w)")
-    spans = [found.span() for found in alike.finditer(code, max(item[0] - _REACH, 0), item[1] + _REACH)]
+    spans = [found.span() for found in alike.finditer(code, max(item[0] - reach, 0), item[1] + reach)]
     # A key or a value of a mapping is no item, though it may stand next to one of its kind.
     if _is_in_mapping(text, item) or item not in spans:
         return _List([item], 1)
@@ -94,6 +93,8 @@ def _list_around(text: Text, item: Span) -> _List:
         first, length = first - 1, length + steps
     while last + 1 < len(spans) and (steps := _steps_between(text, spans[last], spans[last + 1])):
         last, length = last + 1, length + steps
+    if max(item[0] - spans[first][0], spans[last][1] - item[1]) > reach // 3:
+        return _list_around(text, item, reach * 4)
     return _List(spans[first : last + 1], length)
 
 

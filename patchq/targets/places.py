@@ -125,7 +125,7 @@ def _whole_file_outcome(path: str, text: Text) -> Outcome | None:
         reason = "a generated file, which must be generated again"
     else:
         return None
-    return COVERED if text.arch.name.search(text.whole) else manual(reason)
+    return COVERED if any(found["prefix"] for found in text.arch.find_all(text.whole)) else manual(reason)
 
 
 def _is_database(path: str, text: Text) -> bool:
@@ -133,7 +133,7 @@ def _is_database(path: str, text: Text) -> bool:
         return False
     if _DATABASE.search(path) or len(text.whole) > _LARGEST_WRITTEN_DATA:
         return True
-    return len(text.sibling.spellings.findall(text.whole)) > _MOST_MENTIONS_IN_DATA
+    return len(list(text.sibling.find_all(text.whole))) > _MOST_MENTIONS_IN_DATA
 
 
 def _is_generated(path: str, text: Text) -> bool:
@@ -143,7 +143,7 @@ def _is_generated(path: str, text: Text) -> bool:
 
 
 def _mentions(text: Text) -> Iterator[Span]:
-    for found in text.sibling.spellings.finditer(text.whole):
+    for found in text.sibling.find_all(text.whole):
         if found["prefix"] or _number_is_target(text, found.span()):
             yield found.span()
 
@@ -247,10 +247,15 @@ def _groups(text: Text) -> Iterator[Finding]:
         if is_prefix and not (before in "\"'^|(" and after in "\"'|"):
             continue
         is_in_name = re.match(r"[\w:]", before) or re.match(r"\w", after) or group[0].isupper()
-        if is_in_name or _is_comment(text, start):
+        if is_in_name:
             continue
-        chain = chain_term(text, group.span())
-        if COVERED in (chain, list_item(text, group.span())) or _has_counterpart(text, group.span()):
+        if text.arch.is_covered_by(group[0]):
+            outcome = COVERED
+        elif _is_comment(text, start):
+            continue
+        elif COVERED in (form(text, (start, end)) for form in (chain_term, list_item)) or _has_counterpart(
+            text, (start, end)
+        ):
             outcome = COVERED
         else:
             outcome = manual(f"{group[0]} covers the sibling, and not the new target")

@@ -78,11 +78,15 @@ class Search(NamedTuple):
         """Searches these files of `tree`. `is_whole` says that they are all of its files."""
         store = upstream.store
         found = []
-        for path in _matching_paths(upstream, tree if is_whole else None, files, self.sibling.search_pattern):
+        for path in _matching_paths(
+            upstream, tree if is_whole else None, files, self.sibling.search_patterns
+        ):
             if not self.sibling.name.search(path):
                 findings = find_in_file(path, store.read(files[path].id), self.arch, self.sibling)
                 found += [Found(repository, path, finding) for finding in findings]
-        for path in filter(self.sibling.name.search, files):
+        for path in (path for path in files if self.sibling.number in path.lower()):
+            if not self.sibling.name.search(path):
+                continue
             has_own = entry_at(store, tree, respell(path, self.sibling, self.arch))
             outcome = COVERED if has_own else manual("a file that is named for the sibling")
             found.append(Found(repository, path, Finding(1, "", outcome)))
@@ -95,19 +99,19 @@ class Search(NamedTuple):
 
 
 def _matching_paths(
-    upstream: Upstream, tree: str | None, files: Mapping[str, Entry], pattern: str
+    upstream: Upstream, tree: str | None, files: Mapping[str, Entry], patterns: Sequence[str]
 ) -> list[str]:
     store = upstream.store
     regular = {path: entry for path, entry in files.items() if entry.is_regular}
     if not regular:
         return []
     tree = tree or graft(store, EMPTY_TREE, regular)
-    matches = grep_files(store, tree, pattern)
+    matches = grep_files(store, tree, patterns)
     if not matches.is_complete:  # a cache or a partial clone fetches blobs only when they are needed
         absent = {entry.id for entry in regular.values() if not store.has(entry.id)}
         missing = upstream.want_blobs(absent)
         if missing != absent:
-            matches = grep_files(store, tree, pattern)
+            matches = grep_files(store, tree, patterns)
         if missing:
             example = next(path for path, entry in regular.items() if entry.id in missing)
             upstream.events.warn(

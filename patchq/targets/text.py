@@ -93,7 +93,7 @@ class Text:
     def offsets_of(self, target: Target) -> list[int]:
         """Returns where the code has a target, in any spelling."""
         if target not in self._offsets:
-            self._offsets[target] = [found.start() for found in target.spellings.finditer(self.code)]
+            self._offsets[target] = [found.start() for found in target.find_all(self.code)]
         return self._offsets[target]
 
     def own_name(self, mention: Span) -> str | None:
