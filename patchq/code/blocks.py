@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 from patchq.code.languages import C
 from patchq.code.source import Source, split_tokens
+from patchq.model.regex import regex
 
-_BRACE = re.compile(rb"[{}]")
-_INDENTED_HEADER = re.compile(
+_BRACE = regex(rb"[{}]")
+_INDENTED_HEADER = regex(
     rb"[ \t]*(?:async\s+)?"
     rb"(?:if|elif|elsif|else|unless|for|while|try|except|finally|with|match|case|def|class|sub|function)\b"
 )
-_CONTINUED_LINE = re.compile(rb"(?:[^\n\\]++|\\\r?.)*+", re.DOTALL)
-_DIRECTIVE = re.compile(rb"(?m)^[ \t]*#(?:[^\n\\]++|\\\r?\n|\\)*+")
-_BRACELESS_HEADER = re.compile(rb"\s*((?:if|else|while|for)\b.*\)|else)\s*", re.DOTALL)
+_CONTINUED_LINE = regex(rb"(?:[^\n\\]++|\\\r?.)*+", re.DOTALL)
+_DIRECTIVE = regex(rb"(?m)^[ \t]*#(?:[^\n\\]++|\\\r?\n|\\)*+")
+_BRACELESS_HEADER = regex(rb"\s*((?:if|else|while|for)\b.*\)|else)\s*", re.DOTALL)
 # No header is longer. It bounds the search backwards in a file with no semicolons.
 _LONGEST_HEADER = 2000
 

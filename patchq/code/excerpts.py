@@ -10,13 +10,14 @@ from functools import cached_property
 
 from patchq.code.languages import PYTHON, C
 from patchq.code.source import Source
+from patchq.model.regex import regex
 
 # An excerpt has at least this many lines on each side, which covers a hunk's neighbours.
 _LINES_AROUND = 8
-_C_DIRECTIVE = re.compile(rb"#[ \t]*(if|elif|else|endif)(.*)")
-_C_CONSTANT = re.compile(rb"(?:^|&&|\|\|)[ \t(!]*(?:\d|true\b|false\b)")
-_PYTHON_CONSTANT = re.compile(rb"if (?:not )?(?:False|True|None|\d)\b")
-_PYTHON_DEFINITION = re.compile(rb"\n {0,4}def ")
+_C_DIRECTIVE = regex(rb"#[ \t]*(if|elif|else|endif)(.*)")
+_C_CONSTANT = regex(rb"(?:^|&&|\|\|)[ \t(!]*(?:\d|true\b|false\b)")
+_PYTHON_CONSTANT = regex(rb"if (?:not )?(?:False|True|None|\d)\b")
+_PYTHON_DEFINITION = regex(rb"\n {0,4}def ")
 
 
 class Excerpts:

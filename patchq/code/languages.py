@@ -12,11 +12,13 @@ from functools import cache, cached_property
 from posixpath import basename, splitext
 from typing import TYPE_CHECKING, NamedTuple
 
+from patchq.model.regex import regex
+
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
-# Pygments needs about a second for this much. A larger file is read as plain text.
-MOST_BYTES_FOR_PYGMENTS = 200_000
+# Pygments needs about a quarter of a second for this much. A larger file is read as plain text.
+MOST_BYTES_FOR_PYGMENTS = 50_000
 
 
 class Aside(NamedTuple):
@@ -126,6 +128,22 @@ MAKE = Language(
     rb"\n *(?:(?P<opens>if\w*|define)|(?P<continues>else)|(?P<closes>endif|endef))\b",
 )
 CONFIG = Language("config", _HASH_AFTER_SPACE + b"|" + _DOUBLE_QUOTED, (b"#",), has_indented_blocks=True)
+SCRIPT = Language(  # JavaScript, Go and the like
+    "script",
+    b"|".join(
+        [
+            rb"//[^\n]*",
+            rb"/\*.*?(?:\*/|\Z)",
+            rb"`(?:[^`\\]++|\\.)*+`",
+            _DOUBLE_QUOTED,
+            _SINGLE_QUOTED,
+            rb"\\.",
+        ]
+    ),
+    (b"/",),
+    has_braces=True,
+)
+XML = Language("xml", rb"<!--.*?(?:-->|\Z)", (b"<",))
 JSON = Language("json", _DOUBLE_QUOTED)
 PROSE = Language("prose")
 OTHER = Language("other", has_braces=True, has_indented_blocks=True)
@@ -139,6 +157,8 @@ _SUFFIXES = {
     AUTOCONF: ".ac .m4",
     MAKE: ".mk .mak .am",
     CONFIG: ".yaml .yml .toml .cfg .conf .ini .spec .dockerfile",
+    SCRIPT: ".js .mjs .ts .tsx .go .kt .swift .scala .groovy .gradle .css",
+    XML: ".xml .html .htm .xsl .svg .vcxproj .props .plist .abi",
     JSON: ".json",
     PROSE: ".md .rst .adoc .po .pot .man .1 .2 .3 .4 .5 .6 .7 .8",
 }
@@ -150,7 +170,7 @@ _NAMES = {
     PROSE: "readme* news* changelog* changes* authors* copying* license* todo* *release?notes*",
 }
 _BY_SUFFIX = {suffix: language for language, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
-_INTERPRETER = re.compile(rb"#![^\n]*?\b(?:(python)|\w{0,2}sh\b)")
+_INTERPRETER = regex(rb"#![^\n]*?\b(?:(python)|\w{0,2}sh\b)")
 
 
 def language_of(path: str, data: bytes = b"") -> Language:

@@ -1,17 +1,17 @@
 """One file's text as tokens, so that comments, indentation and line breaks don't count."""
 
 import io
-import re
 from bisect import bisect_right
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
 from patchq.code.languages import Aside, language_of
+from patchq.model.regex import regex
 
 # A dotted number such as 1.11 is one token.
-_TOKEN = re.compile(rb"v?\d+(?:\.\d+)+\w*|[\w\x80-\xff]+|&&|\|\||[=!<>+-]=|->|::|\+\+|[^\s\\]|\\(?!\r?\n)")
-_WORD_START = re.compile(rb"[\w\x80-\xff]")
+_TOKEN = regex(rb"v?\d+(?:\.\d+)+\w*|[\w\x80-\xff]+|&&|\|\||[=!<>+-]=|->|::|\+\+|[^\s\\]|\\(?!\r?\n)")
+_WORD_START = regex(rb"[\w\x80-\xff]")
 _BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 

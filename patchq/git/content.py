@@ -37,9 +37,7 @@ def apply_diff(store: Store, tree: str, diff: bytes, paths: Iterable[str]) -> di
     return after
 
 
-def merge_blobs(
-    store: Store, files: Sequence[tuple[str, str, str]], meanwhile: Iterable[object] = ()
-) -> list[tuple[str, bool]]:
+def merge_blobs(store: Store, files: Sequence[tuple[str, str, str]]) -> list[tuple[str, bool]]:
     """Merges texts, each given as base, ours and theirs, as `git rebase` would, in one process.
 
     Returns each one's blob, and whether it is clean.
@@ -54,9 +52,7 @@ def merge_blobs(
     uncompressed = ["-c", "core.looseCompression=0"]  # here alone, since it would alter a binary diff
     command = [*uncompressed, "merge-tree", "--write-tree", "--no-messages", "--name-only", *sides]
     with store.lending({*chain(*files), *trees, parent, *sides}, ObjectScope.PUT_ON_DISK) as loan:
-        done = try_git(
-            command, store.environment(ObjectScope.PUT_ON_DISK, **loan), store.path, meanwhile=meanwhile
-        )
+        done = try_git(command, store.environment(ObjectScope.PUT_ON_DISK, **loan), store.path)
     if done.returncode > 1 or not done.stdout:
         raise failure(done)
     tree, *conflicted = done.stdout.decode().split()

@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO
@@ -181,17 +181,9 @@ def try_git(
     stdin: bytes = b"",
     *,
     is_brief: bool = True,
-    meanwhile: Iterable[object] = (),
 ) -> subprocess.CompletedProcess[bytes]:
-    """Runs git, and returns the result even if it fails.
-
-    `meanwhile` is other work, done one step at a time until git exits. Use it only with a command that
-    reads no input.
-    """
+    """Runs git, and returns the result even if it fails."""
     with spawn_git(args, env, cwd, is_brief=is_brief) as child:
-        for _ in meanwhile:
-            if child.poll() is not None:
-                break
         output, errors = child.communicate(stdin)
     return subprocess.CompletedProcess(args, child.returncode, output, errors)
 

@@ -203,7 +203,7 @@ def _arrival(
         return None
     if after.state is State.PRESENT:
         return Happening.LANDED
-    is_text = blobs.text_of(step.old) and blobs.text_of(step.new) and before.window
+    is_text = before.window and blobs.text_of(step.old) and blobs.text_of(step.new)
     made = replacements(blobs, step, before) if is_text and not is_move else []
     if after.state is State.GONE:
         # A diff can split one replacement at a brace, into the removal and an addition.

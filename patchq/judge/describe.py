@@ -16,8 +16,12 @@ _MOST_HUNKS = 500
 def describe_hunks(
     blobs: BlobCache, found: PatchHistory, conflicts: Sequence[FileConflict]
 ) -> tuple[HunkEvidence, ...]:
+    with_lines = {one.hunk.file for one in found.hunks if one.hunk.aspect is Aspect.LINES}
     colliding = {
-        one.file: {span for place in collisions(blobs, one) for span in place.patch} for one in conflicts
+        one.file: {span for place in collisions(blobs, one) for span in place.patch}
+        if one.file in with_lines
+        else set()
+        for one in conflicts
     }
     described = []
     for one in found.hunks[:_MOST_HUNKS]:
@@ -51,6 +55,7 @@ def describe_setback(event: Event, *, is_part: bool) -> str:
         Happening.GUARDED: "put {it} under {detail}",
         Happening.SWITCHED_OFF: "switched {it} off with {detail}",
         Happening.TARGET_GONE: "removed the target {detail}",
+        Happening.NOT_FOLLOWED: "or an earlier commit changed {it}, and the patch is too large to follow",
         Happening.UNREADABLE: "wrote a version that the clone lacks, which may be a revert",
     }[event.happening].format(it="a part of it" if is_part else "it", detail=event.detail)
 

@@ -30,6 +30,7 @@ class Happening(Enum):
     GUARDED = "guarded"  # a new condition or block holds it, and not the code around it
     SWITCHED_OFF = "switched-off"  # it is in a comment or a string, or can't be reached
     TARGET_GONE = "target-gone"  # a GPU target that it adds was taken out
+    NOT_FOLLOWED = "not-followed"  # it has changed, and the patch has too many hunks to find out how
     UNREADABLE = "unreadable"  # the clone lacks that version of the file
 
     @property
@@ -68,4 +69,4 @@ class Event(NamedTuple):
         """Says whether a person is asked even when this concerns a small part of the patch."""
         if self.happening is Happening.SWITCHED_OFF:
             return not self.is_other_work
-        return self.happening in (Happening.TARGET_GONE, Happening.UNREADABLE)
+        return self.happening in (Happening.TARGET_GONE, Happening.NOT_FOLLOWED, Happening.UNREADABLE)

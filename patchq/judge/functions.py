@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from patchq.merge.blobs import BlobCache, Lines, Span, indentation
+from patchq.model.regex import regex
 
 # Comments, directives, labels and closing brackets stand at any depth without opening or ending a block.
 _STARTS_STATEMENT = rb"(?!\w+:[ \t\r]*$)[\w@~]"
-_STATEMENT = re.compile(rb"[ \t]*" + _STARTS_STATEMENT)
-_CONTROL = re.compile(
+_STATEMENT = regex(rb"[ \t]*" + _STARTS_STATEMENT)
+_CONTROL = regex(
     rb"\s*(if|elif|else|elseif|for|foreach|while|do|switch|case|try|except|catch|finally|with|return)\b"
 )
 

@@ -4,14 +4,15 @@ import re
 from typing import NamedTuple
 
 from patchq.model.objects import Commit
+from patchq.model.regex import regex
 from patchq.series.stack import Patch
 
-_COMMIT = re.compile(
+_COMMIT = regex(
     r"(?:cherry[- ]picked from(?: commit)?|\(commit|/commit/)\s*([0-9a-f]{7,40})\b", re.IGNORECASE
 )
-_IN_SUBJECT = re.compile(r"\(#(\d+)\)|[\w.-]+/[\w.-]+#(\d+)|Merge pull request #(\d+)")
-_RESOLVED = re.compile(r"^Pull[- ]Request(?: resolved)?: *\S+/pulls?/(\d+)", re.IGNORECASE | re.MULTILINE)
-_ISSUE = re.compile(r"(?:/issues/|\b(?:fix(?:es)?|closes?|resolves?|issue):? *#)(\d+)", re.IGNORECASE)
+_IN_SUBJECT = regex(r"\(#(\d+)\)|[\w.-]+/[\w.-]+#(\d+)|Merge pull request #(\d+)")
+_RESOLVED = regex(r"^Pull[- ]Request(?: resolved)?: *\S+/pulls?/(\d+)", re.IGNORECASE | re.MULTILINE)
+_ISSUE = regex(r"(?:/issues/|\b(?:fix(?:es)?|closes?|resolves?|issue):? *#)(\d+)", re.IGNORECASE)
 
 
 def _pull_numbers(subject: str, body: str) -> set[str]:

@@ -1,6 +1,5 @@
 """Cuts a change into hunks: its smallest edits, with no context."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -9,18 +8,17 @@ from functools import cached_property
 from patchq.code.languages import PROSE, C, language_of
 from patchq.code.source import Source
 from patchq.git.line_diff import Edit
-from patchq.judge.thresholds import DISTINCTIVE_CHARACTERS
+from patchq.judge.thresholds import DISTINCTIVE_CHARACTERS, MOST_HUNKS_IN_PROSE
 from patchq.merge.blobs import BlobCache, Lines, words
 from patchq.merge.change import Change, FileChange
 from patchq.model.objects import FILE
+from patchq.model.regex import regex
 
-_FOR_A_TOOL = re.compile(
-    rb"^#!|noqa|NOLINT|type:|coding[:=]|go:|clang-format|(?i:fall\s?thr)"
-)  # in a comment
-_DOCS_OR_TESTS = re.compile(
+_FOR_A_TOOL = regex(rb"^#!|noqa|NOLINT|type:|coding[:=]|go:|clang-format|(?i:fall\s?thr)")  # in a comment
+_DOCS_OR_TESTS = regex(
     r"(?i)(?:^|[/_.-])(?:docs?|documentation|man|news\w*|changes|changelogs?|\w*tests?|testing)[/_. -]"
 )
-_VARIANT = re.compile(rb"(?![0-9a-f]{7,}$)([A-Za-z_]+)(\d\d\w*)")  # and no commit id
+_VARIANT = regex(rb"(?![0-9a-f]{7,}$)([A-Za-z_]+)(\d\d\w*)")  # and no commit id
 
 
 class Aspect(Enum):
@@ -106,6 +104,8 @@ def _hunks_in(blobs: BlobCache, file: FileChange) -> list[Hunk]:
         return hunks
     is_text = all(blobs.is_text(side) for side in (old, new) if side)
     if not (edits := blobs.edits(file.old_blob, file.new_blob) if is_text else []):
+        return [*hunks, Hunk(blobs, file, Aspect.CONTENT)]
+    if len(edits) > MOST_HUNKS_IN_PROSE and language_of(file.path) is PROSE:
         return [*hunks, Hunk(blobs, file, Aspect.CONTENT)]
     before, after = blobs.lines(file.old_blob), blobs.lines(file.new_blob)
     return hunks + [

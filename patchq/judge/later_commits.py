@@ -8,12 +8,13 @@ from patchq.git.commit_search import mentioning
 from patchq.git.history import is_ancestor
 from patchq.git.store import Store
 from patchq.model.objects import Commit
+from patchq.model.regex import regex
 from patchq.model.series import PatchEntry
 from patchq.model.verdicts import LaterCommit, Sequel
 
 _SHORTEST_ID = 7
-_OWN_NUMBER = re.compile(r"\(#(\d+)\)$|^Merge pull request #(\d+)")
-_BLAMES = re.compile(r"fix|follow[- ]?up|regress|broke|break|bug|caused|introduced|correct|repair", re.I)
+_OWN_NUMBER = regex(r"\(#(\d+)\)$|^Merge pull request #(\d+)")
+_BLAMES = regex(r"fix|follow[- ]?up|regress|broke|break|bug|caused|introduced|correct|repair", re.I)
 
 
 @dataclass(frozen=True)

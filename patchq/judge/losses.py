@@ -17,11 +17,12 @@ from patchq.git.trees import changes, file_at
 from patchq.merge.blobs import BlobCache, Lines, follow_span, is_significant, readable, resembles, words
 from patchq.merge.change import Change, FileChange
 from patchq.model.objects import EMPTY_BLOB, Entry
+from patchq.model.regex import regex
 from patchq.model.verdicts import Loss
 
-_GPU_TARGET = re.compile(rb"(?<![a-z0-9])(gfx[0-9]{2,3}[0-9a-fx]|sm_[0-9]{2,3}[a-z]?)(?![a-z0-9])", re.I)
-_WORD = re.compile(rb"[\w\x80-\xff]+")
-_PUNCTUATION = re.compile(rb"[^\w\s\x80-\xff]")
+_GPU_TARGET = regex(rb"(?<![a-z0-9])(gfx[0-9]{2,3}[0-9a-fx]|sm_[0-9]{2,3}[a-z]?)(?![a-z0-9])", re.I)
+_WORD = regex(rb"[\w\x80-\xff]+")
+_PUNCTUATION = regex(rb"[^\w\s\x80-\xff]")
 _LINES_SHOWN = 20
 
 Words = Counter[bytes]

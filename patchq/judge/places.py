@@ -32,11 +32,12 @@ from patchq.merge.blobs import (
 )
 from patchq.merge.change import FileChange
 from patchq.model.objects import Entry
+from patchq.model.regex import regex
 
 # Lines under one of these may be there and yet do nothing.
-_GUARD = re.compile(rb"\s*(#\s*(if|else|elif)|(if|else|elseif)\b|/\*(?!.*\*/)|\"\"\"|#\[\[)", re.IGNORECASE)
-_SECTION = re.compile(rb"\[[^\]]*\]\s*$")
-_LEADS_INTO_NEXT = re.compile(rb"\s*(@|template\b|\[\[|#\[|#\s*pragma\s+(unroll|omp))")
+_GUARD = regex(rb"\s*(#\s*(if|else|elif)|(if|else|elseif)\b|/\*(?!.*\*/)|\"\"\"|#\[\[)", re.IGNORECASE)
+_SECTION = regex(rb"\[[^\]]*\]\s*$")
+_LEADS_INTO_NEXT = regex(rb"\s*(@|template\b|\[\[|#\[|#\s*pragma\s+(unroll|omp))")
 
 
 class State(Enum):

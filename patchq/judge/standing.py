@@ -34,11 +34,13 @@ class Standing(NamedTuple):
     is_followed: bool = True
 
 
-def standing_of(history: History, hunk: Hunk, arrival: Arrival, *, is_minor: Callable[[], bool]) -> Standing:
+def standing_of(
+    history: History, hunk: Hunk, arrival: Arrival, is_minor: Callable[[], bool], *, may_follow: bool
+) -> Standing:
     """`is_minor` says whether the hunk only goes with the patch's code. Then nothing but a revert matters."""
     if arrival.location is None:
         return Standing(tuple(_events_of_a_file(history, hunk, arrival)))
-    return _LandedHunk(history, hunk, arrival, arrival.location).standing(is_minor)
+    return _LandedHunk(history, hunk, arrival, arrival.location).standing(is_minor, may_follow=may_follow)
 
 
 def switch_in(history: History, hunk: Hunk, location: Location) -> Switch | None:
@@ -96,11 +98,15 @@ class _LandedHunk:
         self._history, self._blobs, self._hunk = history, history.blobs, hunk
         self._landing, self._later, self._start = arrival.step, arrival.later_steps, start
 
-    def standing(self, is_minor: Callable[[], bool]) -> Standing:
+    def standing(self, is_minor: Callable[[], bool], *, may_follow: bool) -> Standing:
         if self._unchanged and self._is_plainly_in_effect(self._unchanged):
             return Standing((), self._unchanged)
         if is_minor() and not self._may_be_reverted():
             return Standing((), self._unchanged, is_followed=False)
+        if not (may_follow or self._unchanged):
+            return Standing(
+                (Event(Happening.NOT_FOLLOWED, self._later[-1] if self._later else self._landing),)
+            )
         form, events = form_of(self._hunk), list[Event]()
         for step, passage in self._trail.passages:
             if passage.is_move and names_as_reverted(self._history, step, self._landing):

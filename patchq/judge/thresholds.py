@@ -17,8 +17,15 @@ MOST_ADAPTED_LINES = 4
 SURROUNDING_LINES = 12
 # Code has moved when this share of its words turns up in one place. Moves often come with small edits.
 MOVED_SHARE = 0.5
+
+# Bounds on the work. They count steps and not seconds, so that results repeat.
+
 # A search for moved code reads at most this many files, which a remote upstream must send.
-MOST_FILES_SEARCHED = 300
+MOST_FILES_SEARCHED = 100
+# So many hunks of one patch are followed through history. The others get the cheap proof, or a question.
+MOST_HUNKS_FOLLOWED = 400
+# A text with more hunks, such as a translation, was generated anew. It is judged as a whole.
+MOST_HUNKS_IN_PROSE = 40
 
 # Weighing what came after a landing
 

@@ -13,7 +13,7 @@ from patchq.judge.hunks import Aspect, Hunk, characters, hunks_of
 from patchq.judge.places import State, locate, locate_in_own_function, own_span
 from patchq.judge.proof import Doubt, HunkHistory, PatchHistory
 from patchq.judge.standing import Standing, standing_of, switch_in
-from patchq.judge.thresholds import DISTINCTIVE_CHARACTERS, MOVED_SHARE, SLIGHT_SHARE
+from patchq.judge.thresholds import DISTINCTIVE_CHARACTERS, MOST_HUNKS_FOLLOWED, MOVED_SHARE, SLIGHT_SHARE
 from patchq.judge.tracker import Location, added_lines, carry
 from patchq.merge.blobs import Lines, is_significant, occurrences
 from patchq.merge.change import Change, FileChange
@@ -35,6 +35,7 @@ class Tracer:
         self._hints: dict[FileChange, Hints] = {}
         self._changes: dict[FileChange, Change] = {}
         self._twins: dict[FileChange, Step | None] = {}
+        self._past_the_bound: set[Hunk] = set()
         self._answers: dict[Hunk, _Answers] = {}
 
     def expect(self, change: Change, hints: Hints) -> None:
@@ -55,7 +56,9 @@ class Tracer:
         for file in change:
             if file not in self._hunks:
                 self._hunks[file] = hunks_of(self.blobs, (file,))
-        return [hunk for file in change for hunk in self._hunks[file]]
+        hunks = [hunk for file in change for hunk in self._hunks[file]]
+        self._past_the_bound.update(hunks[MOST_HUNKS_FOLLOWED:])
+        return hunks
 
     def state_in(self, tree: TreeId, hunk: Hunk) -> State:
         hunk = self._answers_for(hunk).search.hunk
@@ -80,13 +83,16 @@ class Tracer:
             answers = _Answers(twin, self._standing(hunk, twin.arrival), is_twin=True)
             if not self._may_have_landed_again(hunk, answers.standing):
                 return answers
+        if hunk in self._past_the_bound:
+            return answers or _Answers(Search((), None, hunk, ()), Standing(()))
         found = search(self.history, hunk)
         if answers and step and not (found.arrival and found.arrival.step.order > step.order):
             return answers
         return _Answers(found, self._standing(hunk, found.arrival) if found.arrival else Standing(()))
 
     def _standing(self, hunk: Hunk, arrival: Arrival) -> Standing:
-        return standing_of(self.history, hunk, arrival, is_minor=lambda: self._is_minor(hunk))
+        may_follow = hunk not in self._past_the_bound
+        return standing_of(self.history, hunk, arrival, lambda: self._is_minor(hunk), may_follow=may_follow)
 
     def _is_minor(self, hunk: Hunk) -> bool:
         """Says whether a hunk is a comment, a doc or a test, in a patch whose code was not reverted."""

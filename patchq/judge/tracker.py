@@ -15,7 +15,7 @@ from itertools import accumulate, islice, pairwise
 from posixpath import splitext
 from typing import NamedTuple
 
-from patchq.code.languages import OTHER, language_of
+from patchq.code.languages import OTHER, PROSE, language_of
 from patchq.git.line_diff import Edit, edits_touching, line_edits
 from patchq.judge.functions import (
     Function,
@@ -28,8 +28,9 @@ from patchq.judge.history import History, Step, Version
 from patchq.judge.thresholds import DISTINCTIVE_CHARACTERS, MOVED_SHARE, NEARBY_LINES, SURROUNDING_LINES
 from patchq.merge.blobs import BlobCache, Lines, Span, follow_span, overlaps
 from patchq.model.objects import EMPTY_BLOB, Entry, PathChange
+from patchq.model.regex import regex
 
-_WORD = re.compile(rb"[\w\x80-\xff]+")
+_WORD = regex(rb"[\w\x80-\xff]+")
 # A diff of words is quick up to this many. Past it, a span just grows over the edit that cuts into it.
 _MOST_WORDS_ALIGNED = 20_000
 # Moved code is sought around its few longest words, and at only so many places in a file.
@@ -297,7 +298,7 @@ def _moved(history: History, step: Step, passage: Passage) -> Passage:
     blobs, before = history.blobs, passage.before
     function = _function_that_left(blobs, before, step.new)
     gone = _lines_gone(blobs, passage)
-    if not (function or gone):
+    if not (function or gone) or (passage.after and language_of(before.path) is PROSE):
         return passage
     written = history.written_by(step.commit)
     if passage.after is None:
@@ -323,7 +324,7 @@ def _files_like(history: History, files: Sequence[PathChange], path: str) -> lis
 
     def kind(path: str) -> object:
         language = language_of(path)
-        return splitext(path)[1] if language is OTHER else language
+        return splitext(path)[1] if language is OTHER else language.name
 
     wanted = kind(path)
     readable = history.readable([one for one in files if kind(one.path) == wanted], near=path)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from patchq.judge.decisions import Decisions
 from patchq.model.project import Project, is_watched
+from patchq.model.regex import regex
 from patchq.model.series import Series
 from patchq.model.verdicts import Judgement, Verdict
 from patchq.patch.diff import FileDiff, split_files
@@ -14,11 +15,11 @@ from patchq.series.stack import Patch
 
 _LEAVING = (Verdict.UPSTREAMED, Verdict.CANCELLED)
 _LONGEST_BUMP = 8_000  # bytes; a longer diff does more than set versions
-_VERSION_OR_PIN = re.compile(rb"\d+(\.\d+)+\w*|\b[0-9a-f]{12,64}\b")
-_NAMES_A_VERSION = re.compile(
+_VERSION_OR_PIN = regex(rb"\d+(\.\d+)+\w*|\b[0-9a-f]{12,64}\b")
+_NAMES_A_VERSION = regex(
     rb"(?i)version|release|major|minor|patch|commit|tag\b|[=<>~]=\s*\d+\.\d|@[0-9a-f]{12}"
 )
-_CHANGELOG = re.compile(r"(?i)(^|/)(change(s|log)|news|release[-_]?notes)(\.(md|rst|txt))?$")
+_CHANGELOG = regex(r"(?i)(^|/)(change(s|log)|news|release[-_]?notes)(\.(md|rst|txt))?$")
 
 
 def left_behind(series: Series, decisions: Decisions) -> dict[str, str]:

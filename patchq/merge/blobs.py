@@ -24,11 +24,11 @@ _WORD = re.compile(rb"[\w\x80-\xff]+")
 _MOST_WORDS_SOUGHT = 200
 _END = itemgetter(1)
 # A long history of a large file must not all stay in memory.
-_CACHED_DATA = 32 << 20
-_CACHED_LINES = 8 << 20
-_CACHED_AT_FIRST = 256 << 10
+_CACHED_DATA = 128 << 20
+_CACHED_LINES = 24 << 20
+_CACHED_AT_FIRST = 2 << 20
 _CACHED_AT_LEAST = 4
-_CACHED_SOURCES = 32
+_CACHED_SOURCES = 64
 _SKIP = 4 << 10
 _WORTH_SKIPPING = 4 * _SKIP
 
@@ -133,7 +133,7 @@ class _Recent(Generic[Value]):
     def get(self, key: str) -> Value:
         if (item := self._items.get(key)) is None:
             item = self._items[key] = self._make(key)
-            growth = min(2 * item[1], self._reserve) if key in self._made else 0
+            growth = min(4 * item[1], self._reserve) if key in self._made else 0
             self._made.add(key)
             self._reserve -= growth
             self._room += growth - item[1]

@@ -20,6 +20,9 @@ class Budget:
     def __init__(self) -> None:
         self._left = MOST_STEPS
 
+    def has(self, steps: int) -> bool:
+        return steps <= self._left
+
     def spend(self, steps: int) -> None:
         """Call it before the work. What is too much is refused whole, so that smaller work can follow."""
         if steps > self._left:

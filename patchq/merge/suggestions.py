@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from posixpath import basename
 
+from patchq.code.languages import PROSE, language_of
 from patchq.git.merge_driver import MergeDriver
 from patchq.merge import hazards
 from patchq.merge.blobs import BlobCache, split_lines
@@ -138,7 +139,13 @@ class _Search:
 
     def _to_search(self, conflicts: Sequence[FileConflict]) -> list[FileConflict]:
         """Pays for the smallest files first, so that a huge one takes nothing from the others."""
+        is_past_the_bound = not self._trees.budget.has(sum(map(_steps_for, conflicts)))
         for conflict in sorted(conflicts, key=_steps_for):
+            if is_past_the_bound and language_of(conflict.file.path) is PROSE:
+                self._found.over_budget.add(
+                    conflict.file.path
+                )  # such texts are generated, and not resolved by hand
+                continue
             try:
                 self._trees.budget.spend(_steps_for(conflict))
             except OutOfSteps:

@@ -10,10 +10,11 @@ from patchq.merge.lines import splice
 Versions = tuple[str, str, str]  # the blobs of base, ours and theirs
 
 _MOST_SEARCHES = 200  # past this, git is quicker
+_MOST_EDITS = 40  # with more, two sides hardly ever stay apart
 _LINES_SEARCHED = 12
 
 
-def merge_texts(blobs: BlobCache, wanted: Iterable[Versions], meanwhile: Iterable[object] = ()) -> None:
+def merge_texts(blobs: BlobCache, wanted: Iterable[Versions]) -> None:
     """Adds the merges to `blobs.merges`, with at most one git process for them all."""
     for_git = []
     for versions in dict.fromkeys(wanted).keys() - blobs.merges.keys():
@@ -22,7 +23,7 @@ def merge_texts(blobs: BlobCache, wanted: Iterable[Versions], meanwhile: Iterabl
         else:
             blobs.merges[versions] = blobs.write(merged).id, True
     if for_git:
-        blobs.merges.update(zip(for_git, merge_blobs(blobs.store, for_git, meanwhile), strict=True))
+        blobs.merges.update(zip(for_git, merge_blobs(blobs.store, for_git), strict=True))
 
 
 def _merge_far_apart(blobs: BlobCache, versions: Versions) -> list[bytes] | None:
@@ -30,6 +31,8 @@ def _merge_far_apart(blobs: BlobCache, versions: Versions) -> list[bytes] | None
 
     That holds when a line that each version has just once stands between any two edits of different sides.
     """
+    if len(blobs.edits(versions[0], versions[2])) > _MOST_EDITS:
+        return None
     base, ours, theirs = map(blobs.lines, versions)
     edits = [(edit, ours) for edit in blobs.edits(versions[0], versions[1])]
     made = {edit[:2]: edit for edit, _ in edits}

@@ -1,6 +1,5 @@
 """Merges a change into a tree, file by file. A conflict is a value."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -50,14 +49,12 @@ def merge_change(
     tree: str,
     *,
     join_adjacent: bool = False,
-    meanwhile: Iterable[object] = (),
 ) -> Merge:
-    """`meanwhile` is other work, in small steps, for the time that git takes."""
     store = blobs.store
     places = [(file, path_in(store, tree, file.old_path, file.path)) for file in change]
     found = [(file, path, file_at(store, tree, path)) for file, path in places]
     versions = (_text_versions(blobs, file, ours) for file, _, ours in found)
-    merge_texts(blobs, filter(None, versions), meanwhile)
+    merge_texts(blobs, filter(None, versions))
     conflicts = []
     removed: dict[str, Entry | None] = {}
     written: list[tuple[FileChange, Entry]] = []

@@ -17,6 +17,7 @@ from patchq.code.source import Source
         ("configure.ac", "A([b]) dnl c\n", "A ( [ b ] )"),
         ("a.lua", "a() --[[ b\nc ]] d() -- e\n", "a ( ) d ( )"),
         ("a.js", "a('//b') // c\n", "a ( ' / / b ' )"),
+        ("a.xml", "<a><!-- b\n--></a>\n", "< a > < / a >"),
         ("notes.txt", "a // b # c\n", "a / / b # c"),
     ],
 )

@@ -14,6 +14,8 @@ from patchq.model.verdicts import CommitInfo, ConflictKind
 
 _MOST_HUNKS_FOLLOWED = 30  # in one file
 
+_MOST_PARTS = 40
+
 
 class Collision(NamedTuple):
     """One place where the two sides meet, as lines of the text that the patch was written for."""
@@ -40,9 +42,10 @@ def collisions(blobs: BlobCache, conflict: FileConflict) -> list[Collision]:
 
 
 def line_ranges(blobs: BlobCache, conflict: FileConflict) -> tuple[tuple[int, int], ...]:
-    spans = [collision.in_ours for collision in collisions(blobs, conflict)]
+    is_large = len(conflict.marked) > _MOST_PARTS
+    spans = [] if is_large else [collision.in_ours for collision in collisions(blobs, conflict)]
     if not spans and conflict.kind is ConflictKind.CONTENT:
-        # Git lined the texts up in another way, so its own regions are all that there is to go by.
+        # Git's own regions serve if it lined the texts up in another way, or if a second diff would be slow.
         line = 0
         for part in conflict.marked:
             length = (part if isinstance(part, bytes) else part.ours).count(b"\n")
