@@ -106,7 +106,7 @@ def patch_notes(patch: Patch, projects: Sequence[Project], former: Patch | None 
     removing its own `watch` pattern.
     """
     notes = reach_notes([patch, former] if former else [patch], projects)
-    if not patch.entry.arch:
+    if not (patch.entry.arch or patch.entry.enables):  # `enable` means to change the shared lists
         notes += _target_notes(split_files(patch.text.diff))
     described = (line.strip() and not _TRAILER.match(line) for line in patch.text.message.body.split("\n"))
     if patch.text.diff and not any(described):

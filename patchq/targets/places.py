@@ -276,16 +276,20 @@ def _file_finding(text: Text, offset: int, outcome: Outcome) -> Finding:
 
 
 def _digest(text: Text, line: int) -> str:
-    """Hashes a line with the lines above and below it, leaving out whatever was added for the new target."""
+    """Hashes a line with the lines above and below it, leaving out whatever was added for the new target.
 
-    def words(numbers: Iterable[int]) -> list[str]:
-        for number in numbers:
-            code = text.lines[number]
-            if text.sibling.spellings.search(code) or not text.arch.spellings.search(code):
-                return sorted(
-                    set(re.findall(r"\w+", text.sibling.spellings.sub("", text.arch.spellings.sub("", code))))
-                )
-        return []
+    A change by upstream that makes the edit conflict is in one of those lines, so it changes the digest.
+    """
+    lines = text.whole.split("\n")
 
-    around = (words(range(line - 1, -1, -1)), words([line]), words(range(line + 1, len(text.lines))))
-    return hashlib.sha256(repr((basename(text.source.path), around)).encode()).hexdigest()[:8]
+    def neighbour(numbers: range) -> str:
+        for other in (lines[number] for number in numbers):
+            if text.sibling.spellings.search(other):  # it may have got an edit, which repeats its words
+                bare = text.sibling.spellings.sub("", text.arch.spellings.sub("", other))
+                return " ".join(sorted(set(re.findall(r"\w+", bare))))
+            if not text.arch.spellings.search(other):
+                return other
+        return ""
+
+    around = neighbour(range(line - 1, -1, -1)), lines[line], neighbour(range(line + 1, len(lines)))
+    return hashlib.sha256(ascii((basename(text.source.path), around)).encode()).hexdigest()[:8]

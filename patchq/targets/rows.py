@@ -156,15 +156,22 @@ def _copy_in_table(text: Text, row: _Row) -> Outcome | None:
     span = text.source.offset(row.lines.start), text.source.offset(own[-1].lines.stop)
     if not all(_can_stand_twice(text, one) for one in own):
         return None
-    has_features = any(without_features(one.code) != one.code for one in own)
-    if len(own) > 1 and has_features and text.arch.features != text.sibling.features:
-        return manual("rows for features that the two targets don't share", span)
+    if _depends_on_features(text, own):
+        return manual("a row about a feature that the two targets don't share", span)
     copies = [_copy(text, one, others) for one in own]
     if None in copies:
         return manual("a row with a value of the sibling's own, which only the vendor knows", span)
     if text.has_fixed_size((span[0], span[1] - 1)):
         return FIXED_SIZE
     return edited("a row of a table", *_below(text, table, own[-1], list(filter(None, copies))), span=span)
+
+
+def _depends_on_features(text: Text, own: list[_Row]) -> bool:
+    """Says whether the sibling's rows can't be right for the new target, as with `has_xnack = true`."""
+    differing = text.arch.features ^ text.sibling.features
+    code = "".join(row.code for row in own).lower()
+    has_row_for_each_setting = len(own) > 1 and without_features(code) != code
+    return any(has_row_for_each_setting or name in without_features(code) for name in differing)
 
 
 def _start(text: Text, row: _Row) -> str:

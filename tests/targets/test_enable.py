@@ -1,10 +1,12 @@
 """`patchq enable`, together with the other things that a series can have."""
 
 import sys
+from pathlib import Path
 
 import pytest
 
 from tests.editing.conftest import entries
+from tests.support.github_fake import github  # noqa: F401
 from tests.support.repo import Repo, numbered
 from tests.targets.conftest import BLOCK, CHAIN, LIST, places
 
@@ -21,7 +23,7 @@ def test_writes_one_patch_and_records_the_sibling(patchq, lib, built):
     assert places(report) == {("CMakeLists.txt", 1): "edited", ("a.h", 1): "edited"}
     assert list(entries(patchq)) == ["plain", "enable-gfx1153"]
     assert "gfx1151;gfx1153" in built("CMakeLists.txt")
-    patchq("check")
+    assert "no arch key" not in patchq("check").stdout
     before = patchq.tracked_files()
     again = patchq.json("enable", "gfx1153")
     assert (again["written"], set(places(again).values())) == (False, {"skipped"})
@@ -222,3 +224,12 @@ def test_a_pending_rebase_takes_the_new_patch_along(patchq, upstream, lib):
     patchq(*ENABLE)
     patchq("rebase", "lib", "--take", "patch")
     assert list(entries(patchq, "v2")) == ["plain", "enable-gfx1153"]
+
+
+def test_the_patch_can_be_sent_upstream(patchq, upstream, github):  # noqa: F811
+    upstream.commit("Start", {"a.h": CHAIN, "b.txt": "b\n"}, tag="v1")
+    patchq.start(github.create_repo("up/proj", upstream))
+    patchq.carry(upstream, "v1", {"plain": {"b.txt": "plain\n"}})
+    (Path.home() / ".gitconfig").write_text("[user]\nname = A Porter\nemail = porter@example.org\n")
+    patchq(*ENABLE)
+    assert "|| defined(__gfx1153__)" in patchq("pr", "lib", "enable-gfx1153", "--dry-run").stdout

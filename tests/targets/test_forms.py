@@ -158,3 +158,9 @@ def test_other_numbers_are_no_places(text):
 def test_a_statement_in_the_siblings_own_branch_is_no_row():
     text = 'if (a) {\n  name = "gfx1150";\n} else {\n  tune();\n  name = "gfx1151";\n}\n'
     assert enabled("a.c", text) == (text, ["manual"])
+
+
+def test_a_row_about_a_feature_is_copied_only_if_both_targets_agree():
+    rows = 'add("gfx908", HAS_SRAMECC);\nadd("gfx90a", HAS_SRAMECC);\n'
+    assert enabled("a.c", rows, "gfx90c", "gfx90a") == (rows, ["manual"])
+    assert enabled("a.c", rows, "gfx942", "gfx90a")[0] == rows + 'add("gfx942", HAS_SRAMECC);\n'
