@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from patchq.git.content import diff_trees
 from patchq.git.grep import list_files
-from patchq.git.trees import file_at, graft
+from patchq.git.trees import file_at, graft, read_file
 from patchq.merge.change import change_between
 from patchq.merge.trees import merge_change
 from patchq.model.encoding import decode
@@ -24,7 +24,7 @@ from patchq.model.targets import PlaceAction
 from patchq.series.restacking import restack
 from patchq.series.stack import AppliedPatch, Patch, Stack
 from patchq.targets.keys import is_for, shares_lines, stack_to_search, with_arch_added
-from patchq.targets.places import Finding, with_insertions
+from patchq.targets.places import Finding, find_in_file, with_insertions
 from patchq.targets.search import Found, Search, is_worth_fetching
 from patchq.targets.text import Insertion, Outcome, manual
 from patchq.workspace.names import patch_name
@@ -70,7 +70,8 @@ class Enabling:
             else:
                 reason = f"the sibling's patch {applied.name} doesn't merge with the patches for {self.arch}"
                 path = min(applied.paths, default="")
-                self.found.append(Found(applied.entry.submodule, path, Finding(1, "", manual(reason))))
+                found = Found(applied.entry.submodule, path, Finding(1, "", manual(reason)))
+                self.found.append(self.search.unless_ruled_out(found))
 
     def _tree(self, repository: str, stage: str) -> TreeId:
         """Returns a repository's tree at the end of a stage."""
@@ -122,11 +123,9 @@ class Enabling:
         self, repository: str, stage: str, tree: str, files: Mapping[str, Entry], *, is_whole: bool
     ) -> None:
         upstream = self.stack.open(repository).upstream
-        entries = [one.entry for one in self.stack.applied_patches]
-        written = {digest for entry in entries if entry.enables == self.arch for digest in entry.places}
         edits, below = [], []
         for found in self.search.run(upstream, repository, tree, files, is_whole=is_whole):
-            if found.is_edit and found.finding.digest in written:
+            if found.is_edit and self._was_taken_out(found):
                 self.found.append(found.with_outcome(_TAKEN_OUT))
                 continue
             sharing = self._keyed_patches_at(found, tree) if found.is_edit else []
@@ -143,6 +142,24 @@ class Enabling:
                 "", arch=self._arch_key(below), stage=stage, submodule=repository, enables=self.arch
             )
             self._add(keys, tree, edits)
+
+    def _earlier_patches(self, repository: str) -> list[AppliedPatch]:
+        """Returns the patches that earlier runs wrote."""
+        patches = self.stack.applied_patches
+        return [
+            one for one in patches if one.entry.enables == self.arch and one.entry.submodule == repository
+        ]
+
+    def _was_taken_out(self, edit: Found) -> bool:
+        """Says whether an earlier run made this edit. If the file has more such places now, one is new."""
+        digest = edit.finding.digest
+        writers = [one for one in self._earlier_patches(edit.repository) if digest in one.entry.places]
+        if not writers:
+            return False
+        unedited = read_file(self.store, writers[0].before, edit.path) or b""
+        places = find_in_file(edit.path, unedited, self.search.arch, self.search.sibling)
+        written = sum(one.entry.places.count(digest) for one in writers)
+        return sum(place.digest == digest for place in places) <= written
 
     def _keyed_patches_at(self, edit: Found, tree: str) -> list[AppliedPatch]:
         """Returns the patches for some arches or systems only, whose lines an edit changes."""
@@ -172,21 +189,19 @@ class Enabling:
         for path, added in insertions.items():
             entry = file_at(self.store, tree, path)
             assert entry
-            updates[path] = entry._replace(
-                id=self.store.write("blob", with_insertions(self.store.read(entry.id), added))
-            )
+            data = with_insertions(self.store.read(entry.id), added)
+            updates[path] = entry._replace(id=self.store.write("blob", data))
         return graft(self.store, tree, updates)
 
     def _add(self, keys: PatchEntry, tree: str, edits: Sequence[Found]) -> None:
         edited = self._edited_tree(tree, edits)
         self.diffs.append(decode(diff_trees(self.store, tree, edited, binary=False)))
-        keys = replace(keys, places=tuple(dict.fromkeys(edit.finding.digest for edit in edits)))
+        keys = replace(keys, places=tuple(edit.finding.digest for edit in edits))
         patches = self.stack.applied_patches
         for updated in self._updates(keys, tree, edited):
+            in_order = [updated if one.name == updated.name else one for one in patches]
             with suppress(ActionNeeded):  # a later patch is in the way, so the edits go on top
-                self.stack = self._restacked(
-                    [updated if one.name == updated.name else one for one in patches]
-                )
+                self.stack = self._restacked(in_order)
                 self.patches.append(updated.name)
                 return
         self.stack = self._restacked([*patches, self._new_patch(keys, tree, edited)])
@@ -194,26 +209,23 @@ class Enabling:
     def _updates(self, keys: PatchEntry, tree: str, edited: str) -> Iterator[AppliedPatch]:
         """Yields each patch of an earlier run that can take the edits, with them added."""
         change = change_between(self.store, tree, edited)
-        for one in reversed(self.stack.applied_patches):
+        for one in reversed(self._earlier_patches(keys.submodule)):
             entry = one.entry
-            is_earlier_run = (entry.enables, entry.submodule, entry.stage) == (
-                self.arch,
-                keys.submodule,
-                keys.stage,
-            )
-            if not is_earlier_run or entry.os:
-                continue
-            if keys.arch and (
-                not entry.arch or (self.sibling in entry.arch and self.sibling not in keys.arch)
-            ):
+            if entry.stage != keys.stage or not self._has_suitable_keys(entry, keys.arch):
                 continue
             merged = merge_change(self.stack.blobs, change, one.after, join_adjacent=True)
             if not merged.conflicts and self.stack.is_whole(change, one.after, merged):
                 patch = Patch(replace(entry, places=(*entry.places, *keys.places)), one.patch.text)
-                after = TreeId(merged.tree)
-                yield replace(
-                    one, patch=patch, after=after, change=change_between(self.store, one.before, after)
-                )
+                whole = change_between(self.store, one.before, merged.tree)
+                yield replace(one, patch=patch, after=TreeId(merged.tree), change=whole)
+
+    def _has_suitable_keys(self, entry: PatchEntry, needed: tuple[str, ...]) -> bool:
+        """Says whether a patch is in every build of the new target, and only where the edits can apply."""
+        if entry.os:
+            return False
+        if not needed:
+            return True
+        return bool(entry.arch) and (self.sibling in needed or self.sibling not in entry.arch)
 
     def _new_patch(self, keys: PatchEntry, tree: str, edited: TreeId) -> AppliedPatch:
         stage = "" if keys.stage == BASE_STAGE else keys.stage

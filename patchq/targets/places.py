@@ -172,19 +172,18 @@ def _outcome(text: Text, mention: Span) -> Outcome:
     if outcome and outcome.insertions:
         if has_later_branch(text, mention):
             return COVERED
-        return (
-            manual("names a file of the sibling's", outcome.span) if _is_file_name(text, mention) else outcome
-        )
+        if _is_file_name(text, mention):
+            return manual("names a file of the sibling's", outcome.span)
+        return outcome
     if outcome == COVERED or _has_counterpart(text, mention):
         return COVERED._replace(span=outcome.span) if outcome else COVERED
     return outcome or manual(_describe(text, mention))
 
 
 def _is_file_name(text: Text, mention: Span) -> bool:
-    is_member = text.language in (C, PYTHON) and text.bare[mention[0]] != " "  # as in gfx1151.handle
-    return (
-        not is_member and re.match(r"[\w-]*\.[a-zA-Z]", text.code[mention[1] : mention[1] + 80]) is not None
-    )
+    if text.language in (C, PYTHON) and text.bare[mention[0]] != " ":  # as in gfx1151.handle
+        return False
+    return re.match(r"[\w-]*\.[a-zA-Z]", text.code[mention[1] : mention[1] + 80]) is not None
 
 
 def _is_comment(text: Text, offset: int) -> bool:
@@ -292,4 +291,4 @@ def _digest(text: Text, line: int) -> str:
         return ""
 
     around = neighbour(range(line - 1, -1, -1)), lines[line], neighbour(range(line + 1, len(lines)))
-    return hashlib.sha256(ascii((basename(text.source.path), around)).encode()).hexdigest()[:8]
+    return hashlib.sha256(ascii((text.source.path, around)).encode()).hexdigest()[:8]

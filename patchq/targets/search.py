@@ -90,9 +90,9 @@ class Search(NamedTuple):
             has_own = entry_at(store, tree, respell(path, self.sibling, self.arch))
             outcome = COVERED if has_own else manual("a file that is named for the sibling")
             found.append(Found(repository, path, Finding(1, "", outcome)))
-        return [self._unless_ruled_out(one) for one in found]
+        return [self.unless_ruled_out(one) for one in found]
 
-    def _unless_ruled_out(self, found: Found) -> Found:
+    def unless_ruled_out(self, found: Found) -> Found:
         if found.is_open and self.is_ruled_out(found.full_path, found.finding.text):
             return found.with_outcome(Outcome(PlaceAction.SKIPPED, "ruled out"))
         return found
