@@ -70,6 +70,29 @@ class BuildCommands(Commands):
             return export_series(context, request)
 
     @command
+    def apply(
+        self,
+        project: ProjectName,
+        folder: Annotated[AnyPath, Option("A git checkout of the project, at any commit.", value="DIR")],
+        *,
+        version: Version = None,
+        arch: Arch = None,
+        os: Os = None,
+        skip_conflicts: Annotated[bool, Option("Apply the rest when a patch needs a person.")] = False,
+        offline: Offline = False,
+        run_stages: RunStages = False,
+    ) -> "patchq.ApplyResult":
+        """Commit the patches onto a checkout, without those that have landed.
+
+        A conflict raises no error: see `stopped` in the result.
+        """
+        from patchq.commands.apply import apply_series
+
+        with self._context(offline, run_stages) as context:
+            chosen, checkout = selection(context, arch, os), self._input(folder).resolve()
+            return apply_series(context, project, version, checkout, chosen, skip_conflicts=skip_conflicts)
+
+    @command
     def test(
         self,
         project: ProjectName,

@@ -33,7 +33,7 @@ from patchq.model.mail import Message
 from patchq.model.project import Format
 from patchq.model.pulls import PullState, PullStatus
 from patchq.model.rebasing import Action
-from patchq.model.results import Done, Prerequisites, RebaseResult
+from patchq.model.results import ApplyResult, Done, Prerequisites, RebaseResult
 from patchq.model.review import (
     CheckFinding,
     CheckResult,
@@ -75,6 +75,7 @@ Error = PatchqError
 __all__ = [
     "Action",
     "ActionNeeded",
+    "ApplyResult",
     "BadInput",
     "Base",
     "BumpPull",

@@ -199,7 +199,6 @@ def _diff(call: Call, space: OpenWorkspace, *, format: FormatFlag = "text", json
 def _check(call: Call, space: OpenWorkspace, *, json: Json = False) -> int:
     from patchq.git.revision_files import folder_in_repository
     from patchq.report.check import annotations, check_document
-    from patchq.report.markdown import render_markdown
 
     # A pre-commit hook that was set up before --staged existed passes only --offline.
     in_hook = os.environ.get("PRE_COMMIT") == "1"
@@ -207,17 +206,36 @@ def _check(call: Call, space: OpenWorkspace, *, json: Json = False) -> int:
     result = call(staged=True) if is_old_hook else call()
     _print(space, result, json_data.check_data, check_document, json)
     if os.environ.get("GITHUB_ACTIONS") == "true":
-        # GitHub reads annotations from both streams, and JSON must be alone on standard output.
-        folder = folder_in_repository(space.root) or ""
-        print(annotations(result, folder), end="", file=sys.stderr if json else sys.stdout)
+        _annotate(annotations(result, folder_in_repository(space.root) or ""), json)
+    _add_to_job_summary(space, check_document(result))
+    return int(result.exit_code)
+
+
+def _apply(call: Call, space: OpenWorkspace, *, json: Json = False) -> int:
+    from patchq.report.apply import apply_annotations, apply_document
+
+    result = call()
+    _print(space, result, json_data.apply_data, apply_document, json)
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        _annotate(apply_annotations(result), json)
+    _add_to_job_summary(space, apply_document(result))
+    return 1 if result.stopped else 0
+
+
+def _annotate(annotations: str, as_json: bool) -> None:
+    # GitHub reads annotations from both streams, and JSON must be alone on standard output.
+    print(annotations, end="", file=sys.stderr if as_json else sys.stdout)
+
+
+def _add_to_job_summary(space: OpenWorkspace, document: Document) -> None:
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-        markdown = render_markdown(check_document(result))
+        from patchq.report.markdown import render_markdown
+
         try:
             with Path(path).open("ab") as summary:
-                summary.write(markdown.encode("utf8", "backslashreplace") + b"\n")
-        except OSError as error:  # the check's own result matters more
+                summary.write(render_markdown(document).encode("utf8", "backslashreplace") + b"\n")
+        except OSError as error:  # the command's own result matters more
             space.events.warn(f"can't write the job summary to {path}: {error.strerror}")
-    return int(result.exit_code)
 
 
 def _pr(call: Call, space: OpenWorkspace, *, json: Json = False) -> int:
@@ -250,6 +268,7 @@ PRINTERS: dict[str, Callable[..., int]] = {
     "show": _show,
     "enable": _enable,
     "export": _export,
+    "apply": _apply,
     "test": _test,
     "diff": _diff,
     "check": _check,

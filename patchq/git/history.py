@@ -60,6 +60,10 @@ def _entry(mode: bytes, object_id: bytes) -> Entry | None:
     return Entry(int(mode, 8), object_id.decode()) if int(mode, 8) else None
 
 
+def have_common_ancestor(store: Store, one: str, other: str) -> bool:
+    return store.try_git(["merge-base", one, other], b"", store.scope_for([one, other])).returncode == 0
+
+
 def is_ancestor(store: Store, ancestor: str, commit: str) -> bool:
     scope = store.scope_for([ancestor, commit])
     return store.try_git(["merge-base", "--is-ancestor", ancestor, commit], b"", scope).returncode == 0

@@ -113,7 +113,7 @@ class ExportRepository:
         if self._is_new and (not (self.path / "HEAD").exists() or (self.path / _UNFINISHED).exists()):
             self._create(branch)
         self._is_new = False
-        self._receive(store, parcel)
+        self.receive(store, parcel)
         record = f"{_RECORDS}/{branch}/{tip}"
         self._remove_own_locks(branch, record, tip)
         self._git("update-ref", record, tip)
@@ -144,7 +144,7 @@ class ExportRepository:
         (self.path / "HEAD").write_bytes(encode(f"ref: refs/heads/{branch}\n"))  # what a clone checks out
         (self.path / _UNFINISHED).unlink()
 
-    def _receive(self, store: Store, parcel: Parcel) -> None:
+    def receive(self, store: Store, parcel: Parcel) -> None:
         common = self._repository.common_dir
         if parcel.shallow:
             shallow, unfinished = common / "shallow", common / "shallow.patchq"

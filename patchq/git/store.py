@@ -130,7 +130,20 @@ class Store:
         self._odb = None
         if (git_dir / "shallow").is_file():
             self.shallow.update(re.findall("[0-9a-f]{40}", (git_dir / "shallow").read_text("latin1")))
-            (self.path / "shallow").write_bytes("".join(f"{commit}\n" for commit in self.shallow).encode())
+            self._write_shallow()
+
+    def recorded_parents(self, commit_id: str) -> list[str]:
+        """Returns a commit's parents, even if a shallow clone has cut them off."""
+        return [parent.decode() for parent in _PARENT.findall(self.read(commit_id).partition(b"\n\n")[0])]
+
+    def restore_parents(self, commit_id: str) -> None:
+        """Lets history go on below a shallow commit, once another repository has lent its parents."""
+        if all(map(self.has, self.recorded_parents(commit_id))):
+            self.shallow.discard(commit_id)
+            self._write_shallow()
+
+    def _write_shallow(self) -> None:
+        (self.path / "shallow").write_bytes("".join(f"{commit}\n" for commit in self.shallow).encode())
 
     def scope_for(self, commits: Iterable[str]) -> ObjectScope:
         """Chooses what git must see to walk these commits.

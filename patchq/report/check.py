@@ -112,13 +112,17 @@ def annotations(result: CheckResult, folder: str) -> str:
             "line": str(finding.line or 1),
             "title": f"patchq: {finding.kind}",
         }
-        listed = ",".join(
-            f"{key}={_escaped(value).replace(':', '%3A').replace(',', '%2C')}"
-            for key, value in settings.items()
-        )
-        text = _escaped(f"{_message(finding)}\n{finding.hint}".rstrip())
-        lines.append(f"::{'error' if result.is_fatal(finding) else 'warning'} {listed}::{text}\n")
+        text = f"{_message(finding)}\n{finding.hint}".rstrip()
+        lines.append(annotation("error" if result.is_fatal(finding) else "warning", settings, text))
     return "".join(lines)
+
+
+def annotation(level: str, settings: dict[str, str], text: str) -> str:
+    """Returns the line that makes GitHub Actions show `text` at a place in a file."""
+    listed = ",".join(
+        f"{key}={_escaped(value).replace(':', '%3A').replace(',', '%2C')}" for key, value in settings.items()
+    )
+    return f"::{level} {listed}::{_escaped(text)}\n"
 
 
 def _escaped(text: str) -> str:

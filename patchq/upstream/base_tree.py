@@ -100,6 +100,8 @@ def upstream_of(session: Session, project: Project, *, moved: bool) -> Upstream:
 
 def upstream_with(session: Session, project: Project, base: Base) -> Upstream:
     """Returns the upstream that has a base, with its commit readable."""
+    if base.commit in session.holders:
+        return session.holders[base.commit]
     if base.sha256:
         archives = session.open_archives(project)
         archives.need_release(base)

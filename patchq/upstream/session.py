@@ -51,6 +51,7 @@ class Session:
         self.settings = access.settings
         self.store = Store(owns_process=access.settings.owns_process)
         self.opened: dict[str, Upstream] = {}
+        self.holders: dict[str, Upstream] = {}  # by commit, for one that only the user's checkout may have
         self._archives: dict[str, ArchiveUpstream] = {}
         self.patch_files: dict[object, tuple[PatchText, bytes]] = {}  # each is read and parsed once
         self.source_texts: dict[PatchSource, PatchText] = {}

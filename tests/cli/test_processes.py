@@ -31,6 +31,7 @@ ARGUMENTS = {
     "pr": "lib one --dry-run",
     "test": "lib -- git --version",
     "bump": "--onto v2",
+    "apply": "lib ../upstream",
 }
 
 
