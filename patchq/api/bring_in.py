@@ -50,6 +50,9 @@ class BringInCommands(Commands):
             int | None, Option("Folders to cut from paths. Default: the tree decides.", value="N", alias="-p")
         ] = None,
         fuzz: Annotated[int, Option("Context lines that may differ, as in GNU patch.", value="N")] = 0,
+        lenient: Annotated[
+            bool, Option("Leave out binary and submodule stubs, as dpkg-source does.")
+        ] = False,
         offline: Offline = False,
         run_stages: RunStages = False,
     ) -> "patchq.Done":
@@ -65,8 +68,8 @@ class BringInCommands(Commands):
                 raise BadInput("--first-parent needs --range", hint)
             if not files:
                 raise BadInput("import was given no patches", hint)
-        if range is not None and (strip is not None or fuzz):
-            raise BadInput("-p and --fuzz are for patch files", "Leave them out with --range.")
+        if range is not None and (strip is not None or fuzz or lenient):
+            raise BadInput("-p, --fuzz and --lenient are for patch files", "Leave them out with --range.")
         if min(strip or 0, fuzz) < 0:
             raise BadInput("-p and --fuzz can't be negative", "Give 0 or more.")
         from patchq.series.target import Keys
@@ -79,7 +82,8 @@ class BringInCommands(Commands):
                 from patchq.patch.importing.fitting import Options
 
                 inputs = [*map(self._input, files)]
-                return import_patches(context, project, inputs, base, version, keys, Options(strip, fuzz))
+                options = Options(strip, fuzz, lenient=lenient)
+                return import_patches(context, project, inputs, base, version, keys, options)
             from patchq.commands.importing.branch import CommitRange, import_range
 
             if from_ and (clone := self._input(from_)).is_dir():

@@ -51,7 +51,7 @@ def net_lines_of_file(raw: bytes) -> NetLines | None:
 
 def _parse(raw: bytes, origin: str) -> list[Parsed]:
     # `import` has already given the warnings.
-    return TolerantReader(lambda _warning: None).parse(raw, origin)
+    return TolerantReader(lambda _warning: None, lenient=True, may_lack_diff=True).parse(raw, origin)
 
 
 @dataclass(frozen=True, eq=False)

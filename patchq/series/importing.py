@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 from patchq.context import Context
 from patchq.git.store import Store
@@ -23,7 +24,14 @@ from patchq.patch.importing.fitting import (
     guessed_diff,
 )
 from patchq.patch.importing.levels import Tree
-from patchq.patch.importing.sources import FoundPatch, collect, find_staged, name_the_rest
+from patchq.patch.importing.sources import (
+    NOTHING_IMPORTED,
+    FoundPatch,
+    Problems,
+    collect,
+    find_staged,
+    name_the_rest,
+)
 from patchq.patch.writer import plan_from_body
 from patchq.series.applying import ApplyFailure
 from patchq.series.loading import load_series
@@ -36,10 +44,15 @@ from patchq.upstream.session import Session
 from patchq.workspace.names import patch_name
 
 
+class Incoming(NamedTuple):
+    patches: list[tuple[FoundPatch, Keys]]
+    problems: Problems  # of the files that can't be read. They are reported together with those of the rest.
+
+
 def find_patches(
     context: Context, project: Project, paths: Sequence[Path], keys: Keys, options: Options
-) -> list[tuple[FoundPatch, Keys]]:
-    places = []
+) -> Incoming:
+    places, problems = [], Problems()
     for path in paths:
         staged = find_staged(path, project.name, project.stage_order) or ()
         own = [(one.path, replace(keys, stage=one.stage, submodule=one.submodule)) for one in staged]
@@ -47,10 +60,12 @@ def find_patches(
     found = [
         (patch, own_keys)
         for own_keys, group in groupby(places, key=lambda place: place[1])
-        for patch in collect([path for path, _ in group], options, context.events.warn)
+        for patch in collect([path for path, _ in group], options, context.events.warn, problems)
     ]
+    if not found:
+        problems.raise_any()
     name_the_rest(paths, [path for path, _ in places], options, context.events.warn)
-    return found
+    return Incoming(found, problems)
 
 
 def add_patches(
@@ -58,7 +73,7 @@ def add_patches(
     session: Session,
     project: Project,
     series: Series,
-    found: Sequence[tuple[FoundPatch, Keys]],
+    incoming: Incoming,
     *,
     with_project: bool = False,
 ) -> Imported:
@@ -66,6 +81,7 @@ def add_patches(
 
     `with_project` also adds the project to the map, in the same transaction.
     """
+    found, problems = incoming.patches, Problems(incoming.problems)
     patches, sources = _as_patches(context, project, series, found)
     loaded = load_series(context, session, project, series, writing=True, also=patches).require_fit()
     stack = Stack(loaded.stack.inputs)
@@ -73,15 +89,22 @@ def add_patches(
     stack.fetch("", wanted)  # one batch serves the whole queue
     old = {applied.name: applied for applied in loaded.stack.applied_patches}
     fuzzed, warnings = [], []
+    failed: list[Patch] = []
     for patch in in_stage_order([*loaded.patches, *patches], project):
         if patch.entry.name in old:
             merge_or_refuse(loaded.stack, stack, old[patch.entry.name], "import these patches")
             continue
         item = sources[patch.entry.name]
-        fitted = place(stack, patch, item, f"{series.base.ref} of {project.name}")
+        try:
+            fitted = place(stack, patch, item, f"{series.base.ref} of {project.name}")
+        except BadInput as error:
+            problems.append(_with_likely_cause(error, patch, failed))
+            failed.append(patch)
+            continue
         fuzzed += [replace(hunk, patch=patch.entry.name) for hunk in fitted.fuzzed]
         warnings += [f"{item.origin} {text}" for text in fitted.warnings]
         warnings += [f"{item.origin}: {hunk}" for hunk in fitted.fuzzed]
+    problems.raise_any()
     entries, files = files_for(stack)
     order = list(series.patches)
     for patch in patches:
@@ -99,6 +122,14 @@ def add_patches(
         f"patchq rebase {project.name} --onto REF",
         tuple(fuzzed),
     )
+
+
+def _with_likely_cause(error: BadInput, patch: Patch, failed: Sequence[Patch]) -> BadInput:
+    """A patch often fails only because an earlier one to the same file did."""
+    causes = [other.entry.name for other in failed if not {*other.paths}.isdisjoint(patch.paths)]
+    if not causes:
+        return error
+    return BadInput(error.message, f"It may only be missing {causes[0]}, which changes the same file.")
 
 
 def _as_patches(
@@ -147,7 +178,7 @@ def place(stack: Stack, patch: Patch, found: FoundPatch, onto: str) -> Fit:
                 return fitted
             else:
                 raise BadInput(
-                    f"{found.origin} changes nothing in {onto}", "Nothing was imported. Leave that patch out."
+                    f"{found.origin} changes nothing in {onto}", f"{NOTHING_IMPORTED}Leave that patch out."
                 )
     raise _refusal(stack, found, onto, fits[-len(trees)].misfit or "", trees)
 
@@ -166,9 +197,7 @@ def _refusal(stack: Stack, found: FoundPatch, onto: str, why: str, trees: list[T
     if fuzzy := _with_more_fuzz(found, trees):
         options, fitted = fuzzy
         advice = f"`--fuzz {options.fuzz}` would take it: {'; '.join(map(str, fitted.fuzzed))}."
-    return BadInput(
-        f"{found.origin} doesn't apply to {onto}{earlier}: {why}", f"Nothing was imported. {advice}"
-    )
+    return BadInput(f"{found.origin} doesn't apply to {onto}{earlier}: {why}", NOTHING_IMPORTED + advice)
 
 
 def _with_more_fuzz(found: FoundPatch, trees: list[Tree]) -> tuple[Options, Fit] | None:

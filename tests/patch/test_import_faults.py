@@ -220,3 +220,49 @@ def test_mercurial_s_export(take, patchq):
     assert patchq.files()["lib/v1/fix-a.patch"].startswith(
         b"From: Ann <ann@example.org>\nDate: Tue, 14 Nov 2023 23:13:20 +0100\nSubject: Fix a\n\nWhy.\n---\n"
     )
+
+
+BINARY_STUB = "diff --git a/logo b/logo\nnew file mode 100644\nindex 0000000..07b393b\n"
+BINARY_STUB += "Binary files /dev/null and b/logo differ\n"
+SUBMODULE_STUB = "Submodule deps/x e3eb28cf2e..319a534c22:\n"
+
+
+def test_one_run_lists_every_problem(take):
+    files = {
+        "series": "stub.diff\nabsent.diff\nodd.diff -E\nstale.diff\nfollows.diff\ncut.diff\n",
+        "stub.diff": OTHER + BINARY_STUB + SUBMODULE_STUB,
+        "stale.diff": HEAD + hunk(30, "old"),
+        "follows.diff": HEAD + hunk(40, "older"),
+        "cut.diff": HEAD + "@@ -1,9 +1,9 @@\n-a\n",
+    }
+    said = " ".join(take(files).split())
+    for part in (
+        "6 problems",
+        "logo",
+        "deps/x",
+        "--lenient",
+        "absent.diff",
+        "-E",
+        "missing stale",
+        "cut.diff",
+    ):
+        assert part in said
+
+
+def test_lenient_leaves_out_stubs_and_names_them(take):
+    said = take(BINARY_STUB + EDIT + SUBMODULE_STUB + OTHER, BOTH, "--lenient")
+    assert "logo" in said and "deps/x" in said
+
+
+def test_topgit_s_footer_is_no_part_of_the_diff(take):
+    assert "warning" not in take(EDIT + "---\ntg: (9a079e2..) t/fix (depends on: baseline)\n", EDITED)
+
+
+def test_a_listed_file_that_is_only_a_header_is_named(take):
+    files = {"series": "note\nedit\n", "note": "Description: Debian's changes go here\n", "edit": EDIT}
+    assert "note holds no diff, and was left out" in " ".join(take(files, EDITED).split())
+
+
+def test_a_listed_file_that_may_hide_a_diff_is_refused(take):
+    quoted = "".join(f"> {line}" for line in OTHER.splitlines(keepends=True))
+    assert "no diff" in " ".join(take({"series": "quoted\nedit\n", "quoted": quoted, "edit": EDIT}).split())

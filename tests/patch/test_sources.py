@@ -12,7 +12,10 @@ STAGES = ["base", "hipified"]
 
 
 def collect(paths):
-    return sources.collect(paths, Options(), lambda _: None)
+    problems = sources.Problems()
+    found = sources.collect(paths, Options(), lambda _: None, problems)
+    problems.raise_any()
+    return found
 
 
 def test_a_folder_is_read_in_natural_order(tmp_path):

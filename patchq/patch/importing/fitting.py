@@ -34,6 +34,8 @@ class Options:
     fuzz: int = 0
     reverse: bool = False
     usual_strip: int | None = None  # taken if it fits, as 1 is in a quilt series
+    is_listed: bool = False  # a series file names the patch
+    lenient: bool = False  # pass over the parts that hold no data, although a change is then lost
     as_git: bool = False  # where git and GNU patch put a hunk in different places, take git's
 
 

@@ -116,11 +116,31 @@ _PASSED_OVER = {
         "has a file's header with no hunks, so that file stays as it is"
     ),
 }
+_SUBMODULE_SUMMARY = rb"^Submodule [^\n]+ [0-9a-f]{7,64}\.\.\.?[0-9a-f]{7,64}\b[^\n]*\n(?:  [<>] [^\n]*\n)*"
 _INDENTED = re.compile(rb"^([ \t]+)--- [^\n]+\n\1\+\+\+ [^\n]+\n\1@@ -", re.MULTILINE)
 _NEXT_PART = re.compile(rb"@@ -|diff |Index: |-- ?\n(?![-+ @\\])|%s" % _LABELS)
 _BARE_SEPARATOR = re.compile(rb"(?:---|-- ?)(?:\n\s*|)\Z")
 
 Warn = Callable[[str], None]
+
+
+def without_stubs(document: PatchFile, start: int, warn: Warn) -> PatchFile:
+    """Leaves out what git wrote in place of a binary file or a submodule's pointer, as `dpkg-source` does."""
+    data, stubs = document.data[start:], []
+
+    def binary(found: re.Match[bytes]) -> bytes:
+        stubs.append(found[1].rpartition(b" ")[2].removeprefix(b"b/").decode("utf8", "replace"))
+        # GNU patch still renames the file and changes its mode.
+        kept = re.findall(rb"(?m)^(?:(?:old|new) mode|(?:rename|copy) (?:from|to)) [^\n]*\n", found[2])
+        header = b"diff --git %s\n%s" % (found[1], b"".join(kept)) if kept else b""
+        return header + b"\n" * (found[0].count(b"\n") - header.count(b"\n"))
+
+    data = re.sub(rb"(?m)%sBinary files [^\n]+ differ(?:\n|\Z)" % _GIT_HEADER, binary, data)
+    if stubs:
+        warn(f"{document.origin} holds no data for binary files, which stay as they are: {', '.join(stubs)}")
+    remark = f"{document.origin} has only a summary of a submodule's change, so its pointer stays"
+    data = _pass_over(data, _SUBMODULE_SUMMARY, remark, warn)
+    return document._replace(data=document.data[:start] + data)
 
 
 def repair(document: PatchFile, start: int, warn: Warn) -> PatchFile:
@@ -210,6 +230,8 @@ def _spare_lines(lines: list[bytes], start: int) -> int:
     while end < len(lines) and lines[end].startswith((b" ", b"\t", b"\n", b"\r\n", b"\\")):
         end += 1
     following = b"".join(lines[end : end + 2])
+    if following.startswith(b"---\ntg: ("):  # TopGit's footer
+        return end + 2 - start
     if len(lines) - end <= 3 and _BARE_SEPARATOR.match(b"".join(lines[end:])):
         return len(lines) - start
     return 0 if following.startswith((b"+", b"-")) and not _NEXT_PART.match(following) else end - start

@@ -17,6 +17,7 @@ from patchq.patch.importing.tolerant import TolerantReader
 from patchq.patch.patch_file import FETCH_AGAIN, MAX_PATCH_BYTES, check_size, without_bom
 from patchq.patch.reader import ChangesNothing, Parsed
 
+NOTHING_IMPORTED = "Nothing was imported. "
 _SUFFIXES = (".patch", ".diff", ".mbox", ".eml")
 _PACKED = re.compile(r"\.(gz|bz2|xz|lzma)$", re.IGNORECASE)
 _UNPACKERS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma", b"]\0\0": "lzma"}
@@ -37,20 +38,51 @@ class FoundPatch:
         return self.parsed.document.origin
 
 
-def collect(paths: Sequence[Path], options: Options, warn: Warn) -> list[FoundPatch]:
-    """Reads every patch under the given paths. Any fault is raised."""
+class Problems(list[BadInput]):
+    """Gathers the faults of an import, so that one run lists all of them."""
+
+    def raise_any(self) -> None:
+        if len(self) == 1:
+            raise self[0]
+        if self:
+            lines = [f"{one.message}\n    {one.hint.removeprefix(NOTHING_IMPORTED)}".rstrip() for one in self]
+            raise BadInput(
+                "\n  ".join([f"the import has {len(self)} problems:", *lines]),
+                f"{NOTHING_IMPORTED}Fix them from the top, and run it again.",
+            )
+
+
+def collect(paths: Sequence[Path], options: Options, warn: Warn, problems: Problems) -> list[FoundPatch]:
+    """Reads every patch under the given paths. A file that can't be read goes into `problems`."""
     found = []
     skipped = []
     for path in paths:
-        for file, own_options in _files(path, options):
+        for file, own_options in _files(path, options, problems):
             try:
                 found += _patches_in(file, own_options, warn)
             except ChangesNothing as nothing:
                 skipped.append(nothing)
-    if skipped and not found:
+            except BadInput as error:
+                found += _read_leniently(file, own_options, error, problems)
+    if skipped and not (found or problems):
         raise skipped[0]
     for reason in skipped:
         warn(f"{reason.message}, and was left out")
+    return found
+
+
+def _read_leniently(file: Path, options: Options, error: BadInput, problems: Problems) -> list[FoundPatch]:
+    """Records a fault. If `--lenient` gets past it, returns the patches, since later ones may need them."""
+    left_out: list[str] = []
+    try:
+        found = _patches_in(file, replace(options, lenient=True), left_out.append)
+    except BadInput as other:
+        problems.append(error)
+        if other.message != error.message and not isinstance(other, ChangesNothing):
+            problems.append(other)
+        return []
+    hint = f"{error.hint} Or pass --lenient to leave such parts out, as dpkg-source does."
+    problems.append(BadInput("\n    ".join([error.message, *left_out]), hint))
     return found
 
 
@@ -60,13 +92,14 @@ def _patches_in(file: Path, options: Options, warn: Warn) -> list[FoundPatch]:
         warn(f"{file} says `Only in`, and such files aren't in the patch; `diff -N` includes them")
     if re.search(rb"(?m)^\d+(,\d+)?[acd]\d+(,\d+)?\r?\n[<>] ", raw) and re.search(rb"(?m)^@@ -\d", raw):
         warn(f"{file} also has a diff that was made without `-u`, which was left out; import it by itself")
-    patches = TolerantReader(warn).parse(raw, str(file))
+    reader = TolerantReader(warn, lenient=options.lenient, may_lack_diff=options.is_listed)
+    patches = reader.parse(raw, str(file))
     return [FoundPatch(stem_of(file) if len(patches) == 1 else None, one, options) for one in patches]
 
 
 def name_the_rest(given: Sequence[Path], read: Sequence[Path], options: Options, warn: Warn) -> None:
     """Warns about each file in the `given` folders that importing the paths `read` leaves out."""
-    taken = {file.resolve() for path in read for file, _ in _files(path, options)}
+    taken = {file.resolve() for path in read for file, _ in _files(path, options, Problems())}
     for folder in filter(Path.is_dir, given):
         _name_untaken(folder, taken, warn)
 
@@ -133,13 +166,13 @@ def natural_order(path: Path) -> tuple[list[int | str], str]:
     return [int(part) if number % 2 else part for number, part in enumerate(parts)], path.name
 
 
-def _files(path: Path, options: Options) -> Sequence[tuple[Path, Options]]:
+def _files(path: Path, options: Options, problems: Problems) -> Sequence[tuple[Path, Options]]:
     """Lists the files that a path stands for, each with its options."""
     if not path.is_dir():
         is_list = path.name in _LISTS or path.suffix == ".series"
-        return _listed_files(path, options) if is_list else [(path, options)]
+        return _listed_files(path, options, problems) if is_list else [(path, options)]
     if series := series_file_in(path):
-        return _listed_files(series, options)
+        return _listed_files(series, options, problems)
     files = patch_files(path)
     if not files:
         below = patch_folders(path)
@@ -154,34 +187,41 @@ class SeriesLine(NamedTuple):
     options: Options
 
 
-def _listed_files(series: Path, options: Options) -> list[tuple[Path, Options]]:
-    lines = read_series(series, options)
-    if not lines:
+def _listed_files(series: Path, options: Options, problems: Problems) -> list[tuple[Path, Options]]:
+    files = []
+    for line in read_series(series, options, problems):
+        file = series.parent / line.name
+        if os.path.isfile(file):  # noqa: PTH113 - Path.is_file raises on a name that is too long
+            files.append((file, line.options))
+        else:
+            cause = f"{series}, line {line.number}: {line.name!r} doesn't exist"
+            problems.append(BadInput(cause, "Add the file, or remove the line."))
+    if not (files or problems):
         raise BadInput(f"{series} lists no patches", "Add their names, one a line.")
-    for line in lines:
-        if not os.path.isfile(series.parent / line.name):  # noqa: PTH113 - Path.is_file raises on a long name
-            raise BadInput(
-                f"{series}, line {line.number}: {line.name!r} doesn't exist",
-                "Add the file, or remove the line.",
-            )
-    return [(series.parent / line.name, line.options) for line in lines]
+    return files
 
 
-def read_series(series: Path, options: Options) -> list[SeriesLine]:
-    """Returns the lines of a quilt series that name a patch."""
+def read_series(series: Path, options: Options, problems: Problems | None = None) -> list[SeriesLine]:
+    """Returns the lines of a quilt series that name a patch. Without `problems`, a bad line is raised."""
+    options = replace(options, usual_strip=1, is_listed=True)
     entries = []
     for number, line in enumerate(decode(without_bom(read_unpacked(series), str(series))).split("\n"), 1):
-        words = re.sub(r"(^|\s)#.*", "", line).split()
-        if not words:
-            continue
-        where = f"{series}, line {number}"
-        name = words[0].replace("\\", "/")
-        file = series.parent / name
-        if why_unsafe(name) or not Path(os.path.realpath(file)).is_relative_to(series.parent.resolve()):
-            raise BadInput(f"{where}: {name!r} leaves the series' folder", "Copy the patch into that folder.")
-        own = _with_options(replace(options, usual_strip=1), " ".join(words[1:]), where)
-        entries.append(SeriesLine(number, name, own))
+        try:
+            if words := re.sub(r"(^|\s)#.*", "", line).split():
+                entries.append(_series_line(series, number, words, options))
+        except BadInput as error:
+            if problems is None:
+                raise
+            problems.append(error)
     return entries
+
+
+def _series_line(series: Path, number: int, words: list[str], options: Options) -> SeriesLine:
+    where, name = f"{series}, line {number}", words[0].replace("\\", "/")
+    folder = series.parent.resolve()
+    if why_unsafe(name) or not Path(os.path.realpath(folder / name)).is_relative_to(folder):
+        raise BadInput(f"{where}: {name!r} leaves the series' folder", "Copy the patch into that folder.")
+    return SeriesLine(number, name, _with_options(options, " ".join(words[1:]), where))
 
 
 def _with_options(options: Options, text: str, where: str) -> Options:

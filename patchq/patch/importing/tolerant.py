@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from patchq.model.encoding import decode_text
 from patchq.model.errors import BadInput
-from patchq.patch.importing.repair import Warn, repair
+from patchq.patch.importing.repair import Warn, repair, without_stubs
 from patchq.patch.mail import DEP3_FIELDS, read_headers
 from patchq.patch.patch_file import PatchFile
 from patchq.patch.reader import ChangesNothing, Parsed, PatchReader
@@ -15,14 +15,19 @@ from patchq.patch.scan import LEAD_IN, Boundary, find_boundary
 
 _CHANGESET = re.compile(rb"^# HG changeset patch\r?\n(?:#[^\n]*\n)*", re.MULTILINE)
 _PROMISES_A_DIFF = re.compile(rb"^ \d+ files? changed|^ \S[^\n]*\| +\d|^diff -|^\+\+\+ ", re.MULTILINE)
+# A diff that is quoted, coloured or in another format, a file that isn't text, or a Git LFS pointer.
+_MAY_HIDE_A_DIFF = re.compile(
+    rb"@@ -\d|\+\+\+ |^\*\*\* \d|^[\d,]+[acd][\d,]*\r?$|[\0\x1b]|^version https://git-lfs", re.MULTILINE
+)
 _QUOTED_DIFF = re.compile(rb"^\+\+\+ (\S+)[^\n]*\n@@ -", re.MULTILINE)
 
 
 class TolerantReader(PatchReader):
-    """Reads one file."""
+    """Reads one file. With `may_lack_diff`, it may be only a header, as quilt allows."""
 
-    def __init__(self, warn: Warn) -> None:
+    def __init__(self, warn: Warn, *, lenient: bool = False, may_lack_diff: bool = False) -> None:
         self._warn = warn
+        self._is_lenient, self._may_lack_diff = lenient, may_lack_diff
         self._notes_above = ""
         self._empty_commits = 0
 
@@ -55,6 +60,8 @@ class TolerantReader(PatchReader):
         return parts
 
     def find_diff(self, document: PatchFile, body: int, is_mail: bool) -> tuple[PatchFile, Boundary | None]:
+        if self._is_lenient:
+            document = without_stubs(document, body, self._warn)
         try:
             boundary = find_boundary(document, body, is_mail)
         except BadInput:
@@ -74,7 +81,11 @@ class TolerantReader(PatchReader):
 
     def without_diff(self, document: PatchFile) -> None:
         headers = read_headers(document.data)
-        if not headers.is_mail or _PROMISES_A_DIFF.search(document.data):
+        if _PROMISES_A_DIFF.search(document.data):
+            return super().without_diff(document)
+        if not headers.is_mail:
+            if self._may_lack_diff and not _MAY_HIDE_A_DIFF.search(document.data):
+                raise ChangesNothing(f"{document.origin} holds no diff", "Take it out of the series.")
             return super().without_diff(document)
         self._empty_commits += 1
         subject = decode_text(headers.get("Subject") or b"")
