@@ -254,6 +254,11 @@ def test_lenient_leaves_out_stubs_and_names_them(take):
     assert "logo" in said and "deps/x" in said
 
 
+def test_lenient_follows_a_rename_inside_a_summarised_submodule(take):
+    rename = "diff --git a/cmake/x b/cmake/y\nsimilarity index 100%\nrename from x\nrename to y\n"
+    take(SUBMODULE_STUB.replace("deps/x", "cmake") + rename, {"cmake/x": None, "cmake/y": "x\n"}, "--lenient")
+
+
 def test_topgit_s_footer_is_no_part_of_the_diff(take):
     assert "warning" not in take(EDIT + "---\ntg: (9a079e2..) t/fix (depends on: baseline)\n", EDITED)
 

@@ -138,9 +138,28 @@ def without_stubs(document: PatchFile, start: int, warn: Warn) -> PatchFile:
     data = re.sub(rb"(?m)%sBinary files [^\n]+ differ(?:\n|\Z)" % _GIT_HEADER, binary, data)
     if stubs:
         warn(f"{document.origin} holds no data for binary files, which stay as they are: {', '.join(stubs)}")
+    for submodule in re.findall(rb"(?m)^Submodule (\S+) ", data):
+        data = _with_whole_rename_paths(data, submodule)
     remark = f"{document.origin} has only a summary of a submodule's change, so its pointer stays"
     data = _pass_over(data, _SUBMODULE_SUMMARY, remark, warn)
     return document._replace(data=document.data[:start] + data)
+
+
+def _with_whole_rename_paths(data: bytes, submodule: bytes) -> bytes:
+    """`git diff --submodule=diff` leaves the submodule's path out of its `rename` lines."""
+    folder = re.escape(submodule)
+    header = rb"(?m)^(diff --git a/%s/(\S+) b/%s/(\S+)\n(?:(?:old|new|similarity) .*\n)*)" % (folder, folder)
+
+    def repaired(found: re.Match[bytes]) -> bytes:
+        return b"%srename from %s/%s\nrename to %s/%s\n" % (
+            found[1],
+            submodule,
+            found[2],
+            submodule,
+            found[3],
+        )
+
+    return re.sub(header + rb"rename from \2\nrename to \3\n", repaired, data)
 
 
 def repair(document: PatchFile, start: int, warn: Warn) -> PatchFile:
