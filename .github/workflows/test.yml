@@ -23,6 +23,8 @@ jobs:
       - run: ruff format --check .
       - run: mypy
       - run: lint-imports
+      - name: No compiler is needed on Linux, macOS or Windows
+        run: .ci/wheels python
 
   test:
     strategy:

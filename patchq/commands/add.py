@@ -58,7 +58,7 @@ def _anchored(workspace: Workspace, locate: Callable[[Path], Path], url: str) ->
 def _anchored_archive(workspace: Workspace, locate: Callable[[Path], Path], template: str) -> str:
     if not is_path(template) or Path(template).expanduser().is_absolute():
         return template
-    folder = Path(template.partition("{version}")[0] + "x").parent  # the part that all versions share
+    folder = Path(template.partition("{")[0] + "x").parent  # the part that all versions share
     place = locate(folder).resolve() / Path(template).relative_to(folder)
     return Path(os.path.relpath(place, workspace.root)).as_posix()
 

@@ -52,7 +52,7 @@ class Session:
         self.store = Store(owns_process=access.settings.owns_process)
         self.opened: dict[str, Upstream] = {}
         self.holders: dict[str, Upstream] = {}  # by commit, for one that only the user's checkout may have
-        self._archives: dict[str, ArchiveUpstream] = {}
+        self._archives: dict[tuple[str, int | None], ArchiveUpstream] = {}
         self.patch_files: dict[object, tuple[PatchText, bytes]] = {}  # each is read and parsed once
         self.source_texts: dict[PatchSource, PatchText] = {}
 
@@ -81,15 +81,16 @@ class Session:
                 f"a series of {project.name} is based on a release archive, but the project has no `archive`",
                 "Add that key in upstream-map.yaml.",
             )
-        if project.archive not in self._archives:
+        key = project.archive, None
+        if key not in self._archives:
             place = self.place_of(project.archive)
             place = re.sub(r"(?i)^file://(?:/(?=[a-z]:))?(.*)", lambda url: unquote(url[1]), place)
             template = str(self.access.root / Path(place).expanduser()) if is_path(place) else place
             history = partial(self.open, project.url) if project.url else None
-            self._archives[project.archive] = ArchiveUpstream(
-                project.address, template, history, self.store, self.events, self.settings
+            self._archives[key] = ArchiveUpstream(
+                project.address, template, None, history, self.store, self.events, self.settings
             )
-        return self._archives[project.archive]
+        return self._archives[key]
 
     def place_of(self, url: str) -> str:
         """Returns the local clone that the user has set for a URL, or else the URL."""

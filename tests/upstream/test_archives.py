@@ -3,9 +3,12 @@ import hashlib
 import http.server
 import io
 import stat
+import struct
+import sys
 import tarfile
 import threading
 import zipfile
+import zlib
 
 import pytest
 import yaml
@@ -211,7 +214,84 @@ def test_a_cut_archive_is_refused(start, tmp_path, kind, share):
     assert "can't be read" in " ".join(start(tmp_path / f"lib-{{version}}.{kind}", code=2).stderr.split())
 
 
+def tree_of(patchq):
+    return patchq.json("export")["exports"][0]["tree"]
+
+
+def test_a_mac_s_extra_files_are_ignored(patchq, start, tmp_path):
+    pack(tmp_path / "dl/lib-1.0.tar.gz", {**FILES, **GENERATED})
+    extra = [{"name": "._lib"}, {"name": "lib/src/._a.c"}, {"name": "__MACOSX/lib/x"}]
+    pack(tmp_path / "dl/lib-1.1.tar.gz", {**FILES, **GENERATED}, extra=extra)
+    start()
+    before = tree_of(patchq)
+    assert patchq.json("rebase", "lib", "--onto", "1.1")["tree"] == before
+
+
+def test_a_series_keeps_the_tree_that_an_older_patchq_unpacked(patchq, start, tmp_path, monkeypatch):
+    pack(tmp_path / "dl/lib-1.0.tar.gz", {**FILES, **GENERATED}, extra=[{"name": "._lib"}])
+    for file in tmp_path.glob("*.patch"):
+        file.write_text(file.read_text().replace(" a/", " a/lib/").replace(" b/", " b/lib/"))
+    with monkeypatch.context() as older:
+        older.setattr(members, "_is_from_a_mac", lambda _path: False)
+        start()
+        before = tree_of(patchq)
+    patchq("cache", "clear")
+    assert tree_of(patchq) == before
+
+
+def test_an_absolute_link_stays_a_link(patchq, start, tmp_path):
+    target = tmp_path / "automake/INSTALL"
+    pack(tmp_path / "dl/lib-1.0.tar.gz", {**FILES, **GENERATED}, extra=[link("lib/INSTALL", str(target))])
+    start()
+    patchq("checkout", "lib", tmp_path / "tree")
+    assert Repo(tmp_path / "tree").git("ls-tree", "HEAD", "INSTALL").startswith("120000")
+
+
+def test_parts_of_the_version_and_another_compression(patchq, start, tmp_path):
+    pack(tmp_path / "v1.0/lib-1.0.tar.gz", {**FILES, **GENERATED})
+    pack(tmp_path / "v1.1/lib-1.1.5.tar.xz", {**FILES, **GENERATED})
+    start("../v{major}.{minor}/lib-{version}.tar.gz")
+    assert "lib-1.1.5.tar.xz" in "".join(patchq("bump").stderr.split())
+    assert base_of(patchq, "1.1.5")["ref"] == "1.1.5"
+    assert "no minor number" in patchq("rebase", "lib", "--onto", "2", code=2).stderr
+
+
+def test_a_tar_zst(patchq, start, tmp_path):
+    zstd = pytest.importorskip("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+    plain = pack(tmp_path / "lib-1.0.tar", {**FILES, **GENERATED}).read_bytes()
+    (tmp_path / "lib-1.0.tar.zst").write_bytes(zstd.compress(plain))
+    (tmp_path / "lib-1.1.tar.zst").write_bytes(zstd.compress(plain)[:12] + b"damage" * 99)
+    start(tmp_path / "lib-{version}.tar.zst")
+    assert "can't be read" in " ".join(patchq("rebase", "lib", "--onto", "1.1", code=2).stderr.split())
+
+
+@pytest.mark.parametrize("name_is_in", ["the header", "an extra field"])
+def test_a_zip_s_utf8_name_without_its_flag(patchq, start, tmp_path, name_is_in):
+    archive, name = tmp_path / "lib-1.0.zip", "lib/caf\u00e9".encode()
+    with zipfile.ZipFile(archive, "w") as out:
+        for path, text in {**FILES, **GENERATED}.items():
+            out.writestr(f"lib/{path}", text)
+        info = zipfile.ZipInfo("lib/cafXX")
+        info.create_system = 3
+        if name_is_in == "an extra field":
+            info.extra = struct.pack("<HHBL", 0x7075, 5 + len(name), 1, zlib.crc32(b"lib/cafXX")) + name
+        out.writestr(info, "x")
+    if name_is_in == "the header":
+        archive.write_bytes(archive.read_bytes().replace(b"lib/cafXX", name))
+    start(tmp_path / "lib-{version}.zip")
+    patchq("checkout", "lib", tmp_path / "tree")
+    assert (tmp_path / "tree/caf\u00e9").is_file()
+
+
 class Handler(http.server.SimpleHTTPRequestHandler):
+    def do_GET(self):
+        if not self.server.first_replies:
+            return super().do_GET()
+        self.send_response(self.server.first_replies.pop(0))
+        self.send_header("Location", "http://[broken/")
+        self.send_header("Content-Length", "0")
+        return super().end_headers()
+
     def copyfile(self, source, out):
         self.server.asked += 1
         out.write(source.read(self.server.most))
@@ -230,7 +310,7 @@ def server(tmp_path):
     with http.server.HTTPServer(
         ("127.0.0.1", 0), functools.partial(Handler, directory=tmp_path / "dl")
     ) as one:
-        one.asked, one.most = 0, -1
+        one.asked, one.most, one.first_replies = 0, -1, []
         one.template = f"http://127.0.0.1:{one.server_port}/lib-{{version}}.tar.gz"
         threading.Thread(target=one.serve_forever, args=[0.01], daemon=True).start()
         yield one
@@ -247,6 +327,18 @@ def test_a_download_is_cached_and_checked(patchq, start, server, tmp_path):
     assert "isn't in the cache" in " ".join(patchq("export", "--offline", code=3).stderr.split())
     pack(tmp_path / "dl/lib-1.0.tar.gz", FILES)
     assert "has changed" in " ".join(patchq("export", code=2).stderr.split())
+
+
+def test_a_download_is_tried_again_and_with_another_compression(patchq, start, server, tmp_path):
+    server.first_replies = [503]
+    start(server.template)
+    pack(tmp_path / "dl/lib-1.1.tar.bz2", {**FILES, **GENERATED})
+    patchq("rebase", "lib", "--onto", "1.1")
+
+
+def test_a_malformed_redirect_is_an_error(start, server):
+    server.first_replies = [302]
+    assert "can't download" in start(server.template, code=3).stderr
 
 
 def test_a_broken_download_leaves_nothing(patchq, start, server, queue, sealed_environment):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import requests
 import urllib3
+from requests.adapters import HTTPAdapter
 
 from patchq.git.transport import Unreachable
 from patchq.model.errors import BadInput, NoArchive
@@ -17,9 +18,8 @@ _HINT = "Nothing was kept. Check the address and the network, and run it again."
 def download(url: str, file: Path, timeout: float, progress: Callable[[str], None]) -> None:
     # Some servers call a .tar.gz gzip-encoded. Its digest is that of the bytes as they are sent.
     try:
-        with requests.get(
-            url, headers={"Accept-Encoding": "identity"}, stream=True, timeout=timeout
-        ) as reply:
+        headers = {"Accept-Encoding": "identity"}
+        with _session() as session, session.get(url, headers=headers, stream=True, timeout=timeout) as reply:
             if reply.status_code in (404, 410):
                 raise NoArchive(
                     f"there is no archive at {url}", "Check the version, and the project's `archive`."
@@ -29,6 +29,26 @@ def download(url: str, file: Path, timeout: float, progress: Callable[[str], Non
             _save(reply, url, file, progress)
     except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
         raise Unreachable(f"can't download {url}: {_root_cause(error)}", _HINT) from None
+    except ValueError as error:  # requests doesn't wrap the faults of a redirect's address
+        raise Unreachable(f"can't download {url}: it leads to a malformed address ({error})", _HINT) from None
+
+
+def _session() -> requests.Session:
+    """Asks a busy server again, after a short wait."""
+    retries = urllib3.Retry(
+        connect=0,
+        read=False,
+        status=3,
+        other=0,
+        status_forcelist=(429, 500, 502, 503, 504),
+        backoff_factor=0.5,
+        respect_retry_after_header=False,  # it may ask for hours
+        raise_on_status=False,
+    )
+    session = requests.Session()
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, HTTPAdapter(max_retries=retries))
+    return session
 
 
 def _save(reply: requests.Response, url: str, file: Path, progress: Callable[[str], None]) -> None:

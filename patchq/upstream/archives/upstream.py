@@ -1,7 +1,6 @@
 """A project's release archives, with its git repository behind them if it has one."""
 
 import contextlib
-import glob
 import hashlib
 import os
 import re
@@ -19,6 +18,7 @@ from patchq.model.errors import BadInput, ExternalFailure, NoArchive
 from patchq.model.events import Events
 from patchq.model.series import Base
 from patchq.model.settings import Settings
+from patchq.upstream.archives.template import VERSION, Template, UnpackRules
 from patchq.upstream.base import Upstream
 from patchq.upstream.cache import URL_FILE, USED_FILE, digest, exclusive, repository_dir
 from patchq.workspace.atomic import disk_errors, write_atomically
@@ -33,49 +33,75 @@ class ArchiveSnapshot(NamedTuple):
 class Snapshots:
     """The cache of one project's unpacked archives: a bare repository with a commit for each."""
 
-    def __init__(self, template: str, store: Store, events: Events, settings: Settings) -> None:
+    def __init__(
+        self, template: str, strip: int | None, store: Store, events: Events, settings: Settings
+    ) -> None:
         """`template` is a URL or an absolute path."""
         self._store, self._events, self._settings = store, events, settings
         self.is_remote = template.lower().startswith(("http://", "https://"))
-        self.template = template if self.is_remote else os.path.normpath(template)
-        self.path = repository_dir(settings.cache_dir, self.template)
+        self.template = Template(template if self.is_remote else os.path.normpath(template))
+        self.path = repository_dir(settings.cache_dir, self.template.text)
+        self._rules = UnpackRules(strip)
+        self._digests: dict[Path, str] = {}
 
-    def place_of(self, version: str) -> str:
-        return self.template.replace("{version}", version)
+    def get(self, version: str) -> ArchiveSnapshot:
+        """Returns a version's snapshot. An earlier download is reused."""
+        return self._get(version, None, self._rules)
 
-    def get(self, version: str, pinned: str | None = None) -> ArchiveSnapshot:
-        """Returns a version's snapshot.
+    def of_base(self, base: Base) -> ArchiveSnapshot:
+        """Returns a base's snapshot. An earlier download is reused only if it has the base's digest.
 
-        An earlier download is reused, unless its digest differs from `pinned`.
+        An older patchq unpacked a few archives into another tree, and a series on such a tree keeps it.
         """
-        file = None if self.is_remote else Path(self.place_of(version))
-        current = _sha256(file) if file and file.is_file() else None
-        if cached := self._cached(version, current or pinned):
+        older = UnpackRules(is_old=True)
+        cached = self._cached(base.ref, self._local_file(base.ref, base.sha256)[1] or base.sha256, older)
+        if cached and cached.commit == base.commit:
             return cached
-        if file and not current:
-            raise NoArchive(
-                f"there is no archive at {file}", "Check the version, and the project's `archive`."
-            )
+        found = self._get(base.ref, base.sha256, self._rules)
+        if found.sha256 == base.sha256 and found.commit != base.commit:
+            as_before = self._get(base.ref, base.sha256, older)
+            if as_before.commit == base.commit:
+                return as_before
+        return found
+
+    def _get(self, version: str, pinned: str | None, rules: UnpackRules) -> ArchiveSnapshot:
+        file, current = self._local_file(version, pinned)
+        if cached := self._cached(version, current or pinned, rules):
+            return cached
+        place = self.template.place_of(version)
+        if not (self.is_remote or file):
+            raise _no_archive(place)
         if self.is_remote and self._settings.offline:
-            raise Unreachable(
-                f"{self.place_of(version)} isn't in the cache", "Run it once without --offline."
-            )
+            raise Unreachable(f"{place} isn't in the cache", "Run it once without --offline.")
         with exclusive(self.path, self._events):
-            return self._cached(version, current or pinned) or self._add(version, file)
+            return self._cached(version, current or pinned, rules) or self._add(version, file, rules)
 
-    def _record(self, version: str) -> Path:
-        return self.path / "snapshots" / digest(version)[:20]
+    def _local_file(self, version: str, pinned: str | None) -> tuple[Path | None, str | None]:
+        """Returns a version's file and its digest. Of several compressions, the pinned one wins."""
+        if self.is_remote:
+            return None, None
+        files = [file for file in map(Path, self.template.places_of(version)) if file.is_file()]
+        for file in files:
+            if file not in self._digests:
+                self._digests[file] = _sha256(file)
+            if pinned in (None, self._digests[file]):
+                return file, self._digests[file]
+        return (files[0], self._digests[files[0]]) if files else (None, None)
 
-    def _recorded(self, version: str) -> list[ArchiveSnapshot]:
+    def _record(self, version: str, rules: UnpackRules) -> Path:
+        key = digest(version) if rules.is_old else digest(version, rules.strip)
+        return self.path / "snapshots" / key[:20]
+
+    def _recorded(self, version: str, rules: UnpackRules) -> list[ArchiveSnapshot]:
         """Lists the contents that a version has had, the first seen first."""
         try:
-            lines = self._record(version).read_text("ascii", "replace").splitlines()
+            lines = self._record(version, rules).read_text("ascii", "replace").splitlines()
         except OSError:
             return []
         return [ArchiveSnapshot(line[:64], line[65:]) for line in lines if len(line) == 105]
 
-    def _cached(self, version: str, sha256: str | None) -> ArchiveSnapshot | None:
-        found = next((one for one in self._recorded(version) if sha256 in (None, one.sha256)), None)
+    def _cached(self, version: str, sha256: str | None, rules: UnpackRules) -> ArchiveSnapshot | None:
+        found = next((one for one in self._recorded(version, rules) if sha256 in (None, one.sha256)), None)
         if found is None or not (self.path / "HEAD").is_file():
             return None
         self._store.borrow(self.path)
@@ -83,42 +109,50 @@ class Snapshots:
             (self.path / USED_FILE).touch()
         return found if self._store.has(found.commit) else None
 
-    def _add(self, version: str, file: Path | None) -> ArchiveSnapshot:
+    def _add(self, version: str, file: Path | None, rules: UnpackRules) -> ArchiveSnapshot:
         from patchq.upstream.archives.members import unpack
 
-        place = self.place_of(version)
+        usual = self.template.place_of(version)
         # One fixed name, so that the next run clears what a killed one left.
         scratch = self.path.with_name(f"{self.path.name}.part")
-        with disk_errors(f"unpack {place} in the cache"):
+        with disk_errors(f"unpack {usual} in the cache"):
             remove_folder(scratch)
             scratch.mkdir()
             try:
-                file = file or self._download(place, scratch / "archive")
+                place = str(file) if file else self._download(version, scratch / "archive")
+                file = file or scratch / "archive"
+                if place != usual:
+                    self._events.warn(f"there is no {usual}, so this uses {place}. The build must do so too")
                 with self._events.task(f"Unpacking {place}") as progress:
-                    commit = unpack(file, place, scratch / "git", f"Release {version}\n", progress)
+                    commit = unpack(file, place, scratch / "git", f"Release {version}\n", progress, rules)
                 snapshot = ArchiveSnapshot(_sha256(file), commit)
-                self._keep(version, snapshot, scratch / "git/objects/pack")
+                self._keep(version, rules, snapshot, scratch / "git/objects/pack")
             finally:
                 remove_folder(scratch)
         self._store.borrow(self.path)
         return snapshot
 
-    def _download(self, url: str, file: Path) -> Path:
+    def _download(self, version: str, file: Path) -> str:
+        """Returns the URL that had the archive."""
         from patchq.upstream.archives.download import download
 
-        with self._events.task(f"Downloading {url}") as progress:
-            download(url, file, self._settings.timeout, progress)
-        return file
+        urls = self.template.places_of(version)
+        for url in urls:
+            with contextlib.suppress(NoArchive), self._events.task(f"Downloading {url}") as progress:
+                download(url, file, self._settings.timeout, progress)
+                return url
+        raise _no_archive(urls[0])
 
-    def _keep(self, version: str, snapshot: ArchiveSnapshot, packs: Path) -> None:
+    def _keep(self, version: str, rules: UnpackRules, snapshot: ArchiveSnapshot, packs: Path) -> None:
         if not (self.path / "HEAD").is_file():
             create_git_dir(self.path)
-        (self.path / URL_FILE).write_bytes(encode(self.template))
+        (self.path / URL_FILE).write_bytes(encode(self.template.text))
         (self.path / USED_FILE).touch()
         for file in sorted(packs.glob("pack-*"), key=lambda file: file.suffix == ".idx"):
             file.replace(self.path / "objects/pack" / file.name)  # the index, by which git finds it, is last
-        lines = dict.fromkeys(f"{one.sha256} {one.commit}\n" for one in (*self._recorded(version), snapshot))
-        write_atomically(self._record(version), "".join(lines).encode())
+        snapshots = (*self._recorded(version, rules), snapshot)
+        lines = dict.fromkeys(f"{one.sha256} {one.commit}\n" for one in snapshots)
+        write_atomically(self._record(version, rules), "".join(lines).encode())
 
 
 def _sha256(file: Path) -> str:
@@ -126,7 +160,8 @@ def _sha256(file: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-_VERSION = re.compile(r"[A-Za-z0-9][\w.+~-]*", re.ASCII)
+def _no_archive(place: str) -> NoArchive:
+    return NoArchive(f"there is no archive at {place}", "Check the version, and the project's `archive`.")
 
 
 class ArchiveUpstream(Upstream):
@@ -138,13 +173,14 @@ class ArchiveUpstream(Upstream):
         self,
         url: str,
         template: str,
+        strip: int | None,
         history: Callable[[], Upstream] | None,
         store: Store,
         events: Events,
         settings: Settings,
     ) -> None:
         super().__init__(url, store, events, settings)
-        self.snapshots = Snapshots(template, store, events, settings)
+        self.snapshots = Snapshots(template, strip, store, events, settings)
         self.repository = Repository(self.snapshots.path, self.snapshots.path)
         self._open_history = history
         self._versions: dict[str, str] = {}  # by commit
@@ -152,9 +188,9 @@ class ArchiveUpstream(Upstream):
         self._tags: dict[str, str | None] = {}
 
     def release(self, version: str) -> Base:
-        if not _VERSION.fullmatch(version) or ".." in version:
+        if not VERSION.fullmatch(version) or ".." in version:
             raise BadInput(
-                f"'{version}' is no version of {self.snapshots.template}", "Give one such as 1.2.3."
+                f"'{version}' is no version of {self.snapshots.template.text}", "Give one such as 1.2.3."
             )
         snapshot = self.snapshots.get(version)
         self._versions[snapshot.commit] = version
@@ -164,7 +200,7 @@ class ArchiveUpstream(Upstream):
         """Makes a series' base readable, if its archive is still the one that was recorded."""
         if base in self._verified:
             return
-        found, place = self.snapshots.get(base.ref, base.sha256), self.snapshots.place_of(base.ref)
+        found, place = self.snapshots.of_base(base), self.snapshots.template.place_of(base.ref)
         if found.sha256 != base.sha256:
             files = "holds the same files" if found.commit == base.commit else "holds other files"
             commit = "" if found.commit == base.commit else f" and `commit: {found.commit}`"
@@ -186,12 +222,8 @@ class ArchiveUpstream(Upstream):
         """Lists the known versions, lowest first: the archives on this machine, or else the repository's
         tags.
         """
-        found = set(self.release_tags())
-        if not self.snapshots.is_remote:
-            first, *rest = self.snapshots.template.split("{version}")
-            shape = re.escape(first) + f"({_VERSION.pattern})" + r"\1".join(map(re.escape, rest))
-            files = glob.glob("*".join(map(glob.escape, [first, *rest])))  # noqa: PTH207 - it is absolute
-            found = {match[1] for file in files if (match := re.fullmatch(shape, file))}
+        snapshots = self.snapshots
+        found = set(self.release_tags()) if snapshots.is_remote else snapshots.template.versions_on_disk()
         return sorted(found, key=version_key)
 
     def latest(self) -> str | None:
