@@ -1,6 +1,7 @@
 """The public names of the package `patchq`. Every type that a result holds is one of them."""
 
 from patchq.api.workspace import OpenWorkspace, open_workspace
+from patchq.model.applying import ApplyResult
 from patchq.model.bumping import BumpPull, BumpResult, ProjectFailure, PullOutcome
 from patchq.model.commands import Command
 from patchq.model.edits import (
@@ -33,7 +34,7 @@ from patchq.model.mail import Message
 from patchq.model.project import Format
 from patchq.model.pulls import PullState, PullStatus
 from patchq.model.rebasing import Action
-from patchq.model.results import ApplyResult, Done, Prerequisites, RebaseResult
+from patchq.model.results import Done, Prerequisites, RebaseResult
 from patchq.model.review import (
     CheckFinding,
     CheckResult,

@@ -212,10 +212,10 @@ def _check(call: Call, space: OpenWorkspace, *, json: Json = False) -> int:
 
 
 def _apply(call: Call, space: OpenWorkspace, *, json: Json = False) -> int:
-    from patchq.report.apply import apply_annotations, apply_document
+    from patchq.report.apply import apply_annotations, apply_data, apply_document
 
     result = call()
-    _print(space, result, json_data.apply_data, apply_document, json)
+    _print(space, result, apply_data, apply_document, json)
     if os.environ.get("GITHUB_ACTIONS") == "true":
         _annotate(apply_annotations(result), json)
     _add_to_job_summary(space, apply_document(result))

@@ -11,9 +11,9 @@ from patchq.git.store import Store
 from patchq.git.user_checkout import fast_forward, head_of
 from patchq.judge import triage
 from patchq.judge.judging import replay_on
+from patchq.model.applying import ApplyResult
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput
-from patchq.model.results import ApplyResult
 from patchq.model.selection import Selection
 from patchq.model.series import Series
 from patchq.model.verdicts import Judgement

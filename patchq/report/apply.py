@@ -1,13 +1,28 @@
-"""The report of `apply`, and its annotations for GitHub Actions."""
+"""The report of `apply`, its JSON, and its annotations for GitHub Actions."""
 
+from patchq.model.applying import ApplyResult
 from patchq.model.commands import Command
-from patchq.model.results import ApplyResult
 from patchq.model.verdicts import Judgement
 from patchq.report.check import annotation
 from patchq.report.document import Document, Only, count
+from patchq.report.json_data import Data, _judgement
 from patchq.report.patches import PATCH_COLUMNS, patch_table, summary
 
 _COMMITS_NAMED = 3
+
+
+def apply_data(result: ApplyResult) -> Data:
+    return {
+        "project": result.project,
+        "version": result.version,
+        "path": result.folder,
+        "previous_commit": result.previous_commit,
+        "commit": result.commit,
+        "stopped": result.stopped,
+        "applied": result.applied,
+        "skipped": result.skipped,
+        "patches": [_judgement(patch) for patch in result.patches],
+    }
 
 
 def apply_document(result: ApplyResult) -> Document:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:  # a command should load only its own result types
     from patchq.model.exports import ExportResult
     from patchq.model.imports import Migration
     from patchq.model.listing import CacheReport, Listing
-    from patchq.model.results import ApplyResult, Done, RebaseResult
+    from patchq.model.results import Done, RebaseResult
     from patchq.model.review import CheckFinding, CheckResult, PatchReview, Review
     from patchq.model.series import Base, PatchEntry
     from patchq.model.status import PatchStatus, ShowResult, StatusResult
@@ -149,20 +149,6 @@ def rebase_data(result: RebaseResult) -> Data:
         "needs": result.needs,
         "needs_complete": result.needs_complete,
         "resurfaced": [_resurfaced(patch) for patch in result.resurfaced],
-    }
-
-
-def apply_data(result: ApplyResult) -> Data:
-    return {
-        "project": result.project,
-        "version": result.version,
-        "path": result.folder,
-        "previous_commit": result.previous_commit,
-        "commit": result.commit,
-        "stopped": result.stopped,
-        "applied": result.applied,
-        "skipped": result.skipped,
-        "patches": [_judgement(patch) for patch in result.patches],
     }
 
 
