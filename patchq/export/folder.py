@@ -34,9 +34,7 @@ class Claim(NamedTuple):
 
 
 def outer_manifest(folder_name: str) -> str:
-    """Returns the path of a manifest that is kept beside its folder, for a folder that may hold only
-    patches.
-    """
+    """Returns the manifest's path for a folder that may hold only patches. It is beside that folder."""
     return f"../{folder_name}.{MANIFEST}"
 
 

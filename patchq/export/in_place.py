@@ -28,6 +28,7 @@ from patchq.patch.importing import sources
 from patchq.patch.importing.fitting import Options, Tool, candidate_paths, fit, reverse
 from patchq.patch.importing.levels import stripped
 from patchq.patch.mail import read_headers
+from patchq.patch.patch_file import without_bom
 from patchq.patch.reader import Parsed
 from patchq.patch.scan import LEAD_IN
 from patchq.patch.writer import mail_patch, obstacle_to_gnu_patch, plain_patch, quilt_patch
@@ -42,7 +43,7 @@ from patchq.workspace.workspace import Workspace
 
 _NUMBERED = re.compile(r"(\d+)([-_].*)")
 _DIFFSTAT = re.compile(
-    rb"(?m)^(?: [^\n]*\| +(?:\d|Bin)[^\n]*\n)++(?: \d+ files? changed[^\n]*\n)?"
+    rb"(?m)^(?: [^\n]*\| +(?:\d|Bin)[^\n]*\n)++ \d+ files? changed[^\n]*\n"
     rb"(?: (?:create|delete|rename|copy|rewrite|mode) [^\n]*\n)*"
 )
 
@@ -131,7 +132,8 @@ class _Writer:
         # The two tools differ in where a hunk may move. Only a git checkout with mails can use `git am`.
         is_buildroot = any(queue.folder.glob("*.mk"))
         all_mails = all(patch.text.startswith(b"From") for patch in queue.patches if patch.parsed)
-        uses_git = all_mails and not (self._series_file or series.base.sha256 or is_buildroot)
+        is_quilt = self._series_file is not None and self._series_file.name == "series"
+        uses_git = all_mails and not (is_quilt or series.base.sha256 or is_buildroot)
         self._tool = Tool.GIT if uses_git else Tool.GNU_PATCH
 
     def fits(self, old: QueuedPatch, applied: AppliedPatch) -> bool:
@@ -161,7 +163,9 @@ class _Writer:
         changes: dict[str, bytes | None] = {}
         paths: list[str] = []
         # The patches of one mbox stay in one file, as long as they follow each other.
-        for _, group in groupby(patches, lambda one: pairs[one.name].path if one.name in pairs else id(one)):
+        for _, group in groupby(
+            patches, lambda one: pairs[one.name].path if one.name in pairs else one.entry
+        ):
             in_file = list(group)
             olds = [pairs[applied.name] for applied in in_file if applied.name in pairs]
             paths.append(path := self._path_for(in_file[0], olds[0] if olds else None, paths))
@@ -219,6 +223,7 @@ class _Writer:
         listed = sources.read_series(self._series_file, Options()) if self._series_file and old else []
         if [line.name for line in listed if line.name in paths or line.name in gone] == paths:
             return old
+        old = without_bom(old, "the series file")
         newline = b"\r\n" if b"\r\n" in old else b"\n"
         lines = [line if line.endswith(b"\n") else line + newline for line in split_lines(old)]
         old_lines = {line.name: lines[line.number - 1] for line in listed}

@@ -168,4 +168,5 @@ def _is_newest_first(patches: list[Parsed]) -> bool:
     if votes:
         return votes > 0
     times = [mktime_tz(parsed) for patch in patches if (parsed := parsedate_tz(patch.message.date))]
-    return sum((a > b) - (a < b) for a, b in pairwise(times)) > 0
+    steps_back = sum(first > second for first, second in pairwise(times))
+    return steps_back > sum(first < second for first, second in pairwise(times))

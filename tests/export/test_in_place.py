@@ -7,7 +7,7 @@ import pytest
 from tests.export.consumers import clone, git_am, names
 from tests.support.repo import Repo, numbered
 
-HEADER = "Description: Change {0}\nAuthor: Ann <ann@example.org>\nLast-Update: 2019-03-04\n\n"
+HEADER = "Description: Change {0}\n size | 1\nAuthor: Ann <ann@example.org>\nLast-Update: 2019-03-04\n\n"
 SERIES = "# ours\nfixes/stays.diff\nlands.patch # sent\n\n#off.patch\nchanges.patch\n"
 
 
@@ -177,6 +177,17 @@ def test_a_new_version_s_folder_starts_from_the_old_one(patchq, upstream):
     assert new["0001-fix-a.patch"] == old["0001-fix-a.patch"] and patchq.files("patches/v1/lib") == old
     built = git_am(clone(upstream, "v2"), patchq.root / "patches/v2/lib")
     assert (built.path / "c").read_text() == numbered(n18="theirs", n20="ours in c")
+
+
+def test_a_changed_mail_gets_a_true_diffstat(patchq, upstream):
+    def two_files(_folder):
+        made, _ = patchq.queue(upstream, "v1", {"both": {n: numbered(n9=f"ours in {n}") for n in "ab"}})
+        return {file.name: file.read_bytes() for file in made.iterdir()}
+
+    folder = start(patchq, upstream, "patches", two_files)
+    release(patchq, upstream)
+    patchq("export")
+    assert "---\n a | 2 +-\n 1 file changed" in (folder / "0001-both.patch").read_text()
 
 
 def test_the_patches_of_an_mbox_stay_in_it(patchq, upstream):

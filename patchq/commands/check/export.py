@@ -86,9 +86,7 @@ def _by_exporting(
 def _by_manifest(
     series: Series, selection: Selection, folder: Path, layout: Format
 ) -> tuple[Sequence[str], Sequence[str]]:
-    """Checks without upstream: compares the manifest with the series' patch names and with the exported
-    files.
-    """
+    """Checks without upstream: compares the manifest with the patches' names and with the exported files."""
     recorded = recorded_export(folder)
     if recorded is None:
         return (), ()  # the folder may be one that git ignores

@@ -193,7 +193,8 @@ def _as_git_applies(file: FileDiff, hunks: list[Hunk], content: bytes) -> bytes 
 
 
 def _whole_file_hunk(old: list[bytes], new: list[bytes]) -> Hunk:
-    return Hunk.of(bool(old), bool(new), [b"-" + line for line in old] + [b"+" + line for line in new])
+    lines = [b"-" + line for line in old] + [b"+" + line for line in new]
+    return Hunk.of(1 if old else 0, 1 if new else 0, lines)
 
 
 def _report(path: str, placed: list[Placed], lines: list[bytes], result: Fit) -> None:
