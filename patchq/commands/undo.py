@@ -1,5 +1,6 @@
 """`patchq undo`: takes back the last change, which may be a bulk drop in a rebase that is still pending."""
 
+import re
 from pathlib import Path
 
 from patchq.model.commands import Command
@@ -21,11 +22,11 @@ def _undo_change(workspace: Workspace) -> Undone:
     def keep(files: dict[str, bytes | None]) -> None:
         nonlocal folder
         paths.extend(sorted(files))
-        if present := {path: data for path, data in files.items() if data}:
+        if present := {_as_file(path): data for path, data in files.items() if data}:
             folder = set_aside(workspace, present)
 
     label = workspace.undo(keep)
-    removed = tuple(path for path in paths if workspace.read(path) is None)
+    removed = tuple(path for path in paths if workspace.build_files.read(path) is None)
     details = [f"{'removed' if path in removed else 'restored'} {path}" for path in paths]
     if folder:
         details.append(f"a copy of each as it was is in {folder}")
@@ -37,6 +38,11 @@ def _undo_change(workspace: Workspace) -> Undone:
         removed=removed,
         set_aside=folder,
     )
+
+
+def _as_file(path: str) -> str:
+    """Keeps the copy of a gitlink, or of a file above the workspace, inside the folder of copies."""
+    return re.sub(r"^gitlink:", "gitlink/", path).replace("../", "above/")
 
 
 def _undo_bulk_drop(workspace: Workspace) -> Undone | None:

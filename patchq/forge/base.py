@@ -141,6 +141,11 @@ class Forge(ABC):
         return self._as_pull(self._client.write("PATCH", f"{self._repo}/pulls/{pull.number}", fields))
 
     @_expecting_a_forge()
+    def close_pull(self, pull: Pull, *, body: str) -> Pull:
+        fields = {"state": "closed", "body": body}
+        return self._as_pull(self._client.write("PATCH", f"{self._repo}/pulls/{pull.number}", fields))
+
+    @_expecting_a_forge()
     def set_draft(self, pull: Pull, *, draft: bool) -> Pull:
         self._set_draft(pull, draft)
         return self.read_pull(pull.number)

@@ -277,7 +277,12 @@ class Client:
         message = f"{method} {url.partition('?')[0]} gave {status}: {self._explanation(reply)}"
         if status >= 500:
             return Unavailable(message, "Run the command again later.")
-        if status not in (401, 403, 404):
+        if "not permitted to create or approve pull requests" in message:
+            hint = (
+                'Turn on "Allow GitHub Actions to create and approve pull requests", under the '
+                "repository's Settings, Actions, General. Its organization may have to allow that first."
+            )
+        elif status not in (401, 403, 404):
             hint = "Correct what the forge objects to, and run the command again."
         elif self._token is None:
             hint = f"It may need a token. {how_to_set_token(self._location)}"

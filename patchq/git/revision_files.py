@@ -12,6 +12,7 @@ from io import BytesIO
 from pathlib import Path
 
 from patchq.git.folders import remove_folder
+from patchq.git.index import Index
 from patchq.git.process import failure, run_git, try_git, user_environment
 from patchq.git.repository import Repository, refuse_foreign_owner
 from patchq.model.commands import Command
@@ -136,14 +137,21 @@ def copy_from_index(folder: Path, paths: Sequence[str], into: Path) -> None:
 
     `paths` are relative to `folder`. The copies keep their paths from the top of the repository.
     """
-    # `git commit -a` and `git commit PATH` give their hooks an index of their own.
-    index = os.environ.get("GIT_INDEX_FILE")
-    env = user_environment(
-        GIT_LITERAL_PATHSPECS="1", **({"GIT_INDEX_FILE": str(Path(index).absolute())} if index else {})
-    )
+    env = user_environment(GIT_LITERAL_PATHSPECS="1", **_index_of_hook())
     listed = run_git(["ls-files", "-z", "--", *paths], env, folder)
     options = ["--force", "--ignore-skip-worktree-bits", f"--prefix={into.as_posix()}/"]
     run_git(["checkout-index", *options, "-z", "--stdin"], env, folder, listed)
+
+
+def index_for_copy(repository: Repository, top: Path) -> Index:
+    """Gives the index that `copy_from_index` read, with the copy as its work tree."""
+    return Index(top, {"GIT_DIR": str(repository.git_dir), "GIT_WORK_TREE": str(top), **_index_of_hook()})
+
+
+def _index_of_hook() -> dict[str, str]:
+    """`git commit -a` and `git commit PATH` give their hooks an index of their own."""
+    index = os.environ.get("GIT_INDEX_FILE")
+    return {"GIT_INDEX_FILE": str(Path(index).absolute())} if index else {}
 
 
 @dataclass(frozen=True)
@@ -157,27 +165,36 @@ class ScratchCopy:
     def top(self) -> Path:
         return self.home / "tree"
 
+    @property
+    def index(self) -> Index:
+        variables = {"GIT_DIR": str(self.repository.git_dir), "GIT_WORK_TREE": str(self.top)}
+        return Index(self.top, {**variables, "GIT_INDEX_FILE": str(self.home / "index")})
+
     def create(self, commit: str) -> None:
         self.remove()
         self.top.mkdir(parents=True)
         self._git("read-tree", commit)
         self._git("checkout-index", "--all", "--index")
 
-    def write_tree(self) -> str:
-        """Returns the tree of the files as they are now, without those that the user's git ignores."""
+    def write_tree(self, wanted: Sequence[str]) -> str:
+        """Returns the tree of the files as they are now. Of those that git ignores, it has only `wanted`."""
         self._git("add", "--all")
+        if present := [path for path in wanted if (self.top / path).exists()]:
+            self._git("--literal-pathspecs", "add", "--force", "--", *present)
         return self._git("write-tree").decode().strip()
+
+    def leaves_out(self, folder: str) -> bool:
+        """Says whether git ignores a whole folder, and tracks nothing in it."""
+        if self._git("--literal-pathspecs", "ls-files", "--", folder):
+            return False
+        env = user_environment(**self.index.variables)
+        return try_git(["check-ignore", "--quiet", "--no-index", "--", folder], env, self.top).returncode == 0
 
     def remove(self) -> None:
         remove_folder(self.home)
 
     def _git(self, *args: str) -> bytes:
-        env = user_environment(
-            GIT_DIR=str(self.repository.git_dir),
-            GIT_WORK_TREE=str(self.top),
-            GIT_INDEX_FILE=str(self.home / "index"),
-            GIT_LFS_SKIP_SMUDGE="1",
-        )
+        env = user_environment(**self.index.variables, GIT_LFS_SKIP_SMUDGE="1")
         off = (f"core.{key}=false" for key in ("sparseCheckout", "fsmonitor", "splitIndex"))
         return run_git([*(part for one in off for part in ("-c", one)), *args], env, self.top)
 

@@ -93,14 +93,24 @@ def releases_of(context: Context, project_name: str) -> set[str]:
 
 
 def _bump_task(context: Context, session: Session, project: Project, series: Series, ref: str) -> Task | None:
-    base = base_at(session, project, ref, moved=series.base.moved)
+    from patchq.job.pins import require_movable
+    from patchq.workspace.recipe import own_gitlink, read_pin
+
+    gitlink = own_gitlink(project)
+    if gitlink and ref == project.pin:  # an earlier bump has moved it in the index, and HEAD may lag behind
+        commit = read_pin(context.workspace.build_files, gitlink).decode()
+        base = replace(base_at(session, project, commit, moved=series.base.moved), ref=commit[:12])
+    else:
+        base = base_at(session, project, ref, moved=series.base.moved)
     # A group's release often tags a project that hasn't changed, and the build then asks for the new name.
     is_renamed = project.group and base.ref != series.base.ref and not ref.startswith("gitlink:")
     if base.commit == series.base.commit and not is_renamed:
         return None
     require_recorded_digest(context, session, project, base)
+    require_movable(context.workspace, project, series.base, base)
     # A version with a name of its own, such as `therock`, follows its pin and keeps that name.
-    keeps_name = ref.startswith("gitlink:") and series.version != series.base.ref.replace("/", "-")
+    is_pinned = gitlink is not None or ref.startswith("gitlink:")
+    keeps_name = is_pinned and series.version != series.base.ref.replace("/", "-")
     task = rebase_task(context, series, base, Destination(ref, in_place=keeps_name), dry_run=True)
     if task.writes_new_version and task.version in context.workspace.versions(project.name):
         raise ActionNeeded(

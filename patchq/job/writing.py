@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from patchq.context import Context
+from patchq.job.pins import BuildChanges, move_build
 from patchq.job.state import CheckoutPlace, ProjectState, clear_state, save_state
 from patchq.job.step import Step
 from patchq.job.targets import with_new_default
@@ -15,6 +16,7 @@ from patchq.model.selection import Selection
 from patchq.model.series import PatchEntry
 from patchq.series.removals import leaving, names
 from patchq.series.writing import Rewrite, write
+from patchq.workspace.transaction import Transaction
 
 
 def write_job(context: Context, steps: Sequence[Step], *, is_bump: bool) -> dict[str, RebaseResult]:
@@ -26,12 +28,17 @@ def write_job(context: Context, steps: Sequence[Step], *, is_bump: bool) -> dict
     tasks = [step.state.task for step, _ in ready]
     fingerprints = [_prepare(context, step.state, rewrite) for step, rewrite in ready]
     rewrites = [_with_force(context, step.state.task, rewrite) for step, rewrite in ready]
+    build: dict[str, BuildChanges] = {}
+
+    def move_the_build(transaction: Transaction) -> None:
+        build.update(move_build(workspace, transaction, [task.project for task in tasks]))
+
     if is_bump:
         label = "bump " + ", ".join(f"{task.project} to {task.onto.ref}" for task in tasks)
         defaults = [project for task in tasks if (project := with_new_default(workspace, task))]
-        write(context, label, *rewrites, projects=defaults)
+        write(context, label, *rewrites, projects=defaults, then=move_the_build)
     else:
-        write(context, str(tasks[0]), *rewrites)
+        write(context, str(tasks[0]), *rewrites, then=move_the_build)
     for task in tasks:
         clear_state(workspace, task.project)
 
@@ -39,7 +46,12 @@ def write_job(context: Context, steps: Sequence[Step], *, is_bump: bool) -> dict
     for (step, rewrite), task, before in zip(ready, tasks, fingerprints, strict=True):
         rewritten = tuple(entry.name for entry in rewrite.series.patches if entry.file in rewrite.files)
         written = bool(task.overwrites) or workspace.fingerprint(task.project, task.version) != before
-        results[task.project] = replace(step.result, written=written, rewritten=rewritten)
+        pins, warnings = tuple(build[task.project].pins), tuple(build[task.project].warnings)
+        for warning in warnings:
+            context.events.warn(warning)
+        results[task.project] = replace(
+            step.result, written=written, rewritten=rewritten, pins=pins, build_warnings=warnings
+        )
         if step.state.checkout:
             _finish_checkout(context, step.state.checkout, task)
     return results

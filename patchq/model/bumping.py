@@ -37,6 +37,7 @@ class PullOutcome(StrEnum):
     UNCHANGED = "unchanged"
     LEFT_ALONE = "left-alone"  # its branch has a person's commit
     CLOSED = "closed"  # this very bump was proposed before, and merged or turned down
+    WITHDRAWN = "withdrawn"  # the bot closed it, because its projects are up to date
 
 
 @dataclass(frozen=True)

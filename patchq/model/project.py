@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from fnmatch import fnmatchcase
 
+from patchq.model.regex import regex
+
 BASE_STAGE = "base"
+PIN_FIELD = regex(r"(?<!\$)\{(version|commit|sha256|major|minor|patch)\}")  # `${version}` is a script's own
 # The notes that `ignore_notes` can turn off. The note that a patch may be lost can't be turned off.
 IGNORABLE_NOTES = ("arch", "base", "description", "landed", "plan", "selection", "submodule", "watch")
 
@@ -65,6 +68,15 @@ class RuledOut:
 
 
 @dataclass(frozen=True)
+class Pin:
+    """One entry of a `recipe`: a place where the build names the base. Paths start at the workspace."""
+
+    file: str = ""
+    text: str = ""  # the place in `file`, with fields such as `{version}`
+    gitlink: str = ""  # a submodule, in place of the other two
+
+
+@dataclass(frozen=True)
 class Project:
     name: str
     url: str  # empty for a project that has only an `archive`
@@ -83,6 +95,7 @@ class Project:
     track: tuple[str, ...] = ()  # globs for the tags among which `latest` chooses; `!GLOB` excludes
     strict: bool = False  # a patch that upstream developed further is a question, and not a notice
     group: str | None = None  # the projects of one group are released together
+    recipe: tuple[Pin, ...] = ()
     ruled_out: tuple[RuledOut, ...] = ()
 
     @property

@@ -39,6 +39,8 @@ class RebaseResult:
     written_with: tuple[str, ...] = ()  # in a bump, the other series that were written
     is_pending: bool = False  # this only reports on a pending rebase, and took no step in it
     paused_at: str | None = None  # this patch is resolved, and stops only because the user opened files
+    pins: tuple[str, ...] = ()  # the files and gitlinks of the project's `recipe` that were rewritten
+    build_warnings: tuple[str, ...] = ()  # what a person must still do in the build
 
     @property
     def needs(self) -> tuple[str, ...]:

@@ -19,6 +19,7 @@ _PULL_NEWS = {
     PullOutcome.UPDATED: "Updated {url}",
     PullOutcome.UNCHANGED: "{url} is current.",
     PullOutcome.CLOSED: "This bump was proposed in {url}, which is closed. Reopen that if you want it.",
+    PullOutcome.WITHDRAWN: "Closed {url}, which is no longer needed.",
     PullOutcome.LEFT_ALONE: "{branch} has a commit that patchq didn't make, so it was left alone. "
     "Merge or delete that branch to get the next bump.",
 }
@@ -42,6 +43,9 @@ def _add_projects(document: Document, result: BumpResult, *, for_pull_request: b
     # A page opens with every project's state and warnings, because the end of a comment may be cut off.
     for project in result.projects:
         document.add(*_project_line(result, project, f"#{project.project}"), only=Only.PAGES)
+        if for_pull_request:  # in a terminal, they were warnings already
+            for warning in project.build_warnings:
+                document.warn(f"{warning}.")
         for patch in project.resurfaced:
             document.warn(f"{project.project}: {resurfaced_warning(patch)}")
     for failure in result.failed:
@@ -52,6 +56,8 @@ def _add_projects(document: Document, result: BumpResult, *, for_pull_request: b
         document.heading(*_project_line(result, project), anchor=project.project)
         if reason := result.reasons.get(project.project):
             document.add((f"{project.base.ref} is {reason}.", "dim"), indent=2)
+        if project.pins:
+            document.add(f"The pin moved in {', '.join(project.pins)}.", indent=2)
         series = f"{project.project}@{project.from_version}"
         document.blocks.append(patch_table(series, project.patches, is_brief=True, is_routine=_is_routine))
         for tested in result.tests:

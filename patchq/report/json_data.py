@@ -145,6 +145,8 @@ def rebase_data(result: RebaseResult) -> Data:
         "base": base_data(result.base),
         "rewritten": result.rewritten,
         "waits_for": result.waits_for,
+        "pins": result.pins,
+        "build_warnings": result.build_warnings,
         "written_with": result.written_with,
         "needs": result.needs,
         "needs_complete": result.needs_complete,

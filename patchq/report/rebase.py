@@ -44,6 +44,8 @@ def rebase_document(result: RebaseResult) -> Document:
     document.gap()
     document.add(outcome, only=Only.TERMINAL)
     if result.written:
+        if result.pins:
+            document.add(f"The pin moved in {', '.join(result.pins)}.")
         if result.written_with:
             document.add(f"That ends the bump, which also wrote {', '.join(result.written_with)}.")
     elif result.waits_for:

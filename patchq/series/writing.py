@@ -6,7 +6,7 @@ Example:
         write(context, "forget the records", Rewrite(replace(series, dropped=())))
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 
@@ -49,11 +49,13 @@ def write(
     label: str,
     *rewrites: Rewrite,
     projects: Sequence[Project] = (),
+    then: Callable[[Transaction], None] | None = None,
     like: Mapping[str, str] | None = None,
 ) -> None:
     """Writes all or nothing, as one step for `undo`, which reports it by `label`.
 
     `projects` and the siblings in `like` go into the map in the same step.
+    `then` may add to that step, once it has the series.
     """
     with context.workspace.transaction(label) as transaction:
         if projects:
@@ -62,6 +64,8 @@ def write(
             transaction.add_like(like)
         for one in rewrites:
             _write_one(context, transaction, label, one)
+        if then:
+            then(transaction)
 
 
 def _write_one(context: Context, transaction: Transaction, label: str, rewrite: Rewrite) -> None:

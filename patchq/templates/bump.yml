@@ -1,6 +1,7 @@
 name: patchq bump
 
 # Needs "Allow GitHub Actions to create and approve pull requests", under Settings > Actions > General.
+# In a public repository, GitHub turns the schedule off after 60 days with no activity.
 on:
   schedule:
     - cron: "41 3 * * *"

@@ -20,9 +20,8 @@ from typing import NamedTuple
 from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput, PatchqError
 from patchq.workspace.atomic import disk_errors, remove, replace, sync_folder, write_durably
-from patchq.workspace.contents import DiskFiles
+from patchq.workspace.build_files import BuildFiles, check_path
 from patchq.workspace.layout import STATE_FOLDER, digest
-from patchq.workspace.names import check_repo_path
 
 MAX_UNDO_STEPS = 20
 _MAX_UNDO_BYTES = 512 * 2**20
@@ -36,9 +35,9 @@ class _Change(NamedTuple):
 
 
 class Journal:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, files: BuildFiles) -> None:
         self._root = root
-        self._files = DiskFiles(root)
+        self._files = files
         self._state = root / STATE_FOLDER
         self._scratch = self._state / "scratch"
         self._active = self._state / "journal"
@@ -84,7 +83,7 @@ class Journal:
                 if not change.before:
                     self._delete(change.path)
                 elif old.exists() and old.read_bytes() != self._files.read(change.path):
-                    self._move_in(old, change.path)
+                    self._files.move_in(old, change.path)
             self._sync(changes)
             self._discard(self._active)
 
@@ -146,15 +145,10 @@ class Journal:
     def _apply(self, changes: list[_Change]) -> None:
         for index, change in enumerate(changes):
             if change.after:
-                self._move_in(self._active / f"{index}.new", change.path)
+                self._files.move_in(self._active / f"{index}.new", change.path)
             else:
                 self._delete(change.path)
         self._sync(changes)
-
-    def _move_in(self, source: Path, path: str) -> None:
-        target = self._files.locate(path)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        replace(source, target)
 
     def _delete(self, path: str) -> None:
         target = self._files.locate(path)
@@ -176,9 +170,7 @@ class Journal:
     def _read_record(self, folder: Path) -> tuple[str, list[_Change]]:
         try:
             record = json.loads((folder / _RECORD).read_bytes())
-            changes = [
-                _Change(check_repo_path(c["path"]), c["before"], c["after"]) for c in record["changes"]
-            ]
+            changes = [_Change(check_path(c["path"]), c["before"], c["after"]) for c in record["changes"]]
             return str(record["label"]), changes
         except (FileNotFoundError, ValueError, LookupError, TypeError, AttributeError, BadInput):
             raise _damaged(folder) from None

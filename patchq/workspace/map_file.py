@@ -8,16 +8,18 @@ from itertools import product
 from patchq.model.errors import BadInput
 from patchq.model.project import (
     IGNORABLE_NOTES,
+    PIN_FIELD,
     ExportConfig,
     ForgeConfig,
     Format,
     MovedTo,
+    Pin,
     Project,
     RuledOut,
     UpstreamMap,
 )
 from patchq.workspace import names
-from patchq.workspace.layout import FORMAT, MAP_FILE
+from patchq.workspace.layout import FORMAT, MAP_FILE, SERIES_FOLDER, STATE_FOLDER
 from patchq.workspace.render import Data, Inline, present
 from patchq.workspace.splice import rewrite
 from patchq.workspace.yaml_file import Check, Fields, YamlFile, parse
@@ -32,6 +34,7 @@ PROJECT_KEYS = (
     "watch",
     "pin",
     "track",
+    "recipe",
     "group",
     "strict",
     "forge",
@@ -46,6 +49,7 @@ FORGE_KEYS = ("kind", "api", "repo", "fork", "branch_template")
 MOVED_TO_KEYS = ("url", "branch", "subdir")
 EXPORT_KEYS = ("out", "format", "index")
 RULED_OUT_KEYS = ("path", "arch", "text")
+RECIPE_KEYS = ("file", "text", "gitlink")
 LOCAL_KEYS = ("format", "clones")
 
 NEW_MAP = f"""\
@@ -153,6 +157,7 @@ def _read_project(name: str, fields: Fields) -> Project:
         pin=fields.text("pin", _check_pin),
         track=fields.texts("track", _check_glob),
         group=fields.text("group"),
+        recipe=tuple(map(_read_pin, fields.mappings("recipe", "an entry of `recipe`", "file"))),
         strict=fields.flag("strict"),
         forge=ForgeConfig(
             kind=forge.text("kind"),
@@ -170,6 +175,30 @@ def _read_project(name: str, fields: Fields) -> Project:
             map(_read_ruled_out, fields.mappings("ruled_out", "a place that is ruled out", "path"))
         ),
     )
+
+
+def _read_pin(fields: Fields) -> Pin:
+    fields.only(RECIPE_KEYS)
+    if fields.has("gitlink"):
+        return Pin(gitlink=fields.only(["gitlink"]).required("gitlink", _check_pinned_path))
+    return Pin(fields.required("file", _check_pinned_path), fields.required("text", _check_pinned_text))
+
+
+def _check_pinned_path(path: str) -> str:
+    path = names.check_build_path(path)
+    parts = path.lower().split("/")
+    if ":" in path or parts[0] == SERIES_FOLDER or parts[-1] == MAP_FILE or STATE_FOLDER in parts:
+        raise BadInput(f"{path!r} is no file of the build", "Give the path of one, from the workspace.")
+    return path
+
+
+def _check_pinned_text(text: str) -> str:
+    if not PIN_FIELD.search(text):
+        raise BadInput(
+            f"{text!r} has no `{{version}}`, `{{commit}}` or `{{sha256}}` in it",
+            'Write it like `text: "LIB_VERSION = {version}"`.',
+        )
+    return text
 
 
 def _check_glob(glob: str) -> str:
@@ -255,6 +284,7 @@ def _project_data(project: Project) -> Data:
         pin=project.pin,
         track=project.track[0] if len(project.track) == 1 else list(project.track),
         group=project.group,
+        recipe=[present(**asdict(pin)) for pin in project.recipe],
         strict=project.strict or None,
         forge=Inline(present(**asdict(project.forge))),
         moved_to=project.moved_to and Inline(present(**asdict(project.moved_to))),

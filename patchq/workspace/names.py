@@ -121,6 +121,13 @@ def check_repo_path(path: str) -> str:
     return "/".join(parts)
 
 
+def check_build_path(path: str) -> str:
+    """As `check_repo_path`, but the path may start with `../`. The workspace may be in a subfolder."""
+    slashed = path.replace("\\", "/")
+    rest = re.sub(r"^(\.\./)+", "", slashed)
+    return slashed.removesuffix(rest) + check_repo_path(rest)
+
+
 def check_optional_folder(path: str) -> str:
     """Like `check_repo_path`, where `.` names the repository's root and gives an empty string."""
     return "" if path in (".", "./") else check_repo_path(path)

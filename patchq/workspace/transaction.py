@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from patchq.model.errors import BadInput
 from patchq.model.project import Project
 from patchq.model.series import Series
+from patchq.workspace.build_files import check_path
 from patchq.workspace.contents import Contents, DiskFiles
 from patchq.workspace.layout import MAP_FILE, MAX_PATCHES, SERIES_FILE, check_size
 from patchq.workspace.map_file import NEW_MAP, with_like, with_project
@@ -43,6 +44,10 @@ class Transaction:
         self.writes[path] = data
         if path == MAP_FILE:
             self._contents = Contents(self)
+
+    def write_build_file(self, path: str, data: bytes | None) -> None:
+        """Sets the content of a file or a gitlink in the workspace's repository. See `BuildFiles`."""
+        self.writes[check_path(path)] = data
 
     def add_project(self, *projects: Project, updating: bool = False) -> None:
         self.write(MAP_FILE, with_project(self.read(MAP_FILE) or NEW_MAP, *projects, updating=updating))

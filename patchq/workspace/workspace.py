@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from patchq.git.index import Index
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput, ExternalFailure
 from patchq.workspace.atomic import disk_errors, write_atomically
+from patchq.workspace.build_files import BuildFiles
 from patchq.workspace.contents import Contents, DiskFiles
 from patchq.workspace.journal import Journal
 from patchq.workspace.layout import LOCAL_FILE, MAP_FILE, SERIES_FOLDER, STATE_FOLDER, check_size
@@ -24,11 +26,12 @@ _GIT_RULES = {
 class Workspace(Contents):
     lock_wait_seconds = 60.0
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, index: Index | None = None) -> None:
         self.root = Path(os.path.realpath(root))
         self.state_path = self.root / STATE_FOLDER
         self._disk = DiskFiles(self.root)
-        self._journal = Journal(self.root)
+        self.build_files = BuildFiles(self.root, index)
+        self._journal = Journal(self.root, self.build_files)
         self._locked = False
         super().__init__(self._disk)
 

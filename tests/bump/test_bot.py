@@ -87,7 +87,7 @@ def test_an_actions_token_serves_and_a_draft_comes_and_goes(patchq, projects, gi
     a = projects.add("a")
     hosted(patchq, github, "team/ports")
     github.fail("GET", "/user", 403, "Resource not accessible by integration", times=9)
-    assert (patchq.json("bump", "--pr")["pr"], github.requests) == (None, [])
+    assert (patchq.json("bump", "--pr")["pr"], github.sent("POST")) == (None, [])
     drafts = []
     for number, line in enumerate(["theirs", "line number 10", "theirs again"], 2):
         a.commit("Go on", {"a.txt": numbered(n10=line)}, tag=f"v{number}")

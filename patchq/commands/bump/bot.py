@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from patchq.commands.bump.bump import members_of
-from patchq.commands.bump.proposal import Proposal, WorkspaceRepository, is_bumped_path, read_proposal
+from patchq.commands.bump.proposal import BumpScope, Proposal, WorkspaceRepository, read_proposal
 from patchq.commands.bump.publishing import publish, workspace_forge
 from patchq.context import Context, Result
 from patchq.export.export import configured_out, export_all
+from patchq.export.folder import MANIFEST
 from patchq.git.revision_files import ScratchCopy, has_uncommitted
 from patchq.git.trees import changes
 from patchq.job.run import BumpRun
@@ -21,6 +22,7 @@ from patchq.model.bumping import BumpRequest, BumpResult
 from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput
 from patchq.model.exports import ExportRequest
+from patchq.model.objects import GITLINK
 from patchq.model.project import Format, Project
 from patchq.model.selection import Selection
 from patchq.report.bump import pull_body, pull_title
@@ -29,6 +31,7 @@ from patchq.upstream.session import Session
 from patchq.workspace import codec
 from patchq.workspace.atomic import write_atomically
 from patchq.workspace.layout import MAP_FILE, SERIES_FOLDER
+from patchq.workspace.release_folder import release_folders
 from patchq.workspace.workspace import Workspace
 
 
@@ -69,30 +72,42 @@ class _InCopy(Context):
 
 def propose(context: Context, home: WorkspaceRepository, request: BumpRequest) -> tuple[BumpResult, Proposal]:
     workspace = context.workspace
-    if has_uncommitted(workspace.root, [MAP_FILE, SERIES_FOLDER]):
+    pinned = (pin.file for project in workspace.map.projects.values() for pin in project.recipe if pin.file)
+    inside = [path for path in pinned if not home.path(path).startswith("../")]
+    if has_uncommitted(workspace.root, [MAP_FILE, SERIES_FOLDER, *inside]):
         raise BadInput(
-            "the map or a series has changes that aren't committed, and a proposal starts from HEAD",
+            "the map, a series or a pin has changes that aren't committed, and a proposal starts from HEAD",
             "Commit and push them, or take them back.",
         )
     copy = ScratchCopy(home.repository, workspace.state_dir() / "proposal")
     with workspace.lock():
         try:
             copy.create(home.head)
-            inner = _InCopy(Workspace(copy.top / home.folder), context.events, context.settings, context)
+            inner = _InCopy(
+                Workspace(copy.top / home.folder, copy.index), context.events, context.settings, context
+            )
             with inner.workspace.lock():
                 result = BumpRun(inner, request, Job()).run(members_of(inner, request))
-            _export(inner, copy.top, [one.project for one in result.projects if one.written])
-            files = _changed_files(context, home, copy.write_tree()) if result.written else {}
+            changed = _changes(inner, home, copy, result) if result.written else Proposal(home.head)
         finally:
             copy.remove()
     projects = tuple(replace(one, workdir=None) for one in result.projects)
     result = replace(result, projects=projects, is_proposal=True)
+    if not projects and not request.onto:
+        return result, replace(changed, up_to_date=result.up_to_date)
     # An upstream that is down for a night must not turn a finished pull request into a draft.
     if not projects or (result.failed and not request.partial):
         return result, Proposal(home.head)
     targets = digest(sorted((one.project, one.base.commit) for one in projects))[:16]
     body = pull_body(result, _takeover(home, request, result))
-    return result, Proposal(home.head, targets, pull_title(result), body, bool(result.held_up_by), files)
+    return result, replace(
+        changed,
+        targets=targets,
+        title=pull_title(result),
+        body=body,
+        is_draft=bool(result.held_up_by),
+        projects=tuple(one.project for one in projects),
+    )
 
 
 def _export(context: Context, top: Path, names: Sequence[str]) -> None:
@@ -117,17 +132,38 @@ def _export(context: Context, top: Path, names: Sequence[str]) -> None:
             )
 
 
-def _changed_files(context: Context, home: WorkspaceRepository, tree: str) -> dict[str, bytes | None]:
-    def read(session: Session) -> dict[str, bytes | None]:
-        store = session.store
-        store.borrow(home.repository.common_dir)
-        return {
-            path: store.read(new.id) if new else None
-            for path, _, new in changes(store, store.commit(home.head).tree, tree)
-            if path == home.path(MAP_FILE) or is_bumped_path(path, context.workspace, home)
-        }
+def _changes(inner: _InCopy, home: WorkspaceRepository, copy: ScratchCopy, result: BumpResult) -> Proposal:
+    """Exports what was bumped, and reads back how the copy now differs from the last commit."""
+    workspace, before = inner.workspace, inner.real.workspace
+    written = {one.project for one in result.projects if one.written}
+    projects = workspace.map.projects.values()
+    moved = [one for one in projects if one.name in written or one.export != before.project(one.name).export]
+    _export(inner, copy.top, [one.name for one in moved if workspace.versions(one.name)])
 
-    return context.run(read)
+    # A rule such as `*.patch` in .gitignore must not keep the patches out of the pull request.
+    folders = [SERIES_FOLDER]
+    for project in moved:
+        if project.export and (version := workspace.default_version(project.name)):
+            folders.append(project.export.folder_of(project.name).replace("{version}", version))
+    for folder in release_folders(workspace):
+        folders.append(folder.of(workspace.default_version(folder.members[0].name) or ""))
+    inside = [path for path in map(home.path, folders) if not path.startswith(("../", "/"))]
+    wanted = [path for path in inside if not copy.leaves_out(path)]
+    tree = copy.write_tree([*wanted, *(f"{path}.{MANIFEST}" for path in wanted)])
+
+    def read(session: Session) -> Proposal:
+        store, scope = session.store, BumpScope(before, home)
+        store.borrow(home.repository.common_dir)
+        files, gitlinks = {}, {}
+        for path, _, new in changes(store, store.commit(home.head).tree, tree):
+            if new and new.mode == GITLINK:
+                if scope.allows_gitlink(path, new.id):
+                    gitlinks[path] = new.id
+            elif scope.allows(path, data := store.read(new.id) if new else None):
+                files[path] = data
+        return Proposal(home.head, files=files, gitlinks=gitlinks)
+
+    return inner.run(read)
 
 
 def _takeover(home: WorkspaceRepository, request: BumpRequest, result: BumpResult) -> Command:

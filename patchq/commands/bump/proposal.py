@@ -4,16 +4,20 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
-from posixpath import normpath
+from posixpath import normpath, relpath
 
+from patchq.export.folder import MANIFEST
 from patchq.git.repository import Repository
 from patchq.git.revision_files import folder_in_repository
 from patchq.model.errors import BadInput
 from patchq.model.project import Project, UpstreamMap
+from patchq.upstream.base import FULL_ID
 from patchq.workspace import codec
 from patchq.workspace.layout import MAP_FILE, SERIES_FOLDER
 from patchq.workspace.map_file import read_map
 from patchq.workspace.names import check_repo_path
+from patchq.workspace.recipe import Place, read_pin
+from patchq.workspace.release_folder import release_folders
 from patchq.workspace.workspace import Workspace
 from patchq.workspace.yaml_file import YamlFile
 
@@ -28,6 +32,9 @@ class Proposal:
     body: str = ""
     is_draft: bool = False
     files: Mapping[str, bytes | None] = field(default_factory=dict)  # from the top; None deletes one
+    gitlinks: Mapping[str, str] = field(default_factory=dict)  # the submodules' new commits
+    projects: tuple[str, ...] = ()  # those that it is about
+    up_to_date: tuple[str, ...] = ()  # a pull request that is about these alone is no longer needed
 
 
 @dataclass(frozen=True)
@@ -64,23 +71,76 @@ def read_proposal(file: Path, workspace: Workspace, home: WorkspaceRepository) -
         raise BadInput(f"{file} is no proposal", _MAKE_IT_AGAIN)
     if proposal.base != home.head:
         raise BadInput(f"{file} is for the commit {proposal.base[:12]}, not {home.head[:12]}", _MAKE_IT_AGAIN)
-    for path, data in proposal.files.items():
-        if path == home.path(MAP_FILE):
-            new_map = read_map(YamlFile(MAP_FILE, data or b""))
-            is_allowed = _without_defaults(new_map) == _without_defaults(workspace.map)
-        else:
-            is_allowed = check_repo_path(path) == path and is_bumped_path(path, workspace, home)
-        if not is_allowed:
-            raise BadInput(f"{file} changes {path} in a way that no bump does", _MAKE_IT_AGAIN)
+    scope = BumpScope(workspace, home)
+    refused = [path for path, data in proposal.files.items() if not scope.allows(path, data)]
+    refused += [path for path, commit in proposal.gitlinks.items() if not scope.allows_gitlink(path, commit)]
+    if refused:
+        raise BadInput(f"{file} changes {refused[0]} in a way that no bump does", _MAKE_IT_AGAIN)
     return proposal
 
 
-def is_bumped_path(path: str, workspace: Workspace, home: WorkspaceRepository) -> bool:
-    """Says whether a path of the repository is in the series, or in a project's export."""
-    exports = (one.export.folder_of(one.name) for one in workspace.map.projects.values() if one.export)
-    shapes = (map(re.escape, home.path(folder).split("{version}")) for folder in (SERIES_FOLDER, *exports))
-    return any(re.match(r"[^/.][^/]*".join(parts) + "/", path) for parts in shapes)
+class BumpScope:
+    """What a bump may change in the workspace's repository. Paths start at the top of that."""
+
+    def __init__(self, workspace: Workspace, home: WorkspaceRepository) -> None:
+        self._workspace, self._home = workspace, home
+        self._folders = release_folders(workspace)
+        self._pins = [pin for project in workspace.map.projects.values() for pin in project.recipe]
+        exports = [one.export.folder_of(one.name) for one in self._general(workspace.map) if one.export]
+        shapes = [_shape(home.path(SERIES_FOLDER)) + "/"]
+        shapes += [_shape(home.path(folder)) + rf"(/|\.{re.escape(MANIFEST)}$)" for folder in exports]
+        self._written_by_patchq = re.compile("|".join(shapes))
+
+    def allows(self, path: str, data: bytes | None) -> bool:
+        if check_repo_path(path) != path:
+            return False
+        if path == self._home.path(MAP_FILE):
+            new_map, old_map = read_map(YamlFile(MAP_FILE, data or b"")), self._workspace.map
+            same_settings = replace(new_map, projects={}) == replace(old_map, projects={})
+            return same_settings and self._general(new_map) == self._general(old_map)
+        if self._written_by_patchq.match(path):
+            return True
+        return data is not None and (self._changes_pins_alone(path, data) or self._is_copy(path, data))
+
+    def allows_gitlink(self, path: str, commit: str) -> bool:
+        is_pin = any(pin.gitlink and self._home.path(pin.gitlink) == path for pin in self._pins)
+        return is_pin and bool(FULL_ID.fullmatch(commit))
+
+    def _general(self, upstream_map: UpstreamMap) -> list[Project]:
+        """Gives the projects without what a bump changes: the default, and the release in an export."""
+        projects = [replace(one, default=None) for one in upstream_map.projects.values()]
+        for folder in self._folders:
+            projects = [folder.moved(one, None, "{version}") for one in projects]
+        return projects
+
+    def _changes_pins_alone(self, path: str, data: bytes) -> bool:
+        pins = [pin for pin in self._pins if pin.file and self._home.path(pin.file) == path]
+        if not pins:
+            return False
+        old = read_pin(self._workspace.build_files, pins[0])
+        try:
+            for pin in pins:
+                old = Place.find(pin, old).with_values_of(Place.find(pin, data))
+        except BadInput:
+            return False
+        return _same_text(old, data)
+
+    def _is_copy(self, path: str, data: bytes) -> bool:
+        """Says whether a file in a new release's folder is the same as in the present one."""
+        in_workspace = relpath(path, self._home.folder or ".")
+        for folder in self._folders:
+            version = self._workspace.default_version(folder.members[0].name)
+            if version and (parts := folder.split(in_workspace)):
+                old = self._workspace.build_files.read(folder.of(version) + parts[1])
+                if old is not None and _same_text(old, data):
+                    return True
+        return False
 
 
-def _without_defaults(upstream_map: UpstreamMap) -> tuple[list[Project], object]:
-    return [replace(one, default=None) for one in upstream_map.projects.values()], upstream_map.families
+def _shape(folder: str) -> str:
+    return r"[^/.][^/]*".join(map(re.escape, folder.split("{version}")))
+
+
+def _same_text(checked_out: bytes, committed: bytes) -> bool:
+    """Git may have converted the line ends."""
+    return committed in (checked_out, checked_out.replace(b"\r\n", b"\n"))

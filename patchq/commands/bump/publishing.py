@@ -5,7 +5,7 @@ It runs nothing of upstream's, and never asks whose token it is: GitHub won't te
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from patchq.commands.bump.proposal import Proposal, WorkspaceRepository
 from patchq.context import Context
@@ -20,10 +20,12 @@ from patchq.git.store import Store
 from patchq.git.trees import file_at, graft
 from patchq.model.bumping import BumpPull, PullOutcome
 from patchq.model.errors import BadInput, ExternalFailure
-from patchq.model.objects import FILE, Entry
+from patchq.model.objects import FILE, GITLINK, Entry
 from patchq.model.project import ForgeConfig
 from patchq.model.pulls import PullState
+from patchq.series.projects import projects_with_series
 from patchq.upstream.cache import digest
+from patchq.upstream.session import Session
 
 _BRANCH = "patchq/bump"
 
@@ -44,9 +46,14 @@ def workspace_forge(context: Context, home: WorkspaceRepository) -> Forge:
 
 
 def publish(context: Context, home: WorkspaceRepository, forge: Forge, proposal: Proposal) -> BumpPull | None:
-    if not proposal.targets:
+    if not (proposal.targets or proposal.up_to_date):
         return None
-    return context.run(lambda session: _Publisher(context, session.store, home, forge).publish(proposal))
+
+    def run(session: Session) -> BumpPull | None:
+        publisher = _Publisher(context, session.store, home, forge)
+        return publisher.publish(proposal) if proposal.targets else publisher.withdraw(proposal.up_to_date)
+
+    return context.run(run)
 
 
 class _Publisher:
@@ -73,6 +80,7 @@ class _Publisher:
         is_open = bool(pull and pull.is_open)
         is_pushed = self._push(proposal, tip, may_stay=is_open)
         title, body = proposal.title, f"{proposal.body}\n{marker}\n"
+        body += f"<!-- patchq projects {' '.join(proposal.projects)} -->\n"
         if not (pull and is_open):
             made, _ = self._forge.create_pull(
                 self._own, self._branch, base=self._base, title=title, body=body, draft=proposal.is_draft
@@ -87,6 +95,26 @@ class _Publisher:
             except ExternalFailure as error:  # its title says as much
                 self._context.events.warn(f"can't change whether {pull.url} is a draft: {error.message}")
         return self._result(PullOutcome.UPDATED, pull)
+
+    def withdraw(self, up_to_date: Collection[str]) -> BumpPull | None:
+        """Closes the open pull request if its projects are up to date, as after a bump by hand."""
+        pull = self._forge.find_pull(self._own.repo, self._branch)
+        if pull is None:
+            return None
+        listed = re.search(r"<!-- patchq projects (.+) -->", pull.body)
+        projects = set(projects_with_series(self._context.workspace))
+        if listed:
+            projects &= set(listed[1].split())
+        if not projects.issubset(up_to_date):
+            return None
+        branches = self._remote.branches()
+        self._require_pushed(branches)
+        tip = branches.get(self._branch)
+        if tip and not self._may_replace(tip, branches[self._base], pull):
+            return self._result(PullOutcome.LEFT_ALONE, pull)
+        # The new text has no marker, so this doesn't count as a bump that was turned down.
+        body = f"patchq closed this pull request, because its projects are up to date at {self._home.head}.\n"
+        return self._result(PullOutcome.WITHDRAWN, self._forge.close_pull(pull, body=body))
 
     def _result(self, outcome: PullOutcome, pull: Pull | None) -> BumpPull:
         return BumpPull(
@@ -119,10 +147,12 @@ class _Publisher:
         """
         store, head = self._store, self._home.head
         before = store.commit(head).tree
-        entries = {
-            path: None if data is None else Entry(FILE, store.write("blob", data))
-            for path, data in proposal.files.items()
-        }
+        entries: dict[str, Entry | None] = dict.fromkeys(proposal.files)
+        for path, data in proposal.files.items():
+            if data is not None:
+                old = file_at(store, before, path)  # a script with a pin in it must stay executable
+                entries[path] = Entry(old.mode if old and old.is_regular else FILE, store.write("blob", data))
+        entries |= {path: Entry(GITLINK, commit) for path, commit in proposal.gitlinks.items()}
         change = digest(proposal.targets, [(p, file_at(store, before, p), new) for p, new in entries.items()])
         if tip and may_stay and origin_of(store, tip).patch == change:
             return False

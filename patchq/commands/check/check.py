@@ -9,9 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from patchq.commands.check.export import export_findings
+from patchq.commands.check.recipe import recipe_findings
 from patchq.commands.check.series import SeriesCheck, finding_for
 from patchq.context import Context
-from patchq.git.revision_files import Revisions, copy_from_index
+from patchq.git.revision_files import Revisions, copy_from_index, index_for_copy
 from patchq.model.errors import BadInput, PatchqError
 from patchq.model.project import Project
 from patchq.model.review import CheckFinding, CheckResult, Level, Review, SeriesName
@@ -21,6 +22,7 @@ from patchq.upstream.base_tree import upstream_of
 from patchq.upstream.session import Session
 from patchq.workspace.contents import Contents, DiskFiles
 from patchq.workspace.layout import MAP_FILE, SERIES_FILE, SERIES_FOLDER
+from patchq.workspace.recipe import own_gitlink
 from patchq.workspace.workspace import Workspace
 
 
@@ -140,14 +142,17 @@ def _stray_folders(context: Context) -> Iterator[CheckFinding]:
 
 
 def _project_findings(context: Context, project: Project) -> Iterator[CheckFinding]:
-    """Checks a project's default version and its pin. A pin can move even if no series changed."""
+    """Checks a project's default version, recipe and pin. These can move even if no series changed."""
     workspace = context.workspace
     version = workspace.default_version(project.name)
     if project.default and version not in workspace.versions(project.name):
         message = f"The default version of {project.name}, {project.default}, has no series."
         hint = "Correct `default`, or restore the series."
         yield CheckFinding(Level.FAULT, "default", message, MAP_FILE, hint=hint, project=project.name)
-    elif project.pin and version and not context.offline:
+        return
+    if version:
+        yield from recipe_findings(workspace, project, version)
+    if project.pin and version and not context.offline and not own_gitlink(project):
         try:
             yield from context.run(partial(_pin_findings, context, project, project.pin, version))
         except PatchqError as error:
@@ -211,7 +216,8 @@ def _review_notes(workspace: Contents, review: Review) -> Iterator[CheckFinding]
 def check_staged(context: Context, strict: bool) -> CheckResult:
     """`check --staged`: checks the files in git's index, which are about to be committed."""
     root = context.workspace.root
-    inside = Revisions.of(root).folder
+    revisions = Revisions.of(root)
+    inside = revisions.folder
     with TemporaryDirectory(prefix="patchq-") as scratch:
         copy_from_index(root, (MAP_FILE, SERIES_FOLDER), Path(scratch))
         copy = Path(scratch, inside)
@@ -222,18 +228,26 @@ def check_staged(context: Context, strict: bool) -> CheckResult:
                 Level.FAULT, "map", f"{MAP_FILE} isn't in the commit.", MAP_FILE, hint="Stage it."
             )
             return CheckResult((), (fault,), strict, True)
-        if exported := _export_folders(Workspace(copy)):
-            copy_from_index(root, exported, Path(scratch))
+        if paths := _build_paths(Workspace(copy), inside):
+            copy_from_index(root, paths, Path(scratch))
+        staged = Workspace(copy, index_for_copy(revisions.repository, Path(scratch)))
         settings = replace(context.settings, offline=True)
-        result = check(replace(context, workspace=Workspace(copy), settings=settings), None, strict)
-        findings = (_with_advice(root, Workspace(copy), one) for one in result.findings)
+        result = check(replace(context, workspace=staged, settings=settings), None, strict)
+        findings = (_with_advice(root, staged, one) for one in result.findings)
         return replace(result, findings=tuple(findings))
 
 
-def _export_folders(workspace: Workspace) -> list[str]:
+def _build_paths(workspace: Workspace, inside: str) -> list[str]:
+    """Lists the export folders and the recipes' files. `inside` is the workspace's path in git."""
     with suppress(BadInput):  # `check` reports a broken map
         outs = (project.export.out for project in workspace.map.projects.values() if project.export)
-        return [posixpath.dirname(out.partition("{")[0]) or "." if "{" in out else out for out in outs]
+        paths = [posixpath.dirname(out.partition("{")[0]) or "." if "{" in out else out for out in outs]
+        paths += [
+            pin.file for project in workspace.map.projects.values() for pin in project.recipe if pin.file
+        ]
+        return [
+            path for path in paths if not posixpath.normpath(posixpath.join(inside, path)).startswith("../")
+        ]
     return []
 
 

@@ -20,6 +20,7 @@ from patchq.series.target import Keys
 from patchq.upstream.session import Session
 from patchq.workspace.layout import MAP_FILE
 from patchq.workspace.names import check_project_name, version_name
+from patchq.workspace.recipe import read_pin
 from patchq.workspace.workspace import Workspace
 
 
@@ -56,6 +57,7 @@ def _outcome(context: Context, queue: Queue, dry_run: bool) -> MigratedQueue:
     project = queue.project
     outcome = MigratedQueue(project.name, QueueState.PLANNED, str(queue.folder), len(queue.files))
     try:
+        project = _with_usable_recipe(context, queue)
         queue = replace(
             queue, project=_as_mapped(context.workspace, project), version=version_name(queue.version)
         )
@@ -66,7 +68,7 @@ def _outcome(context: Context, queue: Queue, dry_run: bool) -> MigratedQueue:
         )
         if _is_present(context.workspace, queue):
             if not dry_run and queue.project != _mapped(context.workspace, project.name):
-                with context.workspace.transaction(f"record where {project.name} is exported") as transaction:
+                with context.workspace.transaction(f"record how {project.name} is built") as transaction:
                     transaction.add_project(queue.project, updating=True)
             return replace(outcome, state=QueueState.PRESENT)
         if not queue.files:
@@ -80,6 +82,20 @@ def _outcome(context: Context, queue: Queue, dry_run: bool) -> MigratedQueue:
         return replace(outcome, state=QueueState.FAILED, reason=f"{error.message}. {error.hint}".strip())
 
 
+def _with_usable_recipe(context: Context, queue: Queue) -> Project:
+    """Warns if a bump would leave the build behind, unless the map has a recipe already."""
+    project, why = queue.project, queue.unpinned
+    try:
+        for pin in project.recipe:
+            read_pin(context.workspace.build_files, pin)
+    except BadInput as error:
+        project, why = replace(project, recipe=()), error.message
+    known = _mapped(context.workspace, project.name)
+    if why and not (known and known.recipe):
+        context.events.warn(f"after a bump of {project.name}, correct its pin in the build by hand: {why}")
+    return project
+
+
 def _mapped(workspace: Workspace, name: str) -> Project | None:
     return workspace.map.projects.get(name) if (workspace.root / MAP_FILE).is_file() else None
 
@@ -89,7 +105,13 @@ def _as_mapped(workspace: Workspace, project: Project) -> Project:
     known = _mapped(workspace, check_project_name(project.name))
     if known is None:
         return project
-    return replace(known, archive=known.archive or project.archive, export=known.export or project.export)
+    return replace(
+        known,
+        archive=known.archive or project.archive,
+        export=known.export or project.export,
+        group=known.group or project.group,
+        recipe=known.recipe or project.recipe,
+    )
 
 
 def _is_present(workspace: Workspace, queue: Queue) -> bool:

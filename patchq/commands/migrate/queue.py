@@ -2,12 +2,15 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from patchq.model.project import Project
+from patchq.model.errors import BadInput
+from patchq.model.project import Pin, Project
 from patchq.patch.importing.fitting import Options
+from patchq.workspace.recipe import Place
 
 AS_GIT_AM = Options(strip=1, as_git=True)
 
@@ -21,6 +24,7 @@ class Queue:
     files: tuple[Path, ...]  # those that the build applies, in its order
     options: Options = AS_GIT_AM
     sha256: str | None = None  # what the build expects of the archive
+    unpinned: str = ""  # why a bump can't rewrite all that the build says about the base
 
 
 @dataclass(frozen=True)
@@ -55,3 +59,11 @@ def from_root(root: Path, path: Path) -> str:
 def expanded(text: str, variables: Mapping[str, str]) -> str:
     """Fills in `${NAME}` and `$NAME`. What is unknown stays, with its `$`."""
     return re.sub(r"\$\{(\w+)\}|\$(\w+)", lambda found: variables.get(found[1] or found[2], found[0]), text)
+
+
+def first_pin(root: Path, file: Path, texts: Iterable[str]) -> Pin | None:
+    """Makes a `recipe` entry of the first text that matches exactly one place in a file."""
+    for pin in (Pin(from_root(root, file), text) for text in texts):
+        with suppress(BadInput):
+            return Place.find(pin, file.read_bytes()).pin
+    return None

@@ -4,11 +4,20 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from patchq.commands.migrate.queue import Queue, Unknown, expanded, files_in, folders_in, from_root, text_of
+from patchq.commands.migrate.queue import (
+    Queue,
+    Unknown,
+    expanded,
+    files_in,
+    first_pin,
+    folders_in,
+    from_root,
+    text_of,
+)
 from patchq.git.process import sealed_environment, try_git
 from patchq.git.repository import NoRepository, Repository
 from patchq.model.events import Events
-from patchq.model.project import ExportConfig, Format, Project
+from patchq.model.project import ExportConfig, Format, Pin, Project
 from patchq.patch.importing.fitting import Options
 from patchq.patch.importing.sources import is_patch_name
 from patchq.upstream.base_tree import join_url, submodule_sections
@@ -48,11 +57,17 @@ def _submodule_queues(checkout: Path, root: Path) -> Iterator[Queue | Unknown]:
                 yield Unknown(folder.name, folder, ".gitmodules has no submodule of that name")
                 continue
             pin = f"gitlink:{from_root(root, checkout)}:{settings['path']}"
+            recipe = (Pin(gitlink=from_root(root, checkout / settings["path"])),)
             branch = None if settings.get("branch") == "." else settings.get("branch")
             out = from_root(root, checkout / "patches/{version}" / folder.name)
             export = ExportConfig(out, Format.IN_PLACE.value)
             project = Project(
-                folder.name, _absolute(settings["url"], checkout), branch, pin=pin, export=export
+                folder.name,
+                _absolute(settings["url"], checkout),
+                branch,
+                pin=pin,
+                export=export,
+                recipe=recipe,
             )
             yield Queue(project, tag.name, pin, folder, files_in(folder, "*.patch"))
 
@@ -75,12 +90,13 @@ def _archive_queues(checkout: Path, root: Path) -> Iterator[Queue | Unknown]:
         for call in _FETCH.findall(text):
             call = expanded(call, variables).replace('"', "")
             if used := re.search(rf"patches/{_THIRD_PARTY}/([^\s/]+)", call):
-                fetches[used[1]] = call
+                fetches[used[1]] = file, call
     for folder in folders_in(checkout / "patches" / _THIRD_PARTY):
-        yield _archive_queue(folder, fetches.get(folder.name, ""), root)
+        file, call = fetches.get(folder.name, (folder, ""))
+        yield _archive_queue(folder, file, call, root)
 
 
-def _archive_queue(folder: Path, call: str, root: Path) -> Queue | Unknown:
+def _archive_queue(folder: Path, file: Path, call: str, root: Path) -> Queue | Unknown:
     url = re.search(r"\bURL\s+(\S+)", call)
     if not url:
         return Unknown(folder.name, folder, "no CMakeLists.txt under third-party/ applies it to a download")
@@ -93,11 +109,33 @@ def _archive_queue(folder: Path, call: str, root: Path) -> Queue | Unknown:
         export = ExportConfig(from_root(root, folder), Format.IN_PLACE.value)
     else:  # the build applies every file, and an in-place export would overlook some
         export = ExportConfig(from_root(root, folder.parent), Format.PLAIN.value)
-    project = Project(folder.name, "", archive=f"{above}{name}{{version}}{suffix}", export=export)
+    archive = f"{above}{name}{{version}}{suffix}"
     digest = re.search(r"\bURL_HASH\s+SHA256=(\w+)", call)
-    return Queue(
-        project, version, version, folder, files_in(folder, "*"), _AS_GNU_PATCH, digest and digest[1].lower()
-    )
+    pins = [first_pin(root, file, _version_texts(text_of(file), archive, version))]
+    unpinned = ""
+    if digest:
+        pins.append(first_pin(root, file, _digest_texts(text_of(file), digest[1], version)))
+    elif re.search(r"\bURL_(HASH|MD5)\b", call):
+        unpinned = f"its hash in {from_root(root, file)} isn't SHA-256"
+    if not all(pins):
+        pins, unpinned = [], f"its URL or its hash has no place of its own in {from_root(root, file)}"
+    project = Project(folder.name, "", archive=archive, export=export, recipe=tuple(filter(None, pins)))
+    sha256 = digest[1].lower() if digest else None
+    return Queue(project, version, version, folder, files_in(folder, "*"), _AS_GNU_PATCH, sha256, unpinned)
+
+
+def _version_texts(cmake: str, archive: str, version: str) -> list[str]:
+    """Lists the ways in which a file may name the version: in the URL, or in a variable."""
+    variables = re.findall(rf'(\bset\(\s*\w+\s+"?){re.escape(version)}"?\s*\)', cmake)
+    return [f"URL {archive}", f'URL "{archive}', archive, *(f"{start}{{version}}" for start in variables)]
+
+
+def _digest_texts(cmake: str, digest: str, version: str) -> list[str]:
+    """In a file with several downloads, only the URL above a hash tells which one it is."""
+    starts = re.findall(rf'(SHA256=|\bset\(\s*\w+\s+"?){digest}', cmake)
+    with_url = re.findall(rf'(\bURL\s+\S+\s+URL_HASH\s+"?SHA256=){digest}', cmake)
+    starts += [start.replace(version, "{version}") for start in with_url]
+    return [f"{start}{{sha256}}" for start in starts]
 
 
 def _pytorch_queues(home: Path, root: Path) -> Iterator[Queue | Unknown]:
