@@ -23,8 +23,7 @@ from patchq.judge.places import (
     own_span,
     replacements,
 )
-from patchq.judge.thresholds import MOST_ADAPTED_LINES
-from patchq.judge.tracker import Location, Passage, follow
+from patchq.judge.tracker import Passage, Position, follow
 from patchq.merge.blobs import BlobCache, Lines, is_significant, resembles, words
 
 _CONTEXT = 3  # lines on each side, as in a patch
@@ -34,7 +33,7 @@ class Arrival(NamedTuple):
     """The commit since which upstream has had a hunk as the patch does."""
 
     step: Step
-    location: Location | None  # its lines in that commit; None for a hunk that has no lines
+    location: Position | None  # its lines in that commit; None for a hunk that has no lines
     later_steps: Sequence[Step]  # of that file
 
 
@@ -62,7 +61,7 @@ def as_twin(history: History, hunk: Hunk, step: Step) -> Search | None:
     return found if found.arrival and found.events[-1].happening is Happening.LANDED else None
 
 
-def _same_edit(blobs: BlobCache, hunk: Hunk, step: Step) -> Location | None:
+def _same_edit(blobs: BlobCache, hunk: Hunk, step: Step) -> Position | None:
     file = hunk.file
     if not (step.new and blobs.is_text(step.new)) or (step.old and not blobs.is_text(step.old)):
         return None
@@ -70,7 +69,7 @@ def _same_edit(blobs: BlobCache, hunk: Hunk, step: Step) -> Location | None:
     if old is None:
         return None
     if (old, step.new.id) == (file.old_blob, file.new_blob):
-        return Location(step.path, step.new, hunk.edit[2:])
+        return Position(step.path, step.new, hunk.edit[2:])
     before, after = blobs.lines(old), blobs.lines(step.new.id)
     same = [
         edit
@@ -89,7 +88,7 @@ def _same_edit(blobs: BlobCache, hunk: Hunk, step: Step) -> Location | None:
         # The code around it differs. That is still its place, unless the place is there too and unpatched.
         is_elsewhere = locate(blobs, hunk, step.path, step.new).state is State.ORIGINAL
         same = [] if is_elsewhere else same
-    return Location(step.path, step.new, same[0][2:], function) if len(same) == 1 else None
+    return Position(step.path, step.new, same[0][2:], function) if len(same) == 1 else None
 
 
 def _in_context(lines: Lines, edit: Edit, context: int = _CONTEXT) -> Lines:
@@ -114,7 +113,7 @@ def search(history: History, hunk: Hunk) -> Search:
         for step in steps:
             found = _after_step(history, found, step, None)
         return found
-    start = Location(steps[0].old_path, hunk.file.old, hunk.edit[:2])
+    start = Position(steps[0].old_path, hunk.file.old, hunk.edit[:2])
     for step, passage in follow(history, start, steps, from_any_version=True).passages:
         if landed := _as_a_move_of_its_own(history, found, step, passage):
             return landed
@@ -170,7 +169,7 @@ def _after_step(history: History, found: Search, step: Step, passage: Passage | 
         events = (*events, *_events_until(history, found.arrival, step))
     path, entry = version
     location = (
-        Location(path, entry, own_span(blobs, hunk, after, entry.id)) if entry and after.window else None
+        Position(path, entry, own_span(blobs, hunk, after, entry.id)) if entry and after.window else None
     )
     steps = found.steps if path == step.path and step in found.steps else None
     later = steps[steps.index(step) + 1 :] if steps else history.steps_after(step, path)
@@ -219,11 +218,15 @@ def _is_adapted(hunk: Hunk, made: Sequence[tuple[Lines, Lines]]) -> bool:
     for removed, added in made:
         if _code(removed) == _code(hunk.removed) and _code(added) == _code(hunk.added) != []:
             return True
-    if not (hunk.gained and 0 < len(hunk.removed) == len(hunk.added) <= MOST_ADAPTED_LINES):
+    if not (hunk.gained and len(hunk.removed) == len(hunk.added)):
         return False
-    theirs = [pair for old, new in made if len(old) == len(new) for pair in zip(old, new, strict=True)]
+    theirs: dict[tuple[bytes, ...], list[bytes]] = {}  # the lines that got each change of words
+    for removed, added in made:
+        if len(removed) == len(added):
+            for was, now in zip(removed, added, strict=True):
+                theirs.setdefault(_word_edits(was, now), []).append(was)
     return all(
-        any(resembles(old, was) and _word_edits(old, new) == _word_edits(was, now) for was, now in theirs)
+        any(resembles(old, was) for was in theirs.get(_word_edits(old, new), ()))
         for old, new in zip(hunk.removed, hunk.added, strict=True)
     )
 
@@ -232,8 +235,9 @@ def _code(lines: Lines) -> list[bytes]:
     return [line for line in lines if line.strip()]
 
 
-def _word_edits(old: bytes, new: bytes) -> list[tuple[list[bytes], list[bytes]]]:
+def _word_edits(old: bytes, new: bytes) -> tuple[bytes, ...]:
     """Lists what an edit replaces in a line, each time with the word before it."""
     was, now = split_tokens(old), split_tokens(new)
     edits = line_edits(*(b"".join(token + b"\n" for token in side) for side in (was, now)))
-    return [(was[max(edit.start - 1, 0) : edit.end], now[edit.new_start : edit.new_end]) for edit in edits]
+    sides = ((was[max(edit.start - 1, 0) : edit.end], now[edit.new_start : edit.new_end]) for edit in edits)
+    return tuple(b" ".join(side) for pair in sides for side in pair)

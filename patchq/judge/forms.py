@@ -19,7 +19,7 @@ _EMPTY_WORDS = frozenset(
 )
 
 
-class View(Enum):
+class Reading(Enum):
     """The coarsest way to read a file in which a hunk changes something."""
 
     CODE = auto()
@@ -27,15 +27,15 @@ class View(Enum):
     LINES = auto()  # with white space too
 
     def read(self, source: Source, span: Span) -> list[bytes]:
-        if self is View.CODE:
+        if self is Reading.CODE:
             return source.token_texts(span)
-        return split_tokens(source.text(span)) if self is View.TEXT else source.text(span).splitlines(True)
+        return split_tokens(source.text(span)) if self is Reading.TEXT else source.text(span).splitlines(True)
 
 
 class Form(NamedTuple):
     """What upstream has of a hunk, in the names that it uses now."""
 
-    view: View
+    view: Reading
     brought: Bag  # the tokens that the hunk adds, or those that upstream has put in their place
     taken: Bag  # the tokens that it removes
     first_size: int  # of `brought`, when it landed
@@ -46,7 +46,7 @@ def form_of(hunk: Hunk) -> Form:
     edit = hunk.edit
     old, new = hunk.old_source, hunk.new_source
     view = next(
-        one for one in View if one.read(old, edit[:2]) != one.read(new, edit[2:]) or one is View.LINES
+        one for one in Reading if one.read(old, edit[:2]) != one.read(new, edit[2:]) or one is Reading.LINES
     )
     was, now = Counter(view.read(old, edit[:2])), Counter(view.read(new, edit[2:]))
     brought, taken = now - was, was - now
@@ -58,7 +58,7 @@ def form_of(hunk: Hunk) -> Form:
     return Form(view, brought, taken, size(brought), [*above, *view.read(old, edit[:2]), *below])
 
 
-def with_neighbours(source: Source, span: Span, view: View) -> Span:
+def with_neighbours(source: Source, span: Span, view: Reading) -> Span:
     """Grows a span by the nearest line on each side that has a word."""
     lines = range(span[0] - 1, source.first_line - 1, -1), range(span[1], source.line_count)
     above, below = (

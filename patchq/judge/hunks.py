@@ -15,9 +15,8 @@ from patchq.model.objects import FILE
 from patchq.model.regex import regex
 
 _FOR_A_TOOL = regex(rb"^#!|noqa|NOLINT|type:|coding[:=]|go:|clang-format|(?i:fall\s?thr)")  # in a comment
-_DOCS_OR_TESTS = regex(
-    r"(?i)(?:^|[/_.-])(?:docs?|documentation|man|news\w*|changes|changelogs?|\w*tests?|testing)[/_. -]"
-)
+_TEST = regex(r"(?i)(?:^|[/_-])(?:unit)?test(?:s|ing|suite)?(?:[/_. -]|$)")
+_NEWS_FOLDER = regex(r"(?i)(?:^|/)\.?(?:news|newsfragments|changes|changelogs?|changeset|relnotes)(?:\.d)?/")
 _VARIANT = regex(rb"(?![0-9a-f]{7,}$)([A-Za-z_]+)(\d\d\w*)")  # and no commit id
 
 
@@ -58,9 +57,17 @@ class Hunk:
     def is_distinctive(self) -> bool:
         return self.weight >= DISTINCTIVE_CHARACTERS
 
+    @cached_property
+    def is_prose(self) -> bool:
+        return language_of(self.file.path) is PROSE or _NEWS_FOLDER.search(self.file.path) is not None
+
+    @cached_property
+    def is_in_a_test(self) -> bool:
+        return _TEST.search(self.file.path) is not None
+
     @property
-    def is_in_docs_or_tests(self) -> bool:
-        return language_of(self.file.path) is PROSE or bool(_DOCS_OR_TESTS.search(self.file.path))
+    def is_code(self) -> bool:
+        return not (self.is_prose or self.is_comment)
 
     @cached_property
     def old_source(self) -> Source:

@@ -17,6 +17,8 @@ from patchq.merge.change import Change, FileChange
 from patchq.model.objects import CommitId
 
 _DIFFERENCE_LINES = 120
+# A commit's hunk is shown beside the patch when they share this much of their words.
+_RELATED_SHARE = 0.3
 
 
 class Likeness(NamedTuple):
@@ -88,11 +90,11 @@ class Scorer:
         scored = (self._score(commit, change, wanted, novel, hints) for commit, change in changes.items())
         return sorted(filter(None, scored), key=self._rank_of, reverse=True)
 
-    def _rank_of(self, likeness: Likeness) -> float:
+    def _rank_of(self, likeness: Likeness) -> tuple[bool, bool, float]:
+        """A merge only repeats what it brings in, so it comes after other commits that are alike enough."""
         is_merge = len(self._history.commit(likeness.commit).parents) > 1
-        return (
-            likeness.score + thresholds.HINT_BONUS * bool(likeness.hint) - thresholds.MERGE_PENALTY * is_merge
-        )
+        is_alike = likeness.score >= (thresholds.ALIKE_WITH_HINT if likeness.hint else thresholds.ALIKE)
+        return is_alike and not is_merge, is_alike and bool(likeness.hint), likeness.score
 
     def _changes(
         self, hunks: Sequence[HunkHistory], dismissed: Collection[str], since: int
@@ -173,4 +175,4 @@ def difference(blobs: BlobCache, hunks: Sequence[Hunk], likeness: Likeness) -> s
 
 
 def _is_related(ours: Counter[bytes], theirs: Counter[bytes]) -> bool:
-    return max(_share(ours, theirs), _share(theirs, ours)) >= thresholds.RELATED_SHARE
+    return max(_share(ours, theirs), _share(theirs, ours)) >= _RELATED_SHARE

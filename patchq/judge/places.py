@@ -18,8 +18,8 @@ from patchq.judge.functions import (
 )
 from patchq.judge.history import Step
 from patchq.judge.hunks import Aspect, Hunk
-from patchq.judge.thresholds import NEARBY_LINES, SURROUNDING_LINES, UNPATCHED_SHARE
-from patchq.judge.tracker import Location
+from patchq.judge.thresholds import NEARBY_LINES, SURROUNDING_LINES
+from patchq.judge.tracker import Position
 from patchq.merge.blobs import (
     BlobCache,
     Lines,
@@ -108,7 +108,7 @@ def locate_in_own_function(blobs: BlobCache, hunk: Hunk, path: str, found: Entry
     return locate_within(blobs, hunk, function.span, found.id, theirs)
 
 
-def moved_hunk(blobs: BlobCache, hunk: Hunk, there: Location) -> tuple[Hunk, Place]:
+def moved_hunk(blobs: BlobCache, hunk: Hunk, there: Position) -> tuple[Hunk, Place]:
     """Restates a hunk for the lines to which its code has moved, and gives its place there."""
     blob, function = there.entry.id, function_of(blobs, hunk)
     theirs = function_in(blobs, function, blob)
@@ -219,7 +219,7 @@ def _state_of_lines(blobs: BlobCache, hunk: Hunk, window: Window, found: Lines) 
     have, want = Counter(found), Counter(wanted)
     unwanted = {line for line in hunk.removed if is_significant(line)}.difference(hunk.added)
     if remaining := sum(have[line] > want[line] for line in unwanted):
-        return State.ORIGINAL if remaining >= UNPATCHED_SHARE * len(unwanted) else State.OTHER
+        return State.ORIGINAL if 2 * remaining >= len(unwanted) else State.OTHER
     # Lines that were only put in another order have not been added.
     had = Counter(was)
     is_added = all(

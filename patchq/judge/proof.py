@@ -143,19 +143,21 @@ class PatchHistory:
     @cached_property
     def _main(self) -> Sequence[HunkHistory]:
         """The hunks that change what the program does. Tests, docs and comments only go with them."""
-        code = [one for one in self.hunks if not one.hunk.is_comment]
-        return [one for one in code if not one.hunk.is_in_docs_or_tests] or code or self.hunks
+        code = [one for one in self.hunks if one.hunk.is_code]
+        return [one for one in code if not one.hunk.is_in_a_test] or code or self.hunks
 
     @cached_property
     def setback(self) -> Setback | None:
         """Gives the setback to ask a person about. There is none if other work took back a lesser part."""
         if not any(one.setbacks for one in self.hunks):
             return None
+        for one in self.hunks:
+            grave = next((event for event in one.setbacks if event.always_counts), None)
+            if grave and (one.hunk.is_code or one in self._main):
+                return Setback(one.hunk, grave)
         found = [Setback(one.hunk, event) for one in self._main for event in one.setbacks]
         found = [one for one in found if not self._is_part_of_a_rewrite(one.event)]
         found.sort(key=lambda one: -one.event.share * (one.hunk.weight + 1))
-        if grave := [one for one in found if one.event.always_counts]:
-            return grave[0]
         meant = [one for one in found if one.event.is_meant]
         if meant and self._share_of(meant) >= SLIGHT_SHARE:
             return meant[0]
@@ -163,7 +165,7 @@ class PatchHistory:
 
     def _is_part_of_a_rewrite(self, setback: Event) -> bool:
         """A commit that rewrites one hunk of a patch may have no more use for another."""
-        return not (setback.always_counts or setback.is_meant) and any(
+        return not setback.is_meant and any(
             event.happening.is_development
             and event.step.commit == setback.step.commit
             and event.share >= LESSER_SHARE

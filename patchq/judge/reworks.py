@@ -15,7 +15,17 @@ from patchq.code.languages import PROSE
 from patchq.code.source import Source, Token, is_word, split_tokens
 from patchq.git.line_diff import Edit, line_edits
 from patchq.judge.events import Event, Happening
-from patchq.judge.forms import SEPARATORS, Bag, Form, View, count_run, essence, is_name, size, with_neighbours
+from patchq.judge.forms import (
+    SEPARATORS,
+    Bag,
+    Form,
+    Reading,
+    count_run,
+    essence,
+    is_name,
+    size,
+    with_neighbours,
+)
 from patchq.judge.functions import function_around, function_in
 from patchq.judge.history import History, Step
 from patchq.judge.thresholds import (
@@ -26,7 +36,7 @@ from patchq.judge.thresholds import (
     SAME_WORD_RATIO,
     WORDS_OF_NEW_CODE,
 )
-from patchq.judge.tracker import Location, Passage, added_lines
+from patchq.judge.tracker import Passage, Position, added_lines
 from patchq.merge.blobs import Span, words
 from patchq.model.regex import regex
 
@@ -86,12 +96,12 @@ class Rework:
         self._came, self._gone = now - was, was - now
         self._lost = self._gone & self._own & form.brought
 
-    def _source(self, location: Location, edited: Sequence[Span]) -> Source:
+    def _source(self, location: Position, edited: Sequence[Span]) -> Source:
         spans = [location.span, *edited]
         around = min(start for start, _ in spans), max(end for _, end in spans)
         return self._blobs.source(location.path, location.entry.id, around)
 
-    def _whole(self, location: Location | None) -> Source:
+    def _whole(self, location: Position | None) -> Source:
         return self._blobs.source(location.path, location.entry.id) if location else self._new
 
     def _read_lines(self, lines: Iterable[int]) -> list[bytes]:
@@ -103,7 +113,7 @@ class Rework:
         if self._is_reverted():
             is_meant = says_revert(self._history, self._step, self._landing)
             return self._event(Happening.REVERTED if is_meant else Happening.REVERTED_IN_PASSING, 1.0)
-        if self._view is View.LINES or self._passage.after is None:
+        if self._view is Reading.LINES or self._passage.after is None:
             return None if self._passage.after else self._event_for_a_deleted_file()
         return self._event_for_lost_tokens() if self._lost else self._event_for_added_tokens()
 
@@ -120,7 +130,7 @@ class Rework:
         if not self._passage.is_move and all(start < edit.start and edit.end < end for edit in self._edits):
             return self._form._replace(brought=brought)
         # Comments are read too, so that tokens which were commented out are still missed in the end.
-        view = View.TEXT if self._view is View.CODE else self._view
+        view = Reading.TEXT if self._view is Reading.CODE else self._view
         return self._form._replace(brought=brought & Counter(view.read(self._new, after.span)))
 
     def _event(self, happening: Happening, share: float, detail: bytes = b"") -> Event:
@@ -161,7 +171,7 @@ class Rework:
             and bool(self._now)
         )
 
-    def _reads_unpatched(self, source: Source, location: Location) -> bool:
+    def _reads_unpatched(self, source: Source, location: Position) -> bool:
         start, end = with_neighbours(source, location.span, self._view)
         tokens = self._view.read(source, (start - NEARBY_LINES, end + NEARBY_LINES))
         return count_run(tokens, self._form.unpatched) > 0
@@ -210,10 +220,10 @@ class Rework:
     def _commented_out(self) -> Bag:
         """Gives the tokens of those of the hunk's lines that are now in a comment."""
         found: Bag = Counter()
-        if self._view is not View.CODE or not self._lost:
+        if self._view is not Reading.CODE or not self._lost:
             return found
-        was = [token for edit in self._edits for token in View.TEXT.read(self._old, edit[:2])]
-        now = [token for edit in self._edits for token in View.TEXT.read(self._new, edit[2:])]
+        was = [token for edit in self._edits for token in Reading.TEXT.read(self._old, edit[:2])]
+        now = [token for edit in self._edits for token in Reading.TEXT.read(self._new, edit[2:])]
         if not self._lost & (Counter(now) - Counter(self._now)):
             return found
         for at in self._own_lines[:_MOST_LINES_SOUGHT]:
@@ -243,7 +253,7 @@ class Rework:
     def _new_names(self) -> list[bytes]:
         """Lists the names that came. Words in a string count only for a hunk that lost such words."""
         names = [token for token in self._came if is_name(token) and token not in self._form.taken]
-        if self._view is not View.CODE or not names:
+        if self._view is not Reading.CODE or not names:
             return names
         old, new = self._tokens
         if any(token.is_quoted and token.text in self._lost for token in old):
@@ -253,7 +263,7 @@ class Rework:
 
     def _is_rewrite(self) -> bool:
         """Says whether new code took the place of the lost tokens, and not just another choice or a stub."""
-        if self._view is View.TEXT or self._old.language is PROSE:
+        if self._view is Reading.TEXT or self._old.language is PROSE:
             return any(map(is_word, self._came))
         lost = [token for token in self._lost if is_name(token)]
         if len(self._was) == len(self._now):
@@ -331,7 +341,7 @@ class Rework:
 
     def _added_hazard(self) -> Event | None:
         """Finds a small edit that can turn the hunk's code off or around, although its tokens stay."""
-        if self._view is View.TEXT or self._old.language is PROSE:
+        if self._view is Reading.TEXT or self._old.language is PROSE:
             return None
         old, new = self._tokens
         for edit in self._token_edits:
@@ -394,7 +404,7 @@ class Rework:
 
     def _renames(self) -> dict[bytes, bytes]:
         """Finds the names that the commit replaced here and in other places too."""
-        if self._view is not View.CODE or not any(map(is_name, set(self._was).difference(self._now))):
+        if self._view is not Reading.CODE or not any(map(is_name, set(self._was).difference(self._now))):
             return {}
         old, new = self._tokens
         swaps = Counter(

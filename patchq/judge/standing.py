@@ -15,7 +15,7 @@ from patchq.code.languages import C, language_of
 from patchq.code.source import is_word
 from patchq.judge.arrivals import Arrival
 from patchq.judge.events import Event, Happening
-from patchq.judge.forms import Form, View, count_run, form_of
+from patchq.judge.forms import Form, Reading, count_run, form_of
 from patchq.judge.functions import function_around
 from patchq.judge.history import History, Step, Version
 from patchq.judge.hunks import Aspect, Hunk
@@ -23,13 +23,15 @@ from patchq.judge.places import State, locate
 from patchq.judge.reworks import Rework, names_as_reverted, says_revert
 from patchq.judge.switches import Code, Switch, find_switch
 from patchq.judge.thresholds import SURROUNDING_LINES
-from patchq.judge.tracker import Location, Passage, Trail, carry, follow, unchanged_in
+from patchq.judge.tracker import Passage, Position, Trail, carry, follow, unchanged_in
 from patchq.merge.blobs import BlobCache, words
+
+_WORDS_COUNTED = 3
 
 
 class Standing(NamedTuple):
     events: tuple[Event, ...]  # since the landing, oldest first
-    end: Location | None = None  # its lines in upstream's last version
+    end: Position | None = None  # its lines in upstream's last version
     passages: tuple[tuple[Step, Passage], ...] = ()
     is_followed: bool = True
 
@@ -43,10 +45,10 @@ def standing_of(
     return _LandedHunk(history, hunk, arrival, arrival.location).standing(is_minor, may_follow=may_follow)
 
 
-def switch_in(history: History, hunk: Hunk, location: Location) -> Switch | None:
+def switch_in(history: History, hunk: Hunk, location: Position) -> Switch | None:
     """Checks a hunk that is in place although no known commit brought it."""
     blobs, form = history.blobs, form_of(hunk)
-    if form.view is not View.CODE:
+    if form.view is not Reading.CODE:
         return None
     now = _code_at(blobs, location)
     return find_switch(now, form.brought, _in_patch(hunk), _in_patch(hunk))
@@ -56,7 +58,7 @@ def _in_patch(hunk: Hunk) -> Code:
     return Code(hunk.new_source, hunk.edit[2:])
 
 
-def _code_at(blobs: BlobCache, location: Location) -> Code:
+def _code_at(blobs: BlobCache, location: Position) -> Code:
     blob = location.entry.id
     return Code(blobs.source(location.path, blob, location.span), location.span, blobs.data(blob))
 
@@ -94,7 +96,7 @@ def _undoes(hunk: Hunk, landing: Step, step: Step) -> bool:
 class _LandedHunk:
     """The lines of one hunk, from their landing on."""
 
-    def __init__(self, history: History, hunk: Hunk, arrival: Arrival, start: Location) -> None:
+    def __init__(self, history: History, hunk: Hunk, arrival: Arrival, start: Position) -> None:
         self._history, self._blobs, self._hunk = history, history.blobs, hunk
         self._landing, self._later, self._start = arrival.step, arrival.later_steps, start
 
@@ -124,7 +126,7 @@ class _LandedHunk:
                     return Standing(tuple(events), self._trail.end, self._trail.passages)
         if self._trail.unreadable:
             events.append(Event(Happening.UNREADABLE, self._trail.unreadable))
-        elif self._trail.end and form.view is View.CODE:
+        elif self._trail.end and form.view is Reading.CODE:
             events += self._setbacks_around(self._trail.end, form)
         return Standing(tuple(events), self._trail.end, self._trail.passages)
 
@@ -134,7 +136,7 @@ class _LandedHunk:
         return self._history.last_version(list(names))
 
     @cached_property
-    def _unchanged(self) -> Location | None:
+    def _unchanged(self) -> Position | None:
         """Most hunks are found this way, which reads no version in between."""
         is_free = bool(self._hunk.gained) and language_of(self._start.path) is C  # white space means nothing
         return unchanged_in(self._history, self._start, self._last_version, in_any_layout=is_free)
@@ -150,7 +152,7 @@ class _LandedHunk:
             return False
         return locate(self._blobs, self._hunk, *self._last_version).state is State.ORIGINAL
 
-    def _is_plainly_in_effect(self, location: Location) -> bool:
+    def _is_plainly_in_effect(self, location: Position) -> bool:
         """Says whether the hunk's function reads as in the patch down to the hunk, which takes no lexing."""
         now, patched = (
             source.text((source.first_line, end))
@@ -168,16 +170,16 @@ class _LandedHunk:
         old, new = (self._neighbours(side) for side in sides)
         return Happening.DISPLACED if old.isdisjoint(new) else Happening.MOVED
 
-    def _neighbours(self, location: Location) -> set[bytes]:
+    def _neighbours(self, location: Position) -> set[bytes]:
         lines, (start, end) = self._blobs.lines(location.entry.id), location.span
         beside = [*lines[max(start - 1, 0) : start], *lines[end : end + 1]]
         return {b"".join(line.split()) for line in beside}
 
-    def _setbacks_around(self, end: Location, form: Form) -> Iterator[Event]:
+    def _setbacks_around(self, end: Position, form: Form) -> Iterator[Event]:
         """Finds what undoes the hunk without changing its own lines."""
         patched, landed = _in_patch(self._hunk), self._code(self._start)
 
-        def switch_at(location: Location) -> Switch | None:
+        def switch_at(location: Position) -> Switch | None:
             return find_switch(self._code(location), form.brought, patched, landed)
 
         if switch := switch_at(end):
@@ -188,7 +190,7 @@ class _LandedHunk:
             is_revert = names_as_reverted(self._history, step, self._landing)
             yield Event(Happening.REVERTED if is_revert else Happening.OLD_CODE_BACK, step)
 
-    def _code(self, location: Location) -> Code:
+    def _code(self, location: Position) -> Code:
         return _code_at(self._blobs, location)
 
     @cached_property
@@ -198,7 +200,7 @@ class _LandedHunk:
         old, new = hunk.old_source.token_texts(hunk.edit[:2]), hunk.new_source.token_texts(hunk.edit[2:])
         return old if any(map(is_word, old)) and Counter(old) != Counter(new) else []
 
-    def _is_old_code_at(self, location: Location) -> bool:
+    def _is_old_code_at(self, location: Position) -> bool:
         """Says whether the lines that the hunk removes stand more often than they did when it landed."""
         if location.entry == self._start.entry or not self._may_have_old_code(location):
             return False
@@ -217,21 +219,19 @@ class _LandedHunk:
         now = self._count_old_code(location._replace(span=spans[0]))
         return now > 0 and now > self._count_old_code(self._start._replace(span=spans[1]))
 
-    def _may_have_old_code(self, location: Location) -> bool:
-        """Searching the text for one of the old words is far quicker than lexing it."""
-        word = max(self._hunk.lost or words(self._hunk.removed), key=len, default=b"")
-        now, then = (self._blobs.data(one.entry.id) for one in (location, self._start))
-        if not word or word not in now:
-            return False
-        is_near = self._code(location).source.data.count(word) > self._code(self._start).source.data.count(
-            word
-        )
-        return (is_near or now.count(word) > then.count(word)) and bool(self._old_code)
+    def _may_have_old_code(self, location: Position) -> bool:
+        """Counting a few of the old words in the text is far quicker than lexing it."""
+        sought = sorted(self._hunk.lost or words(self._hunk.removed), key=len)[-_WORDS_COUNTED:]
+        sides = self._code(location), self._code(self._start)
+        for now, then in ([one.source.data for one in sides], [one.whole_text for one in sides]):
+            if any(now.count(word) > then.count(word) for word in sought):
+                return bool(self._old_code)
+        return False
 
-    def _count_old_code(self, location: Location) -> int:
+    def _count_old_code(self, location: Position) -> int:
         return count_run(self._code(location).source.token_texts(location.span), self._old_code)
 
-    def _first_step_with(self, end: Location, is_so: Callable[[Location], bool]) -> Step:
+    def _first_step_with(self, end: Position, is_so: Callable[[Position], bool]) -> Step:
         """Bisects the versions of the file for the commit since which something holds."""
         moves = [step for step, passage in self._trail.passages if passage.is_move]
         steps: Sequence[Step] = self._later
@@ -252,5 +252,5 @@ class _LandedHunk:
         return readable[first] if first < len(readable) and not is_so(self._start) else self._landing
 
     @property
-    def _after_last_move(self) -> Location:
+    def _after_last_move(self) -> Position:
         return [passage.after for _, passage in self._trail.passages if passage.is_move and passage.after][-1]

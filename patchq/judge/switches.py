@@ -4,6 +4,7 @@ A commit can switch lines off without touching them: it opens a comment above th
 condition, or returns before them. So this compares what holds the lines now with what held them in the patch.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from patchq.code.blocks import Block, blocks_around, blocks_touching
 from patchq.code.languages import OTHER, PROSE, C
 from patchq.code.source import Source, is_word, split_tokens
 from patchq.judge.events import Happening
-from patchq.judge.forms import Bag, View, is_name, size, with_neighbours
+from patchq.judge.forms import Bag, Reading, is_name, size, with_neighbours
 from patchq.judge.thresholds import FEW_NEIGHBOURS
 from patchq.merge.blobs import Span, indentation, is_significant
 from patchq.model.regex import regex
@@ -82,7 +83,7 @@ def _hidden(now: Code, brought: Bag, patched: Code) -> Iterator[Switch]:
             if source.token_texts((line, line + 1)):
                 continue
             # A comment that has a few of the missing words is just a comment. One made of them is the code.
-            comment = Counter(filter(is_word, View.TEXT.read(source, (line, line + 1))))
+            comment = Counter(filter(is_word, Reading.TEXT.read(source, (line, line + 1))))
             if 2 * size(comment & missing) >= size(comment):
                 hidden += comment
         if hidden:
@@ -156,7 +157,7 @@ def _branch_before(source: Source, block: Block) -> Block | None:
     if not _ELSE.fullmatch(_header(block)):
         return None
     start = block.span[0]
-    above = blocks_touching(source, with_neighbours(source, (start, start), View.CODE))
+    above = blocks_touching(source, with_neighbours(source, (start, start), Reading.CODE))
     return next((one for one in above if one.span[0] < start and one.span[1] <= start + 1), None)
 
 
@@ -209,6 +210,8 @@ def _jump_above(code: Code) -> str | None:
     for jump in _JUMP.finditer(source.bare, 0, end):
         if indentation(jump[1] + b"x") > depth:
             continue
+        if jump[1] and _less_indented_line(len(jump[1])).search(source.bare, jump.end(), end):
+            continue  # the jump's block has ended
         between = source.bare[jump.end() : end]
         # The lines may be a part of the `return` statement itself.
         is_whole = between.count(b"(") == between.count(b")") and (
@@ -216,16 +219,14 @@ def _jump_above(code: Code) -> str | None:
         )
         if not is_whole or _LABEL.search(source.bare, jump.end(), source.offset(line + 1)):
             continue
-        if any(
-            text.strip() and indentation(text) < indentation(jump[1] + b"x")
-            for text in between.split(b"\n")[1:]
-            if b"#" not in text
-        ):
-            continue  # the jump's block has ended
         at = source.line_at(jump.end())
         if set(blocks_around(source, at)) <= set(blocks_around(source, line)):
             return _line(source, at)
     return None
+
+
+def _less_indented_line(margin: int) -> re.Pattern[bytes]:
+    return re.compile(rb"\n[ \t]{0,%d}[\w}]" % (margin - 1))
 
 
 def _code_above(code: Code) -> tuple[int, bytes]:

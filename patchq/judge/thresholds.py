@@ -6,10 +6,6 @@
 DISTINCTIVE_CHARACTERS = 16
 # Lines are near a hunk up to this distance. Short added lines count as in place only that near.
 NEARBY_LINES = 4
-# When this share of the lines that a hunk removes is still there, the text counts as unpatched.
-UNPATCHED_SHARE = 0.5
-# A hunk is compared word by word up to this many lines. Longer ones are rewrites, not edits of a list.
-MOST_ADAPTED_LINES = 4
 
 # Following code that moves
 
@@ -56,9 +52,6 @@ ALIKE_DESPITE_CLEAN_MERGE = 0.8
 FOCUS = 0.5
 # With no line in common it takes this many words, as two different edits of one line share a word or two.
 WORDS_WITHOUT_A_LINE = 4
-# In the ranking, a hint is worth this much, and a merge, which repeats what it brings in, this much less.
-HINT_BONUS = 0.2
-MERGE_PENALTY = 0.1
 # Each candidate is followed through history, and past the best few none has been the landing.
 MOST_CANDIDATES = 3
 # With this share of a patch in one commit, and this many hunks, a leftover that says nothing new was
@@ -67,8 +60,6 @@ NEARLY_ALL = 0.9
 HUNKS_FOR_NEARLY_ALL = 6
 # Carrying a patch would double it when the file has gained more than this share of its lines.
 DOUBLED_SHARE = 0.5
-# A commit's hunk is shown beside the patch when they share this much of their words.
-RELATED_SHARE = 0.3
 
 # Squashes
 

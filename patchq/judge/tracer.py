@@ -14,10 +14,13 @@ from patchq.judge.places import State, locate, locate_in_own_function, own_span
 from patchq.judge.proof import Doubt, HunkHistory, PatchHistory
 from patchq.judge.standing import Standing, standing_of, switch_in
 from patchq.judge.thresholds import DISTINCTIVE_CHARACTERS, MOST_HUNKS_FOLLOWED, MOVED_SHARE, SLIGHT_SHARE
-from patchq.judge.tracker import Location, added_lines, carry
+from patchq.judge.tracker import Position, added_lines, carry
 from patchq.merge.blobs import Lines, is_significant, occurrences
 from patchq.merge.change import Change, FileChange
 from patchq.model.objects import CommitId, TreeId
+
+# A commit can do these without changing the hunk's own lines.
+_FROM_OUTSIDE = (Happening.GUARDED, Happening.SWITCHED_OFF, Happening.OLD_CODE_BACK)
 
 
 class _Answers(NamedTuple):
@@ -35,6 +38,7 @@ class Tracer:
         self._hints: dict[FileChange, Hints] = {}
         self._changes: dict[FileChange, Change] = {}
         self._twins: dict[FileChange, Step | None] = {}
+        self._has_lasting_code: dict[Change, bool] = {}
         self._past_the_bound: set[Hunk] = set()
         self._answers: dict[Hunk, _Answers] = {}
 
@@ -49,7 +53,7 @@ class Tracer:
         """Follows a change's hunks, and looks for them in `tree`, where they would be applied."""
         found = [self._history_of(hunk, change, tree) for hunk in filter(wanted, self.hunks(change))]
         if any(one.setbacks for one in found):
-            found = self._with_intent(found, change)
+            found = self._with_intent(found)
         return PatchHistory(tuple(_with_doubts_of_inexact_hunks(found)))
 
     def hunks(self, change: Change) -> list[Hunk]:
@@ -95,13 +99,14 @@ class Tracer:
         return standing_of(self.history, hunk, arrival, lambda: self._is_minor(hunk), may_follow=may_follow)
 
     def _is_minor(self, hunk: Hunk) -> bool:
-        """Says whether a hunk is a comment, a doc or a test, in a patch whose code was not reverted."""
-        if not (hunk.is_in_docs_or_tests or hunk.is_comment):
+        """Says whether a hunk is a comment or a doc, in a patch that has code which was not reverted."""
+        if hunk.is_code:
             return False
-        others = self.hunks(self._changes.get(hunk.file, ()))
-        code = [one for one in others if not (one.is_in_docs_or_tests or one.is_comment)]
-        events = (event for one in code for event in self._answers_for(one).standing.events)
-        return bool(code) and not any(event.happening.is_revert for event in events)
+        if (change := self._changes.get(hunk.file, ())) not in self._has_lasting_code:
+            code = [one for one in self.hunks(change) if one.is_code]
+            events = (event for one in code for event in self._answers_for(one).standing.events)
+            self._has_lasting_code[change] = bool(code) and not any(one.happening.is_revert for one in events)
+        return self._has_lasting_code[change]
 
     def _may_have_landed_again(self, hunk: Hunk, standing: Standing) -> bool:
         if not any(event.happening.is_setback for event in standing.events):
@@ -139,6 +144,7 @@ class Tracer:
         is_exact = any(event.happening is Happening.LANDED for event in found.events[-2:])
         now = State.PRESENT if is_in_tree and is_untouched and is_exact else self.state_in(tree, hunk)
         one = HunkHistory(hunk, events, now, found.steps)
+        # History says that it stands, or where its lines are, and yet the tree doesn't have that.
         is_missed = is_untouched if is_in_tree is None else not is_in_tree
         if is_missed and not (now.is_in or one.revert):
             # An archive may lack a commit that its tag has, and an earlier patch may have changed the lines.
@@ -147,11 +153,11 @@ class Tracer:
             return one.doubting(Doubt.UNEXPLAINED) if standing.is_followed else one
         if one.revert and not now.is_in and self._seems_in(hunk, tree):
             return one.doubting(Doubt.OTHER_FUNCTION)
-        if not is_twin and self._removed_lines_live_on(one, change, tree):
+        if not is_twin and self._removed_lines_live_on(one, change):
             return one.doubting(Doubt.REMOVED_LINES_MOVED)
         return one
 
-    def _is_in_tree(self, location: Location | None, tree: TreeId) -> bool | None:
+    def _is_in_tree(self, location: Position | None, tree: TreeId) -> bool | None:
         """Says whether a tree has lines as upstream's last commit does. Gives None if that has none."""
         if location is None:
             return None
@@ -170,7 +176,7 @@ class Tracer:
         if not (entry and place.window) or entry.id == hunk.file.new_blob:
             return one
         if switch_in(
-            self.history, one.hunk, Location(path, entry, own_span(self.blobs, hunk, place, entry.id))
+            self.history, one.hunk, Position(path, entry, own_span(self.blobs, hunk, place, entry.id))
         ):
             return one.doubting(Doubt.NOT_IN_EFFECT)
         if _is_removal(hunk) and self._count(entry.id, hunk) > self._count(hunk.file.new_blob, hunk):
@@ -184,7 +190,7 @@ class Tracer:
         """Says whether a merge would take the hunk for applied, in the right function or not."""
         return locate(self.blobs, hunk, *self.history.version_in(tree, hunk.file)).state.is_in
 
-    def _removed_lines_live_on(self, one: HunkHistory, change: Change, tree: TreeId) -> bool:
+    def _removed_lines_live_on(self, one: HunkHistory, change: Change) -> bool:
         """A commit that takes lines away and writes them elsewhere has not removed them."""
         hunk, step, blobs = one.hunk, one.landing, self.blobs
         removed: Lines = hunk.removed if _is_removal(hunk) else ()
@@ -204,10 +210,10 @@ class Tracer:
 
     # What the commits meant to do
 
-    def _with_intent(self, found: Sequence[HunkHistory], change: Change) -> list[HunkHistory]:
+    def _with_intent(self, found: Sequence[HunkHistory]) -> list[HunkHistory]:
         """Tells the setbacks that came with other work from those that were a commit's whole aim."""
-        steps = {event.step.commit: event.step for one in found for event in one.setbacks}
-        busy = {commit for commit in steps if self._does_other_work(commit, found, change)}
+        commits = {event.step.commit for one in found for event in one.setbacks}
+        busy = {commit for commit in commits if self._does_other_work(commit, found)}
 
         def with_intent(event: Event) -> Event:
             if event.step.commit in busy:
@@ -217,7 +223,7 @@ class Tracer:
 
         return [replace(one, events=tuple(map(with_intent, one.events))) for one in found]
 
-    def _does_other_work(self, commit: CommitId, found: Sequence[HunkHistory], change: Change) -> bool:
+    def _does_other_work(self, commit: CommitId, found: Sequence[HunkHistory]) -> bool:
         events = [event for one in found for event in one.since_landing if event.step.commit == commit]
         if any(event.is_other_work or event.happening.is_development for event in events):
             return True
@@ -244,9 +250,6 @@ class Tracer:
                 if sum(not one.is_comment for one in others) > beside:
                     return True
         return False
-
-
-_FROM_OUTSIDE = (Happening.GUARDED, Happening.SWITCHED_OFF, Happening.OLD_CODE_BACK)
 
 
 def _is_removal(hunk: Hunk) -> bool:

@@ -38,7 +38,7 @@ _WORDS_SOUGHT = 3
 _MOST_PLACES = 20
 
 
-class Location(NamedTuple):
+class Position(NamedTuple):
     """Some lines in one version of a text file. An empty span is the place between two lines."""
 
     path: str
@@ -50,8 +50,8 @@ class Location(NamedTuple):
 class Passage(NamedTuple):
     """How some lines got from one version to another."""
 
-    before: Location
-    after: Location | None  # None: the file is gone, or is no text any more
+    before: Position
+    after: Position | None  # None: the file is gone, or is no text any more
     edits: Sequence[Edit] = ()  # those that change the lines or come near them
     is_move: bool = False
 
@@ -72,11 +72,11 @@ class Trail(NamedTuple):
     """What happened to some lines, up to one version."""
 
     passages: tuple[tuple[Step, Passage], ...]  # each commit that changed, neared or moved them, oldest first
-    end: Location | None  # None: their file is gone
+    end: Position | None  # None: their file is gone
     unreadable: Step | None = None  # the last commit whose version of the file the clone lacks
 
 
-def follow(history: History, start: Location, steps: Sequence[Step], *, from_any_version: bool) -> Trail:
+def follow(history: History, start: Position, steps: Sequence[Step], *, from_any_version: bool) -> Trail:
     """Follows lines through `steps`, which are changes to their file, and on to wherever they move.
 
     With `from_any_version`, the lines are also sought in versions that don't descend from `start`.
@@ -94,8 +94,8 @@ def follow(history: History, start: Location, steps: Sequence[Step], *, from_any
 
 
 def unchanged_in(
-    history: History, location: Location, version: Version, *, in_any_layout: bool = False
-) -> Location | None:
+    history: History, location: Position, version: Version, *, in_any_layout: bool = False
+) -> Position | None:
     """Finds lines in another version with one diff, if they are there as they were, in the same function."""
     blobs, (path, entry) = history.blobs, version
     if not (entry and history.is_readable(entry) and blobs.is_text(entry)):
@@ -114,11 +114,11 @@ def unchanged_in(
     return passage.after if in_any_layout and was and was == now else None
 
 
-def _with_function(blobs: BlobCache, location: Location) -> Location:
+def _with_function(blobs: BlobCache, location: Position) -> Position:
     return location._replace(function=_function(blobs, location, location.entry.id))
 
 
-def carry(blobs: BlobCache, location: Location, path: str, entry: Entry) -> Passage:
+def carry(blobs: BlobCache, location: Position, path: str, entry: Entry) -> Passage:
     """Finds lines in another version of their file. A diff may take a copy of their function for it."""
     if entry.id == location.entry.id:
         return Passage(location, location._replace(path=path, entry=entry))
@@ -127,7 +127,7 @@ def carry(blobs: BlobCache, location: Location, path: str, entry: Entry) -> Pass
     function = _function(blobs, location, entry.id)
     theirs = function_in(blobs, function, entry.id)
     if function and theirs and passage.after and not holds(theirs, passage.after.span):
-        return _passage_into(blobs, location, function.span, Location(path, entry, theirs))
+        return _passage_into(blobs, location, function.span, Position(path, entry, theirs))
     return passage
 
 
@@ -144,7 +144,7 @@ def added_lines(history: History, step: Step) -> Iterator[bytes]:
 
 
 class _Walk:
-    def __init__(self, history: History, start: Location, from_any_version: bool) -> None:
+    def __init__(self, history: History, start: Position, from_any_version: bool) -> None:
         self._history, self._blobs = history, history.blobs
         self._from_any_version = from_any_version
         self._start = start = _with_function(self._blobs, start)
@@ -207,7 +207,7 @@ class _Walk:
             return Trail((*trail.passages, (step, passage)), passage.after, trail.unreadable)
         return trail._replace(end=passage.after)
 
-    def _passage(self, location: Location, step: Step) -> Passage:
+    def _passage(self, location: Position, step: Step) -> Passage:
         blobs = self._blobs
         if not (step.new and blobs.is_text(step.new)):
             return _moved(self._history, step, Passage(location, None))
@@ -216,7 +216,7 @@ class _Walk:
         edits = blobs.diff(location.entry.id, step.new.id).exact_near(near)
         if not edits_touching(edits, near):
             span = follow_span(edits, location.span)
-            return Passage(location, Location(step.path, step.new, span, location.function))
+            return Passage(location, Position(step.path, step.new, span, location.function))
         return _moved(self._history, step, carry(blobs, location, step.path, step.new))
 
 
@@ -227,7 +227,7 @@ def _with_margin(span: Span, lines: int) -> Span:
     return max(span[0] - lines, 0), span[1] + lines
 
 
-def _passage(blobs: BlobCache, before: Location, path: str, entry: Entry, edits: Sequence[Edit]) -> Passage:
+def _passage(blobs: BlobCache, before: Position, path: str, entry: Entry, edits: Sequence[Edit]) -> Passage:
     near = edits_touching(edits, _with_margin(before.span, NEARBY_LINES))
     passage = Passage(before, None, near)
     own, (start, end) = passage.own_edits, before.span
@@ -240,7 +240,7 @@ def _passage(blobs: BlobCache, before: Location, path: str, entry: Entry, edits:
         first = _narrowed(old, new, own[0], before.span)[0] if own[0].start <= start else span[0]
         last = _narrowed(old, new, own[-1], before.span)[1] if own[-1].end >= end else span[1]
         span = first, max(first, last)
-    return passage._replace(after=Location(path, entry, span, before.function))
+    return passage._replace(after=Position(path, entry, span, before.function))
 
 
 def _narrowed(old: Lines, new: Lines, edit: Edit, span: Span) -> Span:
@@ -262,7 +262,7 @@ def _narrowed(old: Lines, new: Lines, edit: Edit, span: Span) -> Span:
     )
 
 
-def _passage_into(blobs: BlobCache, before: Location, around: Span, there: Location) -> Passage:
+def _passage_into(blobs: BlobCache, before: Position, around: Span, there: Position) -> Passage:
     """Lines up the part `around` of the old text with the part `there` of the new."""
     old, new = blobs.lines(before.entry.id)[slice(*around)], blobs.lines(there.entry.id)[slice(*there.span)]
     # Moved code is often indented anew, which would leave a diff nothing to hold on to.
@@ -275,7 +275,7 @@ def _passage_into(blobs: BlobCache, before: Location, around: Span, there: Locat
     return _passage(blobs, before, there.path, there.entry, [offset, *shifted])._replace(is_move=True)
 
 
-def _function(blobs: BlobCache, location: Location, other_blob: str) -> Function | None:
+def _function(blobs: BlobCache, location: Position, other_blob: str) -> Function | None:
     """Gives the function that holds the lines, and that can be told from the others in both texts."""
     known, blob = location.function, location.entry.id
     span = function_in(blobs, known, blob)
@@ -284,7 +284,7 @@ def _function(blobs: BlobCache, location: Location, other_blob: str) -> Function
     return function_for(blobs, functions_around(blobs, blob, location.span), other_blob)
 
 
-def _function_that_left(blobs: BlobCache, location: Location, entry: Entry | None) -> Function | None:
+def _function_that_left(blobs: BlobCache, location: Position, entry: Entry | None) -> Function | None:
     blob = blobs.text_of(entry) or EMPTY_BLOB
     function = _function(blobs, location, blob)
     return None if function_in(blobs, function, blob) else function
@@ -304,7 +304,7 @@ def _moved(history: History, step: Step, passage: Passage) -> Passage:
     if passage.after is None:
         for path, _, new in written:
             if new and new.id == before.entry.id != EMPTY_BLOB:
-                return Passage(before, Location(path, new, before.span), is_move=True)
+                return Passage(before, Position(path, new, before.span), is_move=True)
     files = _files_like(history, written, step.path)
     if function and (there := _function_elsewhere(blobs, function, files)):
         return _passage_into(blobs, before, function.span, there)
@@ -331,11 +331,11 @@ def _files_like(history: History, files: Sequence[PathChange], path: str) -> lis
     return [one for one in readable if history.blobs.text_of(one.new)]
 
 
-def _function_elsewhere(blobs: BlobCache, function: Function, files: Iterable[PathChange]) -> Location | None:
+def _function_elsewhere(blobs: BlobCache, function: Function, files: Iterable[PathChange]) -> Position | None:
     for path, old, new in files:
         span = function_in(blobs, function, new.id) if new else None
         if new and span and not function_in(blobs, function, blobs.text_of(old) or EMPTY_BLOB):
-            return Location(path, new, span)
+            return Position(path, new, span)
     return None
 
 
@@ -385,7 +385,7 @@ def _words_elsewhere(
                 lines = blobs.lines(new.id)
                 near = _lines_near(lines, edits, longest[:_WORDS_SOUGHT], 2 * (part[1] - part[0]))
                 count, span = _densest(lines, near, wanted, part[1] - part[0])
-                found.append((count, Location(path, new, span)))
+                found.append((count, Position(path, new, span)))
         count, there = max(found, key=lambda one: one[0], default=(0, before))
         if count > MOVED_SHARE * len(wanted):
             return _passage_into(blobs, before, part, there)

@@ -124,7 +124,7 @@ def _only_its_notes_are_left(facts: Evidence) -> Ruling | None:
     commit = facts.history.commit
     if not (commit and rest) or commit != facts.comparison.archive_step:
         return None
-    if not all(hunk.is_in_docs_or_tests or hunk.is_comment for hunk in rest):
+    if any(hunk.is_code and not hunk.is_in_a_test for hunk in rest):
         return None
     return _question(
         facts, f"the new release has its code, but not its change to {rest[0].file.path}", commit

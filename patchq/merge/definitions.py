@@ -47,7 +47,7 @@ _STORAGE = (b"static", b"inline", b"extern")
 _KEY_OR_BRACKET = rb"""(?<=[{,])\s*+(["'])([^"'\n]+)\1(?=\s*:)|[(\[{}\])]"""
 
 
-class Place(NamedTuple):
+class DefinitionSite(NamedTuple):
     path: str
     line: int  # from 1
 
@@ -58,7 +58,9 @@ class Place(NamedTuple):
 class Duplicate(NamedTuple):
     name: str
     path: str  # the patch's file
-    places: tuple[Place, Place]  # in the patch's file as merged, or in upstream's other file
+    places: tuple[
+        DefinitionSite, DefinitionSite
+    ]  # in the patch's file as merged, or in upstream's other file
 
 
 class _Definition(NamedTuple):
@@ -125,7 +127,11 @@ def duplicates_in(merged: Source, added: Collection[bytes], ours: bytes, theirs:
             for name in _repeated(Source(merged.path, side), twice.keys()):
                 del twice[name]
     return [
-        Duplicate(_text(name), merged.path, (Place(merged.path, first + 1), Place(merged.path, second + 1)))
+        Duplicate(
+            _text(name),
+            merged.path,
+            (DefinitionSite(merged.path, first + 1), DefinitionSite(merged.path, second + 1)),
+        )
         for name, (first, second) in twice.items()
     ]
 
@@ -278,7 +284,7 @@ def _in_other_files(
             mine = own[theirs.name]
             can_meet = is_included or (mine.is_shared and theirs.is_shared)
             if can_meet and _may_be_one(mine, theirs) and _have_one_body(source, mine, other, theirs):
-                places = Place(file.path, mine.line + 1), Place(path, theirs.line + 1)
+                places = DefinitionSite(file.path, mine.line + 1), DefinitionSite(path, theirs.line + 1)
                 yield Duplicate(_text(mine.name), file.path, places)
 
 

@@ -70,7 +70,7 @@ class Needle:
 
 
 @dataclass(frozen=True)
-class Place:
+class Candidate:
     path: str
     start: int
     end: int
@@ -112,8 +112,8 @@ class Haystack:
                     gained[squeeze(self._lines[line])].append(line)
         return gained
 
-    def places(self, needle: Needle, *, loosely: bool) -> list[Place]:
-        found: dict[tuple[int, int], Place] = {}
+    def places(self, needle: Needle, *, loosely: bool) -> list[Candidate]:
+        found: dict[tuple[int, int], Candidate] = {}
         explained: set[tuple[int, int]] = set()
         seeds = (seed for seed in self._seeds(needle, loosely) if seed not in explained)
         for line, at in islice(seeds, _MOST_PLACES):
@@ -156,7 +156,7 @@ class Haystack:
         pairs |= {line + 1 + i: at + 1 + j for i, j in downwards.items()}
         return dict(sorted(pairs.items()))
 
-    def _place(self, needle: Needle, pairs: Pairs) -> Place | None:
+    def _place(self, needle: Needle, pairs: Pairs) -> Candidate | None:
         matched = {
             line: 1 if squeeze(needle.lines[line]) == squeeze(self._lines[pairs[line]]) else _EDITED
             for line in needle.weights.keys() & pairs.keys()
@@ -172,7 +172,7 @@ class Haystack:
             for side in (range(needle.start), range(needle.end, len(needle.lines)))
         )
         start, end = exact or _rough_span(needle, anchors, self._lines)
-        return Place(self.path, start, end, share / sum(needle.weights.values()), not exact, above, below)
+        return Candidate(self.path, start, end, share / sum(needle.weights.values()), not exact, above, below)
 
     def _exact_span(self, needle: Needle, anchors: Pairs) -> tuple[int, int] | None:
         old, new = needle.lines, self._lines
@@ -196,14 +196,14 @@ class Haystack:
         end = _past_blanks(new, anchors[below] - 1, needle.end - below) + 1
         return _past_blanks(new, end - 1, -blanks) + 1, end
 
-    def rough_place(self, needle: Needle) -> Place | None:
+    def rough_place(self, needle: Needle) -> Candidate | None:
         """Places a hunk in a rewritten file by the lines that the two files share, however far away."""
         self._budget.spend(len(needle.lines) + len(self._lines))
         pairs = equal_pairs(needle.lines, self._lines)
         anchors = {i: j for i, j in pairs.items() if len(squeeze(needle.lines[i])) >= _LEAST_BYTES // 2}
         if len(anchors) < _LEAST_SHARED_LINES:
             return None
-        return Place(self.path, *_rough_span(needle, anchors, self._lines), 0, is_rough=True)
+        return Candidate(self.path, *_rough_span(needle, anchors, self._lines), 0, is_rough=True)
 
 
 def _went(needle: Needle, line: int) -> bool:

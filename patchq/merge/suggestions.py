@@ -20,7 +20,7 @@ from patchq.merge.budget import OutOfSteps, steps_to_resolve
 from patchq.merge.change import Change
 from patchq.merge.drafts import collide, draft, overlay, runs_lines_together, united
 from patchq.merge.markers import Recall, recall_resolution, side_of
-from patchq.merge.places import Place
+from patchq.merge.places import Candidate
 from patchq.merge.resolvers import (
     adjacent,
     contained,
@@ -91,7 +91,7 @@ class Suggestions:
     trees: Trees
     spots: list[Spot] = field(default_factory=list)
     moved_from: set[str] = field(default_factory=set)  # some of their hunks followed a move
-    rivals: dict[str, list[Place]] = field(default_factory=dict)  # places that fit a hunk equally well
+    rivals: dict[str, list[Candidate]] = field(default_factory=dict)  # places that fit a hunk equally well
     added_upstream: dict[str, bytes] = field(default_factory=dict)  # what would be there twice
     over_budget: set[str] = field(default_factory=set)  # no suggestion was sought, for all or a part
 

@@ -140,6 +140,13 @@ def test_anything_else_is_a_question(patchq, history, case):
     assert judged(patchq).verdict == "likely-upstreamed"
 
 
+@pytest.mark.parametrize("path", ["tests/check.c", "src/latest.c"])
+def test_a_part_that_is_switched_off_is_a_question_in_any_file(patchq, history, path):
+    patch = {"a.c": hunks(3), path: added(SYNC)}
+    history(patch, {path: added(f"// {SYNC}")}, base={"a.c": code(), path: code()})
+    assert judged(patchq).verdict == "likely-upstreamed"
+
+
 def test_a_part_that_moved_is_not_carried_back_in(patchq, upstream, history):
     block = "if (keepalive_is_set(plan))\n    send_keepalive(plan);"
     helper = "void finish(plan_t plan) {\n    close_all(plan);\n%s}\n"

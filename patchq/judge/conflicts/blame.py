@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from patchq.git.line_diff import edits_touching
 from patchq.judge.history import History, Step
-from patchq.judge.tracker import Location, Trail, follow
+from patchq.judge.tracker import Position, Trail, follow
 from patchq.merge.blobs import BlobCache, Span
 from patchq.merge.budget import MOST_STEPS, steps_to_resolve
 from patchq.merge.lines import clusters, sides_of
@@ -95,7 +95,7 @@ def _trails(history: History, conflict: FileConflict, steps: list[Step]) -> list
     spans = spans or [edit[:2] for edit in blobs.edits(file.old_blob, file.new_blob)]
     if len(spans) > _MOST_HUNKS_FOLLOWED:
         return []
-    starts = [Location(file.names[0], file.old, span) for span in spans]
+    starts = [Position(file.names[0], file.old, span) for span in spans]
     return [follow(history, start, steps, from_any_version=True) for start in starts]
 
 

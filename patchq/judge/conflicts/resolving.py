@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from patchq.judge.conflicts.answering import Answered
 
 
-class Stop(NamedTuple):
+class OpenConflicts(NamedTuple):
     merge: Merge  # what a person gets to edit
     conflicts: tuple[Conflict, ...]  # what the report says
 
@@ -40,7 +40,7 @@ class Resolving:
         merge = self._answer(failed, True).merge
         return failed if merge.conflicts else merge
 
-    def stop(self, failed: Merge, *, with_suggestions: bool) -> Stop:
+    def stop(self, failed: Merge, *, with_suggestions: bool) -> OpenConflicts:
         """Describes the conflicts that are left."""
         from patchq.judge.conflicts.conflict_report import describe_conflicts
 
@@ -48,7 +48,7 @@ class Resolving:
         if failed.conflicts and not answered.merge.conflicts:
             # The patch waits for an earlier one, and its answers wait with it.
             answered = replace(self, decisions=Decisions())._answer(failed, with_suggestions)
-        return Stop(answered.merge, describe_conflicts(answered))
+        return OpenConflicts(answered.merge, describe_conflicts(answered))
 
     def _answer(self, failed: Merge, with_suggestions: bool) -> "Answered":
         from patchq.judge.conflicts.answering import Answered

@@ -9,7 +9,7 @@ from patchq.git.line_diff import Edit
 from patchq.merge.alignment import kept_lines
 from patchq.merge.blobs import Lines, indentation, is_significant
 from patchq.merge.lines import splice
-from patchq.merge.places import Haystack, Needle, Place
+from patchq.merge.places import Candidate, Haystack, Needle
 from patchq.merge.resolvers.seam import Clash, Sides, Trees
 
 # Shares of the lines around a hunk that a place must have.
@@ -24,7 +24,7 @@ class Followed:
 
     moved: list[Clash] = field(default_factory=list)
     left: Clash | None = None  # the hunks that stay
-    rivals: list[Place] = field(default_factory=list)  # places that fit one hunk equally well
+    rivals: list[Candidate] = field(default_factory=list)  # places that fit one hunk equally well
 
 
 class MoveSearch:
@@ -80,14 +80,14 @@ class MoveSearch:
     def _is_gone(self, clash: Clash, line: int) -> bool:
         return line not in self._kept and line - clash.base_start not in clash.pairs
 
-    def _places(self, needle: Needle) -> list[Place]:
+    def _places(self, needle: Needle) -> list[Candidate]:
         found = sorted(self._fitting(needle), key=lambda place: -place.share)
         if not found and not self._file.ours:
             namesakes = [one for one in self._elsewhere if self._is_namesake(one)]
             return list(filter(None, [namesakes[0].rough_place(needle)])) if len(namesakes) == 1 else []
         return [place for place in found if place.share >= _AS_GOOD * found[0].share]
 
-    def _fitting(self, needle: Needle) -> Iterator[Place]:
+    def _fitting(self, needle: Needle) -> Iterator[Candidate]:
         for haystack in (self._here, *self._elsewhere):
             is_namesake = self._is_namesake(haystack)
             for place in haystack.places(needle, loosely=is_namesake):
@@ -102,7 +102,7 @@ class MoveSearch:
             return False
         return haystack.is_new and haystack.descends_from(self._file.base)
 
-    def _clash_at(self, place: Place, needle: Needle, added: Lines) -> Clash:
+    def _clash_at(self, place: Candidate, needle: Needle, added: Lines) -> Clash:
         text = self._trees.text(place.path)
         file = self._sides.setdefault(place.path, Sides(self._file.base, text, self._file.theirs))
         return Clash(
