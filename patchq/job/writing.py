@@ -49,6 +49,8 @@ def write_job(context: Context, steps: Sequence[Step], *, is_bump: bool) -> dict
         pins, warnings = tuple(build[task.project].pins), tuple(build[task.project].warnings)
         for warning in warnings:
             context.events.warn(warning)
+        if pins and not is_bump and workspace.project(task.project).export:
+            context.events.note(f"the build names {task.onto.ref} now, so run `patchq export`")
         results[task.project] = replace(
             step.result, written=written, rewritten=rewritten, pins=pins, build_warnings=warnings
         )

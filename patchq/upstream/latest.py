@@ -16,7 +16,15 @@ from patchq.model.project import Project
 from patchq.model.series import Base
 from patchq.upstream.base import LATEST, Upstream
 from patchq.upstream.base_tree import upstream_of
-from patchq.upstream.release_names import Release, by_form, continues, finished, is_tracked, parse_all
+from patchq.upstream.release_names import (
+    Release,
+    by_form,
+    continues,
+    family_of_archive,
+    finished,
+    is_tracked,
+    parse_all,
+)
 from patchq.upstream.session import Session
 from patchq.workspace.layout import MAP_FILE
 
@@ -333,9 +341,8 @@ def _archive_versions(session: Session, project: Project, base: Base | None) -> 
     """Lists the releases that may have an archive: the files on this machine, or else the tags."""
     archives = session.open_archives(project)
     now = Release.parse(base.ref) if base and base.sha256 else None
-    # An archive's version has lost its tag's prefix, which a glob may still have.
-    track = [*project.track, *(re.sub(r"^(!?)[^\d*?\[]+", r"\1", glob) for glob in project.track)]
     if not archives.snapshots.is_remote:
+        track = [*project.track, *map(_without_prefix, project.track)]
         files = parse_all(name for name in archives.versions() if is_tracked(name, track))
         return [one.name for one in finished([one for one in files if not now or one.form == now.form], now)]
     if not project.url:
@@ -343,27 +350,22 @@ def _archive_versions(session: Session, project: Project, base: Base | None) -> 
             f"{project.name} has an `archive` and no `url`, so its releases can't be listed",
             f"Name a version with --onto, or give it the `url` of its git repository in {MAP_FILE}.",
         )
-    tags = parse_all(_tags_of(session.open(project.url), project))
+    excluded = [glob for glob in project.track if glob.startswith("!")]
     tags = [
         one
-        for one in tags
-        if is_tracked(one.name, project.track) or is_tracked(one.number + one.suffix, track)
-        if is_tracked(one.name, [glob for glob in project.track if glob.startswith("!")])
+        for one in parse_all(_tags_of(session.open(project.url), project))
+        if all(is_tracked(name, excluded) for name in (one.name, one.number + one.suffix))
+        and any(is_tracked(name, project.track) for name in (one.name, one.number + one.suffix))
     ]
     if not _names_some(project.track):
-        tags = _family_of_archive(tags, project, now)
+        tags = family_of_archive(tags, project.archive or "", now)
     own = next((one for one in tags if now and one.version == now.version), None)
     style = now or Release("0.0", "", "0.0", "")
     return [one.spelled_like(style) for one in finished(tags, own)]
 
 
-def _family_of_archive(tags: Sequence[Release], project: Project, now: Release | None) -> list[Release]:
-    """Of a repository's components, picks the one that has the base's version, or the archive's name."""
-    file = (project.archive or "").rpartition("/")[2].lower()
-
-    def likeness(family: Sequence[Release]) -> tuple[bool, bool, bool, int]:
-        product = family[0].product.rstrip("/")
-        has_base = any(now and one.version == now.version for one in family)
-        return has_base, bool(product) and file.startswith(product), not product, len(family)
-
-    return max(by_form(tags), key=likeness, default=[])
+def _without_prefix(glob: str) -> str:
+    """An archive's version has lost its tag's prefix, which a glob of `track` may still have."""
+    if glob.startswith("!"):
+        return re.sub(r"^![^\d*?\[]+(?=\d)", "!", glob)  # `!gui-*` must not become `!*`
+    return re.sub(r"^[^\d*?\[]+", "", glob)

@@ -163,3 +163,15 @@ def continues(family: Sequence[Release], last: Release) -> bool:
     if "/" in first.prefix + last.prefix or first.is_date != last.is_date:
         return False  # a folder in a tag's name is a component's
     return first.version > last.version and (first.is_date or first.parts[0] <= last.parts[0] + 1)
+
+
+def family_of_archive(tags: Sequence[Release], archive: str, known: Release | None) -> list[Release]:
+    """Of a repository's components, picks the one that has a known version, or the archive's name."""
+    file = archive.rpartition("/")[2].lower()
+
+    def likeness(family: Sequence[Release]) -> tuple[bool, bool, bool, int]:
+        product = family[0].product.rstrip("/")
+        has_version = any(known and one.version == known.version for one in family)
+        return has_version, bool(product) and file.startswith(product), not product, len(family)
+
+    return max(by_form(tags), key=likeness, default=[])

@@ -113,6 +113,7 @@ def test_archives_go_to_the_newest_release_that_has_one(patchq, upstream, tmp_pa
         queue = patchq.queue(upstream, "R_1_0", PATCHES)[0]
         for name in ("lib", "bare"):
             patchq("import", name, queue, "--base", "1.0")
+        assert "without history" not in patchq("bump", "--dry-run").stderr
         report = patchq.json("bump")
     assert [one["version"] for one in report["projects"]] == ["1.1"]
     assert "not 1.2" in report["reasons"]["lib"]
@@ -141,3 +142,13 @@ def test_partial_never_splits_a_group(patchq, projects):
     assert projects.defaults() == {"a": "v1", "b": "v1", "c": "v2"}
     patchq("rebase", "a", "--drop", "fix")
     assert set(projects.defaults().values()) == {"v2"}
+
+
+@pytest.mark.parametrize(("track", "wanted"), [("!gui-*", "2.0"), ("!v2.*", "1.1"), ("!*.0", "1.1")])
+def test_track_excludes_archives_too(patchq, upstream, tmp_path, track, wanted):
+    for version in ("0.9", "1.1", "2.0"):
+        upstream.commit(version, {"a.txt": numbered(), "version": version}, tag=f"v{version}")
+        upstream.git("archive", "--prefix=lib/", "-o", tmp_path / f"lib-{version}.tar", "HEAD")
+    patchq.start(upstream.path, extra=f"archive: '{tmp_path}/lib-{{version}}.tar'\ntrack: '{track}'")
+    patchq("import", "lib", patchq.queue(upstream, "v0.9", PATCHES)[0], "--base", "0.9")
+    assert patchq.json("bump")["projects"][0]["version"] == wanted

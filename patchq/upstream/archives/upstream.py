@@ -246,13 +246,23 @@ class ArchiveUpstream(Upstream):
         why = f"{self.url} has no tag for it"
         try:
             found = self._history.tagged(f"v{version}") or self._history.tagged(version)
-            if found := found or self.release_tags().get(version):
+            if found := found or self.release_tags().get(version) or self._respelled_tag(version):
                 self._history.need_commit(found)
                 return found
         except (BadInput, ExternalFailure) as error:
             why = error.message
         self.events.warn(f"version {version} is judged by its archive alone, without history: {why}")
         return None
+
+    def _respelled_tag(self, version: str) -> str | None:
+        """Finds the commit of a tag such as `R_1_1`, for the version 1.1."""
+        from patchq.upstream.release_names import Release, family_of_archive, parse_all
+
+        tags, wanted = self._history.tags(), Release.parse(version)
+        family = family_of_archive(parse_all(tags), "", wanted)
+        return next(
+            (tags[one.name] for one in family if wanted and one.spelled_like(wanted) == version), None
+        )
 
     @cached_property
     def _history(self) -> Upstream:
