@@ -40,7 +40,16 @@ class _Side(NamedTuple):
     def place(self) -> str:
         return self.repository or self.folder
 
+    @property
+    def patched_submodules(self) -> list[str]:
+        prefix = f"{self.place}/".lstrip("/")
+        return [path.removeprefix(prefix) for path in self.stack.trees if path and path.startswith(prefix)]
+
     def submodule(self, path: str) -> "_Side | None":
+        """Returns None if there is no submodule at `path`, or none that is to be searched."""
+        entry = file_at(self.stack.store, self.tree, path)
+        if entry is None or entry.mode != GITLINK:
+            return None
         stack, full_path = self.stack, f"{self.place}/{path}".lstrip("/")
         if not is_worth_fetching(stack, self.upstream, self.repository, full_path):
             return None
@@ -53,8 +62,11 @@ def find_gaps(old: Stack, new: Stack, like: Mapping[str, str]) -> tuple[Gap, ...
     for arch, sibling in like.items():
         search = Search.for_names(arch, sibling, project.ruled_out, new.base_tree.subdir)
         before, after = (_Side.of_project(stack_to_search(stack, arch)) for stack in (old, new))
-        for found in _new_places(search, before, after):
-            gaps.append(Gap(arch, found.full_path, found.finding.line, found.finding.text))
+        try:
+            for found in _new_places(search, before, after):
+                gaps.append(Gap(arch, found.full_path, found.finding.line, found.finding.text))
+        except PatchqError as error:  # such as a failed fetch, and gaps never stop a rebase
+            after.upstream.events.warn(f"{project.name} wasn't searched for gaps of {arch}: {error.message}")
     return tuple(sorted(set(gaps), key=lambda gap: (gap.arch, gap.path, gap.line)))
 
 
@@ -68,33 +80,22 @@ def _new_places(search: Search, old: _Side, new: _Side) -> Iterator[Found]:
         files = {one.path: one.old for one in changed if one.old and (one.path in paths or one.path in gone)}
         earlier = [one for one in search.run(old.upstream, new.place, old.tree, files) if one.is_open]
         yield from _without_earlier(places, earlier, gone)
-    moved = {
-        one.path: bool(one.old and one.old.mode == GITLINK)
-        for one in changed
-        if one.new and one.new.mode == GITLINK
-    }
+    moved = [one.path for one in changed if one.new and one.new.mode == GITLINK]
     # A submodule whose commit is the same may still have other patches now.
-    for path, was_submodule in (dict.fromkeys(_patched_submodules(old, new), True) | moved).items():
-        yield from _new_in_submodule(search, old, new, path, was_submodule)
+    for path in dict.fromkeys([*moved, *old.patched_submodules]):
+        yield from _new_in_submodule(search, old, new, path)
 
 
-def _patched_submodules(old: _Side, new: _Side) -> list[str]:
-    """Lists a repository's submodules that have patches in the old version, and are still there."""
-    prefix = f"{old.place}/".lstrip("/")
-    inner = [path.removeprefix(prefix) for path in old.stack.trees if path and path.startswith(prefix)]
-    entries = {path: file_at(new.stack.store, new.tree, path) for path in inner}
-    return [path for path, entry in entries.items() if entry and entry.mode == GITLINK]
-
-
-def _new_in_submodule(search: Search, old: _Side, new: _Side, path: str, was_submodule: bool) -> list[Found]:
+def _new_in_submodule(search: Search, old: _Side, new: _Side, path: str) -> list[Found]:
     full_path = f"{new.place}/{path}".lstrip("/")
     if search.is_ruled_out(full_path):
         return []
     try:
         after = new.submodule(path)
-        before = old.submodule(path) if after and was_submodule else None
-        return list(_new_places(search, before or after._replace(tree=EMPTY_TREE), after)) if after else []
-    except PatchqError as error:  # gaps never stop a rebase
+        if after is None:
+            return []
+        return list(_new_places(search, old.submodule(path) or after._replace(tree=EMPTY_TREE), after))
+    except PatchqError as error:
         new.upstream.events.warn(f"{full_path} wasn't searched for gaps: {error.message}")
         return []
 
@@ -109,12 +110,10 @@ def _without_earlier(places: list[Found], earlier: list[Found], gone: set[str]) 
         return is_same_line(old, new) and old.finding.digest == new.finding.digest
 
     def is_moved(old: Found, new: Found) -> bool:
-        has_same_name = basename(old.path) == basename(new.path)
-        return (
-            old.path in gone
-            and old.finding.text == new.finding.text
-            and (has_same_name or bool(new.finding.text))
-        )
+        if old.path not in gone or old.finding.text != new.finding.text:
+            return False
+        # A file that is named for the sibling has no line to compare.
+        return bool(new.finding.text) or basename(old.path) == basename(new.path)
 
     def is_edited(old: Found, new: Found) -> bool:
         if old.path != new.path:

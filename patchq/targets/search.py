@@ -78,15 +78,15 @@ class Search(NamedTuple):
         """Searches these files of `tree`. `is_whole` says that they are all of its files."""
         store = upstream.store
         found = []
-        for path in _matching_paths(
-            upstream, tree if is_whole else None, files, self.sibling.search_patterns
-        ):
+        named = [
+            path for path in files if self.sibling.number in path.lower() and self.sibling.name.search(path)
+        ]
+        whole_tree = tree if is_whole else None
+        for path in _matching_paths(upstream, whole_tree, files, self.sibling.search_patterns):
             if not self.sibling.name.search(path):
                 findings = find_in_file(path, store.read(files[path].id), self.arch, self.sibling)
                 found += [Found(repository, path, finding) for finding in findings]
-        for path in (path for path in files if self.sibling.number in path.lower()):
-            if not self.sibling.name.search(path):
-                continue
+        for path in named:
             has_own = entry_at(store, tree, respell(path, self.sibling, self.arch))
             outcome = COVERED if has_own else manual("a file that is named for the sibling")
             found.append(Found(repository, path, Finding(1, "", outcome)))
