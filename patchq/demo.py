@@ -1,4 +1,4 @@
-"""`patchq demo`: two small upstreams, a series on each, and a bump."""
+"""`patchq demo`: two small upstreams, a series on each, a new GPU and a bump."""
 
 import difflib
 from collections.abc import Mapping, Sequence
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from patchq.commands.add import add_project
 from patchq.commands.bump.bump import bump
+from patchq.commands.enable import enable
 from patchq.commands.importing.files import import_patches
 from patchq.commands.init import init
 from patchq.context import Context
@@ -118,6 +119,12 @@ _UPSTREAM_WORK = (
 
 
 _FFT_FILES = {
+    "CMakeLists.txt": 'set(GPU_TARGETS "gfx90a;gfx1100" CACHE STRING "GPUs to build for")\n',
+    "src/kernels.h": """\
+#include "tinyfft.h"
+
+#define RADIX 8
+""",
     "src/plan.cpp": """\
 #include "tinyfft.h"
 
@@ -140,6 +147,12 @@ _WIDE_SIZES = _Edit(
     "size_t(length) * batch",
     "It overflowed.",
 )
+_NEW_LIST = _Edit(
+    "Use a smaller radix on RDNA",
+    "src/kernels.h",
+    "#define RADIX 8\n",
+    "#if defined(__gfx1030__) || defined(__gfx1100__)\n#define RADIX 4\n#else\n#define RADIX 8\n#endif\n",
+)
 _WINDOWS_HOME = _Edit(
     "Find the cache on Windows", "src/cache.cpp", '"HOME"', '"LOCALAPPDATA"', keys=Keys(os=("windows",))
 )
@@ -156,7 +169,14 @@ class _Example(NamedTuple):
 
 _EXAMPLES = (
     _Example("tinyblas", "patches", _FILES, _SERIES, _UPSTREAM_WORK, "2.0"),
-    _Example("tinyfft", "tinyfft-patches", _FFT_FILES, (_WIDE_SIZES, _WINDOWS_HOME), [[_WIDE_SIZES]], "1.1"),
+    _Example(
+        "tinyfft",
+        "tinyfft-patches",
+        _FFT_FILES,
+        (_WIDE_SIZES, _WINDOWS_HOME),
+        [[_WIDE_SIZES], [_NEW_LIST]],
+        "1.1",
+    ),
 )
 
 
@@ -176,6 +196,7 @@ def run_demo(folder: Path, events: Events, settings: Settings) -> tuple[str, Bum
             file = patches / f"{number:04}-{edit.subject.lower().replace(' ', '-')}.patch"
             file.write_bytes(_patch(example.files[edit.path], edit))
             import_patches(context, example.name, [file], "v1.0", None, edit.keys)
+    enable(context, "gfx1151", "gfx1100", ["tinyfft"])
     return str(folder), bump(context, BumpRequest(dry_run=True))
 
 

@@ -50,7 +50,7 @@ from patchq.model.review import (
 from patchq.model.series import Base, PatchEntry, PatchSource, UpstreamPlan
 from patchq.model.status import PatchStatus, SeriesStatus, ShowResult, StatusResult
 from patchq.model.submission import Plan, PlannedCommit, Submission
-from patchq.model.targets import EnabledProject, EnableResult, Place, PlaceAction
+from patchq.model.targets import EnabledProject, EnableResult, Gap, Place, PlaceAction
 from patchq.model.testing import Mode, Need, PatchNeed, Run, RunOutcome, TestResult
 from patchq.model.triage import Decision
 from patchq.model.verdicts import (
@@ -106,6 +106,7 @@ __all__ = [
     "ExternalFailure",
     "Format",
     "FuzzedHunk",
+    "Gap",
     "HunkEvent",
     "HunkEvidence",
     "HunkState",

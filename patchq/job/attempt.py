@@ -26,6 +26,7 @@ from patchq.model.objects import EMPTY_TREE
 from patchq.model.rebasing import Action
 from patchq.model.results import RebaseResult
 from patchq.model.series import DroppedPatch, PatchEntry
+from patchq.model.targets import Gap
 from patchq.model.verdicts import Settled, Verdict
 from patchq.series.ancestry import sources_of
 from patchq.series.loading import load_series
@@ -193,8 +194,18 @@ class Attempt:
             resurfaced=resurfaced,
             action=task.action,
             incoming=tuple(applied.name for applied in self.incoming),
+            gaps=self._gaps(),
             paused_at=stopped.applied.name if stopped and stopped.is_paused else None,
         )
+
+    def _gaps(self) -> tuple[Gap, ...]:
+        """While a patch is stopped, its lines are missing from the tree, and would all look like gaps."""
+        like = self.context.workspace.map.like
+        if not like or self.replay.first_stop or self.series.base == self.task.onto:
+            return ()
+        from patchq.targets.gaps import find_gaps
+
+        return find_gaps(self.loaded.stack, self.replay.stack, like)
 
     def rewrite(self) -> Rewrite:
         task = self.task

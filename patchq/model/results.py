@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from patchq.model.rebasing import Action
 from patchq.model.series import Base
+from patchq.model.targets import Gap
 from patchq.model.verdicts import CommitInfo, Judgement, Resurfaced
 
 
@@ -39,6 +40,7 @@ class RebaseResult:
     written_with: tuple[str, ...] = ()  # in a bump, the other series that were written
     is_pending: bool = False  # this only reports on a pending rebase, and took no step in it
     paused_at: str | None = None  # this patch is resolved, and stops only because the user opened files
+    gaps: tuple[Gap, ...] = ()  # known only once no patch is stopped
     pins: tuple[str, ...] = ()  # the files and gitlinks of the project's `recipe` that were rewritten
     build_warnings: tuple[str, ...] = ()  # what a person must still do in the build
 

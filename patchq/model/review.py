@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from patchq.model.series import Base
+from patchq.model.targets import Gap
 from patchq.model.verdicts import Loss
 
 
@@ -71,6 +72,7 @@ class SeriesReview:
     patches: tuple[PatchReview, ...] = ()
     warnings: tuple[str, ...] = ()
     uncompared: str | None = None  # the warning that the old series can't be read
+    gaps: tuple[Gap, ...] = ()
 
     @property
     def label(self) -> str:

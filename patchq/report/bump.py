@@ -10,6 +10,7 @@ from patchq.model.testing import TestResult
 from patchq.model.verdicts import Judgement, Verdict
 from patchq.report.document import Document, Only, Part, count, printable
 from patchq.report.patches import PATCH_COLUMNS, patch_table, resurfaced_warning, tally
+from patchq.report.targets import add_gaps
 from patchq.report.testing import tests_document
 
 _FULL_REPORT = "patchq bump --dry-run --format html"
@@ -60,6 +61,7 @@ def _add_projects(document: Document, result: BumpResult, *, for_pull_request: b
             document.add(f"The pin moved in {', '.join(project.pins)}.", indent=2)
         series = f"{project.project}@{project.from_version}"
         document.blocks.append(patch_table(series, project.patches, is_brief=True, is_routine=_is_routine))
+        add_gaps(document, project.gaps, project.project, project.version, indent=2)
         for tested in result.tests:
             if tested.project != project.project:
                 continue
@@ -191,7 +193,10 @@ def demo_document(workspace: str, result: BumpResult) -> Document:
     document = Document()
     patches = count(sum(len(project.patches) for project in result.projects), "patch")
     upstreams = count(len(result.projects), "small upstream")
-    document.add(f"Built {upstreams} and a workspace with {patches}, then ran:")
+    document.add(f"Built {upstreams} and a workspace with {patches}.")
+    document.add(
+        "One of them is from ", ("patchq enable gfx1151 --like gfx1100 tinyfft", "code"), ". Then it ran:"
+    )
     document.command("patchq bump --dry-run")
     document.gap()
     document.blocks += bump_document(result).blocks
@@ -203,5 +208,8 @@ def demo_document(workspace: str, result: BumpResult) -> Document:
     for project in (one for one in result.projects if one.stopped):
         accept = Command("rebase", project.project, "--accept-suggestions")
         document.command(accept, "Resolve it, here by accepting the suggestion. That writes every project:")
+    for project in (one for one in result.projects if one.gaps):
+        enable = Command("enable", project.gaps[0].arch, project.project)
+        document.command(enable, "Add the new GPU to the list that lacks it:")
     document.command("patchq export --arch gfx1151", "Write the patches for a build:")
     return document

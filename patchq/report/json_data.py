@@ -151,6 +151,7 @@ def rebase_data(result: RebaseResult) -> Data:
         "needs": result.needs,
         "needs_complete": result.needs_complete,
         "resurfaced": [_resurfaced(patch) for patch in result.resurfaced],
+        "gaps": [asdict(gap) for gap in result.gaps],
     }
 
 
@@ -294,6 +295,7 @@ def review_data(review: Review) -> Data:
                 "new_base": series.new_base and base_data(series.new_base),
                 "compare_url": series.compare_url,
                 "warnings": series.warnings,
+                "gaps": [asdict(gap) for gap in series.gaps],
             }
             for series in review.series
         ],

@@ -8,6 +8,7 @@ from patchq.model.verdicts import ConflictKind, Judgement, Verdict
 from patchq.report import patches
 from patchq.report.document import Document, Only, count
 from patchq.report.patches import PATCH_COLUMNS, patch_table, resurfaced_warning, summary
+from patchq.report.targets import add_gaps
 
 _KEEP_OR_DELETE = "To keep a deleted file, remove its markers. To let it go, delete it."
 
@@ -41,6 +42,7 @@ def rebase_document(result: RebaseResult) -> Document:
     series = f"{result.project}@{result.from_version}"
     document.blocks.append(patch_table(series, result.patches, is_routine=is_routine))
     _add_prerequisites(document, result.prerequisites)
+    add_gaps(document, result.gaps, result.project, result.version)
     document.gap()
     document.add(outcome, only=Only.TERMINAL)
     if result.written:

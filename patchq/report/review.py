@@ -6,6 +6,7 @@ from patchq.model.review import PatchChange, PatchReview, Review, SeriesReview
 from patchq.model.series import Base
 from patchq.report.document import Column, Document, Group, InTerminal, Only, Part, Row, Table, cell
 from patchq.report.patches import add_losses
+from patchq.report.targets import add_gaps
 
 _COLOURS = {
     PatchChange.ADDED: "green",
@@ -65,6 +66,7 @@ def _add_series(document: Document, series: SeriesReview) -> None:
     document.blocks.append(Table(_COLUMNS, rows, (_CHANGED, _UNCHANGED), as_cards=True))
     document.gap()
     document.add(_tally(series), indent=2, only=Only.TERMINAL)
+    add_gaps(document, series.gaps, series.project, series.version, indent=2)
 
 
 def _tally(series: SeriesReview) -> str:

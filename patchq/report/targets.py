@@ -84,4 +84,4 @@ def add_gaps(document: Document, gaps: Sequence[Gap], project: str, version: str
         if len(own) > _MOST_GAPS_SHOWN:
             document.add(f"and {len(own) - _MOST_GAPS_SHOWN} more, which --json lists", indent=indent + 2)
         command = Command("enable", arch, project, "--version", version)
-        document.command(command, f"To close the gaps, once {project}@{version} is written:")
+        document.command(command, f"To close the gaps in {project}@{version}:")

@@ -218,6 +218,7 @@ def review_pairing(
             compare_url=None if is_removal else comparison.compare_link(),
             patches=comparison.retired() if is_removal else comparison.patches(),
             warnings=(*warnings, *comparison.warnings),
+            gaps=() if is_removal else comparison.gaps,
         )
 
     try:

@@ -14,6 +14,7 @@ from patchq.model.project import Project
 from patchq.model.review import Excerpt, Note, PatchChange, PatchReview
 from patchq.model.series import DroppedPatch, PatchEntry
 from patchq.model.settings import ForgeSettings
+from patchq.model.targets import Gap
 from patchq.model.verdicts import Loss, Verdict
 from patchq.review.source import compare_source, successors
 from patchq.review.texts import (
@@ -39,6 +40,7 @@ class SeriesComparison:
     ) -> None:
         self.old, self.new, self._projects, self._forges = old, new, projects, forges
         self.warnings: list[str] = []
+        self.gaps: tuple[Gap, ...] = ()
         self._loaded: Loaded | None = None
         self._old_applied: dict[str, AppliedPatch] = {}
         self._new_applied: dict[str, AppliedPatch] = {}
@@ -90,6 +92,10 @@ class SeriesComparison:
             self._outcomes = dict(replay.outcomes)
             self._urls = {repository: pin.upstream.url for repository, pin in replay.stack.pins.items()}
         self._old_applied = {applied.name: applied for applied in former.stack.applied_patches}
+        if like := context.workspace.map.like:
+            from patchq.targets.gaps import find_gaps
+
+            self.gaps = find_gaps(former.stack, self._loaded.stack, like)
 
     def compare_link(self) -> str | None:
         if not (self.old and self.new and self._rebased):

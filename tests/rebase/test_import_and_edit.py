@@ -124,7 +124,8 @@ def test_the_demo_shows_each_outcome_and_its_steps_work(patchq):
         for line in shown.partition("Try it")[2].splitlines()
         if line.strip().startswith("patchq ")
     ]
-    assert [patchq("-C", "patchq-demo", *step, code=None).returncode for step in steps] == [0, 1, 0, 0]
+    assert [patchq("-C", "patchq-demo", *step, code=None).returncode for step in steps] == [0, 1, 0, 0, 0]
+    assert b"__gfx1151__" in patchq.files("patchq-demo/series")["tinyfft/v1.1/enable-gfx1151.patch"]
     assert (patchq.root / "patchq-demo/series/tinyfft/v1.1/series.yaml").is_file()
     assert "patchq-demo-2" in patchq("demo").stdout
 
