@@ -97,6 +97,7 @@ class Project:
     group: str | None = None  # the projects of one group are released together
     recipe: tuple[Pin, ...] = ()
     ruled_out: tuple[RuledOut, ...] = ()
+    strip: int | None = None  # the top folders to remove from an archive; None: one, if all is in it
 
     @property
     def address(self) -> str:

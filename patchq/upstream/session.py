@@ -81,14 +81,14 @@ class Session:
                 f"a series of {project.name} is based on a release archive, but the project has no `archive`",
                 "Add that key in upstream-map.yaml.",
             )
-        key = project.archive, None
+        key = project.archive, project.strip
         if key not in self._archives:
             place = self.place_of(project.archive)
             place = re.sub(r"(?i)^file://(?:/(?=[a-z]:))?(.*)", lambda url: unquote(url[1]), place)
             template = str(self.access.root / Path(place).expanduser()) if is_path(place) else place
             history = partial(self.open, project.url) if project.url else None
             self._archives[key] = ArchiveUpstream(
-                project.address, template, None, history, self.store, self.events, self.settings
+                project.address, template, project.strip, history, self.store, self.events, self.settings
             )
         return self._archives[key]
 

@@ -40,6 +40,7 @@ PROJECT_KEYS = (
     "forge",
     "moved_to",
     "archive",
+    "strip",
     "export",
     "test",
     "ruled_out",
@@ -168,6 +169,7 @@ def _read_project(name: str, fields: Fields) -> Project:
         ),
         moved_to=_read_moved_to(fields.mapping("moved_to")) if fields.has("moved_to") else None,
         archive=fields.text("archive", check_archive),
+        strip=int(fields.required("strip", _check_count)) if fields.has("strip") else None,
         export=_read_export(fields) if fields.has("export") else None,
         test=fields.command("test", "`test`") if fields.has("test") else (),
         ignore_notes=fields.texts("ignore_notes", _check_note_kind),
@@ -256,6 +258,12 @@ def check_archive(template: str) -> str:
     return template
 
 
+def _check_count(text: str) -> str:
+    if not re.fullmatch(r"[0-9]{1,2}", text):
+        raise BadInput(f"{text!r} is no number of folders", "Give a whole number, such as 0 or 2.")
+    return text
+
+
 def _check_pin(pin: str) -> str:
     if not re.fullmatch(r"gitlink:.+:[^:]+", pin):
         raise BadInput(f"{pin!r} is no pin", "Write it as `gitlink:REPO:PATH`.")
@@ -273,7 +281,7 @@ def _map_data(upstream_map: UpstreamMap) -> Data:
 
 
 def _project_data(project: Project) -> Data:
-    return present(
+    data = present(
         url=project.url and names.check_url(project.url),
         archive=project.archive,
         branch=project.branch,
@@ -293,3 +301,6 @@ def _project_data(project: Project) -> Data:
         ignore_notes=list(project.ignore_notes),
         ruled_out=[present(**asdict(one)) for one in project.ruled_out],
     )
+    if project.strip is not None:  # 0 is a value too
+        data["strip"] = project.strip
+    return data

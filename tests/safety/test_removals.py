@@ -96,7 +96,8 @@ def test_export_force_keeps_a_branchs_commits(patchq, upstream, two):
     assert upstream.rev(said.splitlines()[0].split()[-1]) == upstream.rev("v2")
 
 
-def test_the_first_export_keeps_the_originals_that_migrate_took_in(patchq, sdk):
+def test_the_first_export_keeps_the_originals_that_migrate_took_in(patchq, upstream, sdk):
+    patchq.start(upstream.path, "own", "export: {out: ../sdk/patches/rocm-6.1.2, format: plain}")
     folder = sdk / "patches/rocm-6.1.2/own"
     originals = {file.name: file.read_bytes() for file in folder.iterdir()}
     patchq("migrate", sdk, code=1)

@@ -256,6 +256,16 @@ def test_parts_of_the_version_and_another_compression(patchq, start, tmp_path):
     assert "no minor number" in patchq("rebase", "lib", "--onto", "2", code=2).stderr
 
 
+@pytest.mark.parametrize(("top", "strip"), [("pack/lib/", 2), ("", 0)])
+def test_strip_sets_the_top_folders(patchq, queue, tmp_path, top, strip):
+    pack(tmp_path / "dl/lib-1.0.tar.gz", {"src/a.c": numbered()}, top=top)
+    keys = f"archive: '../dl/lib-{{version}}.tar.gz', strip: {strip}"
+    (patchq.root / "upstream-map.yaml").write_text(f"format: 1\nprojects:\n  lib: {{{keys}}}\n")
+    patchq("import", "lib", queue[0], "--base", "1.0", "-p", "1")
+    patchq("add", "other", "--archive", "../other-{version}.zip")
+    assert f"strip: {strip}" in (patchq.root / "upstream-map.yaml").read_text()
+
+
 def test_a_tar_zst(patchq, start, tmp_path):
     zstd = pytest.importorskip("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
     plain = pack(tmp_path / "lib-1.0.tar", {**FILES, **GENERATED}).read_bytes()
