@@ -5,7 +5,7 @@ from patchq.model.commands import Command
 from patchq.model.verdicts import Judgement
 from patchq.report.check import annotation
 from patchq.report.document import Document, Only, count
-from patchq.report.json_data import Data, _judgement
+from patchq.report.json_data import Data, judgement_data
 from patchq.report.patches import PATCH_COLUMNS, patch_table, summary
 
 _COMMITS_NAMED = 3
@@ -21,7 +21,7 @@ def apply_data(result: ApplyResult) -> Data:
         "stopped": result.stopped,
         "applied": result.applied,
         "skipped": result.skipped,
-        "patches": [_judgement(patch) for patch in result.patches],
+        "patches": [judgement_data(patch) for patch in result.patches],
     }
 
 

@@ -84,7 +84,7 @@ def listing_data(listing: Listing) -> Data:
     }
 
 
-def _judgement(judgement: Judgement) -> Data:
+def judgement_data(judgement: Judgement) -> Data:
     return {
         "name": judgement.name,
         "subject": judgement.subject,
@@ -140,7 +140,7 @@ def rebase_data(result: RebaseResult) -> Data:
         "written": result.written,
         "tree": result.tree,
         "workdir": result.workdir,
-        "patches": [_judgement(patch) for patch in result.patches],
+        "patches": [judgement_data(patch) for patch in result.patches],
         "from_version": result.from_version,
         "base": base_data(result.base),
         "rewritten": result.rewritten,
@@ -163,7 +163,7 @@ def _patch_status(patch: PatchStatus) -> Data:
         "checks": patch.pr.checks,
         "age_days": patch.pr.age_days,
     }
-    return {**_judgement(patch), "released_in": patch.released_in, "pr": pull}
+    return {**judgement_data(patch), "released_in": patch.released_in, "pr": pull}
 
 
 def status_data(result: StatusResult) -> Data:
