@@ -205,7 +205,11 @@ class BumpRun:
                 return self._fail_group(group, names, "another of its projects has no target")
             refs = {one.task.onto.ref if one.task else bases[name].ref for name, one in targets.items()}
             proposed = {one.task.onto.ref for one in targets.values() if one.task}
-            if len(refs) == 1 or not proposed:
+            if len(refs) == 1:
+                return targets
+            if not proposed:
+                apart = ", ".join(sorted(refs))
+                context.events.warn(f"the group {group} is on {apart}, and has no newer release in common")
                 return targets
             shared.remove(max(proposed, key=version_key))
 

@@ -19,6 +19,7 @@ _NUMBERS = (
     re.compile(r"(?<!\d)(?:19|20)\d\d-\d\d-\d\d(?!\d)", re.ASCII),
     re.compile(r"\d+(?:\.\d+)+", re.ASCII),
     re.compile(r"\d+(?:_\d+)+", re.ASCII),
+    re.compile(r"(?<![a-z0-9])(?:19|20)\d{6}(?![a-z0-9])", re.ASCII),
     re.compile(r"(?<![a-z0-9])v?(\d+(?:-\d+)*)", re.ASCII | re.IGNORECASE),
     re.compile(r"\d+", re.ASCII),
 )

@@ -29,6 +29,7 @@ def side_tag(upstream, tag, *parents, date="2001-01-01T00:00:00Z"):
         ("1.88", "1.89 1.90", "1.90"),
         ("38", "39", "39"),
         ("20250530", "20250930 20260130", "20260130"),
+        ("sdk_612_lib_20241022", "sdk_612_lib_20241223 sdk_700_lib_20250101", "sdk_612_lib_20241223"),
         ("2024-01-31", "2024-02-01", "2024-02-01"),
         ("net3_5_0", "net3_9_0 net3_12_0 net3_13_0rc1", "net3_12_0"),
         ("tool/v1", "tool/v2 other/v3.1.0", "tool/v2"),
@@ -152,3 +153,10 @@ def test_track_excludes_archives_too(patchq, upstream, tmp_path, track, wanted):
     patchq.start(upstream.path, extra=f"archive: '{tmp_path}/lib-{{version}}.tar'\ntrack: '{track}'")
     patchq("import", "lib", patchq.queue(upstream, "v0.9", PATCHES)[0], "--base", "0.9")
     assert patchq.json("bump")["projects"][0]["version"] == wanted
+
+
+def test_a_group_with_no_release_in_common_says_so(patchq, projects):
+    projects.add("a", keys="group: g", base="v3")
+    projects.add("b", "clean", "group: g")
+    assert "is on v1, v3" in patchq("bump").stderr
+    assert projects.defaults() == {"a": "v3", "b": "v1"}
