@@ -33,7 +33,7 @@ class Arrival(NamedTuple):
     """The commit since which upstream has had a hunk as the patch does."""
 
     step: Step
-    location: Position | None  # its lines in that commit; None for a hunk that has no lines
+    position: Position | None  # its lines in that commit; None for a hunk that has no lines
     later_steps: Sequence[Step]  # of that file
 
 
@@ -54,8 +54,8 @@ def as_twin(history: History, hunk: Hunk, step: Step) -> Search | None:
     blobs, steps = history.blobs, history.steps(hunk.file)
     if not history.is_readable(step.old, step.new):
         return None
-    if hunk.aspect is Aspect.LINES and (location := _same_edit(blobs, hunk, step)):
-        arrival = Arrival(step, location, steps[steps.index(step) + 1 :])
+    if hunk.aspect is Aspect.LINES and (position := _same_edit(blobs, hunk, step)):
+        arrival = Arrival(step, position, steps[steps.index(step) + 1 :])
         return Search((Event(Happening.LANDED, step),), arrival, hunk, steps)
     found = _after_step(history, Search((), None, hunk, steps), step, None)
     return found if found.arrival and found.events[-1].happening is Happening.LANDED else None
@@ -168,12 +168,12 @@ def _after_step(history: History, found: Search, step: Step, passage: Passage | 
     elif found.arrival:
         events = (*events, *_events_until(history, found.arrival, step))
     path, entry = version
-    location = (
+    position = (
         Position(path, entry, own_span(blobs, hunk, after, entry.id)) if entry and after.window else None
     )
     steps = found.steps if path == step.path and step in found.steps else None
     later = steps[steps.index(step) + 1 :] if steps else history.steps_after(step, path)
-    return found._replace(events=(*events, Event(happening, step)), arrival=Arrival(step, location, later))
+    return found._replace(events=(*events, Event(happening, step)), arrival=Arrival(step, position, later))
 
 
 def _events_until(history: History, arrival: Arrival, step: Step) -> Sequence[Event]:

@@ -1,13 +1,14 @@
 """A hunk as tokens: what it brings, what it takes away, and how its place read before."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
 from patchq.code.source import Source, is_word, split_tokens
 from patchq.judge.hunks import Hunk
 from patchq.merge.blobs import Span, is_significant
+from patchq.model.regex import regex
 
 Bag = Counter[bytes]
 
@@ -17,6 +18,12 @@ _EMPTY_WORDS = frozenset(
     b"true false on off yes no none null nullptr nil pass void return sizeof lambda "
     b"if then fi endif do done while and or not".split()
 )
+# A name that gains or loses one of these parts may mean the opposite.
+_CONTRARY_PARTS = frozenset(
+    b"no not non never skip disable disabled enable enabled off noop nothing dummy stub unused".split()
+)
+_GPU_TARGET = regex(rb"(?i)_*(?:gfx[0-9][0-9a-fx]+|(?:sm|compute)_[0-9]+[a-z]?)_*")
+_PART_OF_NAME = regex(rb"[A-Z]?[a-z\x80-\xff]{2,}|[A-Z]{2,}(?![a-z])")
 
 
 class Reading(Enum):
@@ -35,7 +42,7 @@ class Reading(Enum):
 class Form(NamedTuple):
     """What upstream has of a hunk, in the names that it uses now."""
 
-    view: Reading
+    reading: Reading
     brought: Bag  # the tokens that the hunk adds, or those that upstream has put in their place
     taken: Bag  # the tokens that it removes
     first_size: int  # of `brought`, when it landed
@@ -45,24 +52,24 @@ class Form(NamedTuple):
 def form_of(hunk: Hunk) -> Form:
     edit = hunk.edit
     old, new = hunk.old_source, hunk.new_source
-    view = next(
+    reading = next(
         one for one in Reading if one.read(old, edit[:2]) != one.read(new, edit[2:]) or one is Reading.LINES
     )
-    was, now = Counter(view.read(old, edit[:2])), Counter(view.read(new, edit[2:]))
+    was, now = Counter(reading.read(old, edit[:2])), Counter(reading.read(new, edit[2:]))
     brought, taken = now - was, was - now
     if essence(brought) or essence(taken):
         brought, taken = essence(brought), essence(taken)
     # The neighbours are read from the patched text, since that is what upstream had when the hunk landed.
-    start, end = with_neighbours(new, edit[2:], view)
-    above, below = view.read(new, (start, edit.new_start)), view.read(new, (edit.new_end, end))
-    return Form(view, brought, taken, size(brought), [*above, *view.read(old, edit[:2]), *below])
+    start, end = with_neighbours(new, edit[2:], reading)
+    above, below = reading.read(new, (start, edit.new_start)), reading.read(new, (edit.new_end, end))
+    return Form(reading, brought, taken, size(brought), [*above, *reading.read(old, edit[:2]), *below])
 
 
-def with_neighbours(source: Source, span: Span, view: Reading) -> Span:
+def with_neighbours(source: Source, span: Span, reading: Reading) -> Span:
     """Grows a span by the nearest line on each side that has a word."""
     lines = range(span[0] - 1, source.first_line - 1, -1), range(span[1], source.line_count)
     above, below = (
-        next((at for at in side if any(map(is_significant, view.read(source, (at, at + 1))))), None)
+        next((at for at in side if any(map(is_significant, reading.read(source, (at, at + 1))))), None)
         for side in lines
     )
     return source.first_line if above is None else above, source.line_count if below is None else below + 1
@@ -84,3 +91,17 @@ def count_run(tokens: Sequence[bytes], run: Sequence[bytes]) -> int:
 
 def is_name(token: bytes) -> bool:
     return is_word(token) and not token[:1].isdigit() and token.lower() not in _EMPTY_WORDS
+
+
+def is_gpu_target(token: bytes) -> bool:
+    return _GPU_TARGET.fullmatch(token) is not None
+
+
+def parts_of(names: Iterable[bytes]) -> set[bytes]:
+    """Splits names such as `syncStream` and `sync_stream` into their words."""
+    return {part.lower() for name in names for part in _PART_OF_NAME.findall(name)}
+
+
+def are_opposites(old_names: Iterable[bytes], new_names: Iterable[bytes]) -> bool:
+    """Spots `disable_cache` in place of `enable_cache`, and `skip_sync` in place of `sync`."""
+    return not _CONTRARY_PARTS.isdisjoint(parts_of(old_names) ^ parts_of(new_names))

@@ -20,9 +20,10 @@ from patchq.judge.functions import function_around
 from patchq.judge.history import History, Step, Version
 from patchq.judge.hunks import Aspect, Hunk
 from patchq.judge.places import State, locate
-from patchq.judge.reworks import Rework, names_as_reverted, says_revert
+from patchq.judge.reworks import event_of, form_after, names_as_reverted, says_revert
 from patchq.judge.switches import Code, Switch, find_switch
 from patchq.judge.thresholds import SURROUNDING_LINES
+from patchq.judge.token_changes import TokenChange
 from patchq.judge.tracker import Passage, Position, Trail, carry, follow, unchanged_in
 from patchq.merge.blobs import BlobCache, words
 
@@ -40,17 +41,17 @@ def standing_of(
     history: History, hunk: Hunk, arrival: Arrival, is_minor: Callable[[], bool], *, may_follow: bool
 ) -> Standing:
     """`is_minor` says whether the hunk only goes with the patch's code. Then nothing but a revert matters."""
-    if arrival.location is None:
+    if arrival.position is None:
         return Standing(tuple(_events_of_a_file(history, hunk, arrival)))
-    return _LandedHunk(history, hunk, arrival, arrival.location).standing(is_minor, may_follow=may_follow)
+    return _LandedHunk(history, hunk, arrival, arrival.position).standing(is_minor, may_follow=may_follow)
 
 
-def switch_in(history: History, hunk: Hunk, location: Position) -> Switch | None:
+def switch_in(history: History, hunk: Hunk, position: Position) -> Switch | None:
     """Checks a hunk that is in place although no known commit brought it."""
     blobs, form = history.blobs, form_of(hunk)
-    if form.view is not Reading.CODE:
+    if form.reading is not Reading.CODE:
         return None
-    now = _code_at(blobs, location)
+    now = _code_at(blobs, position)
     return find_switch(now, form.brought, _in_patch(hunk), _in_patch(hunk))
 
 
@@ -58,9 +59,9 @@ def _in_patch(hunk: Hunk) -> Code:
     return Code(hunk.new_source, hunk.edit[2:])
 
 
-def _code_at(blobs: BlobCache, location: Position) -> Code:
-    blob = location.entry.id
-    return Code(blobs.source(location.path, blob, location.span), location.span, blobs.data(blob))
+def _code_at(blobs: BlobCache, position: Position) -> Code:
+    blob = position.entry.id
+    return Code(blobs.source(position.path, blob, position.span), position.span, blobs.data(blob))
 
 
 def _events_of_a_file(history: History, hunk: Hunk, arrival: Arrival) -> Iterator[Event]:
@@ -118,15 +119,16 @@ class _LandedHunk:
             if passage.is_move:
                 events.append(Event(self._kind_of_move(passage), step))
             if passage.changes_the_lines:
-                rework = Rework(self._history, form, self._landing, step, passage)
-                form = rework.next_form
-                if rework.event:
-                    events.append(rework.event)
-                if rework.event and rework.event.happening.is_revert:
+                change = TokenChange(self._history, form, step, passage)
+                event = event_of(change, self._landing)
+                form = form_after(change, event)
+                if event:
+                    events.append(event)
+                if event and event.happening.is_revert:
                     return Standing(tuple(events), self._trail.end, self._trail.passages)
         if self._trail.unreadable:
             events.append(Event(Happening.UNREADABLE, self._trail.unreadable))
-        elif self._trail.end and form.view is Reading.CODE:
+        elif self._trail.end and form.reading is Reading.CODE:
             events += self._setbacks_around(self._trail.end, form)
         return Standing(tuple(events), self._trail.end, self._trail.passages)
 
@@ -152,13 +154,13 @@ class _LandedHunk:
             return False
         return locate(self._blobs, self._hunk, *self._last_version).state is State.ORIGINAL
 
-    def _is_plainly_in_effect(self, location: Position) -> bool:
+    def _is_plainly_in_effect(self, position: Position) -> bool:
         """Says whether the hunk's function reads as in the patch down to the hunk, which takes no lexing."""
         now, patched = (
             source.text((source.first_line, end))
-            for source, (_, end), _ in (self._code(location), _in_patch(self._hunk))
+            for source, (_, end), _ in (self._code(position), _in_patch(self._hunk))
         )
-        return now == patched and not (self._hunk.removed and self._is_old_code_at(location))
+        return now == patched and not (self._hunk.removed and self._is_old_code_at(position))
 
     def _kind_of_move(self, passage: Passage) -> Happening:
         """Code that leave their function without their neighbours may do other work in the new place."""
@@ -170,8 +172,8 @@ class _LandedHunk:
         old, new = (self._neighbours(side) for side in sides)
         return Happening.DISPLACED if old.isdisjoint(new) else Happening.MOVED
 
-    def _neighbours(self, location: Position) -> set[bytes]:
-        lines, (start, end) = self._blobs.lines(location.entry.id), location.span
+    def _neighbours(self, position: Position) -> set[bytes]:
+        lines, (start, end) = self._blobs.lines(position.entry.id), position.span
         beside = [*lines[max(start - 1, 0) : start], *lines[end : end + 1]]
         return {b"".join(line.split()) for line in beside}
 
@@ -179,19 +181,19 @@ class _LandedHunk:
         """Finds what undoes the hunk without changing its own lines."""
         patched, landed = _in_patch(self._hunk), self._code(self._start)
 
-        def switch_at(location: Position) -> Switch | None:
-            return find_switch(self._code(location), form.brought, patched, landed)
+        def switch_at(position: Position) -> Switch | None:
+            return find_switch(self._code(position), form.brought, patched, landed)
 
         if switch := switch_at(end):
-            step = self._first_step_with(end, lambda location: bool(switch_at(location)))
+            step = self._first_step_with(end, lambda position: bool(switch_at(position)))
             yield Event(switch.happening, step, switch.share, switch.detail)
         if form.taken and self._is_old_code_at(end):
             step = self._first_step_with(end, self._is_old_code_at)
             is_revert = names_as_reverted(self._history, step, self._landing)
             yield Event(Happening.REVERTED if is_revert else Happening.OLD_CODE_BACK, step)
 
-    def _code(self, location: Position) -> Code:
-        return _code_at(self._blobs, location)
+    def _code(self, position: Position) -> Code:
+        return _code_at(self._blobs, position)
 
     @cached_property
     def _old_code(self) -> list[bytes]:
@@ -200,36 +202,36 @@ class _LandedHunk:
         old, new = hunk.old_source.token_texts(hunk.edit[:2]), hunk.new_source.token_texts(hunk.edit[2:])
         return old if any(map(is_word, old)) and Counter(old) != Counter(new) else []
 
-    def _is_old_code_at(self, location: Position) -> bool:
+    def _is_old_code_at(self, position: Position) -> bool:
         """Says whether the lines that the hunk removes stand more often than they did when it landed."""
-        if location.entry == self._start.entry or not self._may_have_old_code(location):
+        if position.entry == self._start.entry or not self._may_have_old_code(position):
             return False
-        sides = (location, self._start)
+        sides = (position, self._start)
         functions = [
             function_around(self._blobs, one.entry.id, one.span, self._hunk.removed) for one in sides
         ]
         if all(functions):
             spans = [function.span for function in functions if function]
-        elif location.path == self._start.path and not any(functions) and not self._hunk.gained:
+        elif position.path == self._start.path and not any(functions) and not self._hunk.gained:
             # A line such as an import does the same anywhere in the file.
             now, then = (self._blobs.occurrences(one.entry.id, self._hunk.removed) for one in sides)
             return now > then
         else:
             spans = [(one.span[0] - SURROUNDING_LINES, one.span[1] + SURROUNDING_LINES) for one in sides]
-        now = self._count_old_code(location._replace(span=spans[0]))
+        now = self._count_old_code(position._replace(span=spans[0]))
         return now > 0 and now > self._count_old_code(self._start._replace(span=spans[1]))
 
-    def _may_have_old_code(self, location: Position) -> bool:
+    def _may_have_old_code(self, position: Position) -> bool:
         """Counting a few of the old words in the text is far quicker than lexing it."""
         sought = sorted(self._hunk.lost or words(self._hunk.removed), key=len)[-_WORDS_COUNTED:]
-        sides = self._code(location), self._code(self._start)
+        sides = self._code(position), self._code(self._start)
         for now, then in ([one.source.data for one in sides], [one.whole_text for one in sides]):
             if any(now.count(word) > then.count(word) for word in sought):
                 return bool(self._old_code)
         return False
 
-    def _count_old_code(self, location: Position) -> int:
-        return count_run(self._code(location).source.token_texts(location.span), self._old_code)
+    def _count_old_code(self, position: Position) -> int:
+        return count_run(self._code(position).source.token_texts(position.span), self._old_code)
 
     def _first_step_with(self, end: Position, is_so: Callable[[Position], bool]) -> Step:
         """Bisects the versions of the file for the commit since which something holds."""
@@ -243,8 +245,8 @@ class _LandedHunk:
 
         def holds_after(step: Step) -> bool:
             assert step.new
-            location = carry(self._blobs, end, step.path, step.new).after
-            return location is not None and is_so(location)
+            position = carry(self._blobs, end, step.path, step.new).after
+            return position is not None and is_so(position)
 
         first = bisect_left(readable, True, key=holds_after)
         if moves and (first == len(readable) or (first == 0 and is_so(self._after_last_move))):

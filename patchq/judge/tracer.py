@@ -157,15 +157,15 @@ class Tracer:
             return one.doubting(Doubt.REMOVED_LINES_MOVED)
         return one
 
-    def _is_in_tree(self, location: Position | None, tree: TreeId) -> bool | None:
+    def _is_in_tree(self, position: Position | None, tree: TreeId) -> bool | None:
         """Says whether a tree has lines as upstream's last commit does. Gives None if that has none."""
-        if location is None:
+        if position is None:
             return None
-        file = FileChange(location.path, location.path, None, None)
+        file = FileChange(position.path, position.path, None, None)
         path, entry = self.history.version_in(tree, file)
         if not (entry and self.blobs.is_text(entry)):
             return False
-        return not carry(self.blobs, location, path, entry).changes_the_lines
+        return not carry(self.blobs, position, path, entry).changes_the_lines
 
     def _without_a_landing(self, one: HunkHistory, tree: TreeId) -> HunkHistory:
         if not one.now.is_in:

@@ -94,40 +94,40 @@ def follow(history: History, start: Position, steps: Sequence[Step], *, from_any
 
 
 def unchanged_in(
-    history: History, location: Position, version: Version, *, in_any_layout: bool = False
+    history: History, position: Position, version: Version, *, in_any_layout: bool = False
 ) -> Position | None:
     """Finds lines in another version with one diff, if they are there as they were, in the same function."""
     blobs, (path, entry) = history.blobs, version
     if not (entry and history.is_readable(entry) and blobs.is_text(entry)):
         return None
-    if entry.id == location.entry.id:
-        return location._replace(path=path, entry=entry)
-    location = _with_function(blobs, location)
-    passage = carry(blobs, location, path, entry)
-    if passage.after is None or _function_that_left(blobs, location, entry):
+    if entry.id == position.entry.id:
+        return position._replace(path=path, entry=entry)
+    position = _with_function(blobs, position)
+    passage = carry(blobs, position, path, entry)
+    if passage.after is None or _function_that_left(blobs, position, entry):
         return None
     if not passage.changes_the_lines:
         return passage.after
     was, now = (
-        b"".join(blobs.lines(one.entry.id)[slice(*one.span)]).split() for one in (location, passage.after)
+        b"".join(blobs.lines(one.entry.id)[slice(*one.span)]).split() for one in (position, passage.after)
     )
     return passage.after if in_any_layout and was and was == now else None
 
 
-def _with_function(blobs: BlobCache, location: Position) -> Position:
-    return location._replace(function=_function(blobs, location, location.entry.id))
+def _with_function(blobs: BlobCache, position: Position) -> Position:
+    return position._replace(function=_function(blobs, position, position.entry.id))
 
 
-def carry(blobs: BlobCache, location: Position, path: str, entry: Entry) -> Passage:
+def carry(blobs: BlobCache, position: Position, path: str, entry: Entry) -> Passage:
     """Finds lines in another version of their file. A diff may take a copy of their function for it."""
-    if entry.id == location.entry.id:
-        return Passage(location, location._replace(path=path, entry=entry))
-    edits = blobs.diff(location.entry.id, entry.id).exact_near(_with_margin(location.span, NEARBY_LINES))
-    passage = _passage(blobs, location, path, entry, edits)
-    function = _function(blobs, location, entry.id)
+    if entry.id == position.entry.id:
+        return Passage(position, position._replace(path=path, entry=entry))
+    edits = blobs.diff(position.entry.id, entry.id).exact_near(_with_margin(position.span, NEARBY_LINES))
+    passage = _passage(blobs, position, path, entry, edits)
+    function = _function(blobs, position, entry.id)
     theirs = function_in(blobs, function, entry.id)
     if function and theirs and passage.after and not holds(theirs, passage.after.span):
-        return _passage_into(blobs, location, function.span, Position(path, entry, theirs))
+        return _passage_into(blobs, position, function.span, Position(path, entry, theirs))
     return passage
 
 
@@ -207,17 +207,17 @@ class _Walk:
             return Trail((*trail.passages, (step, passage)), passage.after, trail.unreadable)
         return trail._replace(end=passage.after)
 
-    def _passage(self, location: Position, step: Step) -> Passage:
+    def _passage(self, position: Position, step: Step) -> Passage:
         blobs = self._blobs
         if not (step.new and blobs.is_text(step.new)):
-            return _moved(self._history, step, Passage(location, None))
-        start, end = _with_margin(location.span, NEARBY_LINES)
+            return _moved(self._history, step, Passage(position, None))
+        start, end = _with_margin(position.span, NEARBY_LINES)
         near = start - self._lines_to_heading, end
-        edits = blobs.diff(location.entry.id, step.new.id).exact_near(near)
+        edits = blobs.diff(position.entry.id, step.new.id).exact_near(near)
         if not edits_touching(edits, near):
-            span = follow_span(edits, location.span)
-            return Passage(location, Position(step.path, step.new, span, location.function))
-        return _moved(self._history, step, carry(blobs, location, step.path, step.new))
+            span = follow_span(edits, position.span)
+            return Passage(position, Position(step.path, step.new, span, position.function))
+        return _moved(self._history, step, carry(blobs, position, step.path, step.new))
 
 
 # From one version to the next
@@ -275,18 +275,18 @@ def _passage_into(blobs: BlobCache, before: Position, around: Span, there: Posit
     return _passage(blobs, before, there.path, there.entry, [offset, *shifted])._replace(is_move=True)
 
 
-def _function(blobs: BlobCache, location: Position, other_blob: str) -> Function | None:
+def _function(blobs: BlobCache, position: Position, other_blob: str) -> Function | None:
     """Gives the function that holds the lines, and that can be told from the others in both texts."""
-    known, blob = location.function, location.entry.id
+    known, blob = position.function, position.entry.id
     span = function_in(blobs, known, blob)
-    if known and span and holds(span, location.span) and function_in(blobs, known, other_blob):
+    if known and span and holds(span, position.span) and function_in(blobs, known, other_blob):
         return known._replace(span=span)
-    return function_for(blobs, functions_around(blobs, blob, location.span), other_blob)
+    return function_for(blobs, functions_around(blobs, blob, position.span), other_blob)
 
 
-def _function_that_left(blobs: BlobCache, location: Position, entry: Entry | None) -> Function | None:
+def _function_that_left(blobs: BlobCache, position: Position, entry: Entry | None) -> Function | None:
     blob = blobs.text_of(entry) or EMPTY_BLOB
-    function = _function(blobs, location, blob)
+    function = _function(blobs, position, blob)
     return None if function_in(blobs, function, blob) else function
 
 

@@ -129,6 +129,7 @@ UNCLEAR = {
     "half taken back during other work": (hunks(2), hunks(1, **OTHER_WORK)),
     "a fifth deleted by a commit that does nothing else": (hunks(5), hunks(5, n5=None)),
     "one line of many commented out": (hunks(9), hunks(9, n5="// fix_1(plan);")),
+    "a name that means the opposite": (added("enable_cache(plan);"), added("disable_cache(plan);")),
     "another word": (added("choose(hopper);"), added("choose(copper);")),
     "its target went with the list": (added("add(gfx1151);"), code(n28=None, n29=None, n30=None, n31=None)),
 }
