@@ -30,7 +30,7 @@ class Happening(Enum):
     GUARDED = "guarded"  # a new condition or block holds it, and not the code around it
     SWITCHED_OFF = "switched-off"  # it is in a comment or a string, or can't be reached
     TARGET_GONE = "target-gone"  # a GPU target that it adds was taken out
-    NOT_FOLLOWED = "not-followed"  # it has changed, and the patch has too many hunks to find out how
+    NOT_FOLLOWED = "not-followed"  # it has changed, and the patch is too large to find out how
     UNREADABLE = "unreadable"  # the clone lacks that version of the file
 
     @property

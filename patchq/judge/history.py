@@ -1,11 +1,12 @@
 """What upstream did to the patched files between two commits. Each file's is read once for all patches."""
 
 from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import count
 from posixpath import splitext
 from typing import NamedTuple
 
+from patchq.code.languages import OTHER, language_of
 from patchq.git.history import Walk, start_walk
 from patchq.git.trees import changes, file_at, folder_at
 from patchq.judge.thresholds import MOST_FILES_SEARCHED
@@ -16,6 +17,8 @@ from patchq.upstream.base_tree import Pin
 from patchq.upstream.sources import blobs_of
 
 Version = tuple[str, Entry | None]  # a file's path, and what is there
+
+_STEPS_FOR_A_WALK = 500  # starting git costs as much as looking at so many versions
 
 
 class Step(NamedTuple):
@@ -49,6 +52,7 @@ class History:
     ) -> None:
         self.blobs, self.store = blobs, blobs.store
         self.missing: set[str] = set()  # blobs that can't be had
+        self.work = 0  # the steps that the tracker has taken, for callers that set it a bound
         self._since = since
         self._tips = [tip for tip in tips if tip.commit not in since]
         self._upstream = tips[-1].upstream
@@ -56,6 +60,7 @@ class History:
         self._commits: dict[str, Commit] = {}
         self._written: dict[tuple[str, str], list[PathChange]] = {}
         self._later: dict[tuple[str, str], list[Step]] = {}
+        self._alike: dict[tuple[CommitId | None, str], list[PathChange]] = {}
         self._by_names: dict[tuple[str, ...], list[Step]] = {}
         self._fetched: set[Entry | None] = set()
         self._counter = count(1)
@@ -121,6 +126,7 @@ class History:
         known = self._by_path.get(path, [])
         if (own := next((one for one in known if one.commit == step.commit), None)) is not None:
             return known[known.index(own) + 1 :]
+        self.work += _STEPS_FOR_A_WALK
         if (step.commit, path) not in self._later:
             self._later[step.commit, path] = self._read([path], self._start_walks([path], [step.commit]))[
                 path
@@ -154,6 +160,15 @@ class History:
         if not (self._since and self._tips):
             return []
         return [change for change in self._changes(self._since[0], self._tips[-1].commit) if change.new]
+
+    def files_like(self, path: str, commit_id: CommitId | None = None) -> list[PathChange]:
+        """Lists the text files of the same language that a commit wrote, or else that all of history did."""
+        if (commit_id, path) not in self._alike:
+            written, kind = self.written_by(commit_id) if commit_id else self.written_in_all(), _kind_of(path)
+            readable = self.readable([one for one in written if _kind_of(one.path) == kind], near=path)
+            self._alike[commit_id, path] = [one for one in readable if self.blobs.text_of(one.new)]
+        self.work += len(self._alike[commit_id, path])
+        return self._alike[commit_id, path]
 
     def last_version(self, names: Sequence[str]) -> Version:
         """Finds a file in the last tip, under the newest of its names."""
@@ -198,3 +213,9 @@ class History:
     def _first_in(self, tree: TreeId, names: Sequence[str], prefix: str) -> Version:
         found = ((name, file_at(self.store, tree, name.removeprefix(prefix))) for name in names)
         return next((version for version in found if version[1]), (names[-1], None))
+
+
+@cache
+def _kind_of(path: str) -> str:
+    language = language_of(path)
+    return splitext(path)[1] if language is OTHER else language.name

@@ -56,6 +56,12 @@ class _Sample:
             sample.replaced.update(filter(is_significant, removed) if added else ())
         return sample
 
+    def add(self, other: "_Sample") -> None:
+        self.lines.update(other.lines)
+        self.words.update(other.words)
+        self.said.update(other.said)
+        self.replaced.update(other.replaced)
+
 
 def _squeezed(lines: Lines) -> Counter[bytes]:
     return Counter(b"".join(line.split()) for line in lines if is_significant(line))
@@ -114,14 +120,22 @@ class Scorer:
         is_usable = step.new and self._history.is_readable(step.old, step.new)
         return bool(is_usable) and all(self._blobs.is_text(side) for side in (step.old, step.new) if side)
 
+    def _sample(self, change: Change) -> _Sample:
+        """Each file is summed up once, since patches with other files meet the same commits."""
+        if change not in self._samples:
+            if len(change) == 1:
+                sample = _Sample.of((one.removed, one.added) for one in hunks_of(self._blobs, change))
+            else:
+                sample = _Sample()
+                for file in change:
+                    sample.add(self._sample((file,)))
+            self._samples[change] = sample
+        return self._samples[change]
+
     def _score(
         self, commit_id: CommitId, change: Change, wanted: _Sample, novel: Counter[bytes], hints: Hints
     ) -> Likeness | None:
-        if change not in self._samples:
-            self._samples[change] = _Sample.of(
-                (one.removed, one.added) for one in hunks_of(self._blobs, change)
-            )
-        sample = self._samples[change]
+        sample = self._sample(change)
         shared = _share(sample.words, wanted.words) if wanted.words else _share(sample.lines, wanted.lines)
         # A word such as OFF counts only as far as the lines around it match too.
         shared = shared and min(shared, _share(sample.said, wanted.said))

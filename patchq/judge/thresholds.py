@@ -18,8 +18,9 @@ MOVED_SHARE = 0.5
 
 # A search for moved code reads at most this many files, which a remote upstream must send.
 MOST_FILES_SEARCHED = 100
-# So many hunks of one patch are followed through history. The others get the cheap proof, or a question.
-MOST_HUNKS_FOLLOWED = 400
+# A patch's hunks are followed through history for a few seconds' worth of the tracker's steps. The hunks
+# that are left get the cheap proof, or a question.
+MOST_STEPS_FOR_A_PATCH = 60_000
 # A text with more hunks, such as a translation, was generated anew. It is judged as a whole.
 MOST_HUNKS_IN_PROSE = 40
 

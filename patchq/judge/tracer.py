@@ -1,5 +1,6 @@
 """Puts both questions to each hunk of a change, and gives the answers to `proof.py` to weigh."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from patchq.judge.hunks import Aspect, Hunk, characters, hunks_of
 from patchq.judge.places import State, locate, locate_in_own_function, own_span
 from patchq.judge.proof import Doubt, HunkHistory, PatchHistory
 from patchq.judge.standing import Standing, standing_of, switch_in
-from patchq.judge.thresholds import DISTINCTIVE_CHARACTERS, MOST_HUNKS_FOLLOWED, MOVED_SHARE, SLIGHT_SHARE
+from patchq.judge.thresholds import DISTINCTIVE_CHARACTERS, MOST_STEPS_FOR_A_PATCH, MOVED_SHARE, SLIGHT_SHARE
 from patchq.judge.tracker import Position, added_lines, carry
 from patchq.merge.blobs import Lines, is_significant, occurrences
 from patchq.merge.change import Change, FileChange
@@ -39,7 +40,7 @@ class Tracer:
         self._changes: dict[FileChange, Change] = {}
         self._twins: dict[FileChange, Step | None] = {}
         self._has_lasting_code: dict[Change, bool] = {}
-        self._past_the_bound: set[Hunk] = set()
+        self._work: Counter[Change] = Counter()
         self._answers: dict[Hunk, _Answers] = {}
 
     def expect(self, change: Change, hints: Hints) -> None:
@@ -51,6 +52,8 @@ class Tracer:
         self, change: Change, tree: TreeId, wanted: Callable[[Hunk], bool] | None = None
     ) -> PatchHistory:
         """Follows a change's hunks, and looks for them in `tree`, where they would be applied."""
+        for file in change:
+            self._changes.setdefault(file, change)
         found = [self._history_of(hunk, change, tree) for hunk in filter(wanted, self.hunks(change))]
         if any(one.setbacks for one in found):
             found = self._with_intent(found)
@@ -60,9 +63,7 @@ class Tracer:
         for file in change:
             if file not in self._hunks:
                 self._hunks[file] = hunks_of(self.blobs, (file,))
-        hunks = [hunk for file in change for hunk in self._hunks[file]]
-        self._past_the_bound.update(hunks[MOST_HUNKS_FOLLOWED:])
-        return hunks
+        return [hunk for file in change for hunk in self._hunks[file]]
 
     def state_in(self, tree: TreeId, hunk: Hunk) -> State:
         hunk = self._answers_for(hunk).search.hunk
@@ -76,8 +77,16 @@ class Tracer:
 
     def _answers_for(self, hunk: Hunk) -> _Answers:
         if hunk not in self._answers:
+            before = self.history.work
             self._answers[hunk] = self._ask(hunk)
+            self._work[self._change_with(hunk)] += self.history.work - before
         return self._answers[hunk]
+
+    def _change_with(self, hunk: Hunk) -> Change:
+        return self._changes.get(hunk.file, (hunk.file,))
+
+    def _may_follow(self, hunk: Hunk) -> bool:
+        return self._work[self._change_with(hunk)] < MOST_STEPS_FOR_A_PATCH
 
     def _ask(self, hunk: Hunk) -> _Answers:
         step = self._twin_of(hunk.file)
@@ -87,7 +96,7 @@ class Tracer:
             answers = _Answers(twin, self._standing(hunk, twin.arrival), is_twin=True)
             if not self._may_have_landed_again(hunk, answers.standing):
                 return answers
-        if hunk in self._past_the_bound:
+        if not self._may_follow(hunk):
             return answers or _Answers(Search((), None, hunk, ()), Standing(()))
         found = search(self.history, hunk)
         if answers and step and not (found.arrival and found.arrival.step.order > step.order):
@@ -95,14 +104,14 @@ class Tracer:
         return _Answers(found, self._standing(hunk, found.arrival) if found.arrival else Standing(()))
 
     def _standing(self, hunk: Hunk, arrival: Arrival) -> Standing:
-        may_follow = hunk not in self._past_the_bound
+        may_follow = self._may_follow(hunk)
         return standing_of(self.history, hunk, arrival, lambda: self._is_minor(hunk), may_follow=may_follow)
 
     def _is_minor(self, hunk: Hunk) -> bool:
         """Says whether a hunk is a comment or a doc, in a patch that has code which was not reverted."""
         if hunk.is_code:
             return False
-        if (change := self._changes.get(hunk.file, ())) not in self._has_lasting_code:
+        if (change := self._change_with(hunk)) not in self._has_lasting_code:
             code = [one for one in self.hunks(change) if one.is_code]
             events = (event for one in code for event in self._answers_for(one).standing.events)
             self._has_lasting_code[change] = bool(code) and not any(one.happening.is_revert for one in events)

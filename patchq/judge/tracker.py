@@ -12,10 +12,9 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, islice, pairwise
-from posixpath import splitext
 from typing import NamedTuple
 
-from patchq.code.languages import OTHER, PROSE, language_of
+from patchq.code.languages import PROSE, language_of
 from patchq.git.line_diff import Edit, edits_touching, line_edits
 from patchq.judge.functions import (
     Function,
@@ -32,7 +31,9 @@ from patchq.model.regex import regex
 
 _WORD = regex(rb"[\w\x80-\xff]+")
 # A diff of words is quick up to this many. Past it, a span just grows over the edit that cuts into it.
-_MOST_WORDS_ALIGNED = 20_000
+_MOST_WORDS_ALIGNED = 8_000
+# Work is counted in steps. One step is a look at a version of a file that left the lines alone.
+_STEPS_FOR_A_PASSAGE = 20
 # Moved code is sought around its few longest words, and at only so many places in a file.
 _WORDS_SOUGHT = 3
 _MOST_PLACES = 20
@@ -134,7 +135,7 @@ def carry(blobs: BlobCache, position: Position, path: str, entry: Entry) -> Pass
 def added_lines(history: History, step: Step) -> Iterator[bytes]:
     """Gives the lines that a commit wrote to other files of the same language."""
     blobs = history.blobs
-    for path, old, new in _files_like(history, history.written_by(step.commit), step.path):
+    for path, old, new in history.files_like(step.path, step.commit):
         if new and path != step.path:
             removed, added = blobs.changed_lines(blobs.text_of(old) or EMPTY_BLOB, new.id)
             yield from (Counter(added) - Counter(removed)).elements()
@@ -156,6 +157,7 @@ class _Walk:
     def through(self, steps: Sequence[Step]) -> Trail:
         self._names = list(dict.fromkeys([*self._names, *(step.path for step in steps)]))
         last = Trail((), self._start)
+        self._history.work += len(steps)
         for step in steps:
             if trail := self._advance(step):
                 self._trails[step.version] = last = trail
@@ -217,7 +219,10 @@ class _Walk:
         if not edits_touching(edits, near):
             span = follow_span(edits, position.span)
             return Passage(position, Position(step.path, step.new, span, position.function))
-        return _moved(self._history, step, carry(blobs, position, step.path, step.new))
+        passage = carry(blobs, position, step.path, step.new)
+        lines = sum(edit.end - edit.start + edit.new_end - edit.new_start for edit in passage.own_edits)
+        self._history.work += _STEPS_FOR_A_PASSAGE + lines // 2
+        return _moved(self._history, step, passage)
 
 
 # From one version to the next
@@ -300,35 +305,20 @@ def _moved(history: History, step: Step, passage: Passage) -> Passage:
     gone = _lines_gone(blobs, passage)
     if not (function or gone) or (passage.after and language_of(before.path) is PROSE):
         return passage
-    written = history.written_by(step.commit)
     if passage.after is None:
-        for path, _, new in written:
+        for path, _, new in history.written_by(step.commit):
             if new and new.id == before.entry.id != EMPTY_BLOB:
                 return Passage(before, Position(path, new, before.span), is_move=True)
-    files = _files_like(history, written, step.path)
+    files = history.files_like(step.path, step.commit)
     if function and (there := _function_elsewhere(blobs, function, files)):
         return _passage_into(blobs, before, function.span, there)
     if gone and (found := _words_elsewhere(blobs, passage, gone, files)):
         return found
     if function and gone:  # it may have been copied long before, or have come back later
-        everything = _files_like(history, history.written_in_all(), step.path)
-        if there := _function_elsewhere(
-            blobs, function, [one for one in everything if one.path != step.path]
-        ):
+        others = [one for one in history.files_like(step.path) if one.path != step.path]
+        if there := _function_elsewhere(blobs, function, others):
             return _passage_into(blobs, before, function.span, there)
     return passage
-
-
-def _files_like(history: History, files: Sequence[PathChange], path: str) -> list[PathChange]:
-    """Code moves between text files of one language."""
-
-    def kind(path: str) -> object:
-        language = language_of(path)
-        return splitext(path)[1] if language is OTHER else language.name
-
-    wanted = kind(path)
-    readable = history.readable([one for one in files if kind(one.path) == wanted], near=path)
-    return [one for one in readable if history.blobs.text_of(one.new)]
 
 
 def _function_elsewhere(blobs: BlobCache, function: Function, files: Iterable[PathChange]) -> Position | None:

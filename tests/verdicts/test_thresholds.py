@@ -69,15 +69,14 @@ def test_moved_code_is_sought_in_so_many_files(verdict, files, expected):
     assert verdict(after_30(*block), after_30(*block), moved) == expected
 
 
-def many_hunks(count, last="fixed"):
-    lines = [f"keep {number}\nfixed {number}\n" for number in range(count - 1)]
-    return "".join(lines) + f"keep it\n{last} last\n"
+def many_hunks(count):
+    return "".join(f"keep({number});\nfixed({number});\n" for number in range(count))
 
 
-@pytest.mark.parametrize(("count", "expected"), [(300, "upstreamed"), (450, "likely-upstreamed")])
-def test_so_many_hunks_are_followed(verdict, count, expected):
+@pytest.mark.parametrize(("count", "expected"), [(500, "upstreamed"), (3200, "likely-upstreamed")])
+def test_a_patch_is_followed_for_so_many_steps(verdict, count, expected):
     base, patch = many_hunks(count).replace("fixed", "old"), many_hunks(count)
-    assert verdict(patch, ("fix", patch), many_hunks(count, "fixed and better"), base=base) == expected
+    assert verdict(patch, ("fix", patch), patch.replace("fixed", "result = fixed"), base=base) == expected
 
 
 @pytest.mark.parametrize(("count", "hunks"), [(30, 30), (60, 1)])
