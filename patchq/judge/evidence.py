@@ -46,7 +46,7 @@ class Earlier(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evidence:
-    """One patch before the tree `onto`."""
+    """What is known of one patch that is to go onto the tree `onto`."""
 
     applied: AppliedPatch
     comparison: Comparison
@@ -109,7 +109,7 @@ class Evidence:
         return one.doubting(Doubt.OTHER_FUNCTION) if one.hunk in missed else one
 
     def _missed_by_merge(self, needed: set[Hunk]) -> set[Hunk]:
-        """Git knows no functions, and may find a hunk in a copy of the code, or apply it there."""
+        """Finds the hunks that a clean merge put into a copy of their function, or took for applied there."""
         tree, tracer = self.merge.tree, self.comparison.tracer
         contested = {conflict.file.path for conflict in self.merge.conflicts}
         merged = {
@@ -198,7 +198,7 @@ class Evidence:
 
     @cached_property
     def own_conflicts(self) -> tuple[FileConflict, ...]:
-        """Leaves out the conflicts that will go when the stopped patches are settled."""
+        """Leaves out the conflicts that will go when the stopped patches are resolved."""
         return tuple(one for one in self.rest.conflicts if not (self.waits_for and self._is_knock_on(one)))
 
     def _is_knock_on(self, conflict: FileConflict) -> bool:

@@ -1,7 +1,7 @@
-"""Spares a settling step the patches that its decisions can't affect.
+"""Caches verdicts, so that the next step of a rebase judges only the affected patches again.
 
-A finding keeps a patch's judgement with a digest of all that judging looked at. It holds for as long as
-that digest stays the same, so the step's result is that of a replay from nothing.
+A `Finding` keeps a patch's verdict with a digest of all that judging looked at. It is used as long as that
+digest stays the same, so the step's result equals that of a replay with no cache.
 """
 
 from collections.abc import Mapping, Sequence

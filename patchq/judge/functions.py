@@ -20,7 +20,7 @@ _CONTROL = regex(
 
 class Function(NamedTuple):
     span: Span  # in the text where it was found
-    headings: tuple[bytes, ...]  # how its first line starts, which no other does: whole, and up to the `(`
+    headings: tuple[bytes, ...]  # its first line, whole and up to the `(`; no other line starts so
 
 
 def function_around(blobs: BlobCache, blob: str, span: Span, removed: Lines = ()) -> Function | None:
@@ -72,7 +72,10 @@ def holds(function: Span, span: Span) -> bool:
 
 
 def function_in(blobs: BlobCache, function: Function | None, blob: str) -> Span | None:
-    spans = (_block(blobs, blob, heading) for heading in (function.headings if function else ()))
+    """Finds the same function in another text."""
+    if function is None:
+        return None
+    spans = (_block(blobs, blob, heading) for heading in function.headings)
     return next(filter(None, spans), None)
 
 
@@ -83,7 +86,7 @@ def _block(blobs: BlobCache, blob: str, heading: bytes) -> Span | None:
 
 
 def _find_block(data: bytes, heading: bytes) -> Span | None:
-    """Spans the one line that starts so, and all that comes before the next statement that is no deeper."""
+    """Finds the only line that starts with `heading`, with the lines that are indented under it."""
     start = 0 if data.startswith(heading) else data.find(b"\n" + heading) + 1
     if not data.startswith(heading, start) or data.find(b"\n" + heading, start) >= 0:
         return None

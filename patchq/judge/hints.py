@@ -53,9 +53,10 @@ class Hints(NamedTuple):
 
     def point_at(self, commit: Commit) -> str | None:
         """Says how the hints lead to a commit, if they do."""
-        for named in (commit.id, *_COMMIT.findall(commit.message)) if self.commits else ():
-            if any(named.startswith(ours) or ours.startswith(named) for ours in self.commits):
-                return f"the patch names commit {named[:12]}"
+        if self.commits:
+            for named in (commit.id, *_COMMIT.findall(commit.message)):
+                if any(named.startswith(ours) or ours.startswith(named) for ours in self.commits):
+                    return f"the patch names commit {named[:12]}"
         if shared := self.pulls and self.pulls & _pull_numbers(commit.subject, commit.body):
             return f"both name PR #{min(shared)}"
         if shared := self.issues and self.issues.intersection(_ISSUE.findall(commit.message)):

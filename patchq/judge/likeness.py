@@ -164,7 +164,9 @@ def _order(step: Step) -> tuple[int, str]:
 
 def _is_for_other_variants(ours: set[bytes], theirs: Collection[bytes]) -> bool:
     """Spots the same boilerplate for a sibling, such as `gfx1201` where the patch brings `gfx1151`."""
-    shared = {word.lower() for word in ours}.intersection(map(bytes.lower, theirs) if ours else ())
+    if not ours:
+        return False
+    shared = {word.lower() for word in ours}.intersection(map(bytes.lower, theirs))
     unmatched = {*map(variant_stem, ours)}.difference(map(variant_stem, shared))
     return bool(unmatched) and not unmatched.isdisjoint(map(variant_stem, theirs))
 

@@ -57,7 +57,7 @@ class LookAlikeSearch(NamedTuple):
         return self._best(self.found.hunks, _Bar(ALIKE, ALIKE_WITH_HINT))
 
     def for_clean_merge(self) -> LookAlike | None:
-        """What merges cleanly is a danger only if upstream has that very rest in another place."""
+        """A clean merge is a risk only if upstream may already have the hunks that it would add."""
         hunks = self.found.hunks
         rest = [one for one in hunks if not one.is_landed]
         if not any(one.steps for one in rest):
@@ -114,6 +114,7 @@ class LookAlikeSearch(NamedTuple):
         return [one.hunk for one in self.found.hunks if one.is_landed and one.hunk.file == file]
 
     def _stands_elsewhere(self, hunk: Hunk) -> bool:
+        """Says whether upstream has added a hunk's lines at another place in the file."""
         blob = self._text_now(hunk.file) if hunk.added and not hunk.removed and hunk.is_distinctive else None
         if blob is None or blob == hunk.file.old_blob:
             return False
@@ -123,6 +124,7 @@ class LookAlikeSearch(NamedTuple):
         return copies > sum(occurrences(one.added, hunk.added) for one in self._landed_in(hunk.file))
 
     def _was_cut_in_review(self, rest: Sequence[HunkHistory]) -> bool:
+        """Says whether nearly all of a patch landed, and the rest only repeats words of the landed part."""
         landed = [one.hunk for one in self.found.hunks if one.is_landed]
         if len(landed) < HUNKS_FOR_NEARLY_ALL or self.hints.commits or self.found.reverted_by:
             return False

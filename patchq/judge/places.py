@@ -52,7 +52,7 @@ class State(Enum):
 
 
 class Window(NamedTuple):
-    """A hunk's surroundings, up to and with the nearest significant lines that neither side changed."""
+    """A hunk and the lines around it, as far as the nearest line of code that neither side changed."""
 
     was: Lines  # before the patch
     wanted: Lines  # after it
@@ -199,6 +199,7 @@ def _state_of_file(hunk: Hunk, path: str, found: Entry | None) -> State:
 
 
 def _anchor(before: Lines, sides: Sequence[Sequence[Edit]], line: int, direction: int) -> int:
+    """Goes up or down from a line to the nearest line of code that no side has changed."""
     while 0 <= line < len(before):
         touching = (edit for side in sides for edit in edits_touching(side, (line, line + 1)))
         if covering := next((edit for edit in touching if edit.start <= line < edit.end), None):
@@ -235,6 +236,7 @@ def _state_of_lines(blobs: BlobCache, hunk: Hunk, window: Window, found: Lines) 
 
 
 def _has_added_lines(hunk: Hunk, window: Window, found: Lines) -> bool:
+    """Says whether `found` has the hunk's new lines, beside a neighbour or close to their place."""
     was, wanted, at = window
     added = hunk.added
     above, below = wanted[max(at - 1, 0) : at], wanted[at + len(added) : at + len(added) + 1]

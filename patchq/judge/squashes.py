@@ -102,7 +102,10 @@ class Squashes:
         return [first, *(self._patches[place] for place in later)]
 
     def _likely_ends(self, members: Sequence[AppliedPatch], comparison: Comparison) -> set[int]:
-        """A hunk that upstream never had is in a squash only if a later patch of that squash overwrote it."""
+        """Gives the members at which a squash may end.
+
+        If upstream never had one of a member's hunks, the squash must include a later patch that replaces it.
+        """
         if len(members) == 1:
             return set()
         ends: list[int] = []

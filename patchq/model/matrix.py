@@ -31,9 +31,9 @@ def distinct_builds(entries: Sequence[PatchEntry], asked: Selection) -> list[Bui
     families = asked.families
     keyed = [normal_os(name) for entry in entries for name in entry.os]
     arches = dict.fromkeys(asked.arch, True) or _arches(entries, families)
-    systems = dict.fromkeys(asked.os, True) or {
-        name: name in keyed for name in sorted({*keyed, *_USUAL_SYSTEMS} if keyed else ())
-    }
+    systems = dict.fromkeys(asked.os, True)
+    if keyed and not systems:
+        systems = {name: name in keyed for name in sorted({*keyed, *_USUAL_SYSTEMS})}
     found: dict[tuple[bool, ...], Build] = {}
     for (arch, has_arch), (system, has_system) in product(
         arches.items() or [("", True)], systems.items() or [("", True)]
