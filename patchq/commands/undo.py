@@ -1,10 +1,13 @@
 """`patchq undo`: takes back the last change, which may be a bulk drop in a rebase that is still pending."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from patchq.model.commands import Command
 from patchq.model.edits import Undone
+from patchq.model.errors import BadInput
+from patchq.workspace.recipe import path_of
 from patchq.workspace.set_aside import set_aside
 from patchq.workspace.workspace import Workspace
 
@@ -30,14 +33,26 @@ def _undo_change(workspace: Workspace) -> Undone:
     details = [f"{'removed' if path in removed else 'restored'} {path}" for path in paths]
     if folder:
         details.append(f"a copy of each as it was is in {folder}")
+    if repinned := _exported_with_pin_in(workspace, paths):
+        details.append(f"the pin of {', '.join(repinned)} went back, but an export stays as it is")
     return Undone(
         f"Took back: {label}.",
         tuple(details),
+        str(Command("export")) if repinned else "",
         change=label,
         restored=tuple(path for path in paths if path not in removed),
         removed=removed,
         set_aside=folder,
     )
+
+
+def _exported_with_pin_in(workspace: Workspace, paths: Collection[str]) -> list[str]:
+    """Names the projects whose build may now have one version's pin and another version's patches."""
+    try:
+        projects = workspace.map.projects.values()
+    except BadInput:  # the map that came back may be missing or broken
+        return []
+    return [one.name for one in projects if one.export and any(path_of(pin) in paths for pin in one.recipe)]
 
 
 def _as_file(path: str) -> str:

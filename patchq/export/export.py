@@ -193,6 +193,13 @@ def _plan_in_place(
     )
     if export.foreign:
         _warn_of_foreign(context, series, export.path, export.foreign)
+    default = context.workspace.default_version(series.project) or series.version
+    build_folder = configured_out(context.workspace.root, target.project, default)
+    if default != series.version and target.out == build_folder:
+        context.events.warn(
+            f"the build reads {target.out} for {series.project}@{default}, but it gets the patches of "
+            f"{series.label}. `{Command('export', series.project)}` puts the build's own back"
+        )
     return export, write
 
 

@@ -23,6 +23,7 @@ from patchq.patch.patch_file import without_bom
 from patchq.patch.reader import ChangesNothing, Parsed
 from patchq.workspace.layout import SERIES_FOLDER
 from patchq.workspace.names import patch_name
+from patchq.workspace.set_aside import set_aside_contents
 from patchq.workspace.workspace import Workspace
 
 # How many more times a patch adds each line than it removes it. Unlike a diff's text, this is the same for
@@ -153,11 +154,13 @@ class KnownPatches:
         """Says whether the workspace has or had these changes. If not, someone edited the file by hand."""
         if patch.lines is None:
             return False
-        return patch.lines in self._names or patch.lines in self._in_undo_log or patch.lines in self._in_git
+        return patch.lines in self._names or patch.lines in self._in_copies or patch.lines in self._in_git
 
     @cached_property
-    def _in_undo_log(self) -> set[NetLines | None]:
-        return set(map(net_lines_of_file, self._workspace.undoable_contents(self._folder)))
+    def _in_copies(self) -> set[NetLines | None]:
+        """Reads what `undo` could bring back, and what it has taken away."""
+        undoable = self._workspace.undoable_contents(self._folder)
+        return set(map(net_lines_of_file, {*undoable, *set_aside_contents(self._workspace, self._folder)}))
 
     @cached_property
     def _in_git(self) -> set[NetLines | None]:

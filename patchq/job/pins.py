@@ -121,7 +121,8 @@ def _move_folder(
     if followers:
         transaction.add_project(*followers, updating=True)
     there = {path.partition("/")[0] for path in files.files_under(folder.of(new))}
-    skipped = there | {_folder_name(member) for member in folder.members}
+    own = {_folder_name(member) for member in folder.members}
+    skipped = there | own
     copied = set()
     for path in files.files_under(folder.of(old)):
         name, is_in_folder, _ = path.partition("/")
@@ -129,6 +130,18 @@ def _move_folder(
             transaction.write_build_file(f"{folder.of(new)}/{path}", files.read(f"{folder.of(old)}/{path}"))
             if is_in_folder:
                 copied.add(name)
+    if links := [path for path in files.links_under(folder.of(old)) if path.partition("/")[0] not in skipped]:
+        changes.warnings.append(
+            f"the build now reads {folder.of(new)}, which lacks these symbolic links of {folder.of(old)}. "
+            f"Make them again there: {', '.join(links)}"
+        )
+    lacking = set(files.files_under(folder.of(old))) - set(files.files_under(folder.of(new)))
+    kept = (there - own) & {path.partition("/")[0] for path in lacking}
+    if kept:
+        changes.warnings.append(
+            f"{folder.of(new)} already had {first_few(sorted(kept), _MOST_NAMED)}, so nothing was copied "
+            f"into those. They lack files that they have in {folder.of(old)}"
+        )
     if unknown := sorted(copied - set(map(_folder_name, followers))):
         changes.warnings.append(
             f"the build now reads {folder.of(new)}. These folders are no project's, so they were copied "

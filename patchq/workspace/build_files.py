@@ -61,6 +61,12 @@ class BuildFiles:
                     if file.is_file() and not file.is_symlink():
                         yield file.relative_to(place).as_posix()
 
+    def links_under(self, folder: str) -> list[str]:
+        """Lists the symbolic links that `files_under` passes over."""
+        place = self.locate(folder)
+        with disk_errors(f"list {folder}"):
+            return sorted(one.relative_to(place).as_posix() for one in place.rglob("*") if one.is_symlink())
+
     def move_in(self, source: Path, path: str) -> None:
         """Gives `path` the content of the file `source`, which is then gone."""
         if path.startswith(GITLINK):

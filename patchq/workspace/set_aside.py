@@ -4,7 +4,8 @@ import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
-from patchq.workspace.atomic import write_atomically
+from patchq.workspace.atomic import disk_errors, write_atomically
+from patchq.workspace.layout import STATE_FOLDER
 from patchq.workspace.workspace import Workspace
 
 SET_ASIDE = "set-aside"
@@ -17,3 +18,10 @@ def set_aside(workspace: Workspace, files: Mapping[str, bytes]) -> Path:
     for path, data in files.items():
         write_atomically(folder / path, data)
     return folder
+
+
+def set_aside_contents(workspace: Workspace, folder: str) -> list[bytes]:
+    """Returns every copy that was made of a file under the workspace's `folder`."""
+    with disk_errors("read the copies that were set aside"):
+        copies = (workspace.root / STATE_FOLDER / SET_ASIDE).glob("*")
+        return [file.read_bytes() for copy in copies for file in (copy / folder).rglob("*") if file.is_file()]

@@ -285,3 +285,28 @@ def test_therock_s_gitlinks_and_archives(patchq, upstream, tmp_path):
     patchq("export")
     patchq("check")
     assert sorted(path.name for path in (rock.path / "patches").iterdir()) == ["mainline", "third-party"]
+
+
+def test_an_in_place_export_follows_a_resolved_bump_and_its_undo(patchq, projects):
+    projects.add("a", "conflict", recipe("\nV={version}") + "\nexport: {out: patches, format: in-place}")
+    (file := patchq.root / "lib.mk").write_bytes(b"\xef\xbb\xbfV=v1\r\n")
+    patchq("export")
+    before = patchq.files("patches")
+    patchq("bump", code=1)
+    projects.resolve("a")
+    patchq("rebase", "a", "--continue")
+    assert file.read_bytes() == b"\xef\xbb\xbfV=v2\r\n"
+    assert "gets the patches of a@v1" in " ".join(patchq("export", "--version", "v1").stderr.split())
+    patchq("export")
+    assert patchq.files("patches") != before
+    assert "Next: patchq export" in patchq("undo").stdout
+    patchq("export")
+    assert patchq.files("patches") == before
+
+
+def test_what_the_new_release_folder_lacks_is_named(sdk):
+    sdk("migrate", ".", code=1)
+    (sdk.root / "patches/rocm-6.1.2/unknown/0003-link.patch").symlink_to("../own/0002-extra.patch")
+    Repo(sdk.root).write({"patches/rocm-6.2.0/own/notes": "left over\n"})
+    warnings = " ".join(sdk.json("bump", "--group", "rocm")["projects"][0]["build_warnings"])
+    assert "unknown/0003-link.patch" in warnings and "already had own," in warnings
