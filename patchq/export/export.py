@@ -1,7 +1,8 @@
 """Plans the export of several series, and writes them only if all of them can be exported."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +10,15 @@ from pathlib import Path
 from patchq.context import Context
 from patchq.export.branch import plan_branch
 from patchq.export.files import export_files
-from patchq.export.folder import Claim, FolderPlan, holds_export, is_plausible, originals, recorded_export
+from patchq.export.folder import (
+    Claim,
+    FolderPlan,
+    has_manifest,
+    holds_export,
+    is_plausible,
+    originals,
+    recorded_export,
+)
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.exports import Export, ExportRequest, ExportResult
@@ -29,6 +38,7 @@ from patchq.workspace.layout import SERIES_FOLDER
 from patchq.workspace.set_aside import set_aside
 
 DEFAULT_FOLDER = "build/patches"
+_NUMBER = re.compile(r"(?<![^/])\d{4,}-(?=[^/]*$)")  # at the start of an exported file's name
 
 # What a build that reads each format would apply.
 _APPLIED_BY_BUILD = {Format.AM: "*.patch", Format.PLAIN: "*", Format.STAGED: "*/*/**/*.patch"}
@@ -211,8 +221,11 @@ def _plan_folder(
     files = export_files(series, request.selection, stack, chosen, index=target.index)
     migrated = originals(context.workspace.root, series.project) if target.is_configured else set()
     plan = FolderPlan(folder, files, migrated)
+    claims = [*_renumbered(folder, foreign_in(plan, chosen, is_configured=target.is_configured), files)]
     if target.is_configured and (strays := {*plan.new_paths, *foreign_in(plan, chosen, is_configured=True)}):
-        plan = FolderPlan(folder, files, migrated, [*imported_since(folder, strays, stack)])
+        claims += imported_since(folder, strays, stack)
+    if claims:
+        plan = FolderPlan(folder, files, migrated, claims)
     warn_of_other_version(context, series, out, folder, is_typed=request.out is not None)
     # After a change of layout, a build must not find the old one beside the new.
     retired = [FolderPlan(other, {})] if holds_export(other) else []
@@ -296,6 +309,24 @@ def imported_since(folder: Path, strays: Iterable[str], stack: Stack) -> Iterato
             raw = (folder / path).read_bytes()
             changes = {diff_essence(patch.diff) for patch in read_patches(raw, path)}
             if changes and changes <= exported and is_plausible(claim := Claim.of(path, raw)):
+                yield claim
+
+
+def _renumbered(folder: Path, strays: Iterable[str], files: Mapping[str, bytes]) -> Iterator[Claim]:
+    """Claims the files that the export has under another number.
+
+    Git leaves one when it merges two branches that each exported a new patch: the manifest is one side's.
+    """
+    if not has_manifest(folder):
+        return
+    wanted = {_NUMBER.sub("", path): data for path, data in files.items() if _NUMBER.search(path)}
+    for path in strays:
+        if not _NUMBER.search(path) or (data := wanted.get(_NUMBER.sub("", path))) is None:
+            continue
+        with suppress(BadInput, OSError):
+            raw = (folder / path).read_bytes()
+            old, new = ([diff_essence(one.diff) for one in read_patches(text, path)] for text in (raw, data))
+            if old == new and is_plausible(claim := Claim.of(path, raw)):
                 yield claim
 
 

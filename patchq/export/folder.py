@@ -136,6 +136,11 @@ def holds_export(folder: Path) -> bool:
         )
 
 
+def has_manifest(folder: Path) -> bool:
+    """Counts a damaged one too, such as one with git's conflict markers."""
+    return any(os.path.lexists(_place(folder, name)) for name in _manifests(folder))
+
+
 def _manifests(folder: Path) -> tuple[str, str]:
     return MANIFEST, outer_manifest(folder.name)
 

@@ -157,3 +157,14 @@ def test_a_submodules_branch(patchq, upstream, dep, commits):
     commit = dep.commit("inner", {"d.txt": numbered(n2="inner")})
     patchq.start(upstream.url)("import", "lib", "--range", commits, "--submodule", "dep", "--base", "v2")
     assert entries(patchq, "v2") == {"inner": {"submodule": "dep", "origin": commit}}
+
+
+def test_a_fork_that_takes_upstream_s_tree_and_picks_its_commits_again(patchq, upstream, fork, work):
+    commits = [fork.commit(name, {f"{name}.txt": f"{name}\n"}) for name in ("one", "two")]
+    upstream.commit("Go on", {"a.txt": numbered(n30="new")}, tag="v2")
+    fork.git("fetch", "-q", "--tags")
+    fork.git("switch", "-qC", "port", "v2")
+    fork.git("merge", "-s", "ours", "-m", "Start the rebase", commits[-1])
+    fork.git("cherry-pick", *commits)
+    bring(patchq, fork, "v2..port")
+    assert (list(entries(patchq, "v2")), tree_of(patchq, work)) == (["one", "two"], fork.tree())

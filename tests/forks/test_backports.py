@@ -182,3 +182,25 @@ def test_a_branch_can_name_each_commits_origin(patchq, upstream, tmp_path):
     assert upstream.git("log", "-1", "--format=%B", "ours") == upstream.git("log", "-1", "--format=%B")
     assert upstream.git("log", "-1", "--format=%B", "ours~") == "own"
     assert "--format branch" in patchq("export", "-x", code=2).stderr
+
+
+def test_a_pull_request_that_landed_as_several_commits(patchq, upstream):
+    upstream.commit("first try (#7)", {"a.txt": numbered(n20="wrong")})
+    upstream.commit('Revert "first try (#7)"', {"a.txt": numbered()})
+    commits = [upstream.commit(f"part {n} (#7)", {f"{n}.txt": f"part {n}\n"}) for n in range(3)]
+    upstream.commit("other (#70)", {"other.txt": "other\n"})
+    patchq("pick", "lib", "7")
+    assert [entry.get("origin") for entry in entries(patchq).values()] == [None, *commits]
+
+
+def test_a_file_that_the_archive_leaves_out(patchq, upstream, tmp_path):
+    upstream.commit("Add a script", {"ci.yml": numbered()}, tag="v1.1")
+    upstream.git("archive", "--prefix=lib/", "-o", tmp_path / "lib-1.1.tar", "HEAD", "a.txt", "b.txt")
+    queue, _ = patchq.queue(upstream, "v1.1", {"own": {"own.txt": "own\n"}})
+    patchq("add", "tarred", "--url", upstream.path, "--archive", tmp_path / "lib-{version}.tar")
+    patchq("import", "tarred", queue, "--base", "1.1")
+    fix = upstream.commit("fix", {"a.txt": numbered(n5="fixed"), "ci.yml": numbered(n5="fixed")})
+    stopped = patchq("pick", "tarred", fix, code=1)
+    assert "--exclude ci.yml" in " ".join(stopped.stderr.split()) and "--with-deps" not in stopped.stdout
+    patchq("rebase", "tarred", "--abort")
+    patchq("pick", "tarred", fix, "--exclude", "ci.yml")

@@ -1,6 +1,6 @@
 """Turns a branch that has merges into a straight line of commits that gives exactly the same changes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from patchq.git.commit_search import first_parent_line, fork_points, only_in
@@ -53,12 +53,31 @@ class Straightener:
         """`later_upstream` is the newest upstream commit that the branch merged and the base doesn't have."""
         self._fork, self._store, self._texts = fork, fork.store, BlobCache(fork.store)
         self._tip, self._later = tip, later_upstream
-        own = only_in(self._store, tip, [start, *filter(None, [later_upstream])])
+        upstream = [start, *filter(None, [later_upstream])]
+        own = only_in(self._store, tip, upstream)
         self._commits = [self._store.commit(one) for one in own]
         self._line = BranchLine(start)
         if first_parent:
             self._commits = first_parent_line(self._store, tip, start, own)
         self._tree = self._store.commit(start).tree
+        self._leave_out_discarded(set(own), upstream)
+
+    def _leave_out_discarded(self, own: Collection[str], upstream: Sequence[str]) -> None:
+        """Some forks rebase by a merge that takes upstream's very tree, and then pick their commits again.
+
+        Nothing from before that merge is left in the branch.
+        """
+        for merge in reversed(self._commits):
+            upstream_parents = (self._store.commit(one) for one in merge.parents if one not in own)
+            if len(merge.parents) > 1 and any(parent.tree == merge.tree for parent in upstream_parents):
+                earlier = set(only_in(self._store, merge.id, upstream)) - {merge.id}
+                self._line.notes += [
+                    f"left out {describe(commit)}: {describe(merge)} goes back to upstream's tree"
+                    for commit in self._commits
+                    if commit.id in earlier and len(commit.parents) == 1
+                ]
+                self._commits = [commit for commit in self._commits if commit.id not in earlier]
+                return
 
     def straighten(self) -> BranchLine:
         if self._later:

@@ -69,9 +69,9 @@ def find_changes(session: Session, homes: Sequence[ProjectHome], wanted: str) ->
         try:
             if address and not named:
                 url = re.sub(rf"(/pulls?/{address.number}).*", r"\1", wanted.strip())
-                return [_pull(upstream, home, address.number, url)]
+                return _pull(upstream, home, address.number, url)
             if number:
-                return [_pull(upstream, home, int(number[1] or number[2]), None)]
+                return _pull(upstream, home, int(number[1] or number[2]), None)
             if ".." in wanted and not named:
                 return _range(session, upstream, home, wanted)
             commit = session.resolve(upstream, named[1] if named else wanted)
@@ -133,18 +133,14 @@ def _touches(upstream: Upstream, home: ProjectHome, start: str, end: str) -> boo
     )
 
 
-def _pull(upstream: Upstream, home: ProjectHome, number: int, url: str | None) -> PickedChange:
+def _pull(upstream: Upstream, home: ProjectHome, number: int, url: str | None) -> list[PickedChange]:
     store, tip = upstream.store, upstream.tip(home.branch)
     if url is None and (found := home.location(upstream.settings.forges)):
         url = found.pull_url(number)
-    for commit in map(store.commit, mentioning(store, tip, f"(#|/pulls?/){number}([^0-9]|$)")):
-        if (
-            commit.parents
-            and _lands(commit, number)
-            and _touches(upstream, home, commit.parents[0], commit.id)
-        ):
-            upstream.events.note(f"PR #{number} landed in {home.url} as {commit.id[:12]}")
-            return commit_change(upstream, home, commit, url)
+    if landings := _landings(upstream, home, tip, number):
+        ids = ", ".join(commit.id[:12] for commit in landings)
+        upstream.events.note(f"PR #{number} landed in {home.url} as {ids}")
+        return [commit_change(upstream, home, commit, url) for commit in landings]
     try:
         head = upstream.resolve(f"refs/pull/{number}/head")
     except BadInput:
@@ -154,7 +150,7 @@ def _pull(upstream: Upstream, home: ProjectHome, number: int, url: str | None) -
             f"`git fetch origin refs/pull/{number}/head:refs/pull/{number}/head`.",
         ) from None
     if is_ancestor(store, head, tip):
-        return commit_change(upstream, home, _merge_of(upstream, head, tip, number), url)
+        return [commit_change(upstream, home, _merge_of(upstream, head, tip, number), url)]
     # A pull request for a release branch has that branch's commits too, and so does the series' base.
     bases = [base for base in (tip, home.base) if base and not is_ancestor(store, head, base)]
     starts = fork_points(store, head, bases)
@@ -167,7 +163,33 @@ def _pull(upstream: Upstream, home: ProjectHome, number: int, url: str | None) -
     messages = [message_of(one) for one in commits or [store.commit(head)]]
     body = "\n\n".join(filter(None, [messages[0].body, *(f"* {one.text.strip()}" for one in messages[1:])]))
     plan = UpstreamPlan(pr=url) if url else UpstreamPlan(commit=head)
-    return PickedChange(home, starts[0], head, replace(messages[0], body=body), plan)
+    return [PickedChange(home, starts[0], head, replace(messages[0], body=body), plan)]
+
+
+def _landings(upstream: Upstream, home: ProjectHome, tip: str, number: int) -> list[Commit]:
+    """Lists the commits that landed a pull request, oldest first. A rebase merge makes several."""
+    store = upstream.store
+    found: list[Commit] = []
+    reverts: list[Commit] = []  # those after which it landed again
+    for commit in map(store.commit, mentioning(store, tip, f"(#|/pulls?/){number}([^0-9]|$)")):
+        if found and commit.subject.startswith('Revert "'):
+            reverts.append(commit)
+            continue
+        if not (commit.parents and _lands(commit, number)):
+            continue
+        is_reverted = any(commit.id in one.body or commit.subject in one.subject for one in reverts)
+        if is_reverted or not _touches(upstream, home, commit.parents[0], commit.id):
+            continue
+        if not found and len(commit.parents) > 1:
+            return [commit]  # a merge has the whole change
+        if not found or commit.id in found[-1].parents or commit.author_email == found[-1].author_email:
+            found.append(commit)
+        else:  # a history that came from another repository uses the same numbers
+            upstream.events.warn(
+                f'left out {commit.id[:12]} "{commit.subject}", which has another author and stands apart. '
+                f"If it belongs to PR #{number}, pick it too"
+            )
+    return found[::-1]
 
 
 def _lands(commit: Commit, number: int) -> bool:

@@ -1,5 +1,6 @@
 """`patchq pick`: backports upstream commits or pull requests, as one change to the workspace."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -60,6 +61,9 @@ class _Picker:
             one.verdict is Verdict.CONFLICT for one in result.patches if one.name in result.incoming
         )
         search = self._search(task) if has_conflict else None
+        if search and (left_out := search.left_out_of_archive([change.pair for change in changes])):
+            self._advise_excluding(left_out)
+            search = None  # no earlier commit helps, as the release already comes after them
         if search:
             chain = self._chain(search, result)
             needs = self._prerequisites(chain)
@@ -74,6 +78,15 @@ class _Picker:
         patches = (replace(one, later_commits=later.get(one.name, ())) for one in result.patches)
         explained = (self._explained(search, task, one) if search else one for one in patches)
         return replace(result, patches=tuple(explained), prerequisites=needs)
+
+    def _advise_excluding(self, paths: Sequence[str]) -> None:
+        flags = " ".join(f"--exclude {shlex.quote(path)}" for path in paths)
+        advice = f"pick again with `{flags}`"
+        if not self._request.dry_run:
+            advice = f"run `{Command('rebase', self._project.name, '--abort')}`, and {advice}"
+        self._context.events.warn(
+            f"the archive of {self._series.base.ref} leaves out {', '.join(paths)}. For the rest, {advice}"
+        )
 
     def _replay(self, task: Task, *, dry_run: bool) -> RebaseResult:
         return run_task(self._context, self._session, task, dry_run=dry_run)

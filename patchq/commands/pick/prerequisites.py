@@ -71,6 +71,20 @@ class PrerequisiteSearch:
                 return commit
         return None
 
+    def left_out_of_archive(self, pairs: Sequence[CommitPair]) -> list[str]:
+        """Lists the changed files that the release's tag has, and that its archive leaves out."""
+        _, tagged = self._base.upstream.in_history(self._base.commit) or (None, self._base.commit)
+        if tagged == self._base.commit:
+            return []
+        tag_tree = self._store.commit(tagged).tree
+        paths = sorted({file.old_path for pair in pairs for file in self._change(pair) if file.old})
+        return [
+            path
+            for path in paths
+            if file_at(self._store, tag_tree, path)
+            and not any(file_at(self._store, tree, path) for tree in (self._base.tree, self._top))
+        ]
+
     def _with(self, pairs: list[CommitPair], new: CommitPair, stuck: CommitPair) -> list[CommitPair]:
         """Adds `new` somewhere before `stuck`, in upstream's order."""
         order = self._order(stuck.start)

@@ -22,7 +22,7 @@ from patchq.commands.save.stacking import (
     with_the_rest,
 )
 from patchq.context import Context
-from patchq.git.work_tree import WorkTree
+from patchq.git.work_tree import BASE_BRANCH, WorkTree
 from patchq.git.work_tree_objects import label_commits
 from patchq.model.commands import Command
 from patchq.model.edits import Saved
@@ -159,6 +159,11 @@ class _Changes:
         self, edit: CommitEdit, old: Mapping[str, CommitEdit], now: Mapping[str, CommitEdit]
     ) -> SavedPatch:
         series, message = self.loaded.series, message_of(edit.commit)
+        if message.subject.startswith(("fixup! ", "squash! ", "amend! ")):
+            raise ActionNeeded(
+                f"{edit.label} is meant to go into another commit, and would become a patch of its own",
+                f"Nothing was changed. Run `git rebase -i --autosquash {BASE_BRANCH}` there, or reword it.",
+            )
         taken = self.context.workspace.taken_names(series) | {one.name for one in self.saved}
         lost = {
             name: was.effect - now[name].effect if name in now else was.effect for name, was in old.items()
