@@ -163,7 +163,9 @@ class BringInCommands(Commands):
         self,
         project: ProjectName,
         patch: PatchName,
-        *,
+        *more: Annotated[
+            Several, Option("More patches of that version.", value="[PATCH...]", completes=Names.PATCHES)
+        ],
         to: Annotated[str, Option("The version to add it to.", value="V", completes=Names.VERSIONS)],
         from_: Annotated[
             str | None,
@@ -175,13 +177,19 @@ class BringInCommands(Commands):
         offline: Offline = False,
         run_stages: RunStages = False,
     ) -> "patchq.RebaseResult":
-        """Port one patch to another version.
+        """Port patches to another version, as one change.
 
         A conflict raises no error: see `stopped` in the result.
         """
-        from patchq.commands.copy import copy_patch
+        from patchq.commands.copy import copy_patches
 
         with self._context(offline, run_stages) as context:
-            return copy_patch(
-                context, project, str(patch), from_ or version, to, replacing=replace, dry_run=dry_run
+            return copy_patches(
+                context,
+                project,
+                several(patch, *more),
+                from_ or version,
+                to,
+                replacing=replace,
+                dry_run=dry_run,
             )

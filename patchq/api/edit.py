@@ -173,6 +173,40 @@ class EditCommands(Commands):
             return move(context, project, str(patch), version, before=before, after=after, position=to)
 
     @command
+    def rename(
+        self,
+        project: ProjectName,
+        patch: PatchName,
+        name: Annotated[str, Option("The new name.", value="NAME")],
+        *,
+        version: Version = None,
+        offline: Offline = False,
+    ) -> "patchq.Renamed":
+        """Give a patch another name."""
+        from patchq.commands.rename import rename
+
+        with self._context(offline) as context:
+            return rename(context, project, str(patch), name, version)
+
+    @command
+    def blame(
+        self,
+        project: ProjectName,
+        path: Annotated[str, Option("A file of the patched tree, or one line of it.", value="PATH[:LINE]")],
+        *,
+        version: Version = None,
+        arch: Arch = None,
+        os: Os = None,
+        offline: Offline = False,
+        run_stages: RunStages = False,
+    ) -> "patchq.Blame":
+        """Show which patch wrote each patched line of a file."""
+        from patchq.commands.blame import blame
+
+        with self._context(offline, run_stages) as context:
+            return blame(context, project, path, version, selection(context, arch, os))
+
+    @command
     def restack(
         self,
         project: ProjectName,

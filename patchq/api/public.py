@@ -12,6 +12,7 @@ from patchq.model.edits import (
     KeyChange,
     KeysSet,
     Moved,
+    Renamed,
     Saved,
     Undone,
 )
@@ -20,6 +21,8 @@ from patchq.model.events import Events
 from patchq.model.exports import Export, ExportResult
 from patchq.model.imports import FuzzedHunk, Imported, MigratedQueue, Migration, QueueState
 from patchq.model.listing import (
+    Blame,
+    BlamedLine,
     CacheItem,
     CacheReport,
     DriftedPatch,
@@ -79,6 +82,8 @@ __all__ = [
     "ApplyResult",
     "BadInput",
     "Base",
+    "Blame",
+    "BlamedLine",
     "BumpPull",
     "BumpResult",
     "CacheItem",
@@ -149,6 +154,7 @@ __all__ = [
     "PullStatus",
     "QueueState",
     "RebaseResult",
+    "Renamed",
     "Resurfaced",
     "Review",
     "Run",

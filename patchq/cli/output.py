@@ -164,6 +164,13 @@ def _show(call: Call, space: OpenWorkspace, *, json: Json = False) -> int:
     return 0
 
 
+def _blame(call: Call, space: OpenWorkspace, *, json: Json = False) -> int:
+    from patchq.report.blame import blame_data, blame_document
+
+    _print(space, call(), blame_data, blame_document, json)
+    return 0
+
+
 def _enable(call: Call, space: OpenWorkspace, *, json: Json = False) -> int:
     from patchq.report.targets import enable_data, enable_document
 
@@ -266,6 +273,7 @@ PRINTERS: dict[str, Callable[..., int]] = {
     "rebase": _rebase,
     "status": _status,
     "show": _show,
+    "blame": _blame,
     "enable": _enable,
     "export": _export,
     "apply": _apply,

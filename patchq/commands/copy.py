@@ -1,4 +1,6 @@
-"""`patchq copy`: ports one patch to another version, forwards or back."""
+"""`patchq copy`: ports patches to another version, forwards or back, as one change."""
+
+from collections.abc import Sequence
 
 from patchq.context import Context
 from patchq.job.incoming import warn_of_other_keys
@@ -8,15 +10,16 @@ from patchq.model.errors import BadInput
 from patchq.model.results import RebaseResult
 from patchq.model.series import PatchEntry, Series
 from patchq.series.matching import twins
+from patchq.series.rearranging import select_entries
 from patchq.series.sides import patches_of
 from patchq.series.writing import changing
 from patchq.upstream.session import Session
 
 
-def copy_patch(
+def copy_patches(
     context: Context,
     project_name: str,
-    patch: str,
+    names: Sequence[str],
     source: str | None,
     target: str,
     *,
@@ -30,7 +33,7 @@ def copy_patch(
             holders = [
                 version
                 for version in others
-                if any(entry.name == patch for entry in workspace.series(project.name, version).patches)
+                if set(names) <= {entry.name for entry in workspace.series(project.name, version).patches}
             ]
             if holders and workspace.default_version(project.name) not in holders:
                 source = holders[-1]
@@ -40,25 +43,28 @@ def copy_patch(
             raise BadInput(
                 f"{series.label} is both the source and the target", "Name the source with --from."
             )
-        entry = other.find(patch)
+        # In the source's order, because a patch may build on an earlier one.
+        entries = sorted(select_entries(other, names), key=other.patches.index)
 
         def run(session: Session) -> RebaseResult:
-            own = _twin(context, session, other, entry, series) if replacing else None
-            copied = Copied(other.version, entry.name, own.name if own else None)
+            own = _own_names(context, session, other, entries, series) if replacing else {}
+            copied = tuple(Copied(other.version, entry.name, own.get(entry.name)) for entry in entries)
             task = Task(project.name, series.version, series.version, series.base, copied=copied)
             return run_task(context, session, task, dry_run=dry_run)
 
         return context.run(run)
 
 
-def _twin(
-    context: Context, session: Session, source: Series, entry: PatchEntry, target: Series
-) -> PatchEntry | None:
-    """Finds the target's own form of the patch, and warns if its arch or os keys differ."""
-    theirs, place = patches_of(context, session, source), source.patches.index(entry)
-    own = twins(theirs, patches_of(context, session, target)).get(place)
-    if own is None:
-        context.events.note(f"{target.label} has no {entry.name} to replace, so it is added")
-        return None
-    warn_of_other_keys(context.events, target, own.entry, entry)
-    return own.entry
+def _own_names(
+    context: Context, session: Session, source: Series, entries: Sequence[PatchEntry], target: Series
+) -> dict[str, str]:
+    """Finds the target's own form of each patch, and warns if its arch or os keys differ."""
+    found = twins(patches_of(context, session, source), patches_of(context, session, target))
+    names = {}
+    for entry in entries:
+        if own := found.get(source.patches.index(entry)):
+            warn_of_other_keys(context.events, target, own.entry, entry)
+            names[entry.name] = own.entry.name
+        else:
+            context.events.note(f"{target.label} has no {entry.name} to replace, so it is added")
+    return names

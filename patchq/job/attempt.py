@@ -12,7 +12,7 @@ from patchq.job.incoming import (
     refuse_landed_replacement,
     warn_of_lost_files,
 )
-from patchq.job.task import Copied, Task
+from patchq.job.task import Task
 from patchq.judge import triage
 from patchq.judge.decisions import Content, Decisions, ResolvedFile, patch_id
 from patchq.judge.findings import Finding
@@ -55,11 +55,11 @@ class Attempt:
             )
         self.remembered = Remembered(context.workspace)
         self._findings: dict[str, Finding] | None = None
-        copied = self._copied_patch(task.copied, writing) if task.copied else None
-        expected = [copied.patch] if copied else [picked.outline for picked in task.picked]
+        copied = self._copied_patches(writing) if task.copied else []
+        expected = [applied.patch for applied in copied] or [picked.outline for picked in task.picked]
         self.loaded = load_series(context, session, self.project, self.series, writing=writing, also=expected)
         own = self._placed_patches() if task.restacks else self.loaded.require_fit().stack.applied_patches
-        incoming = [copied] if copied else [picked_patch(self.loaded.stack, picked) for picked in task.picked]
+        incoming = copied or [picked_patch(self.loaded.stack, picked) for picked in task.picked]
         # A patch for only some builds is judged on top of the patches that those builds get.
         self.incoming = [replace(applied, alternative=applied.entry.is_restricted) for applied in incoming]
         self.entries = self._with_incoming()
@@ -68,8 +68,12 @@ class Attempt:
         self.applied_patches = in_stage_order(by_name.values(), self.project)
 
     @property
-    def _replaced(self) -> str | None:
-        return self.task.copied.replaces if self.task.copied else None
+    def _replaced(self) -> list[str]:
+        return [copied.replaces for copied in self.task.copied if copied.replaces]
+
+    @property
+    def _added(self) -> list[AppliedPatch]:
+        return [applied for applied in self.incoming if applied.name not in self._replaced]
 
     def _placed_patches(self) -> list[AppliedPatch]:
         """For a restack: gives each patch on the tree that it was made on, if it doesn't fit the stack."""
@@ -114,8 +118,8 @@ class Attempt:
         self.judgements = triage.annotated(judgements(loaded, self.replay), patches, left, moving)
         for name in decisions.reasons.keys() & self.judgements.keys():
             self.judgements[name] = replace(self.judgements[name], decision_reason=decisions.reasons[name])
-        if self._replaced:
-            refuse_landed_replacement(self.series, self.judgements[self._replaced])
+        for name in self._replaced:
+            refuse_landed_replacement(self.series, self.judgements[name])
 
     def patch_id(self, name: str) -> str | None:
         """Gives None if the series no longer has that patch."""
@@ -143,9 +147,7 @@ class Attempt:
 
     def _with_incoming(self) -> list[PatchEntry]:
         entries = list(self.series.patches)
-        if self._replaced:
-            return entries
-        for incoming in self.incoming:
+        for incoming in self._added:
             if incoming.name.casefold() in {entry.name.casefold() for entry in entries}:
                 raise self._name_is_taken(incoming.name)
             entries = add_in_stage(entries, incoming.entry, self.project.stage_order)
@@ -154,20 +156,25 @@ class Attempt:
     def _name_is_taken(self, name: str) -> BadInput:
         task, message = self.task, f"{self.series.label} already has a patch named {name}"
         if task.copied:
-            versions = "--from", task.copied.version, "--to", task.version
+            versions = "--from", task.copied[0].version, "--to", task.version
             command = Command("copy", task.project, name, *versions, "--replace")
             return BadInput(message, "To put this form in its place, run `$COMMAND`.", command)
         command = Command("drop", task.project, name, "--version", task.version)
         return BadInput(message, "To replace it, first run `$COMMAND`.", command)
 
-    def _copied_patch(self, copied: Copied, writing: bool) -> AppliedPatch:
-        other = self.context.workspace.series(self.task.project, copied.version)
+    def _copied_patches(self, writing: bool) -> list[AppliedPatch]:
+        other = self.context.workspace.series(self.task.project, self.task.copied[0].version)
         loaded = load_series(self.context, self.session, self.project, other, writing=writing).require_fit()
-        name = other.find(copied.name).name
-        if name in loaded.failures:
-            raise BadInput(f"{name} needs its stage's output", "Pass --run-stages.")
-        applied = loaded.applied(name)
-        return as_replacement(applied, self.series, copied.replaces) if copied.replaces else applied
+        patches = []
+        for copied in self.task.copied:
+            name = other.find(copied.name).name
+            if name in loaded.failures:
+                raise BadInput(f"{name} needs its stage's output", "Pass --run-stages.")
+            applied = loaded.applied(name)
+            patches.append(
+                as_replacement(applied, self.series, copied.replaces) if copied.replaces else applied
+            )
+        return patches
 
     def result(self, *, dry_run: bool = False) -> RebaseResult:
         task = self.task
@@ -212,8 +219,9 @@ class Attempt:
         entries, files = files_for(self.replay.stack)
         for name in entries.keys() & self.decisions.release_only.keys():  # the version stays the same
             entries[name] = replace(entries[name], release_only=self.decisions.release_only[name])
-        if self._replaced and (carried := self.replay.outcomes[self._replaced].carried):
-            warn_of_lost_files(self.context.events, self.loaded.applied(self._replaced), carried)
+        for name in self._replaced:
+            if carried := self.replay.outcomes[name].carried:
+                warn_of_lost_files(self.context.events, self.loaded.applied(name), carried)
         dropped = list(self.series.dropped)
         for entry in (*self.series.patches, *self._gained_by_source()):
             if entry.name not in entries:
@@ -236,22 +244,23 @@ class Attempt:
         return Rewrite(series, files, self.series)
 
     def _gained_by_source(self) -> list[PatchEntry]:
-        """Gives a patch copied from a version that this one was rebased from.
+        """Gives the patches copied from a version that this one was rebased from.
 
-        If it isn't carried, it needs a dropped record. Otherwise `check` would go on reporting it as missing.
+        One that isn't carried needs a dropped record, or `check` would go on reporting it as missing.
         """
         copied = self.task.copied
         sources = (source.version for source in sources_of(self.context.workspace, self.series))
-        if not copied or copied.replaces or copied.version not in sources:
+        if not copied or copied[0].version not in sources:
             return []
         recorded = {record.name for record in self.series.dropped}
-        return [applied.entry for applied in self.incoming if applied.name not in recorded]
+        return [applied.entry for applied in self._added if applied.name not in recorded]
 
     def _dropped_record(self, outcome: Outcome) -> DroppedPatch:
         judgement, store = self.judgements[outcome.judgement.name], self.session.store
         record = DroppedPatch(
             judgement.name, judgement.subject, submodule=judgement.submodule, origin=judgement.origin
         )
+        record = replace(record, renamed_from=outcome.applied.entry.renamed_from)
         given = judgement.reason if judgement.verdict is Verdict.RELEASE_ONLY else judgement.decision_reason
         landed = judgement.verdict in (Verdict.UPSTREAMED, Verdict.LIKELY_UPSTREAMED)
         if not (landed and judgement.upstream_commit):

@@ -32,7 +32,7 @@ class Picked:
 
 @dataclass(frozen=True)
 class Copied:
-    """A patch of another version, to be added to a series."""
+    """A patch of another version, to be added to a series. A task's are all from one version."""
 
     version: str
     name: str
@@ -48,7 +48,7 @@ class Task:
     version: str
     onto: Base
     picked: tuple[Picked, ...] = ()
-    copied: Copied | None = None
+    copied: tuple[Copied, ...] = ()
     overwrites: str = ""  # the fingerprint of the existing version that --force may replace
     restacks: bool = False  # a patch that doesn't apply is merged from the tree that it was made on
 
@@ -67,7 +67,8 @@ class Task:
             more = f" and {len(self.picked) - 1} more" if len(self.picked) > 1 else ""
             return f"pick {self.picked[-1].entry.name}{more} into {self.project}@{self.version}"
         if self.copied:
-            return f"copy {self.copied.name} to {self.project}@{self.version}"
+            more = f" and {len(self.copied) - 1} more" if len(self.copied) > 1 else ""
+            return f"copy {self.copied[0].name}{more} to {self.project}@{self.version}"
         if self.restacks:
             return f"restack {self.project}@{self.version}"
         return f"rebase {self.project}@{self.from_version} onto {self.onto.ref}"

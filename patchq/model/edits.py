@@ -1,4 +1,4 @@
-"""The results of `drop`, `move`, `set`, `checkout`, `save` and `undo`."""
+"""The results of `drop`, `move`, `rename`, `set`, `checkout`, `save` and `undo`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +24,12 @@ class Moved(Edited):
     patch: str
     old_position: int  # from 1
     new_position: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Renamed(Edited):
+    patch: str  # its new name
+    old_name: str
 
 
 @dataclass(frozen=True)

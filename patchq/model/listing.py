@@ -112,3 +112,18 @@ class CacheReport:
     folder: str
     kept: tuple[CacheItem, ...]
     removed: tuple[CacheItem, ...] = ()
+
+
+@dataclass(frozen=True)
+class BlamedLine:
+    line: int  # from 1, in the patched file
+    patch: str | None  # None if no patch wrote it
+    text: str
+
+
+@dataclass(frozen=True)
+class Blame:
+    project: str
+    version: str
+    path: str
+    lines: tuple[BlamedLine, ...]

@@ -56,6 +56,11 @@ class PatchEntry:
     test: tuple[str, ...] = ()  # the command that fails without it
     enables: str | None = None  # the target for which `enable` wrote it
     places: tuple[str, ...] = ()  # a digest of each place that `enable` edited, so that none is edited twice
+    renamed_from: str | None = None  # its name before the first `rename`
+
+    @property
+    def first_name(self) -> str:
+        return self.renamed_from or self.name
 
     @property
     def is_restricted(self) -> bool:
@@ -71,6 +76,11 @@ class DroppedPatch:
     submodule: str = ""
     files: tuple[str, ...] = ()  # narrows the watch for a revert when the commit did much else
     origin: str | None = None
+    renamed_from: str | None = None
+
+    @property
+    def first_name(self) -> str:
+        return self.renamed_from or self.name
 
 
 @dataclass(frozen=True)

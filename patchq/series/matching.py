@@ -58,6 +58,7 @@ def twins(ours: Sequence[Patch], theirs: Sequence[Patch]) -> dict[int, Patch]:
     """
     pairing = _Pairing(ours, theirs)
     pairing.by(lambda patch: patch.entry.name.casefold())
+    pairing.by(lambda patch: patch.entry.first_name.casefold())
     pairing.by(_content_in_repository)
     pairing.by(lambda patch: patch.entry.origin)
     pairing.by(lambda patch: patch.text.message.subject, if_sharing_lines=True)
@@ -77,6 +78,7 @@ def match(
     pairing.by(lambda patch: (patch.entry.name, patch.text.message.subject))
     pairing.by(_content_in_repository)
     pairing.by(lambda patch: patch.entry.name)
+    pairing.by(lambda patch: patch.entry.first_name)
     pairing.exclude(landed)
     pairs = {new[index].entry.name: patch for index, patch in pairing.pairs.items()}
     return pairs | _match_edited(pairing.unpaired, [patch for patch in new if patch.entry.name not in pairs])
@@ -244,5 +246,8 @@ def content(patch: Patch) -> Hashable:
 
 def record_of(series: Series, entry: PatchEntry) -> DroppedPatch | None:
     """Returns the series' record of dropping this patch, if it has one."""
-    same = (one for one in series.dropped if one.name == entry.name or (one.origin or "") == entry.origin)
-    return next(same, None)
+    for record in series.dropped:
+        has_its_name = record.name == entry.name or record.first_name == entry.first_name
+        if has_its_name or (entry.origin and record.origin == entry.origin):
+            return record
+    return None

@@ -22,12 +22,17 @@ def names(patches: Iterable[PatchEntry | DroppedPatch]) -> list[str]:
 
 
 def leaving(old: Series, new: Series) -> list[PatchEntry]:
-    staying = set(names(new.patches))
-    return [entry for entry in old.patches if entry.name not in staying]
+    staying, before = set(names(new.patches)), set(names(old.patches))
+    arriving = [entry for entry in new.patches if entry.name not in before]
+    return [
+        entry
+        for entry in old.patches
+        if entry.name not in staying and not any(one.first_name == entry.first_name for one in arriving)
+    ]
 
 
 def on_record(contents: Contents, old: Series, new: Series, label: str) -> Series:
-    """Adds a record for each patch that would leave without one."""
+    """Adds a record for each patch that would leave without one. A record keeps its patch's first name."""
     recorded = set(names(new.dropped))
     records = [
         DroppedPatch(
@@ -40,7 +45,12 @@ def on_record(contents: Contents, old: Series, new: Series, label: str) -> Serie
         for entry in leaving(old, new)
         if entry.name not in recorded
     ]
-    return replace(new, dropped=(*new.dropped, *records))
+    first_names = {entry.name: entry.renamed_from for entry in leaving(old, new)}
+    dropped = (
+        replace(record, renamed_from=first_names.get(record.name, record.renamed_from))
+        for record in (*new.dropped, *records)
+    )
+    return replace(new, dropped=tuple(dropped))
 
 
 def _subject(contents: Contents, series: Series, entry: PatchEntry) -> str:

@@ -32,10 +32,20 @@ PATCH_KEYS = (
     "test",
     "enables",
     "places",
+    "renamed_from",
 )
 SOURCE_KEYS = ("url", "commit", "path")
 UPSTREAM_KEYS = ("pr", "commit", "local_only")
-DROPPED_KEYS = ("name", "subject", "upstream_commit", "reason", "submodule", "files", "origin")
+DROPPED_KEYS = (
+    "name",
+    "subject",
+    "upstream_commit",
+    "reason",
+    "submodule",
+    "files",
+    "origin",
+    "renamed_from",
+)
 
 
 def read_series(
@@ -131,6 +141,7 @@ def _read_entry(fields: Fields) -> PatchEntry:
         test=fields.command("test", "`test`") if fields.has("test") else (),
         enables=fields.text("enables"),
         places=tuple((fields.text("places") or "").split()),
+        renamed_from=fields.text("renamed_from"),
     )
 
 
@@ -153,6 +164,7 @@ def _read_dropped(fields: Fields) -> DroppedPatch:
         submodule=fields.text("submodule", names.check_optional_folder) or "",
         files=fields.texts("files"),
         origin=fields.text("origin", _full_id),
+        renamed_from=fields.text("renamed_from"),
     )
 
 
@@ -190,6 +202,7 @@ def _entry_data(entry: PatchEntry) -> Data:
         test=list(entry.test),
         enables=entry.enables,
         places=" ".join(entry.places),
+        renamed_from=entry.renamed_from,
     )
 
 

@@ -44,6 +44,18 @@ def _is_block(node: yaml.Node | None, kind: type[yaml.CollectionNode]) -> bool:
     return isinstance(node, kind) and not node.flow_style
 
 
+def _renames(old: list[Any], new: list[Any]) -> dict[str, str]:
+    """Maps the old name of each renamed patch to its new one, so that it keeps its comments."""
+
+    def by_first_name(items: list[Any], others: list[Any]) -> dict[str, str]:
+        known = set(map(render.identity, others))
+        named = ((item, render.identity(item)) for item in items if isinstance(item, dict))
+        return {item.get("renamed_from", name): name for item, name in named if name not in known}
+
+    leaving, arriving = by_first_name(old, new), by_first_name(new, old)
+    return {name: arriving[first] for first, name in leaving.items() if first in arriving}
+
+
 class _Editor:
     """Each method returns the new text for a span of whole lines, given its node's old and new data.
 
@@ -122,7 +134,7 @@ class _Editor:
 
     def _sequence(self, node: yaml.Node, old: list[Any], new: list[Any], span: Span, start: int) -> str:
         column = node.start_mark.column
-        staying = {render.identity(item) for item in new}
+        staying, renamed = {render.identity(item) for item in new}, _renames(old, new)
         items: dict[str, deque[tuple[str, yaml.Node, Any, Span]]] = defaultdict(deque)
         position, heading = start, ""
         for child, item in zip(node.value, old, strict=True):
@@ -131,8 +143,8 @@ class _Editor:
             owned = apart.end() if apart else position, self._owned_end(child, column)
             heading += self._text[position : owned[0]]
             position = owned[1]
-            if render.identity(item) in staying:
-                items[render.identity(item)].append((heading, child, item, owned))
+            if (name := renamed.get(render.identity(item), render.identity(item))) in staying:
+                items[name].append((heading, child, item, owned))
                 heading = ""
             elif isinstance(item, dict):
                 self._notes[render.identity(item)] = self._comments_in(owned)

@@ -1,0 +1,92 @@
+"""`blame`, `rename`, and `copy` of several patches."""
+
+import pytest
+
+from tests.support.repo import numbered
+from tests.versions.test_versions import bumped, drift, edit, kinds, names  # noqa: F401
+
+
+@pytest.fixture
+def lib(bumped):  # noqa: F811
+    return bumped
+
+
+def blamed(patchq, *arguments):
+    return [tuple(one.values()) for one in patchq.json("blame", "lib", *arguments)["lines"]]
+
+
+def test_blame_follows_later_edits_and_a_rename(patchq, upstream):
+    upstream.commit("Start", {"a.txt": numbered(), "b.txt": "b\n", "c.bin": b"\0"}, tag="v1")
+    last = "top\n" + numbered(n2=None, n3=None, n5="first", n9="again")
+    patches = {
+        "one": {"a.txt": numbered(n5="first", n9="early")},
+        "two": {"a.txt": numbered(n2=None, n3=None, n5="first", n9="again")},
+        "three": {"a.txt": None, "src/moved.txt": last},
+    }
+    patchq.carry(upstream, "v1", patches)
+    assert blamed(patchq, "src/moved.txt") == [(1, "three", "top"), (4, "one", "first"), (8, "two", "again")]
+    assert blamed(patchq, "./src/moved.txt:2") == [(2, None, "line number 1")]
+    assert patchq("blame", "lib", "src/moved.txt:4").stdout.split() == ["one", "4", "first"]
+    assert blamed(patchq, "b.txt") == []
+    for place in ("a.txt", "src", "c.bin", "b.txt:0", "b.txt:2", "../b.txt", ""):
+        patchq("blame", "lib", place, code=2)
+
+
+def test_blame_of_a_selection(patchq, upstream):
+    upstream.commit("Start", {"a.txt": numbered()}, tag="v1")
+    patchq.carry(upstream, "v1", {"one": {"a.txt": "top\n" + numbered()}}, "--os", "windows")
+    patchq.carry(upstream, "v1", {"two": {"a.txt": numbered(n30="two")}})
+    assert blamed(patchq, "a.txt", "--os", "linux") == [(30, "two", "two")]
+
+
+def test_a_renamed_patch_is_still_known_in_other_versions(lib):
+    edit(lib, "series/lib/v1/series.yaml", "  - file: two.patch", "  # why two\n  - file: two.patch")
+    before = lib.files()
+    lib("rename", "lib", "two", "second", "--version", "v1")
+    lib("rename", "lib", "landed", "gone", "--version", "v1")
+    assert lib.files()["lib/v1/second.patch"] == before["lib/v1/two.patch"]
+    listed = lib.files()["lib/v1/series.yaml"]
+    assert b"dropped" not in listed and b"# why two\n  - file: second.patch" in listed
+    edit(lib, "series/lib/v1/second.patch", "+second", "+rewritten")
+    edit(lib, "series/lib/v1/second.patch", ": two", ": Reworded")
+    assert drift(lib) == {
+        "one": ["same", "same"],
+        "second": ["same", "differs"],
+        "gone": ["same", "upstreamed"],
+    }
+    assert "lacking" not in kinds(lib)
+
+
+def test_a_renamed_patch_that_is_dropped_is_not_lacking(lib):
+    before = lib.files()
+    lib("rename", "lib", "two", "second")
+    lib("rename", "lib", "second", "two")
+    assert lib.files() == before
+    lib("rename", "lib", "two", "second")
+    lib("drop", "lib", "second")
+    assert "lacking" not in kinds(lib)
+
+
+def test_rename_refuses_a_name_of_another_patch(lib):
+    lib("rename", "lib", "one", "first", "--version", "v1")
+    before = lib.files()
+    for name in ("ONE", "landed", "first", "../x", "a/b", ""):
+        lib("rename", "lib", "two", name, code=2)
+    assert lib.files() == before
+    lib("rename", "lib", "one", "first")
+
+
+def test_several_copies_are_one_change_in_the_source_s_order(lib, upstream):
+    gained = {"add": {"b.txt": numbered(n30="ours")}, "more": {"b.txt": numbered(n30="ours"), "c.txt": "c\n"}}
+    lib.carry(upstream, "v1", gained, "--version", "v1")
+    edit(lib, "series/lib/v1/two.patch", "+second", "+fixed")
+    before = lib.files()
+    lib("copy", "lib", "more", "two", "--from", "v1", "--to", "v2", code=2)
+    lib("copy", "lib", "more", "two", "add", "--from", "v1", "--to", "v2", "--replace", code=1)
+    assert lib.files() == before
+    (lib.root / ".patchq/rebase/lib/work/b.txt").write_text(numbered(n30="new and ours"))
+    lib("rebase", "lib", "--continue")
+    assert names(lib, "v2") == ["one", "two", "add", "more"]
+    assert b"+fixed" in lib.files()["lib/v2/two.patch"]
+    lib("undo")
+    assert lib.files() == before
