@@ -458,6 +458,26 @@ def test_a_backport_does_not_leave_out_new_lines(backport):
     assert backport({"a.c": TOP + BOTTOM}, BEFORE, PATCHED | {"b.c": "needed\n"})["suggestions"] == []
 
 
+def after_lines(**added):
+    """Makes a file with more lines. `n5="x"` goes after the fifth."""
+    return {"a.c": numbered(**{key: f"line number {key[1:]}\n{text}" for key, text in added.items()})}
+
+
+@pytest.mark.parametrize(
+    ("older", "patch"),
+    [
+        ({}, {"n5": "lock(mutex);", "n20": "feature(plan);\nunlock(mutex);"}),
+        ({}, {"n20": "feature(plan);", "n30": "free(p);"}),
+        ({"n10": "free(p);"}, {"n20": "feature(plan);\nsafe_free(p);"}),
+    ],
+    ids=["new code in place of a line", "the patch moves the line", "the base has the line elsewhere"],
+)
+def test_a_backport_does_not_leave_out_a_hunk_that_matters_elsewhere(backport, older, patch):
+    base = after_lines(n20="feature(plan);\nfree(p);")
+    conflict = backport(after_lines(**older), base, after_lines(**patch) | {"b.c": "needed\n"})
+    assert conflict["suggestions"] == []
+
+
 def test_a_hunk_for_code_that_upstream_removed_is_not_left_out(clash):
     assert clash(BEFORE, EDITED | {"b.c": "needed\n"}, {"a.c": TOP + BOTTOM}).suggestions == ()
 

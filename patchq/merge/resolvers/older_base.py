@@ -80,14 +80,30 @@ def _base_lacks_the_code(clash: Clash, cluster: Cluster) -> bool:
         return False
     said = [line for line in range(absent.start, absent.end) if is_significant(base[line])]
     for hunk in cluster.theirs:
-        # New lines may be needed even where the code around them is absent.
-        if not said or hunk.new_end - hunk.new_start > hunk.end - hunk.start:
+        if not said or not _is_only_about_its_own_lines(clash, hunk):
             return False
         # The base may have the same code in other words, which a diff doesn't pair with these lines.
         near = said[max(bisect_left(said, hunk.start) - 1, 0) : bisect_left(said, hunk.end) + 1]
         if _has_a_look_alike([base[line] for line in near], clash.file.we_added):
             return False
     return True
+
+
+def _is_only_about_its_own_lines(clash: Clash, hunk: Edit) -> bool:
+    """Says whether a hunk just edits or removes lines, so that it has no use on a base without them."""
+    removed, added = clash.base[hunk.start : hunk.end], clash.theirs[hunk.new_start : hunk.new_end]
+    # New lines may be needed even where the code around them is absent.
+    old_words = words(removed).keys()
+    is_new = (is_significant(line) and old_words.isdisjoint(words([line])) for line in added)
+    if len(added) > len(removed) or any(is_new):
+        return False
+    # The base may have these lines in another place, or the patch may move them to one.
+    gone = _stripped(removed) - _stripped(added)
+    return not gone or not any(gone <= _stripped(one) for one in (clash.file.we_added, clash.file.they_added))
+
+
+def _stripped(lines: Lines) -> set[bytes]:
+    return {line.strip() for line in lines if is_significant(line)}
 
 
 def _has_a_look_alike(lines: Lines, others: Lines) -> bool:
