@@ -140,7 +140,8 @@ class FollowCommands(Commands):
             bool, Option("Resolve the stopped patch with git mergetool, and go on.")
         ] = False,
         take: Annotated[
-            str | None, Option("The side that wins in the files not yet edited.", choices=Side)
+            str | None,
+            Option("The side that wins in the files not yet edited.", choices=Side, only_once=True),
         ] = None,
         only: Annotated[Several, Option("With --take: only the files that match.", value="GLOB")] = None,
         open: Annotated[Several, Option("Bring another file into the work folder.", value="PATH")] = None,

@@ -44,6 +44,7 @@ class Option:
     alias: str | None = None  # a second flag, such as -y
     choices: type[StrEnum] | None = None
     completes: Names | None = None
+    only_once: bool = False  # a second, different value is refused, and doesn't replace the first
     at_least_one: bool = False  # for `*arguments`
 
 

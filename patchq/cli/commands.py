@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from inspect import Parameter, Signature, signature
 from pathlib import Path
+from types import GenericAlias
 from typing import Any, get_args
 
 import typer
@@ -12,7 +13,7 @@ from typer.core import TyperGroup
 from patchq.api.options import Names, Option, PythonOnly, Several
 from patchq.api.workspace import COMMAND_GROUPS
 from patchq.cli.output import PRINTERS, print_done
-from patchq.model.errors import PatchqError
+from patchq.model.errors import BadInput, PatchqError
 from patchq.model.events import Events
 
 
@@ -50,7 +51,10 @@ def command_function(name: str) -> Callable[..., None]:
     arguments = [one.name for one in of_method if one.kind is not Parameter.KEYWORD_ONLY]
     keywords = [one.name for one in of_method if one.kind is Parameter.KEYWORD_ONLY]
 
+    only_once = [one.name for one in of_method if get_args(one.annotation)[1].only_once]
+
     def run(ctx: typer.Context, **values: Any) -> None:
+        values |= {key: _only_value(key, values[key]) for key in only_once}
         call = partial(method, ctx.obj, *(values[key] for key in arguments))
         call = partial(call, **{key: values[key] for key in keywords})
         raise typer.Exit(printer(call, ctx.obj, **{one.name: values[one.name] for one in of_printer}))
@@ -62,6 +66,19 @@ def command_function(name: str) -> Callable[..., None]:
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     run.__doc__ = _summary(name)
     return run
+
+
+def _only_value(name: str, given: list[str] | None) -> str | None:
+    if given and len(set(given)) > 1:
+        raise BadInput(
+            f"{_flag(name)} was given more than once, as {' and as '.join(dict.fromkeys(given))}",
+            "Nothing was changed. Run one command for each.",
+        )
+    return given[0] if given else None
+
+
+def _flag(name: str) -> str:
+    return "--" + name.rstrip("_").replace("_", "-")
 
 
 def _declared_options(function: Callable[..., Any]) -> Iterator[Parameter]:
@@ -85,11 +102,12 @@ def _typer_parameter(parameter: Parameter) -> Parameter:
         "autocompletion": _completer(option.completes) if option.completes else None,
     }
     if parameter.kind is Parameter.KEYWORD_ONLY:
-        flag = "--" + parameter.name.rstrip("_").replace("_", "-")
-        declaration = typer.Option(default, *filter(None, [flag, option.alias]), **settings)
+        declaration = typer.Option(default, *filter(None, [_flag(parameter.name), option.alias]), **settings)
     else:
         declaration = typer.Argument(default, **settings)
     annotation = _command_line_type(python_type, option)
+    if option.only_once:  # typer would keep just the last value
+        annotation = GenericAlias(list, annotation)
     return Parameter(parameter.name, Parameter.KEYWORD_ONLY, default=declaration, annotation=annotation)
 
 

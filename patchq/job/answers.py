@@ -79,6 +79,11 @@ def _record_accepts(
     for one in wanted:
         chosen = [found for found in suggested if found[2] == one]
         chosen = chosen or [found for found in suggested if found[0] == one]
+        if not chosen and one in decisions.left_out:
+            raise BadInput(
+                f"--accept names {one}, and that patch is being dropped",
+                "Nothing was changed. Leave out that --accept, or keep the patch.",
+            )
         if not chosen and one not in decisions.proposals_accepted:
             ids = ", ".join(dict.fromkeys(found[2] for found in suggested))
             hint = f"The suggestions are: {ids}." if ids else "There is no suggestion to accept."

@@ -41,6 +41,11 @@ def resolve_stop(
     """
     context, stop = attempt.context, state.stop
     if stop is None or stop.patch in decisions.left_out:
+        if answers.take and stop:
+            raise BadInput(
+                f"--take is for the stopped patch, {stop.patch}, and this command drops that patch",
+                "Nothing was changed. Drop it first, and use --take at the next stop.",
+            )
         if answers.take:
             raise _nothing_to_take(state)
         return False

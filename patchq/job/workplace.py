@@ -14,6 +14,7 @@ from patchq.job.attempt import Attempt
 from patchq.job.conflict import Edits, Stop, read_resolution
 from patchq.job.state import CheckoutPlace, ProjectState, save_state
 from patchq.job.work_folder import WorkFolder
+from patchq.judge.decisions import Content
 from patchq.judge.outcome import Outcome
 from patchq.model.wording import first_few
 from patchq.workspace.set_aside import set_aside
@@ -70,8 +71,13 @@ def show(context: Context, state: ProjectState, attempt: Attempt, outcome: Outco
     if old and is_shown(state, new):
         return replace(state, stop=_continued(old, new, old.opened.keys()))
     if place := state.checkout:
+        checkout = _checkout(context, place, new)
+        half_done = _half_done_and_fitting(checkout, old, new)
         state = close(context, state)
-        _checkout(context, place, new).show(attempt, outcome, new)
+        checkout.show(attempt, outcome, new)
+        for path, content in half_done.items():
+            if checkout.bring_edit(new, path, content):
+                context.events.note(f"your edit of {path} is still in the checkout, and waits for `git add`")
         return replace(state, stop=new)
     keep = _still_fitting(context, state, new)
     if old and keep:
@@ -108,6 +114,17 @@ def _still_fitting(context: Context, state: ProjectState, new: Stop) -> set[str]
         others = {*edited, *old.opened} - old.files.keys() - new.files.keys()
         fitting |= {path for path in others if old.resolved.get(path) == new.resolved.get(path)}
     return fitting
+
+
+def _half_done_and_fitting(checkout: "PendingCheckout", old: Stop | None, new: Stop) -> dict[str, Content]:
+    """Gives the user's unstaged edits to the conflicts that are the same at both stops."""
+    if old is None or old.patch != new.patch:
+        return {}
+    return {
+        path: Content(old.files[path].mode, data)
+        for path, data in checkout.half_done_files(old).items()
+        if old.files[path] == new.files.get(path)
+    }
 
 
 def close(context: Context, state: ProjectState, *, edits_were_used: bool = False) -> ProjectState:

@@ -93,10 +93,10 @@ def test_only_limits_take_to_some_files(patchq, upstream, stopped, tmp_path, in_
     [
         ("--only a.txt", "--only limits --take"),
         ("--take patch --only c.txt", "matches no file"),
-        ("--take patch --drop second", "--take chooses a side"),
+        ("--take patch --drop second", "this command drops that patch"),
         ("--take patch --open c.txt", "--open stays"),
         ("--drop second --keep second", "both name second"),
-        ("--drop second --accept second", "neither a suggestion"),
+        ("--drop second --accept second", "that patch is being dropped"),
         ("--drop second --open c.txt", "no patch is stopped"),
         ("--drop first --open missing.txt", "has no file"),
         ("--continue --version v9", "--version names v9"),
@@ -275,3 +275,24 @@ def test_status_shows_a_resolution_that_was_remembered_since(patchq, stopped):
     stopped.write(SUGGESTED | BY_HAND)
     patchq(*REBASE, "--abort")
     assert "resolved this way before" in patchq("status", code=None).stdout
+
+
+@pytest.mark.parametrize("answer", [("--accept", "second"), ("--drop", "first")])
+def test_an_unfinished_edit_stays_in_the_checkout_when_another_answer_renews_it(
+    patchq, stopped, tmp_path, answer
+):
+    work = Repo(tmp_path / "work")
+    patchq("checkout", "lib", work.path, "--pending")
+    work.write(BY_HAND)
+    patchq(*REBASE, *answer, code=1)
+    assert (work.path / "b.txt").read_text() == BY_HAND["b.txt"]
+    work.git("add", "b.txt")
+    patchq(*REBASE, "--accept-suggestions")
+    assert b" theirs\n+ours\n" in patchq.files()["lib/v2/second.patch"]
+
+
+def test_each_side_is_taken_in_a_command_of_its_own(patchq, upstream, stopped):
+    first, second = ("--take", "patch", "--only", "b.txt"), ("--take", "upstream", "--only", "a.txt")
+    assert "--take was given more than once" in patchq(*REBASE, *first, *second, code=2).stderr
+    patchq(*REBASE, *first, code=1)
+    assert patchq.json(*REBASE, *second)["tree"] == expect(upstream, {"b.txt": OURS["b.txt"]})
