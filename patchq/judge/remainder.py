@@ -27,7 +27,7 @@ def without_landed(
 
 
 def _starting_with(blobs: BlobCache, file: FileChange, landed: Sequence[Hunk]) -> FileChange:
-    """Moves the landed hunks into the file's starting point."""
+    """Applies the landed hunks to the old side of the change, so that only the other hunks remain."""
     hunks = [hunk for hunk in landed if hunk.file == file]
     edits = [hunk.edit for hunk in hunks if hunk.aspect is Aspect.LINES]
     if file.new is None:

@@ -293,7 +293,7 @@ def has_separated_diff(data: bytes, start: int, end: int) -> bool:
 
 
 def find_boundary(document: PatchFile, body: int, is_mail: bool) -> Boundary | None:
-    """Reads the diff of the description that begins at `body`. None means that there is no diff."""
+    """Finds where the description that begins at `body` ends, and reads the diff below it, if any."""
     data = document.data
     first = find_start(data, body)
     if first is None:

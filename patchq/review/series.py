@@ -282,7 +282,7 @@ class SeriesComparison:
         )
 
     def _lost_with(self, removed: Outcome | None) -> tuple[Loss, ...]:
-        """A conflict may have been resolved so that nothing of the patch was left."""
+        """Lists what the new base lacks of a patch that had a conflict and then left the series."""
         if not (self._loaded and removed and removed.judgement.verdict is Verdict.CONFLICT):
             return ()
         return find_losses(self._loaded.stack.blobs, removed.change, removed.onto, removed.onto)

@@ -86,7 +86,7 @@ class PrerequisiteSearch:
         ]
 
     def _with(self, pairs: list[CommitPair], new: CommitPair, stuck: CommitPair) -> list[CommitPair]:
-        """Adds `new` somewhere before `stuck`, in upstream's order."""
+        """Inserts the prerequisite `new` in upstream's order, but before `stuck`, the pick that needs it."""
         order = self._order(stuck.start)
         pairs = [pair for pair in pairs if pair != new]
         place = next(

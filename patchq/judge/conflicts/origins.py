@@ -62,7 +62,7 @@ class Origins:
         return any(edits_touching(edits, one.in_ours) for one in collisions(self._blobs, conflict))
 
     def written_with(self, conflict: FileConflict) -> Mapping[str, str]:
-        """Gives the files that code may have moved to, each with its blob from before. They are fetched."""
+        """Fetches the files that the conflicting code may have moved to. Maps each to its earlier blob."""
         path = conflict.file.path
         if path not in self._written:
             self._written[path] = self._fetched(conflict)

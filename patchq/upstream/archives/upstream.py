@@ -93,7 +93,7 @@ class Snapshots:
         return self.path / "snapshots" / key[:20]
 
     def _recorded(self, version: str, rules: UnpackRules) -> list[ArchiveSnapshot]:
-        """Lists the contents that a version has had, the first seen first."""
+        """Lists the different archives that were seen for this version, oldest first."""
         try:
             lines = self._record(version, rules).read_text("ascii", "replace").splitlines()
         except OSError:
