@@ -116,9 +116,18 @@ def _indented_blocks(source: Source, span: tuple[int, int]) -> Iterator[Block]:
         while opened and opened[-1][0] >= depth:
             header = opened.pop()[1]
             if header < span[1] and last_code >= span[0]:
-                yield Block(tuple(source.token_texts((header, header + 1))), (header, last_code + 1))
+                yield Block(_header_at(source, header, last_code), (header, last_code + 1))
         if number >= span[1] and not opened:
             return
         if _INDENTED_HEADER.match(line):
             opened.append((depth, number))
         last_code = number
+
+
+def _header_at(source: Source, line: int, last: int) -> tuple[bytes, ...]:
+    """A header goes on for as long as one of its brackets is open."""
+    tokens = source.token_texts((line, line + 1))
+    while line < last and tokens.count(b"(") > tokens.count(b")"):
+        line += 1
+        tokens += source.token_texts((line, line + 1))
+    return tuple(tokens)

@@ -127,7 +127,12 @@ MAKE = Language(
     (b"#",),
     rb"\n *(?:(?P<opens>if\w*|define)|(?P<continues>else)|(?P<closes>endif|endef))\b",
 )
-CONFIG = Language("config", _HASH_AFTER_SPACE + b"|" + _DOUBLE_QUOTED, (b"#",), has_indented_blocks=True)
+CONFIG = Language(
+    "config",
+    b"|".join([_HASH_AFTER_SPACE, rb";(?<![^\n];)[^\n]*", _DOUBLE_QUOTED]),
+    (b"#", b";"),
+    has_indented_blocks=True,
+)
 SCRIPT = Language(  # JavaScript, Go and the like
     "script",
     b"|".join(

@@ -19,6 +19,7 @@ class Happening(Enum):
     # Upstream develops it further.
     EDITED = "edited"  # new code took its place, or was added to it
     DISPLACED = "displaced"  # its lines went to another function, without the code around them
+    ENCLOSED = "enclosed"  # during other work, a new condition came to hold it and the code around it
     REMOVED_WITH_CODE = "removed-with-code"  # the code around it went too
 
     # Setbacks: it doesn't stand, and nothing shows that it was developed further.
@@ -39,7 +40,12 @@ class Happening(Enum):
 
     @property
     def is_development(self) -> bool:
-        return self in (Happening.EDITED, Happening.DISPLACED, Happening.REMOVED_WITH_CODE)
+        return self in (
+            Happening.EDITED,
+            Happening.DISPLACED,
+            Happening.ENCLOSED,
+            Happening.REMOVED_WITH_CODE,
+        )
 
     @property
     def is_setback(self) -> bool:

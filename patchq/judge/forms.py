@@ -20,7 +20,8 @@ _EMPTY_WORDS = frozenset(
 )
 # A name that gains or loses one of these parts may mean the opposite.
 _CONTRARY_PARTS = frozenset(
-    b"no not non never skip disable disabled enable enabled off noop nothing dummy stub unused".split()
+    b"no not non never skip disable disabled enable enabled off noop nothing dummy stub unused "
+    b"without fno wno mno".split()
 )
 _GPU_TARGET = regex(rb"(?i)_*(?:gfx[0-9][0-9a-fx]+|(?:sm|compute)_[0-9]+[a-z]?)_*")
 _PART_OF_NAME = regex(rb"[A-Z]?[a-z\x80-\xff]{2,}|[A-Z]{2,}(?![a-z])")
@@ -46,6 +47,7 @@ class Form(NamedTuple):
     brought: Bag  # the tokens that the hunk adds, or those that upstream has put in their place
     taken: Bag  # the tokens that it removes
     first_size: int  # of `brought`, when it landed
+    first_lines: int  # how many lines with a word it added
     unpatched: list[bytes]  # the tokens of its place before the patch, with a line of code on each side
 
 
@@ -59,10 +61,11 @@ def form_of(hunk: Hunk) -> Form:
     brought, taken = now - was, was - now
     if essence(brought) or essence(taken):
         brought, taken = essence(brought), essence(taken)
+    lines = sum(map(is_significant, hunk.added))
     # The neighbours are read from the patched text, since that is what upstream had when the hunk landed.
     start, end = with_neighbours(new, edit[2:], reading)
     above, below = reading.read(new, (start, edit.new_start)), reading.read(new, (edit.new_end, end))
-    return Form(reading, brought, taken, size(brought), [*above, *reading.read(old, edit[:2]), *below])
+    return Form(reading, brought, taken, size(brought), lines, [*above, *reading.read(old, edit[:2]), *below])
 
 
 def with_neighbours(source: Source, span: Span, reading: Reading) -> Span:

@@ -15,7 +15,6 @@ from patchq.judge.thresholds import (
     ALIKE_WITH_HINT,
     DOUBLED_SHARE,
     HUNKS_FOR_NEARLY_ALL,
-    MOST_CANDIDATES,
     NEARLY_ALL,
 )
 from patchq.judge.tracer import Tracer
@@ -83,7 +82,7 @@ class LookAlikeSearch(NamedTuple):
         ]
         ranked = self.scorer.rank(hunks, self.hints, self.dismissed, max(reverts, default=0))
         own, reverted = [one.hunk for one in hunks], None
-        for likeness in ranked[:MOST_CANDIDATES]:
+        for likeness in ranked:
             needed = bar.with_hint if likeness.hint else bar.alone
             if needed is None or likeness.score < needed:
                 continue

@@ -15,7 +15,7 @@ from patchq.judge.events import Event, Happening
 from patchq.judge.history import Step
 from patchq.judge.hunks import Hunk
 from patchq.judge.places import State
-from patchq.judge.thresholds import LESSER_SHARE, SLIGHT_SHARE
+from patchq.judge.thresholds import LESSER_SHARE, NEARBY_LINES, SLIGHT_SHARE
 from patchq.merge.blobs import is_significant
 from patchq.model.objects import CommitId
 from patchq.model.verdicts import HunkState
@@ -165,7 +165,9 @@ class PatchHistory:
 
     def _is_part_of_a_rewrite(self, setback: Event) -> bool:
         """A commit that rewrites one hunk of a patch may have no more use for another."""
-        return not setback.is_meant and any(
+        if setback.is_meant or setback.happening is Happening.OLD_CODE_BACK:
+            return False
+        return any(
             event.happening.is_development
             and event.step.commit == setback.step.commit
             and event.share >= LESSER_SHARE
@@ -175,6 +177,8 @@ class PatchHistory:
 
     def _share_of(self, setbacks: Sequence[Setback]) -> float:
         """A fix is often one short line, so the count of hunks matters as much as their size."""
+        if len(self._main) == 1 and sum(map(is_significant, self._main[0].hunk.added)) <= NEARBY_LINES:
+            return 1.0  # so short a patch has no lesser part
         shares: dict[Hunk, float] = {}
         for hunk, event in setbacks:
             shares[hunk] = min(shares.get(hunk, 0.0) + event.share, 1.0)

@@ -29,6 +29,7 @@ from patchq.judge.forms import (
 )
 from patchq.judge.functions import function_around, function_in
 from patchq.judge.history import History, Step
+from patchq.judge.switches import Code, jump_above
 from patchq.judge.thresholds import (
     DISTINCTIVE_CHARACTERS,
     FEW_NEIGHBOURS,
@@ -44,7 +45,8 @@ from patchq.merge.blobs import words
 from patchq.model.regex import regex
 
 _NEGATIONS = {(b"", b"!"), (b"", b"not"), (b"", b"NOT"), (b"==", b"!="), (b"ifdef", b"ifndef")}
-_SHORT_CUTS = frozenset(b"&& || and or AND OR".split())
+# With a constant, one of these decides whether the code beside it counts.
+_SHORT_CUTS = frozenset(b"&& || and or AND OR if unless else : ?".split())
 # What may come to stand in front of a statement and leave it running.
 _HARMLESS_PREFIX = regex(
     rb"(?:.* )?(?:=|\+=|,|\.|::|->|\( void \))"
@@ -72,6 +74,8 @@ def event_of(change: TokenChange, landing: Step) -> Event | None:
         return _event(change, Happening.REVERTED if is_meant else Happening.REVERTED_IN_PASSING, 1.0)
     if change.passage.after is None:
         return _lost_target(change) or _event(change, Happening.REMOVED_WITH_CODE, 1.0)
+    if _has_old_tokens_again(change):
+        return _event(change, Happening.OLD_CODE_BACK, 1.0)
     if change.reading is Reading.LINES:
         return None
     return _event_for_lost_tokens(change) if change.lost else _event_for_added_tokens(change)
@@ -134,6 +138,20 @@ def _is_reverted(change: TokenChange, landing: Step) -> bool:
     return is_in_a_line and essence(change.came) == form.taken and not change.neighbours_lost
 
 
+def _has_old_tokens_again(change: TokenChange) -> bool:
+    """Says whether the hunk's tokens went and those that it removed came, in a change that is no rewrite."""
+    form = change.form
+    if not (form.taken and form.taken <= change.came and change.lost == form.brought):
+        return False
+    if change.commented_out or _is_higher_version(change) or not essence(form.taken):
+        return False
+    if change.reading is Reading.LINES:
+        return True
+    if not form.brought:  # a few common tokens come with any new code
+        return any(map(is_name, form.taken)) and 2 * size(form.taken) >= size(essence(change.came))
+    return not (_brings_new_code(change) and change.neighbours_lost)
+
+
 def _reads_unpatched(form: Form, source: Source, position: Position) -> bool:
     start, end = with_neighbours(source, position.span, form.reading)
     return (
@@ -160,16 +178,15 @@ def _is_higher_version(change: TokenChange) -> bool:
 
 
 def _event_for_lost_tokens(change: TokenChange) -> Event:
-    form, share = change.form, change.share(change.lost)
+    share = change.share(change.lost)
     if change.commented_out:
-        return _event(change, Happening.SWITCHED_OFF, change.share(change.commented_out), "a comment")
+        return _event(
+            change, Happening.SWITCHED_OFF, change.share_of_lines(change.commented_out), "a comment"
+        )
     if target := _lost_target(change):
         return target
     if _is_higher_version(change):
         return _event(change, Happening.EDITED, share)
-    has_old_tokens = form.taken and form.taken <= change.came and change.lost == form.brought
-    if has_old_tokens and not (_brings_new_code(change) and change.neighbours_lost):
-        return _event(change, Happening.OLD_CODE_BACK, share)
     if _is_rewrite(change):
         return _risky_edit(change) or _event(change, Happening.EDITED, share)
     if _is_code_around_it_gone(change):
@@ -177,7 +194,7 @@ def _event_for_lost_tokens(change: TokenChange) -> Event:
     if _is_written_elsewhere(change):
         return _event(change, Happening.DISPLACED, share)
     happening = Happening.ALTERED if essence(change.came) else Happening.ERASED
-    return _risky_edit(change) or _event(change, happening, share)
+    return _risky_edit(change) or _event(change, happening, change.share_of_lines(change.lost))
 
 
 def _lost_target(change: TokenChange) -> Event | None:
@@ -233,7 +250,7 @@ def _is_code_around_it_gone(change: TokenChange) -> bool:
 
 
 def _is_written_elsewhere(change: TokenChange) -> bool:
-    """Says whether the commit uses most of the lost names in new code elsewhere in the file."""
+    """Says whether the commit uses most of the lost names in new code elsewhere."""
     blobs, (before, after, *_) = change.history.blobs, change.passage
     names = set(filter(is_name, change.lost))
     if after is None or sum(map(len, names)) < DISTINCTIVE_CHARACTERS:
@@ -244,6 +261,8 @@ def _is_written_elsewhere(change: TokenChange) -> bool:
         if edit not in change.edits and not names.isdisjoint(words(new[edit.new_start : edit.new_end])):
             gained.update(blobs.source(after.path, after.entry.id, edit[2:]).token_texts(edit[2:]))
             gained.subtract(words(old[edit.start : edit.end]))
+    if len(names) >= WORDS_OF_NEW_CODE:
+        gained.update(words(added_lines(change.history, change.step)))
     return sum(len(name) for name in names if gained[name] > 0) > MOVED_SHARE * sum(map(len, names))
 
 
@@ -251,12 +270,26 @@ def _is_written_elsewhere(change: TokenChange) -> bool:
 
 
 def _event_for_added_tokens(change: TokenChange) -> Event | None:
-    if risky := _risky_edit(change):
+    if risky := _risky_edit(change) or _jump_inside(change):
         return risky
     # In a line that the hunk only added a word to, the other words aren't the hunk's.
     is_own_line = 2 * size(change.own & change.form.brought) > size(essence(change.own))
     if is_own_line and any(_adds_to_an_own_line(change, edit) for edit in change.token_edits):
         return _event(change, Happening.EDITED, change.share(change.own))
+    return None
+
+
+def _jump_inside(change: TokenChange) -> Event | None:
+    """Finds a new `return` or the like among the hunk's lines, which makes those below it unreachable."""
+    if _is_text(change):
+        return None
+    for edit in change.edits:
+        below = edit.new_end, edit.new_end + 1
+        is_above_code = edit.start == edit.end and any(map(is_name, change.new.token_texts(below)))
+        jump = jump_above(Code(change.new, below)) if is_above_code else None
+        if jump and not jump_above(Code(change.old, (edit.end, edit.end + 1))):
+            rest = Counter(change.old.token_texts((edit.end, change.passage.before.span[1])))
+            return _event(change, Happening.SWITCHED_OFF, change.share(rest), f"`{jump}` above it")
     return None
 
 
@@ -297,6 +330,8 @@ def _changes_a_condition(change: TokenChange, removed: list[bytes], added: list[
     edit = b" ".join(essence(Counter(removed))), b" ".join(essence(Counter(added)))
     if edit in _NEGATIONS or edit[::-1] in _NEGATIONS:
         return b"else" not in change.came
+    if added[:1] == [b"="] and added[-1].lower() in (b"no", b"off", b"false"):
+        return True  # as in `--enable-shared=no`
     operands = [token for token in added if is_word(token) and token not in _SHORT_CUTS]
     return not _SHORT_CUTS.isdisjoint(added) and bool(operands) and not any(map(is_name, operands))
 
@@ -310,7 +345,9 @@ def _is_unknown_prefix(change: TokenChange, edit: Edit) -> bool:
     if not change.is_own(first) or first.is_quoted or not _starts_statement(change.old, first):
         return False
     prefix = split_tokens(change.new.code[change.new.offset(change.new.line_at(start)) : start])
-    if not prefix or prefix[-1] in (b";", b"{", b"}"):
+    if not prefix or prefix[-1] == b"}" or (prefix[-1] == b";" and b"return" not in prefix):
+        return False
+    if prefix[-1] == b"{" and not essence(Counter(prefix)) & change.came:
         return False
     return not _HARMLESS_PREFIX.fullmatch(b" ".join(prefix))
 

@@ -21,7 +21,7 @@ from patchq.judge.history import History, Step, Version
 from patchq.judge.hunks import Aspect, Hunk
 from patchq.judge.places import State, locate
 from patchq.judge.reworks import event_of, form_after, names_as_reverted, says_revert
-from patchq.judge.switches import Code, Switch, find_switch
+from patchq.judge.switches import Code, Switch, find_switch, undoing_line
 from patchq.judge.thresholds import SURROUNDING_LINES
 from patchq.judge.token_changes import TokenChange
 from patchq.judge.tracker import Passage, Position, Trail, carry, follow, unchanged_in
@@ -52,7 +52,12 @@ def switch_in(history: History, hunk: Hunk, position: Position) -> Switch | None
     if form.reading is not Reading.CODE:
         return None
     now = _code_at(blobs, position)
-    return find_switch(now, form.brought, _in_patch(hunk), _in_patch(hunk))
+    switch = find_switch(now, form.brought, _in_patch(hunk), _in_patch(hunk))
+    return switch if switch and switch.happening.is_setback else None
+
+
+def _is_like(switch: Switch | None, other: Switch) -> bool:
+    return switch is not None and switch.happening.is_setback == other.happening.is_setback
 
 
 def _in_patch(hunk: Hunk) -> Code:
@@ -157,10 +162,12 @@ class _LandedHunk:
     def _is_plainly_in_effect(self, position: Position) -> bool:
         """Says whether the hunk's function reads as in the patch down to the hunk, which takes no lexing."""
         now, patched = (
-            source.text((source.first_line, end))
+            source.text((source.first_line, end + 1))
             for source, (_, end), _ in (self._code(position), _in_patch(self._hunk))
         )
-        return now == patched and not (self._hunk.removed and self._is_old_code_at(position))
+        if now != patched or undoing_line(self._code(position), self._hunk.gained, _in_patch(self._hunk)):
+            return False
+        return not (self._hunk.removed and self._is_old_code_at(position))
 
     def _kind_of_move(self, passage: Passage) -> Happening:
         """Code that leave their function without their neighbours may do other work in the new place."""
@@ -185,9 +192,9 @@ class _LandedHunk:
             return find_switch(self._code(position), form.brought, patched, landed)
 
         if switch := switch_at(end):
-            step = self._first_step_with(end, lambda position: bool(switch_at(position)))
+            step = self._first_step_with(end, lambda position: _is_like(switch_at(position), switch))
             yield Event(switch.happening, step, switch.share, switch.detail)
-        if form.taken and self._is_old_code_at(end):
+        if form.unpatched and self._is_old_code_at(end):
             step = self._first_step_with(end, self._is_old_code_at)
             is_revert = names_as_reverted(self._history, step, self._landing)
             yield Event(Happening.REVERTED if is_revert else Happening.OLD_CODE_BACK, step)
@@ -210,7 +217,9 @@ class _LandedHunk:
         functions = [
             function_around(self._blobs, one.entry.id, one.span, self._hunk.removed) for one in sides
         ]
-        if all(functions):
+        if not self._hunk.lost:  # the hunk only adds to its lines, and other code may well lack that
+            spans = [(one.span[0] - 1, one.span[1] + 1) for one in sides]
+        elif all(functions):
             spans = [function.span for function in functions if function]
         elif position.path == self._start.path and not any(functions) and not self._hunk.gained:
             # A line such as an import does the same anywhere in the file.

@@ -10,16 +10,16 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from patchq.code.blocks import Block, blocks_around, blocks_touching
-from patchq.code.languages import OTHER, PROSE, C
+from patchq.code.languages import CMAKE, OTHER, PROSE, PYTHON, SHELL, C
 from patchq.code.source import Source, is_word, split_tokens
 from patchq.judge.events import Happening
-from patchq.judge.forms import Bag, Reading, is_name, size, with_neighbours
+from patchq.judge.forms import Bag, Reading, count_run, is_name, size, with_neighbours
 from patchq.judge.thresholds import FEW_NEIGHBOURS
 from patchq.merge.blobs import Span, indentation, is_significant
 from patchq.model.regex import regex
 
 # These patterns read a block's header, with one space between its tokens.
-_CONDITION = regex(rb"(?i)(?:# )?(?:if\w*|el\w+|while|until|unless|for|foreach|case|switch)\b")
+_CONDITION = regex(rb"(?i)(?:# )?(?:if\w*|el\w+|while|until|unless|for|foreach|case|switch|except|catch)\b")
 _ELSE = regex(rb"(?i)(?:# )?else(?: \(.*\)| :)?")
 _RUNS_ANYWAY = regex(
     rb"|do|try(?: :)?|finally :|(?:with|namespace|extern|block|class|struct)\b.*"
@@ -31,8 +31,20 @@ _CONSTANT_OPERAND = regex(
 )
 _DEFINED_NAME = regex(rb"(?i)^(?:function|macro) \( (\w+)|(\w+) [(=]")
 
-_JUMP = regex(rb"\n([ \t]*)(?:return|goto|break|continue|throw|raise|exit|abort|sys\.exit)\b(?![ \t]*=)")
+_JUMP = regex(
+    rb"\n([ \t]*)(?:if \((?:1|true)\) )?"
+    rb"(?:return|goto|break|continue|throw|raise|exit|exec|die|abort|sys\.exit|panic|unimplemented)"
+    rb"\b(?![ \t]*=)"
+)
 _LABEL = regex(rb"(?m)^[ \t]*(?:case\b|\w+:(?!:))|;;")
+# In a language whose blocks aren't known, any new line like these may switch off what follows it.
+_SWITCH_LINE = regex(
+    rb"(?im)^[ \t]*(?:[#%.@!-]?[ \t]*(?:if|while):?[ \t(]+(?:0|false)\b|m4_if|__END__|//go:build ignore).*"
+)
+_KNOWN_BLOCKS = (C, PYTHON, CMAKE, SHELL)
+_ATTRIBUTE = regex(rb"[ \t]*#\[cfg\(")
+# These undo a name wherever they stand.
+_UNDOING_LINE = regex(rb"(?:undef|unset|REMOVE_ITEM)[ \t(][^\n]*|define[ \t]+\w+\([^)\n]*\)[ \t\r]*\n")
 _LEADS_ON = (b"&&", b"||", b"\\", b"?")
 
 
@@ -54,16 +66,18 @@ def find_switch(now: Code, brought: Bag, patched: Code, landed: Code) -> Switch 
     """`brought` has the hunk's tokens. `patched` and `landed` are earlier versions of its lines."""
     if now.source.language is PROSE or not brought:
         return None
-    switches = [*_hidden(now, brought, patched), *_new_blocks(now, brought, patched, landed)]
-    if switches:
+    found = [*_hidden(now, brought, patched), *_new_blocks(now, brought, patched, landed)]
+    if switches := [one for one in found if one.happening.is_setback]:
         return max(switches, key=lambda one: (one.happening is Happening.SWITCHED_OFF, one.share))
-    if (jump := _jump_above(now)) and not _jump_above(patched):
+    if (jump := jump_above(now)) and not jump_above(patched):
         return Switch(Happening.SWITCHED_OFF, 1.0, f"`{jump}` above it")
+    if line := undoing_line(now, brought, patched) or _switch_line(now, patched):
+        return Switch(Happening.SWITCHED_OFF, 1.0, f"`{line}`")
     if (lead := _line_that_leads_in(now)) and _follows_a_whole_statement(patched):
         return Switch(Happening.GUARDED, 1.0, f"`{lead}`")
     if now.source.language is OTHER and _is_wrapped(now, landed):
         return Switch(Happening.GUARDED, 1.0, "new lines above and below it")
-    return None
+    return next(iter(found), None)
 
 
 def _line(source: Source, line: int) -> str:
@@ -108,19 +122,23 @@ def _new_blocks(now: Code, brought: Bag, patched: Code, landed: Code) -> Iterato
         for block in new:
             if _is_constant(now.source, block) and (share := _share_in(block, now, brought)):
                 yield Switch(Happening.SWITCHED_OFF, share, f"`{_line(now.source, block.span[0])}`")
-    if guards := [block for block in _added(new, vanished) if _is_guard(block, now)]:
+    own = patched.source.token_texts(patched.span)
+    # A block of the hunk's own may have gained braces.
+    added = [block for block in _added(new, vanished) if not count_run(own, block.header)]
+    if added := [block for block in added if _is_guard(block, now) or _is_a_test(block)]:
         # A block that was there when the hunk landed is just the place that upstream chose for it.
         since_landing = _added(*_difference(blocks, blocks_touching(landed.source, landed.span)))
-        for block in guards:
+        for block in added:
             if block in since_landing and (share := _share_in(block, now, brought)):
-                yield Switch(Happening.GUARDED, share, f"`{_line(now.source, block.span[0])}`")
+                happening = Happening.GUARDED if _is_guard(block, now) else Happening.ENCLOSED
+                yield Switch(happening, share, f"`{_line(now.source, block.span[0])}`")
 
 
 def _difference(blocks: Sequence[Block], earlier: Sequence[Block]) -> tuple[list[Block], list[Block]]:
     """Gives the blocks that only the first list has, and those that only the second has."""
     new, vanished = [], list(earlier)
     for block in blocks:
-        if same := next((one for one in vanished if one.header == block.header), None):
+        if same := next((one for one in vanished if _words(one) == _words(block)), None):
             vanished.remove(same)
         else:
             new.append(block)
@@ -144,12 +162,20 @@ def _may_be_one_block(old: Block, new: Block) -> bool:
     return new.span[1] - new.span[0] > FEW_NEIGHBOURS + 2 or old.span[1] - old.span[0] <= FEW_NEIGHBOURS + 2
 
 
+def _words(block: Block) -> list[bytes]:
+    return [token for token in block.header if token not in (b"(", b")")]
+
+
 def _header(block: Block) -> bytes:
     return b" ".join(block.header)
 
 
 def _is_condition(block: Block) -> bool:
     return _CONDITION.match(_header(block)) is not None
+
+
+def _is_a_test(block: Block) -> bool:
+    return _is_condition(block) and not _ELSE.fullmatch(_header(block))
 
 
 def _branch_before(source: Source, block: Block) -> Block | None:
@@ -203,7 +229,7 @@ def _share_in(block: Block, now: Code, brought: Bag) -> float:
 # The lines above
 
 
-def _jump_above(code: Code) -> str | None:
+def jump_above(code: Code) -> str | None:
     """Finds a `return` or the like that is always taken before the lines are reached."""
     source, (line, _), _ = code
     end, depth = source.offset(line), indentation(source.text((line, line + 1)))
@@ -220,13 +246,41 @@ def _jump_above(code: Code) -> str | None:
         if not is_whole or _LABEL.search(source.bare, jump.end(), source.offset(line + 1)):
             continue
         at = source.line_at(jump.end())
-        if set(blocks_around(source, at)) <= set(blocks_around(source, line)):
+        own_blocks = set(blocks_around(source, at)).difference(blocks_around(source, line))
+        if all(_is_constant(source, block) and b"1" in block.header for block in own_blocks):
             return _line(source, at)
     return None
 
 
 def _less_indented_line(margin: int) -> re.Pattern[bytes]:
     return re.compile(rb"\n[ \t]{0,%d}[\w}]" % (margin - 1))
+
+
+def undoing_line(now: Code, brought: Bag, patched: Code) -> str | None:
+    """Finds a new line that undefines a name of the hunk, takes it off a list, or defines it as nothing."""
+    for line in _UNDOING_LINE.finditer(now.source.data):
+        names = [token for token in split_tokens(line[0])[1:] if is_name(token)]
+        # A list's own name is beside the point, and so are a macro's parameters.
+        names = names[1:] if line[0].startswith(b"REMOVE_ITEM") else names[:1]
+        is_new = now.source.data.count(line[0]) > patched.source.data.count(line[0])
+        is_in_the_hunk = now.span[0] <= now.source.line_at(line.start()) < now.span[1]
+        if is_new and not is_in_the_hunk and not brought.keys().isdisjoint(names):
+            return _line(now.source, now.source.line_at(line.start())) or None
+    return None
+
+
+def _switch_line(now: Code, patched: Code) -> str | None:
+    source, (start, end), _ = now
+    if _ATTRIBUTE.match(source.text((start - 1, start))):
+        was = patched.source.text((patched.span[0] - 1, patched.span[0]))
+        return None if _ATTRIBUTE.match(was) else _line(source, start - 1)
+    if source.language in _KNOWN_BLOCKS:
+        return None
+    # In YAML, the key that switches a step off may follow it.
+    lines = _SWITCH_LINE.findall(source.text((0, end + 1)))
+    if len(lines) > len(_SWITCH_LINE.findall(patched.source.text((0, patched.span[1] + 1)))):
+        return str(lines[-1].decode("utf8", "replace").strip())
+    return None
 
 
 def _code_above(code: Code) -> tuple[int, bytes]:

@@ -53,8 +53,6 @@ ALIKE_DESPITE_CLEAN_MERGE = 0.8
 FOCUS = 0.5
 # With no line in common it takes this many words, as two different edits of one line share a word or two.
 WORDS_WITHOUT_A_LINE = 4
-# Each candidate is followed through history, and past the best few none has been the landing.
-MOST_CANDIDATES = 3
 # With this share of a patch in one commit, and this many hunks, a leftover that says nothing new was
 # probably cut in review.
 NEARLY_ALL = 0.9

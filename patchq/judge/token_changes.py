@@ -70,6 +70,12 @@ class TokenChange:
         """Says how much of the hunk some tokens are."""
         return size(tokens & self.form.brought) / max(size(self.form.brought), self.form.first_size, 1)
 
+    def share_of_lines(self, tokens: Bag) -> float:
+        """Says how much of the hunk the lines with these tokens are. One wrong token spoils a whole line."""
+        lines = [line for line in map(self.old_line, self.own_lines) if not tokens.keys().isdisjoint(line)]
+        by_size = self.share(Counter(token for line in lines for token in line))
+        return max(by_size, min(len(lines), tokens.total()) / max(self.form.first_lines, 1))
+
     @cached_property
     def tokens(self) -> tuple[list[Token], list[Token]]:
         """The old and the new tokens of code, with their places."""

@@ -21,7 +21,9 @@ from patchq.merge.change import Change, FileChange
 from patchq.model.objects import CommitId, TreeId
 
 # A commit can do these without changing the hunk's own lines.
-_FROM_OUTSIDE = (Happening.GUARDED, Happening.SWITCHED_OFF, Happening.OLD_CODE_BACK)
+_FROM_OUTSIDE = (Happening.ENCLOSED, Happening.GUARDED, Happening.SWITCHED_OFF, Happening.OLD_CODE_BACK)
+# What an event is if its commit does nothing else.
+_IF_MEANT = {Happening.REVERTED_IN_PASSING: Happening.REVERTED, Happening.ENCLOSED: Happening.GUARDED}
 
 
 class _Answers(NamedTuple):
@@ -55,7 +57,7 @@ class Tracer:
         for file in change:
             self._changes.setdefault(file, change)
         found = [self._history_of(hunk, change, tree) for hunk in filter(wanted, self.hunks(change))]
-        if any(one.setbacks for one in found):
+        if any(one.setbacks or one.has(Happening.ENCLOSED) for one in found):
             found = self._with_intent(found)
         return PatchHistory(tuple(_with_doubts_of_inexact_hunks(found)))
 
@@ -221,20 +223,25 @@ class Tracer:
 
     def _with_intent(self, found: Sequence[HunkHistory]) -> list[HunkHistory]:
         """Tells the setbacks that came with other work from those that were a commit's whole aim."""
-        commits = {event.step.commit for one in found for event in one.setbacks}
+        events = [event for one in found for event in one.since_landing]
+        commits = {
+            one.step.commit for one in events if one.happening.is_setback or one.happening in _IF_MEANT
+        }
         busy = {commit for commit in commits if self._does_other_work(commit, found)}
 
         def with_intent(event: Event) -> Event:
             if event.step.commit in busy:
                 return event._replace(is_other_work=True)
-            is_revert = event.happening is Happening.REVERTED_IN_PASSING
-            return event._replace(happening=Happening.REVERTED) if is_revert else event
+            return event._replace(happening=_IF_MEANT.get(event.happening, event.happening))
 
         return [replace(one, events=tuple(map(with_intent, one.events))) for one in found]
 
     def _does_other_work(self, commit: CommitId, found: Sequence[HunkHistory]) -> bool:
         events = [event for one in found for event in one.since_landing if event.step.commit == commit]
-        if any(event.is_other_work or event.happening.is_development for event in events):
+        developments = [
+            one for one in events if one.happening.is_development and one.happening not in _IF_MEANT
+        ]
+        if developments or any(event.is_other_work for event in events):
             return True
         passages = [
             (step, passage)

@@ -37,7 +37,7 @@ def test_a_here_document_is_quoted():
         ("a.c", '#ifdef A\nputs("{");\n#else\nHERE\n#endif\n', "#else"),
         ("a.c", "void f() {\n  a();\n  if (b)\n    HERE;\n}\n", "voidf() if(b)"),
         ("a.c", "void f() {\n  if (b)\n    a();\n  HERE;\n}\n", "voidf()"),
-        ("a.py", "def f(\n  a,\n):\n  if a:\n    b()\n  else:\n# c\n    HERE\n", "deff( else:"),
+        ("a.py", "def f(\n  a,\n):\n  if a:\n    b()\n  else:\n# c\n    HERE\n", "deff(a,): else:"),
         ("a.cmake", "IF(A)\nforeach(b c)\nendforeach()\nelseif(D)\nHERE\nendif()\n", "elseif(D)"),
         ("a.sh", "f() {\nif a; then b; fi\nwhile false; do\nHERE\ndone\n}\n", "f() whilefalse;do"),
         ("Makefile", "ifeq (a,b)\nHERE\nendif\n", "ifeq(a,b)"),

@@ -18,6 +18,9 @@ def added(line, **changed):
 
 
 SYNC = "sync_stream(stream);"
+CHECK = "if (length > limit) {\n    report_error(plan);\n    return -1;\n}"
+TWO_STEPS = "prepare_device(plan);\nvalidate_header(plan);"
+WIDE_CONDITION = {"n20": "step_20(plan);\n#ifdef EXTRA", "n40": "step_40(plan);\n#endif"}
 OTHER_WORK = {"n58": "unrelated_work(plan);"}
 
 
@@ -65,6 +68,27 @@ def test_a_section_of_several_functions_that_is_switched_off(patchq, history, op
     assert judged(patchq).verdict == "likely-upstreamed"
 
 
+@pytest.mark.parametrize(
+    ("path", "line", "later"),
+    [
+        ("a.ini", "safe_mode = yes", ";safe_mode = yes"),
+        ("a.S", "call sync", ".if 0\nnop\nnop\ncall sync\nnop\nnop\n.endif"),
+        ("a.rs", "sync(stream);", "#[cfg(any())]\nsync(stream);"),
+        ("a.sh", "configure --enable-shared", "configure --enable-shared=no"),
+        ("a.cmake", "set(ARCHS gfx1151)", "set(ARCHS gfx1151)\nlist(REMOVE_ITEM ARCHS gfx1151)"),
+    ],
+)
+def test_a_switch_in_other_kinds_of_file(patchq, history, path, line, later):
+    base, patch, last = ({path: numbered(60, n30=text)} for text in (None, line, later))
+    history(patch, last, base=base)
+    assert judged(patchq).verdict == "likely-upstreamed"
+
+
+def test_new_braces_are_only_layout(patchq, history):
+    history(added("if (lost)\n    return;"), added("if (lost) {\n    return;\n}"))
+    assert (judged(patchq).verdict, judged(patchq).changed_by) == ("upstreamed", ())
+
+
 def test_the_old_code_under_else(patchq, history):
     history(code(n30=SYNC), code(n30=f"#ifdef NEW_WAY\n{SYNC}\n#else\nstep_30(plan);\n#endif"))
     assert judged(patchq).verdict == "likely-upstreamed"
@@ -106,6 +130,7 @@ DEVELOPED = {
     "removed with its file": (added(SYNC), {"a.c": None}),
     "a lesser part taken back during other work": (hunks(3), hunks(2, **OTHER_WORK)),
     "a slight part deleted by a fixup": (hunks(6), hunks(6, n5=None)),
+    "enclosed during other work": (added(SYNC), added(SYNC, n2="more();", **WIDE_CONDITION, **OTHER_WORK)),
     "spelled better": (added('log("exitting");'), added('log("exiting");')),
 }
 
@@ -130,6 +155,19 @@ UNCLEAR = {
     "a fifth deleted by a commit that does nothing else": (hunks(5), hunks(5, n5=None)),
     "one line of many commented out": (hunks(9), hunks(9, n5="// fix_1(plan);")),
     "a name that means the opposite": (added("enable_cache(plan);"), added("disable_cache(plan);")),
+    "a value turned off": (
+        added("set_option(plan, SAFE_COPY, 1);"),
+        added("set_option(plan, SAFE_COPY, 0);"),
+    ),
+    "a comparison turned around": (added(CHECK), added(CHECK.replace(">", "<"), **OTHER_WORK)),
+    "a line of a short fix deleted": (added(CHECK), added(CHECK.replace("return -1;", ""), **OTHER_WORK)),
+    "a return in the middle of it": (added(TWO_STEPS), added(TWO_STEPS.replace("\n", "\nreturn;\n"))),
+    "its macro undefined": (
+        added("#define SAFE_COPY 1"),
+        added("#define SAFE_COPY 1", n40="#undef SAFE_COPY"),
+    ),
+    "a wide condition and nothing else": (added(SYNC), added(SYNC, **WIDE_CONDITION)),
+    "a removed call is back in other words": (code(n30=None), code(n30="step_30(&plan);")),
     "another word": (added("choose(hopper);"), added("choose(copper);")),
     "its target went with the list": (added("add(gfx1151);"), code(n28=None, n29=None, n30=None, n31=None)),
 }

@@ -73,7 +73,7 @@ def many_hunks(count):
     return "".join(f"keep({number});\nfixed({number});\n" for number in range(count))
 
 
-@pytest.mark.parametrize(("count", "expected"), [(500, "upstreamed"), (3200, "likely-upstreamed")])
+@pytest.mark.parametrize(("count", "expected"), [(1500, "upstreamed"), (3200, "likely-upstreamed")])
 def test_a_patch_is_followed_for_so_many_steps(verdict, count, expected):
     base, patch = many_hunks(count).replace("fixed", "old"), many_hunks(count)
     assert verdict(patch, ("fix", patch), patch.replace("fixed", "result = fixed"), base=base) == expected
@@ -109,7 +109,7 @@ def test_how_alike_a_commit_must_be_to_a_patch_that_merges(verdict, subject, sha
     assert verdict(after_30(*ours), (subject, text(n5="\n".join(ours[:shared])))) == expected
 
 
-@pytest.mark.parametrize(("others", "expected"), [(1, "likely-upstreamed"), (20, "conflict")])
+@pytest.mark.parametrize(("others", "expected"), [(2, "likely-upstreamed"), (7, "conflict")])
 def test_a_large_commit_has_common_words_by_chance(verdict, others, expected):
     base = text(n1="alpha beta gamma delta")
     theirs = after_30("delta gamma beta alpha", *calls("x", others - 1), n1="alpha beta gamma delta")
