@@ -30,6 +30,7 @@ from patchq.model.targets import Gap
 from patchq.model.verdicts import Settled, Verdict
 from patchq.series.ancestry import sources_of
 from patchq.series.loading import load_series
+from patchq.series.matching import form_of
 from patchq.series.restacking import add_in_stage, files_for
 from patchq.series.stack import AppliedPatch, in_stage_order
 from patchq.series.writing import Rewrite
@@ -240,8 +241,18 @@ class Attempt:
             patches=tuple(entries[entry.name] for entry in self.entries if entry.name in entries),
             dropped=tuple(dropped),
             rebased_from=task.from_version if task.writes_new_version else self.series.rebased_from,
+            source_forms=self._source_forms(),
         )
         return Rewrite(series, files, self.series)
+
+    def _source_forms(self) -> tuple[str, ...]:
+        """Records what came from the source, so that `check` tells a later fix from a resolved conflict."""
+        task, forms = self.task, self.series.source_forms
+        if task.writes_new_version:
+            return tuple(map(form_of, self.loaded.patches))
+        if forms and task.copied and task.copied[0].version == self.series.rebased_from:
+            return tuple(dict.fromkeys([*forms, *(form_of(applied.patch) for applied in self.incoming)]))
+        return forms
 
     def _gained_by_source(self) -> list[PatchEntry]:
         """Gives the patches copied from a version that this one was rebased from.

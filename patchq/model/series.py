@@ -91,6 +91,7 @@ class Series:
     patches: tuple[PatchEntry, ...] = ()
     dropped: tuple[DroppedPatch, ...] = ()
     rebased_from: str | None = None
+    source_forms: tuple[str, ...] = ()  # a digest of each patch of that version, as it was brought here
 
     @property
     def label(self) -> str:

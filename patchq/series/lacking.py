@@ -1,11 +1,12 @@
-"""Finds the patches that were added to an older version after a newer one was rebased from it."""
+"""Finds the patches that an older version gained or fixed after a newer one was rebased from it."""
 
 from patchq.context import Context
 from patchq.model.listing import Lack
 from patchq.model.series import Series
 from patchq.series.ancestry import sources_of
-from patchq.series.matching import record_of, twins
+from patchq.series.matching import form_of, record_of, twins
 from patchq.series.sides import patches_of
+from patchq.series.stack import Patch
 from patchq.upstream.session import Session
 
 
@@ -30,3 +31,20 @@ def lacking_patches(context: Context, session: Session, series: Series) -> list[
         found += [Lack(series.project, series.version, source.version, one.name) for one in unknown.values()]
         nearer.append(source)
     return found
+
+
+def fixed_patches(context: Context, session: Session, series: Series) -> list[Patch]:
+    """Returns the patches that the series' source has changed since they were brought here."""
+    source = next(sources_of(context.workspace, series), None)
+    if source is None or not series.source_forms:
+        return []
+    theirs = patches_of(context, session, source)
+    known = set(series.source_forms)
+    changed = [place for place, one in enumerate(theirs) if one.text.diff and form_of(one) not in known]
+    own = twins(theirs, patches_of(context, session, series)) if changed else {}
+    return [
+        theirs[place]
+        for place in changed
+        if place in own and own[place].text.diff and form_of(own[place]) != form_of(theirs[place])
+        if not theirs[place].entry.release_only
+    ]

@@ -3,6 +3,7 @@
 It goes by names, messages and changed lines, so it needs no upstream.
 """
 
+import hashlib
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict, deque
@@ -242,6 +243,11 @@ def survives(old: bytes, new: bytes) -> bool:
 def content(patch: Patch) -> Hashable:
     """Returns a value that is equal for two patches that differ only in line numbers and context."""
     return diff_essence(patch.text.diff) or patch.entry.source
+
+
+def form_of(patch: Patch) -> str:
+    """Returns a digest of the changed lines. Workspaces store it, so no release may change it."""
+    return hashlib.sha256(ascii(diff_essence(patch.text.diff)).encode()).hexdigest()[:8]
 
 
 def record_of(series: Series, entry: PatchEntry) -> DroppedPatch | None:

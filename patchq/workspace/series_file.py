@@ -15,7 +15,7 @@ from patchq.workspace.render import Data, Inline, present
 from patchq.workspace.splice import rewrite
 from patchq.workspace.yaml_file import Fields, YamlFile
 
-SERIES_KEYS = ("format", "base", "rebased_from", "patches", "dropped")
+SERIES_KEYS = ("format", "base", "rebased_from", "source_forms", "patches", "dropped")
 BASE_KEYS = ("ref", "commit", "moved", "sha256")
 PATCH_KEYS = (
     "file",
@@ -64,7 +64,8 @@ def read_series(
             problem = f"duplicate patch name {entry.name!r}: an earlier patch is named {other.name!r}"
             raise fields.error("file", problem, "Rename or remove one. Names must differ in more than case.")
     dropped = tuple(map(_read_dropped, top.mappings("dropped", "a dropped patch", "name")))
-    return Series(project, version, base, tuple(patches.values()), dropped, top.text("rebased_from"))
+    forms = tuple((top.text("source_forms") or "").split())
+    return Series(project, version, base, tuple(patches.values()), dropped, top.text("rebased_from"), forms)
 
 
 def check_stage(entry: PatchEntry, project: str, stages: Sequence[str]) -> None:
@@ -172,7 +173,7 @@ def _series_data(series: Series) -> Data:
     return {
         "format": FORMAT,
         "base": Inline(present(**asdict(series.base))),
-        **present(rebased_from=series.rebased_from),
+        **present(rebased_from=series.rebased_from, source_forms=" ".join(series.source_forms)),
         "patches": [_entry_data(entry) for entry in series.patches],
         **present(dropped=[_dropped_data(patch) for patch in series.dropped]),
     }

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.repo import numbered
-from tests.versions.test_versions import bumped, drift, edit, kinds, names  # noqa: F401
+from tests.versions.test_versions import bumped, drift, edit, follow, kinds, names  # noqa: F401
 
 
 @pytest.fixture
@@ -90,3 +90,30 @@ def test_several_copies_are_one_change_in_the_source_s_order(lib, upstream):
     assert b"+fixed" in lib.files()["lib/v2/two.patch"]
     lib("undo")
     assert lib.files() == before
+
+
+def outdated(patchq):
+    return [one for one in patchq.json("check")["notes"] if one["kind"] == "outdated"]
+
+
+def test_later_fixes_are_named_until_one_command_copies_them(lib):
+    edit(lib, "series/lib/v2/two.patch", "+second", "+as resolved")
+    assert outdated(lib) == []
+    edit(lib, "series/lib/v1/two.patch", "+second", "+fixed")
+    for name in ("one", "two"):
+        edit(lib, f"series/lib/v1/{name}.patch", "first", "better")
+    edit(lib, "series/lib/v1/landed.patch", "+in", "+no longer carried")
+    notes = outdated(lib)
+    assert [one["patch"] for one in notes] == ["one", "two"]
+    follow(lib, notes[0]["hint"])
+    assert b"+fixed" in lib.files()["lib/v2/two.patch"]
+    edit(lib, "series/lib/v2/two.patch", "+fixed", "+fixed for v2")
+    assert outdated(lib) == []
+
+
+def test_a_later_fix_can_be_turned_down(lib):
+    edit(lib, "series/lib/v1/two.patch", "+second", "+fixed")
+    (note,) = outdated(lib)
+    assert "add f7224d23 to" in note["hint"]  # workspaces store it, so it must never change
+    edit(lib, "series/lib/v2/series.yaml", "source_forms: ", "source_forms: f7224d23 ")
+    assert outdated(lib) == []

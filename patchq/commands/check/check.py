@@ -13,11 +13,14 @@ from patchq.commands.check.recipe import recipe_findings
 from patchq.commands.check.series import SeriesCheck, finding_for
 from patchq.context import Context
 from patchq.git.revision_files import Revisions, copy_from_index, index_for_copy
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput, PatchqError
 from patchq.model.project import Project
 from patchq.model.review import CheckFinding, CheckResult, Level, Review, SeriesName
+from patchq.model.series import Series
 from patchq.review.changes import SeriesPlace, contents_at, is_same, projects_of, review_changes
-from patchq.series.lacking import lacking_patches
+from patchq.series.lacking import fixed_patches, lacking_patches
+from patchq.series.matching import form_of
 from patchq.upstream.base_tree import upstream_of
 from patchq.upstream.session import Session
 from patchq.workspace.contents import Contents, DiskFiles
@@ -69,8 +72,24 @@ def _across_versions(context: Context, project: Project, found: Sequence[CheckFi
         for lack in lacking:
             names = project.name, version, lack.name
             findings.append(CheckFinding(Level.NOTE, "lacking", lack.message, path, None, lack.hint, *names))
+        if series.source_forms:
+            findings += _later_fixes(context, series, path)
         if project.export and version not in broken:
             findings += export_findings(context, project, version)
+    return findings
+
+
+def _later_fixes(context: Context, series: Series, path: str) -> list[CheckFinding]:
+    """Each note gives the same command, which carries all of the fixes forward."""
+    fixed, source = context.run(partial(fixed_patches, context, series=series)), series.rebased_from or ""
+    names = [patch.entry.name for patch in fixed]
+    copy = Command("copy", series.project, *names, "--from", source, "--to", series.version, "--replace")
+    findings = []
+    for name, patch in zip(names, fixed, strict=True):
+        message = f"{source} has changed {name}, and {series.label} has an earlier form of it."
+        hint = f"Run `{copy}`. To keep this form, add {form_of(patch)} to `source_forms` in {SERIES_FILE}."
+        place = series.project, series.version, name
+        findings.append(CheckFinding(Level.NOTE, "outdated", message, path, None, hint, *place))
     return findings
 
 
