@@ -25,6 +25,8 @@ ARGUMENTS = {
     "set": "lib one --os windows",
     "drop": "lib one",
     "move": "lib one --to 2",
+    "rename": "lib one first",
+    "blame": "lib one.txt",
     "checkout": "lib ../tree",
     "save": "../tree",
     "diff": "lib@v1 lib@other",
