@@ -89,7 +89,9 @@ class LookAlikeSearch(NamedTuple):
             if revert := self._revert_of(likeness, own):
                 reverted = reverted or LookAlike(likeness.commit, reverted_by=revert)
                 continue
-            why = f"has {likeness.lines:.0%} of its added lines and {likeness.words:.0%} of its new words"
+            why = f"has {likeness.words:.0%} of its new words, in other lines"
+            if likeness.lines:
+                why = f"has {likeness.lines:.0%} of its added lines and {likeness.words:.0%} of its new words"
             why += bar.remark + (f"; {likeness.hint}" if likeness.hint else "")
             return LookAlike(likeness.commit, why, difference(self.tracer.blobs, own, likeness))
         return reverted

@@ -26,6 +26,7 @@ from patchq.judge.thresholds import SURROUNDING_LINES
 from patchq.judge.token_changes import TokenChange
 from patchq.judge.tracker import Passage, Position, Trail, carry, follow, unchanged_in
 from patchq.merge.blobs import BlobCache, words
+from patchq.model.objects import EMPTY_BLOB
 
 _WORDS_COUNTED = 3
 
@@ -186,7 +187,9 @@ class _LandedHunk:
 
     def _setbacks_around(self, end: Position, form: Form) -> Iterator[Event]:
         """Finds what undoes the hunk without changing its own lines."""
-        patched, landed = _in_patch(self._hunk), self._code(self._start)
+        before = self._blobs.text_of(self._landing.old) or EMPTY_BLOB
+        patched = _in_patch(self._hunk)
+        landed = self._code(self._start)._replace(whole_text=self._blobs.data(before))
 
         def switch_at(position: Position) -> Switch | None:
             return find_switch(self._code(position), form.brought, patched, landed)

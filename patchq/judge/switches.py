@@ -63,7 +63,10 @@ class Switch(NamedTuple):
 
 
 def find_switch(now: Code, brought: Bag, patched: Code, landed: Code) -> Switch | None:
-    """`brought` has the hunk's tokens. `patched` and `landed` are earlier versions of its lines."""
+    """`brought` has the hunk's tokens. `patched` and `landed` are earlier versions of its lines.
+
+    The `whole_text` of `landed` is the file as it was just before the landing.
+    """
     if now.source.language is PROSE or not brought:
         return None
     found = [*_hidden(now, brought, patched), *_new_blocks(now, brought, patched, landed)]
@@ -126,11 +129,13 @@ def _new_blocks(now: Code, brought: Bag, patched: Code, landed: Code) -> Iterato
     # A block of the hunk's own may have gained braces.
     added = [block for block in _added(new, vanished) if not count_run(own, block.header)]
     if added := [block for block in added if _is_guard(block, now) or _is_a_test(block)]:
-        # A block that was there when the hunk landed is just the place that upstream chose for it.
         since_landing = _added(*_difference(blocks, blocks_touching(landed.source, landed.span)))
         for block in added:
-            if block in since_landing and (share := _share_in(block, now, brought)):
-                happening = Happening.GUARDED if _is_guard(block, now) else Happening.ENCLOSED
+            is_guard, header = _is_guard(block, now), now.source.text((block.span[0], block.span[0] + 1))
+            # A block that was there before the hunk landed is just the place that upstream chose for it.
+            is_new = block in since_landing or (is_guard and header.strip() not in landed.whole_text)
+            if is_new and (share := _share_in(block, now, brought)):
+                happening = Happening.GUARDED if is_guard else Happening.ENCLOSED
                 yield Switch(happening, share, f"`{_line(now.source, block.span[0])}`")
 
 

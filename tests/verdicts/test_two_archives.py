@@ -67,6 +67,13 @@ def test_a_fix_that_the_new_release_has_switched_off(run):
     assert result.stopped
 
 
+def test_a_fix_that_the_new_release_has_only_in_an_error_handler(run):
+    def body(lines):
+        return {"a.cpp": numbered(60, n10=f"first();\n{lines}second();")}
+
+    assert run(body(""), [body("sync(s);\n")], body("try {\n} catch (...) {\nsync(s);\n}\n")).stopped
+
+
 def test_an_archive_that_lacks_a_commit_of_its_tag(run):
     fixed = text(n10="retry_upload(socket);")
     assert verdicts_of(run(text(), [fixed], {"b.c": "new\n"}, tagged=fixed)) == ["applies"]
