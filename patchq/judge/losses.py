@@ -14,14 +14,13 @@ from typing import NamedTuple
 
 from patchq.git.line_diff import Edit, edits_touching
 from patchq.git.trees import changes, file_at
-from patchq.merge.blobs import BlobCache, Lines, follow_span, is_significant, readable, resembles, words
+from patchq.merge.blobs import WORD, BlobCache, Lines, follow_span, is_significant, readable, resembles, words
 from patchq.merge.change import Change, FileChange
 from patchq.model.objects import EMPTY_BLOB, Entry
 from patchq.model.regex import regex
 from patchq.model.verdicts import Loss
 
 _GPU_TARGET = regex(rb"(?<![a-z0-9])(gfx[0-9]{2,3}[0-9a-fx]|sm_[0-9]{2,3}[a-z]?)(?![a-z0-9])", re.I)
-_WORD = regex(rb"[\w\x80-\xff]+")
 _PUNCTUATION = regex(rb"[^\w\s\x80-\xff]")
 _LINES_SHOWN = 20
 
@@ -194,8 +193,8 @@ def _difference(lines: Lines, others: Lines) -> Words:
 
 def _is_in_order(line: bytes, other: bytes) -> bool:
     """True if `other` has all the words of `line` in the same order, perhaps with more between them."""
-    remaining = iter(_WORD.findall(other))
-    return all(word in remaining for word in _WORD.findall(line))
+    remaining = iter(WORD.findall(other))
+    return all(word in remaining for word in WORD.findall(line))
 
 
 def _squeezed(line: bytes) -> bytes:

@@ -25,11 +25,9 @@ from patchq.judge.functions import (
 )
 from patchq.judge.history import History, Step, Version
 from patchq.judge.thresholds import DISTINCTIVE_CHARACTERS, MOVED_SHARE, NEARBY_LINES, SURROUNDING_LINES
-from patchq.merge.blobs import BlobCache, Lines, Span, follow_span, overlaps
+from patchq.merge.blobs import WORD, BlobCache, Lines, Span, follow_span, overlaps
 from patchq.model.objects import EMPTY_BLOB, Entry, PathChange
-from patchq.model.regex import regex
 
-_WORD = regex(rb"[\w\x80-\xff]+")
 # A diff of words is quick up to this many. Past it, a span just grows over the edit that cuts into it.
 _MOST_WORDS_ALIGNED = 8_000
 # Work is counted in steps. One step is a look at a version of a file that left the lines alone.
@@ -251,7 +249,7 @@ def _passage(blobs: BlobCache, before: Position, path: str, entry: Entry, edits:
 def _narrowed(old: Lines, new: Lines, edit: Edit, span: Span) -> Span:
     """Gives those of an edit's new lines that stand for the lines of `span`."""
     sides = old[edit.start : edit.end], new[edit.new_start : edit.new_end]
-    was, now = ([_WORD.findall(line) for line in side] for side in sides)
+    was, now = ([WORD.findall(line) for line in side] for side in sides)
     old_starts, new_starts = (list(accumulate(map(len, side), initial=0)) for side in (was, now))
     own = old_starts[max(span[0] - edit.start, 0)], old_starts[min(span[1], edit.end) - edit.start]
     if own[0] == own[1] or not new_starts[-1] or old_starts[-1] + new_starts[-1] > _MOST_WORDS_ALIGNED:
@@ -331,7 +329,7 @@ def _function_elsewhere(blobs: BlobCache, function: Function, files: Iterable[Pa
 
 def _pairs(lines: Lines) -> list[tuple[bytes, bytes]]:
     """Gives each word with the next. That identifies code however it is laid out, and outlasts a rename."""
-    return list(pairwise(_WORD.findall(b"".join(lines))))
+    return list(pairwise(WORD.findall(b"".join(lines))))
 
 
 def _lines_gone(blobs: BlobCache, passage: Passage) -> Span | None:
@@ -349,7 +347,7 @@ def _lines_gone(blobs: BlobCache, passage: Passage) -> Span | None:
         return None
     new_span = min(edits[0].new_start, after.span[0]), max(edits[-1].new_end, after.span[1])
     was, now = (
-        Counter(_WORD.findall(b"".join(lines)))
+        Counter(WORD.findall(b"".join(lines)))
         for lines in (old[slice(*own)], blobs.lines(after.entry.id)[slice(*new_span)])
     )
     return gone if (was - now).total() > MOVED_SHARE * was.total() else None
@@ -398,7 +396,7 @@ def _densest(
     lines: Lines, added: Sequence[int], wanted: set[tuple[bytes, bytes]], length: int
 ) -> tuple[int, Span]:
     """Finds the run of added lines, about `length` long, that has the most of the wanted pairs of words."""
-    words = [(at, word) for at in added for word in _WORD.findall(lines[at])]
+    words = [(at, word) for at in added for word in WORD.findall(lines[at])]
     # Each has the lines of both words, and the pair.
     hits = [
         (top, line, pair) for (top, one), (line, other) in pairwise(words) if (pair := (one, other)) in wanted

@@ -18,8 +18,7 @@ from patchq.judge.squashes import Proof, Squash
 from patchq.merge.trees import Merge, merge_change
 from patchq.model.objects import EMPTY_BLOB, CommitId
 from patchq.model.verdicts import CommitInfo, Verdict
-
-_MOST_NAMED = 3
+from patchq.model.wording import first_few
 
 
 class Ruling(NamedTuple):
@@ -153,7 +152,7 @@ def _conflicts(facts: Evidence) -> Ruling | None:
     """What is still needed doesn't merge."""
     if not (conflicts := facts.own_conflicts):
         return None
-    reason = "conflicts in " + _some_of(list(dict.fromkeys(one.file.path for one in conflicts)))
+    reason = "conflicts in " + first_few(list(dict.fromkeys(one.file.path for one in conflicts)))
     if facts.history.unsure:
         reason += f"; {_first_doubt(facts)}"
     return Ruling(
@@ -240,7 +239,7 @@ def _upstreamed(facts: Evidence, reason: str, commit: CommitId | None, later: Se
     """Drops a patch. `later` commits that developed it further give a notice, or with `strict` a question."""
     changed_by = tuple(CommitInfo(one, facts.comparison.history.commit(one).subject) for one in later)
     if later:
-        reason += f"; upstream developed it further in {_some_of([one[:12] for one in later])}"
+        reason += f"; upstream developed it further in {first_few([one[:12] for one in later])}"
     if later and facts.is_strict:
         return _question(facts, reason, commit)._replace(changed_by=changed_by)
     return Ruling(Verdict.UPSTREAMED, reason, Merge(facts.onto, ()), commit, changed_by=changed_by)
@@ -290,8 +289,3 @@ def _first_doubt(facts: Evidence) -> str:
         event = found.unsure[0].setbacks[0]
     is_part = event.share < 1 or any(not one.setbacks for one in found.hunks)
     return f"in {event.step.path}, {facts.cite(event.step.commit)} {describe_setback(event, is_part=is_part)}"
-
-
-def _some_of(names: Sequence[str]) -> str:
-    named = ", ".join(names[:_MOST_NAMED])
-    return f"{named} and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else named

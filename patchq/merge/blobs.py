@@ -20,7 +20,7 @@ from patchq.model.objects import EMPTY_BLOB, FILE, Entry
 Lines = Sequence[bytes]
 Value = TypeVar("Value")
 
-_WORD = re.compile(rb"[\w\x80-\xff]+")
+WORD = re.compile(rb"[\w\x80-\xff]+")
 _MOST_WORDS_SOUGHT = 200
 _END = itemgetter(1)
 # A long history of a large file must not all stay in memory.
@@ -47,7 +47,7 @@ def readable(lines: Lines, most: int = 60, sign: str = "") -> str:
 
 def is_significant(line: bytes) -> bool:
     """Tells a line that says something from a blank line or a lone bracket."""
-    return _WORD.search(line) is not None
+    return WORD.search(line) is not None
 
 
 def indentation(line: bytes) -> int:
@@ -56,7 +56,7 @@ def indentation(line: bytes) -> int:
 
 
 def words(lines: Iterable[bytes]) -> Counter[bytes]:
-    return Counter(_WORD.findall(b"".join(lines)))
+    return Counter(WORD.findall(b"".join(lines)))
 
 
 def absent_words(wanted: Collection[bytes], texts: Sequence[bytes]) -> list[bytes]:
@@ -69,13 +69,13 @@ def absent_words(wanted: Collection[bytes], texts: Sequence[bytes]) -> list[byte
 
 def _has_word(text: bytes, word: bytes) -> bool:
     at = text.find(word)
-    while at >= 0 and word not in _WORD.findall(text, max(at - 1, 0), at + len(word) + 1):
+    while at >= 0 and word not in WORD.findall(text, max(at - 1, 0), at + len(word) + 1):
         at = text.find(word, at + len(word))
     return at >= 0
 
 
 def resembles(line: bytes, other: bytes) -> bool:
-    ours, theirs = set(_WORD.findall(line)), set(_WORD.findall(other))
+    ours, theirs = set(WORD.findall(line)), set(WORD.findall(other))
     return bool(ours) and (ours <= theirs or 2 * len(ours & theirs) >= max(len(ours), len(theirs)))
 
 
