@@ -3,6 +3,7 @@
 from patchq.api.workspace import OpenWorkspace, open_workspace
 from patchq.model.applying import ApplyResult
 from patchq.model.bumping import BumpPull, BumpResult, ProjectFailure, PullOutcome
+from patchq.model.causes import Cause, Definition
 from patchq.model.commands import Command
 from patchq.model.edits import (
     CheckedOut,
@@ -60,6 +61,7 @@ from patchq.model.verdicts import (
     CommitInfo,
     Conflict,
     ConflictKind,
+    ConflictPlace,
     HunkEvent,
     HunkEvidence,
     HunkState,
@@ -88,6 +90,7 @@ __all__ = [
     "BumpResult",
     "CacheItem",
     "CacheReport",
+    "Cause",
     "CheckFinding",
     "CheckResult",
     "CheckedOut",
@@ -95,7 +98,9 @@ __all__ = [
     "CommitInfo",
     "Conflict",
     "ConflictKind",
+    "ConflictPlace",
     "Decision",
+    "Definition",
     "Done",
     "DriftState",
     "DriftedPatch",

@@ -20,6 +20,7 @@ from patchq.judge.judging import judgements, replay_on
 from patchq.judge.outcome import Outcome
 from patchq.judge.resurfaced import find_resurfaced
 from patchq.merge.change import paths_of
+from patchq.model.causes import Cause
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.objects import EMPTY_TREE
@@ -27,7 +28,7 @@ from patchq.model.rebasing import Action
 from patchq.model.results import RebaseResult
 from patchq.model.series import DroppedPatch, PatchEntry
 from patchq.model.targets import Gap
-from patchq.model.verdicts import Settled, Verdict
+from patchq.model.verdicts import Judgement, Settled, Verdict
 from patchq.series.ancestry import sources_of
 from patchq.series.loading import load_series
 from patchq.series.matching import form_of
@@ -203,8 +204,16 @@ class Attempt:
             action=task.action,
             incoming=tuple(applied.name for applied in self.incoming),
             gaps=self._gaps(),
+            causes=self._causes(patches),
             paused_at=stopped.applied.name if stopped and stopped.is_paused else None,
         )
+
+    def _causes(self, patches: tuple[Judgement, ...]) -> tuple[Cause, ...]:
+        if not any(patch.conflicts for patch in patches):
+            return ()
+        from patchq.judge.conflicts.causes import find_causes
+
+        return find_causes(patches, self.loaded.stack, self.replay.stack)
 
     def _gaps(self) -> tuple[Gap, ...]:
         """While a patch is stopped, its lines are missing from the tree, and would all look like gaps."""

@@ -68,7 +68,14 @@ def _without_commit(judgement: Judgement, commit: CommitId) -> Judgement:
         changed_by=known_ones(judgement.changed_by),
         hunks=tuple(replace(hunk, commit=known(hunk.commit), timeline=()) for hunk in judgement.hunks),
         conflicts=tuple(
-            replace(one, changed_by=known_ones(one.changed_by), landed_as=None) for one in judgement.conflicts
+            replace(
+                one,
+                changed_by=known_ones(one.changed_by),
+                ranked=known_ones(one.ranked),
+                places=tuple(replace(place, commit=known(place.commit)) for place in one.places),
+                landed_as=None,
+            )
+            for one in judgement.conflicts
         ),
     )
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from patchq.model.causes import Cause
 from patchq.model.rebasing import Action
 from patchq.model.series import Base
 from patchq.model.targets import Gap
@@ -43,6 +44,7 @@ class RebaseResult:
     gaps: tuple[Gap, ...] = ()  # known only once no patch is stopped
     pins: tuple[str, ...] = ()  # the files and gitlinks of the project's `recipe` that were rewritten
     build_warnings: tuple[str, ...] = ()  # what a person must still do in the build
+    causes: tuple[Cause, ...] = ()  # the commits behind the open conflicts, the largest group first
 
     @property
     def needs(self) -> tuple[str, ...]:

@@ -76,6 +76,17 @@ class Location:
 
 
 @dataclass(frozen=True)
+class ConflictPlace:
+    """One place in a file where the patch and upstream both changed the code."""
+
+    line: int  # from 1, in the new upstream's file; 0 if the conflict is about the whole file
+    hunk: str = ""  # the patch's own change there, as lines of a diff
+    upstream: str = ""  # the code that upstream has there now
+    commit: str | None = None  # the upstream commit that explains the most of it
+    change: str = ""  # what that commit did there, as lines of a diff
+
+
+@dataclass(frozen=True)
 class Conflict:
     path: str
     kind: ConflictKind
@@ -89,6 +100,8 @@ class Conflict:
     landed_as: CommitInfo | None = None  # it added what the patch adds here, in other words
     added_by: CommitInfo | None = None  # for a pick: it adds the file, which the base doesn't have yet
     suggestions_sought: bool = True  # False if the conflict, or a part of it, was too large to search
+    ranked: tuple[CommitInfo, ...] = ()  # `changed_by`, with the commit that explains the most first
+    places: tuple[ConflictPlace, ...] = ()
 
     @property
     def likely_landing(self) -> str | None:

@@ -141,6 +141,7 @@ def rebase_data(result: RebaseResult) -> Data:
         "tree": result.tree,
         "workdir": result.workdir,
         "patches": [judgement_data(patch) for patch in result.patches],
+        "causes": [asdict(cause) for cause in result.causes],
         "from_version": result.from_version,
         "base": base_data(result.base),
         "rewritten": result.rewritten,

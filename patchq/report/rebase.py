@@ -6,6 +6,7 @@ from patchq.model.commands import Command
 from patchq.model.results import Prerequisites, RebaseResult
 from patchq.model.verdicts import ConflictKind, Judgement, Verdict
 from patchq.report import patches
+from patchq.report.causes import add_causes
 from patchq.report.document import Document, Only, count
 from patchq.report.patches import PATCH_COLUMNS, patch_table, resurfaced_warning, summary
 from patchq.report.targets import add_gaps
@@ -39,6 +40,7 @@ def rebase_document(result: RebaseResult) -> Document:
         document.add(summary(shown), only=Only.TERMINAL)
     for patch in result.resurfaced:
         document.warn(resurfaced_warning(patch))
+    add_causes(document, result)
     series = f"{result.project}@{result.from_version}"
     document.blocks.append(patch_table(series, result.patches, is_routine=is_routine))
     _add_prerequisites(document, result.prerequisites)

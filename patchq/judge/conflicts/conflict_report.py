@@ -10,7 +10,7 @@ from patchq.merge.blobs import Lines, readable, split_lines
 from patchq.merge.resolvers.remembered import REASON
 from patchq.merge.suggestions import Spot
 from patchq.merge.trees import FileConflict
-from patchq.model.verdicts import Conflict, ConflictKind, Location, Suggestion
+from patchq.model.verdicts import Conflict, ConflictKind, ConflictPlace, Location, Suggestion
 
 _CONTEXT = 2
 _MOST_LINES = 80
@@ -39,11 +39,12 @@ def _describe(answered: Answered, conflict: FileConflict) -> Conflict:
     if path in answered.merge.restated:
         lines = tuple(_location(spot).lines for spot in spots if spot.clash.path == path)
     moved_to = tuple(_location(spot) for spot in spots if spot.clash.is_moved)
+    commits = answered.origins.commits(conflict)
     return Conflict(
         path,
         conflict.kind,
         lines,
-        answered.origins.commits(conflict),
+        commits,
         None if left_open else "; ".join(dict.fromkeys(one.reason for one in suggestions)),
         tuple(suggestions),
         _elsewhere(answered, conflict, moved_to),
@@ -51,6 +52,10 @@ def _describe(answered: Answered, conflict: FileConflict) -> Conflict:
         tuple(dict.fromkeys(Location.of(one.path, one.start, one.end) for one in found.rivals.get(path, ()))),
         answered.origins.commit_that_added(conflict, twice) if twice else None,
         suggestions_sought=not (left_open and path in found.over_budget),
+        ranked=commits,
+        places=tuple(
+            ConflictPlace(line, commit=commits[0].id if commits else None) for line, _ in lines or [(0, 0)]
+        ),
     )
 
 
