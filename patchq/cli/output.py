@@ -203,7 +203,13 @@ def _diff(call: Call, space: OpenWorkspace, *, format: FormatFlag = "text", json
     return 0
 
 
-def _check(call: Call, space: OpenWorkspace, *, json: Json = False) -> int:
+def _check(
+    call: Call,
+    space: OpenWorkspace,
+    *,
+    all_notes: Annotated[bool, Option("List every note, even if there are many.")] = False,
+    json: Json = False,
+) -> int:
     from patchq.git.revision_files import folder_in_repository
     from patchq.report.check import annotations, check_document
 
@@ -211,10 +217,10 @@ def _check(call: Call, space: OpenWorkspace, *, json: Json = False) -> int:
     in_hook = os.environ.get("PRE_COMMIT") == "1"
     is_old_hook = in_hook and call.keywords["offline"] and not call.keywords["since"]
     result = call(staged=True) if is_old_hook else call()
-    _print(space, result, json_data.check_data, check_document, json)
+    _print(space, result, json_data.check_data, partial(check_document, all_notes=all_notes), json)
     if os.environ.get("GITHUB_ACTIONS") == "true":
         _annotate(annotations(result, folder_in_repository(space.root) or ""), json)
-    _add_to_job_summary(space, check_document(result))
+    _add_to_job_summary(space, check_document(result, all_notes=all_notes))
     return int(result.exit_code)
 
 

@@ -40,6 +40,16 @@ class ExternalFailure(PatchqError):
     exit_code = 3
 
 
+class FileProblem(BadInput):
+    """Bad input at one line of a file. `place` says how the message spells those two."""
+
+    def __init__(
+        self, path: str, line: int, problem: str, hint: str = "", *, place: str = "{path}:{line}"
+    ) -> None:
+        super().__init__(f"{place.format(path=path, line=line)}: {problem}", hint or "Correct that line.")
+        self.path, self.line, self.problem = path, line, problem
+
+
 class NoArchive(BadInput):
     """A version has no release archive, or none yet."""
 

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from patchq.model.encoding import encoding_of
-from patchq.model.errors import BadInput
+from patchq.model.errors import BadInput, FileProblem
 from patchq.model.regex import regex
 
 MAX_PATCH_BYTES = 256 * 1024 * 1024
@@ -24,8 +24,8 @@ class PatchFile(NamedTuple):
     def line_at(self, position: int) -> int:
         return self.first_line + self.data.count(b"\n", 0, position)
 
-    def fault(self, position: int, cause: str, hint: str) -> BadInput:
-        return BadInput(f"{self.origin}, line {self.line_at(position)}: {cause}", hint)
+    def fault(self, position: int, cause: str, hint: str) -> FileProblem:
+        return FileProblem(self.origin, self.line_at(position), cause, hint, place="{path}, line {line}")
 
     def split(self, starts: list[int]) -> list["PatchFile"]:
         """Cuts before each of the given positions."""

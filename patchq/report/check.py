@@ -1,26 +1,29 @@
 """The report of `check`, and its annotations for GitHub Actions."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
 from patchq.model.project import IGNORABLE_NOTES
 from patchq.model.review import CheckFinding, CheckResult, Level
 from patchq.model.wording import first_few
 from patchq.report.document import Document, Only, count, printable
 
-_PATCHES_NAMED = 5
-
-
+_MOST_NOTES_LISTED = 10  # with more, the report wouldn't fit on a screen
+_SERIES_NAMED = 3
 _STYLES = {Level.FAULT: "bold red", Level.UNCHECKED: "magenta", Level.NOTE: "yellow"}
 
 
-def check_document(result: CheckResult) -> Document:
-    document = Document(full_report="patchq check")
+def check_document(result: CheckResult, *, all_notes: bool = False) -> Document:
+    document = Document(full_report="patchq check --all-notes")
     document.heading("Patch check", level=1, only=Only.PAGES)
     document.add(_summary(result), only=Only.PAGES)
-    shared, single = _grouped(result.findings)
+    counted = {} if all_notes else _notes_to_count(result.notes)
+    listed = [one for one in result.findings if one.level is not Level.NOTE or one.kind not in counted]
+    shared, single = _grouped(listed)
     # Faults go where they are seen first: at the top of a page, and next to the prompt in a terminal.
     for level in Level:
         _add_findings(document, [one for one in single if one.level is level], Only.PAGES)
+    _add_counted_notes(document, counted)
     for group in shared:
         document.add(("note: ", _STYLES[Level.NOTE]), (count(len(group), "patch"), "bold"))
         document.add("- ", group[0].message, indent=2)
@@ -32,6 +35,33 @@ def check_document(result: CheckResult) -> Document:
         _add_findings(document, [one for one in single if one.level is level], Only.TERMINAL)
     document.add((_summary(result), "red" if result.exit_code else "green"), only=Only.TERMINAL)
     return document
+
+
+def _notes_to_count(notes: Sequence[CheckFinding]) -> dict[str, list[CheckFinding]]:
+    """Returns, by kind, the notes that a long report only counts: those that a map could turn off."""
+    if len(notes) <= _MOST_NOTES_LISTED:
+        return {}
+    by_kind = {kind: [note for note in notes if note.kind == kind] for kind in IGNORABLE_NOTES}
+    return {kind: found for kind, found in by_kind.items() if len(found) > 1}
+
+
+def _add_counted_notes(document: Document, counted: Mapping[str, Sequence[CheckFinding]]) -> None:
+    if not counted:
+        return
+    for kind, notes in counted.items():
+        title = (f"{count(len(notes), 'note')} of the kind {kind}", "bold")
+        if len({note.message for note in notes}) == 1:
+            document.add(("note: ", _STYLES[Level.NOTE]), title)
+        else:
+            document.add(("note: ", _STYLES[Level.NOTE]), title, ", such as on ", (_place(notes[0]), "code"))
+        document.add("- ", notes[0].message, indent=2)
+        sizes = Counter(f"{note.project}@{note.version}" for note in notes)
+        largest_first = [f"{series} ({size})" for series, size in sizes.most_common()]
+        document.add(f"in {first_few(largest_first, _SERIES_NAMED)}", indent=4)
+    document.gap()
+    document.add("To list every note, add ", ("--all-notes", "name"), ".")
+    document.add(f"To turn these kinds off, put `ignore_notes: [{', '.join(counted)}]` in the map.")
+    document.gap()
 
 
 def _add_findings(document: Document, findings: Sequence[CheckFinding], only: Only) -> None:
@@ -75,7 +105,7 @@ def _members(group: Sequence[CheckFinding]) -> list[str]:
     names: dict[str, list[str]] = {}
     for one in group:
         names.setdefault(f"{one.project}@{one.version}", []).append(one.patch or "")
-    return [f"{label}: {first_few(found, _PATCHES_NAMED)}" for label, found in names.items()]
+    return [f"{label}: {', '.join(found)}" for label, found in names.items()]
 
 
 def _group_hint(note: CheckFinding) -> str:

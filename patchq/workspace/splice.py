@@ -9,11 +9,11 @@ from typing import Any
 
 import yaml
 
-from patchq.model.errors import BadInput
+from patchq.model.errors import BadInput, FileProblem
 from patchq.model.regex import regex
 from patchq.workspace import render
 from patchq.workspace.render import Data
-from patchq.workspace.yaml_file import FileProblem, YamlFile, parse
+from patchq.workspace.yaml_file import YamlFile, parse
 
 Span = tuple[int, int]
 

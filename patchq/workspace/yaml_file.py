@@ -13,21 +13,13 @@ from typing import Any
 import yaml
 
 from patchq.model.encoding import encoding_of
-from patchq.model.errors import BadInput
+from patchq.model.errors import BadInput, FileProblem
 from patchq.model.selection import split_names
 from patchq.workspace.layout import FORMAT, MAX_PATCHES, check_size
 
 _MAX_DEPTH = 16
 _MAX_VALUES = 500_000  # counted with every alias expanded
 _CONFLICT_MARKER = re.compile(r"^(<{7}|>{7}|={7})(?=\s|$)", re.MULTILINE)
-
-
-class FileProblem(BadInput):
-    """Bad input at one line of a file."""
-
-    def __init__(self, path: str, line: int, problem: str, hint: str = "") -> None:
-        super().__init__(f"{path}:{line}: {problem}", hint or "Correct that line.")
-        self.problem = problem
 
 
 class _BoundedLoader(yaml.BaseLoader):

@@ -67,3 +67,21 @@ def test_a_change_cannot_unwatch_itself(desk):
     report = desk.patchq.json("diff")
     assert report["series"][0]["patches"][0]["notes"] == ["It touches the watched path a."]
     assert report["map_changes"] == ["lib: watch is now unset (was a)"]
+
+
+def test_many_notes_are_counted_and_can_all_be_listed(desk):
+    patches = {f"p{n}": desk.patch(f"Add {n}", {f"new{n}": "x\n"}, body="") for n in range(12)}
+    desk.series(patches)
+    short = desk.patchq("check", "--offline").stdout
+    assert "12 notes of the kind description" in short and "lib@v1 (12)" in short
+    assert "p11" not in short and "--all-notes" in short
+    assert ", ".join(patches) in desk.patchq("check", "--offline", "--all-notes").stdout
+    assert [note["patch"] for note in desk.patchq.json("check", "--offline")["notes"]] == list(patches)
+
+
+def test_a_patch_that_may_be_lost_is_named_among_many_notes(desk):
+    desk.series({f"p{n}": desk.patch(f"Add {n}", {f"new{n}": "x\n"}) for n in range(12)})
+    desk.commit()
+    desk.series({})
+    report = desk.patchq("check", "--offline", "--since", "HEAD").stdout
+    assert all(f"p{n}" in report for n in range(12)) and "--all-notes" not in report

@@ -1,6 +1,5 @@
 """Checks one series: its files, its fit on the base, and each selection that it names."""
 
-import re
 from collections import defaultdict
 from functools import partial
 from itertools import product
@@ -10,7 +9,7 @@ from patchq.context import Context
 from patchq.git.trees import read_file
 from patchq.judge.resurfaced import find_resurfaced
 from patchq.model.arches import Families, single_targets
-from patchq.model.errors import PatchqError
+from patchq.model.errors import ExternalFailure, FileProblem, PatchqError
 from patchq.model.project import Project
 from patchq.model.review import CheckFinding, Level
 from patchq.model.selection import Selection, normal_os
@@ -35,11 +34,11 @@ def finding_for(
     version: str | None = None,
     patch: str | None = None,
 ) -> CheckFinding:
-    """Turns an error about the file at `path` into a finding, with the line that its message names."""
-    placed = re.match(rf"{re.escape(path)}(?::|, line )(\d+): ", error.message)
-    message = error.message[placed.end() :] if placed else error.message
-    level = Level.UNCHECKED if error.exit_code == 3 else Level.FAULT
-    line = int(placed[1]) if placed else None
+    """Turns an error about the file at `path` into a finding, with its line if the error has one."""
+    message, line = error.message, None
+    if isinstance(error, FileProblem) and error.path == path:
+        message, line = error.problem, error.line
+    level = Level.UNCHECKED if error.exit_code == ExternalFailure.exit_code else Level.FAULT
     return CheckFinding(level, kind, message, path, line, error.hint, project, version, patch)
 
 
@@ -106,13 +105,12 @@ class SeriesCheck:
                 self.unjudged.append(f"{series.label} {name}")
             elif failure := loaded.failures.get(name):
                 causes = [other for other, paths in suspects if paths is None or paths & {*patch.paths}]
-                hint = (
-                    f"Repair {causes[0]} first, which may be the cause."
-                    if causes
-                    else ("Repair the file. To change the base, restore it and run `patchq rebase`.")
-                )
                 if name in placed:
                     hint = RESTACK_HINT.replace("$COMMAND", str(loaded.restack_command))
+                elif causes:
+                    hint = f"Repair {causes[0]} first, which may be the cause."
+                else:
+                    hint = "Repair the file. To change the base, restore it and run `patchq rebase`."
                 message = f"It doesn't apply to {series.base.ref}. {failure.why}"
                 self._add(Level.FAULT, "apply", message, patch.entry, hint)
                 suspects.append((name, set(patch.paths)))
@@ -137,10 +135,11 @@ class SeriesCheck:
             chosen = tuple(map(selection.includes, entries))
             if chosen not in tried:
                 tried[chosen] = selection_faults(loaded.stack, selection)
-            asked = [
-                *([arches.get(arch, "any other arch")] if arches else []),
-                *([systems.get(system, "any other OS")] if systems else []),
-            ]
+            asked = []
+            if arches:
+                asked.append(arches.get(arch, "any other arch"))
+            if systems:
+                asked.append(systems.get(system, "any other OS"))
             is_named = (not arches or arch in arches) and (not systems or system in systems)
             for failure in tried[chosen]:
                 failures[failure][" on ".join(asked)] = is_named
