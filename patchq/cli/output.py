@@ -158,7 +158,7 @@ def _status(
 
 
 def _show(call: Call, space: OpenWorkspace, *, json: Json = False) -> int:
-    from patchq.report.status import show_document
+    from patchq.report.show import show_document
 
     _print(space, call(), json_data.show_data, show_document, json)
     return 0

@@ -23,7 +23,7 @@ def show(
             if onto
             else branch_tip(session, project, series.base)
         )
-        loaded, judged = judge_series(context, session, project, series, target)
+        loaded, judged = judge_series(context, session, project, series, target, entry.name)
         place = series.patches.index(entry)
         message = loaded.patches[place].text.message
         alone = StatusResult((replace(judged, patches=(judged.patches[place],)),))

@@ -79,6 +79,7 @@ class Aids(NamedTuple):
     recall: Recall
     driver: "Callable[[], MergeDriver | None]"
     suggests: bool = True  # False for a command that shows no suggestions
+    only_patch: str | None = None  # for a command that shows the conflicts of this patch alone
 
 
 def patch_id(patch: Patch) -> str:

@@ -29,6 +29,7 @@ def replay_on(
     *,
     ends_at_stop: bool = False,
     suggests: bool = True,
+    only_patch: str | None = None,
     findings: Mapping[str, Finding] | None = None,
 ) -> Replay:
     """Replays `patches`, which are by default the whole series."""
@@ -45,9 +46,8 @@ def replay_on(
     is_new_base = onto.commit != loaded.series.base.commit
     target = Target(Stack(inputs), is_new_base, _before_move(loaded, onto), ends_at_stop)
     decisions = Decisions() if decisions is None else decisions
-    replayed = replay(
-        applied_patches, target, decisions, Aids(recall, cache(_merge_driver), suggests), findings
-    )
+    aids = Aids(recall, cache(_merge_driver), suggests, only_patch)
+    replayed = replay(applied_patches, target, decisions, aids, findings)
     for outcome in replayed.outcomes.values():
         for warning in outcome.warnings:
             session.events.warn(warning)

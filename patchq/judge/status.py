@@ -22,8 +22,14 @@ from patchq.workspace.versions import version_key
 
 
 def judge_series(
-    context: Context, session: Session, project: Project, series: Series, target: Base
+    context: Context,
+    session: Session,
+    project: Project,
+    series: Series,
+    target: Base,
+    only_patch: str | None = None,
 ) -> tuple[Loaded, SeriesStatus]:
+    """With `only_patch`, the other patches get their verdicts, and no conflicts or suggestions."""
     loaded = load_series(context, session, project, series, writing=False).require_fit()
     left = triage.left_behind(series, Decisions())
     replay = replay_on(
@@ -31,6 +37,7 @@ def judge_series(
         target,
         decisions=triage.without(Decisions(), left),
         recall=Remembered(context.workspace).recall,
+        only_patch=only_patch,
     )
     found = triage.annotated(judgements(loaded, replay), loaded.patches, left, project)
     for name, commits in _later_commits(loaded, replay).items():

@@ -63,7 +63,7 @@ class _Listed(NamedTuple):
     patch: Judgement
     position: int
     series: str
-    is_brief: bool  # a terminal shows no diffs for it, and only the newest commit behind a conflict
+    is_brief: bool  # a terminal shows no diffs for it, and only the main commit behind a conflict
     upstream: Document  # what `status` knows about its release and its pull request
 
 
@@ -142,7 +142,7 @@ def _add_conflict(lines: Document, conflict: Conflict, is_brief: bool) -> None:
     elif conflict.elsewhere:
         lines.add(f"upstream has it at {conflict.elsewhere}", indent=2)
     shown = 1 if is_brief else _COMMITS_SHOWN
-    for commit in conflict.changed_by[:shown]:
+    for commit in (conflict.ranked or conflict.changed_by)[:shown]:
         _add_commit(lines, "changed by", commit)
     if len(conflict.changed_by) > shown:
         lines.add(f"and by {len(conflict.changed_by) - shown} more", indent=2)

@@ -1,14 +1,11 @@
-"""The reports of `status` and `show`."""
+"""The report of `status`."""
 
 from patchq.model.pulls import PullStatus
-from patchq.model.status import PatchStatus, SeriesStatus, ShowResult, StatusResult
-from patchq.model.verdicts import HunkState, Verdict
+from patchq.model.status import PatchStatus, SeriesStatus, StatusResult
+from patchq.model.verdicts import Verdict
 from patchq.report import patches
 from patchq.report.document import Document, Only, Part, Progress, SeriesProgress, count
-from patchq.report.listing import keys_of
 from patchq.report.patches import PATCH_COLUMNS, patch_table, resurfaced_warning
-
-_HUNK_COLOURS = {HunkState.NEEDED: "green", HunkState.REVERTED: "yellow", HunkState.CONFLICT: "red"}
 
 
 def status_document(result: StatusResult) -> Document:
@@ -37,7 +34,7 @@ def _add_series(document: Document, series: SeriesStatus) -> None:
     document.add(series.summary or "", indent=2, only=None if is_long else Only.PAGES)
     for patch in series.resurfaced:
         document.warn(f"{label}: {resurfaced_warning(patch)}")
-    upstream = [_upstream(patch) for patch in series.patches]
+    upstream = [upstream_cell(patch) for patch in series.patches]
     document.blocks.append(
         patch_table(label, series.patches, is_brief=True, is_rebase=False, upstream=upstream)
     )
@@ -53,7 +50,7 @@ def _progress(series: SeriesStatus) -> SeriesProgress:
     return SeriesProgress(series.project, series.version, counts, len(series.patches), need_work)
 
 
-def _upstream(patch: PatchStatus) -> Document:
+def upstream_cell(patch: PatchStatus) -> Document:
     """Says how far a patch is on its way upstream."""
     lines = Document()
     if patch.released_in:
@@ -78,29 +75,3 @@ def _pull_summary(pull: PullStatus) -> str:
     if pull.age_days is not None:
         facts.append(f"{count(pull.age_days, 'day')} old")
     return ", ".join(facts)
-
-
-def show_document(result: ShowResult) -> Document:
-    document, label = Document(), f"{result.project}@{result.version}"
-    document.heading(result.subject, level=1)
-    document.add((" ".join(filter(None, [label, result.author, keys_of(result.entry)])), "dim"))
-    document.gap()
-    for line in result.body.splitlines():
-        document.add(line, indent=2)
-    document.heading(f"Against {result.against}")
-    upstream = _upstream(result)
-    if result.commit_url:
-        upstream.add(result.commit_url, only=Only.TERMINAL)
-    document.blocks.append(patch_table(label, [result], is_rebase=False, upstream=[upstream]))
-    for hunk in result.hunks:
-        place = f"{hunk.path}:{hunk.line}" if hunk.line else hunk.path
-        state: str = hunk.state
-        if hunk.commit:
-            state += f" {'by' if hunk.state is HunkState.REVERTED else 'in'} {hunk.commit[:12]}"
-        document.heading((place, "name"), "  ", (state, _HUNK_COLOURS.get(hunk.state, "blue")), level=3)
-        if len(hunk.timeline) > 1:
-            document.add(", ".join(f"{one.event} {one.commit[:12]}" for one in hunk.timeline), indent=2)
-        for doubt in hunk.doubts:
-            document.add(("in doubt: ", "yellow"), doubt, indent=2)
-        document.diff(hunk.text, "The hunk", indent=2)
-    return document

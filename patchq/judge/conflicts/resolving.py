@@ -35,13 +35,21 @@ class Resolving:
     warnings: set[str] = field(default_factory=set)
     _answered: dict[tuple[int, bool], "Answered"] = field(default_factory=dict, init=False)
 
+    @property
+    def _is_shown(self) -> bool:
+        return self.aids.only_patch in (None, self.patch.entry.name)
+
     def resolve(self, failed: Merge) -> Merge:
         """Merges with a person's files and accepted suggestions. Gives `failed` if a conflict is left."""
+        if not self._is_shown:
+            return failed
         merge = self._answer(failed, True).merge
         return failed if merge.conflicts else merge
 
     def stop(self, failed: Merge, *, with_suggestions: bool) -> OpenConflicts:
         """Describes the conflicts that are left."""
+        if not self._is_shown:
+            return OpenConflicts(failed, ())
         from patchq.judge.conflicts.conflict_report import describe_conflicts
 
         answered = self._answer(failed, with_suggestions)
