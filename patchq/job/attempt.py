@@ -14,6 +14,7 @@ from patchq.job.incoming import (
 )
 from patchq.job.task import Task
 from patchq.judge import triage
+from patchq.judge.commit_links import commit_urls
 from patchq.judge.decisions import Content, Decisions, ResolvedFile, patch_id
 from patchq.judge.findings import Finding
 from patchq.judge.judging import judgements, replay_on
@@ -204,6 +205,7 @@ class Attempt:
             action=task.action,
             incoming=tuple(applied.name for applied in self.incoming),
             gaps=self._gaps(),
+            commit_urls=commit_urls(patches, self.loaded.stack, self.replay.stack),
             causes=self._causes(patches),
             paused_at=stopped.applied.name if stopped and stopped.is_paused else None,
         )
@@ -285,7 +287,8 @@ class Attempt:
         landed = judgement.verdict in (Verdict.UPSTREAMED, Verdict.LIKELY_UPSTREAMED)
         if not (landed and judgement.upstream_commit):
             why = "dropped by hand" if judgement.settled is Settled.DROPPED else judgement.reason
-            return replace(record, reason=given or f"{why} (at {self.task.onto.ref})")
+            reason = given or f"{why} (at {self.task.onto.ref})"
+            return replace(record, reason=reason, landed=judgement.verdict is Verdict.UPSTREAMED)
         commit = store.commit(judgement.upstream_commit)
         parent = store.commit(commit.parents[0]).tree if commit.parents else EMPTY_TREE
         touched = {change.path for change in changes(store, parent, commit.tree)}

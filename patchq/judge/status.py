@@ -5,6 +5,7 @@ from dataclasses import replace
 from patchq.context import Context
 from patchq.forge.locate import commit_url
 from patchq.judge import triage
+from patchq.judge.commit_links import commit_urls
 from patchq.judge.decisions import Decisions
 from patchq.judge.judging import judgements, replay_on
 from patchq.judge.later_commits import later_commits
@@ -47,10 +48,11 @@ def judge_series(
         _patch_status(loaded, replay, entry, found[entry.name], releases) for entry in series.patches
     )
     resurfaced = find_resurfaced(context, series, replay.stack, series.version)
-    landed_earlier = sum(bool(record.upstream_commit) for record in series.dropped) - len(resurfaced)
-    return loaded, SeriesStatus(
+    landed_earlier = sum(record.is_upstreamed for record in series.dropped) - len(resurfaced)
+    status = SeriesStatus(
         project.name, series.version, target.ref, target.commit, patches, resurfaced, landed_earlier
     )
+    return loaded, replace(status, commit_urls=commit_urls(patches, loaded.stack, replay.stack))
 
 
 def _later_commits(loaded: Loaded, replay: Replay) -> dict[str, tuple[LaterCommit, ...]]:

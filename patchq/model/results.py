@@ -1,6 +1,7 @@
 """What the operations that change a series return."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from patchq.model.causes import Cause
 from patchq.model.rebasing import Action
@@ -45,6 +46,7 @@ class RebaseResult:
     pins: tuple[str, ...] = ()  # the files and gitlinks of the project's `recipe` that were rewritten
     build_warnings: tuple[str, ...] = ()  # what a person must still do in the build
     causes: tuple[Cause, ...] = ()  # the commits behind the open conflicts, the largest group first
+    commit_urls: Mapping[str, str] = field(default_factory=dict, hash=False)  # pages of the cited commits
 
     @property
     def needs(self) -> tuple[str, ...]:

@@ -77,6 +77,11 @@ class DroppedPatch:
     files: tuple[str, ...] = ()  # narrows the watch for a revert when the commit did much else
     origin: str | None = None
     renamed_from: str | None = None
+    landed: bool = False  # its content proved that it landed, and no commit is known
+
+    @property
+    def is_upstreamed(self) -> bool:
+        return self.landed or bool(self.upstream_commit)
 
     @property
     def first_name(self) -> str:

@@ -1,7 +1,8 @@
 """What `status` and `show` return."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from patchq.model.pulls import PullState, PullStatus
 from patchq.model.series import PatchEntry, UpstreamPlan
@@ -50,6 +51,7 @@ class SeriesStatus:
     exit_code: int = 0  # of that error
     unreachable: bool = False
     old_repository: bool = False  # judged against where the project was before `moved_to`
+    commit_urls: Mapping[str, str] = field(default_factory=dict, hash=False)  # pages of the cited commits
 
     @property
     def against(self) -> str:

@@ -59,9 +59,7 @@ def _cell(forms: Forms, series: Series) -> tuple[DriftState, str]:
     if record := next(filter(None, (record_of(series, form.entry) for form in forms.values())), None):
         if record.upstream_commit:
             return DriftState.UPSTREAMED, f"in {record.upstream_commit[:12]}"
-        # A landing can be proven without a commit. series.yaml then records it only in these words.
-        has_landed = (record.reason or "").startswith("upstream already has")
-        return DriftState.UPSTREAMED if has_landed else DriftState.DROPPED, record.reason or ""
+        return DriftState.UPSTREAMED if record.landed else DriftState.DROPPED, record.reason or ""
     if why := next(filter(None, (form.entry.release_only for form in forms.values())), None):
         return DriftState.DROPPED, f"release-only: {why}"
     return DriftState.MISSING, ""

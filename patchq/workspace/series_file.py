@@ -41,11 +41,14 @@ DROPPED_KEYS = (
     "subject",
     "upstream_commit",
     "reason",
+    "landed",
     "submodule",
     "files",
     "origin",
     "renamed_from",
 )
+# Older files have no `landed` key. The patchq that wrote them began the reason with one of these.
+_OLD_WORDS_FOR_LANDED = ("upstream already has its content", "the new base already has its content")
 
 
 def read_series(
@@ -157,15 +160,18 @@ def _read_source(fields: Fields) -> PatchSource:
 
 def _read_dropped(fields: Fields) -> DroppedPatch:
     fields.only(DROPPED_KEYS)
+    reason = fields.text("reason")
+    landed_in_old_file = (reason or "").startswith(_OLD_WORDS_FOR_LANDED)
     return DroppedPatch(
         name=fields.required("name"),
         subject=fields.text("subject") or "",
         upstream_commit=fields.text("upstream_commit", _any_id),
-        reason=fields.text("reason"),
+        reason=reason,
         submodule=fields.text("submodule", names.check_optional_folder) or "",
         files=fields.texts("files"),
         origin=fields.text("origin", _full_id),
         renamed_from=fields.text("renamed_from"),
+        landed=fields.flag("landed") or landed_in_old_file,
     )
 
 

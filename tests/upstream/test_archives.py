@@ -105,6 +105,7 @@ def test_every_command_works_on_archives_alone(patchq, start, tmp_path):
     workspace.git("init", "-q")
     workspace.commit("start")
     assert verdicts(patchq.json("rebase", "lib", "--onto", "1.1")) == expected
+    assert b"landed: true" in patchq.files()["lib/1.1/series.yaml"]
     assert "one" in patchq("diff", "HEAD").stdout
     assert "lib-{version}" in patchq("list").stdout
     patchq("check")

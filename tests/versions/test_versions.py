@@ -89,6 +89,21 @@ def test_drift_has_each_state(bumped, upstream):
     assert re.search(r"late +same +missing", bumped("list", "--drift").stdout)
 
 
+@pytest.mark.parametrize(
+    ("record", "state"),
+    [
+        ("{name: two, reason: in other words, landed: true}", "upstreamed"),
+        ("{name: two, reason: 'the new base already has its content, and so on'}", "upstreamed"),
+        ("{name: two, reason: 'upstream already has a better fix'}", "dropped"),
+    ],
+)
+def test_drift_knows_a_landing_that_has_no_commit(bumped, record, state):
+    bumped("drop", "lib", "two")
+    file = bumped.root / "series/lib/v2/series.yaml"
+    file.write_text(file.read_text().partition("dropped:")[0] + f"dropped: [{record}]\n")
+    assert drift(bumped)["two"] == ["same", state]
+
+
 def improve_one(patchq):
     edit(patchq, "series/lib/v1/one.patch", "+first", "+better")
     edit(patchq, "series/lib/v1/two.patch", " first", " better")
