@@ -121,7 +121,9 @@ def test_every_flag_is_a_keyword(name):
 
     command = typer.main.get_command(application([])).commands[name]
     flags = {flag for one in command.params for flag in one.opts if flag.startswith("--")}
-    about_output = {"--json", "--exit-code", *["--format"] * (name != "export")}
+    about_output = {"--json", "--exit-code", "--all-notes"}
+    if name != "export":
+        about_output.add("--format")
     keywords = inspect.signature(getattr(OpenWorkspace, python_name(name))).parameters
     assert set(map(python_name, flags - about_output)) <= set(keywords)
 
