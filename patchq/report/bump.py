@@ -8,7 +8,9 @@ from patchq.model.commands import Command
 from patchq.model.results import RebaseResult
 from patchq.model.testing import TestResult
 from patchq.model.verdicts import Judgement, Verdict
+from patchq.report.causes import add_causes
 from patchq.report.document import Document, Only, Part, count, printable
+from patchq.report.overview import SeriesOverview, Task, add_overview, rebase_tasks, state
 from patchq.report.patches import PATCH_COLUMNS, patch_table, resurfaced_warning, tally
 from patchq.report.targets import add_gaps
 from patchq.report.testing import tests_document
@@ -28,12 +30,15 @@ _PULL_NEWS = {
 
 def bump_document(result: BumpResult) -> Document:
     document = Document(sheet=PATCH_COLUMNS, full_report=_FULL_REPORT)
-    document.heading("Bump", level=1, only=Only.PAGES)
+    targets = {project.base.ref for project in result.projects}
+    document.heading(f"Bump to {targets.pop()}" if len(targets) == 1 else "Bump", level=1, only=Only.PAGES)
     document.add(_summary(result), only=Only.PAGES)
+    if result.up_to_date:
+        document.add("Up to date: ", ", ".join(result.up_to_date), only=Only.PAGES)
     _add_projects(document, result, for_pull_request=False)
     document.gap()
     if result.up_to_date:
-        document.add("Up to date: ", ", ".join(result.up_to_date))
+        document.add("Up to date: ", ", ".join(result.up_to_date), only=Only.TERMINAL)
     document.add(_summary(result), only=Only.TERMINAL)
     if not (result.dry_run or result.is_proposal):
         _add_next_steps(document, result)
@@ -41,46 +46,74 @@ def bump_document(result: BumpResult) -> Document:
 
 
 def _add_projects(document: Document, result: BumpResult, *, for_pull_request: bool) -> None:
-    # A page opens with every project's state and warnings, because the end of a comment may be cut off.
+    # Warnings come first, because the end of a comment may be cut off.
     for project in result.projects:
-        document.add(*_project_line(result, project, f"#{project.project}"), only=Only.PAGES)
-        if for_pull_request:  # in a terminal, they were warnings already
-            for warning in project.build_warnings:
-                document.warn(f"{warning}.")
+        for warning in project.build_warnings:  # a terminal got them while the series was written
+            document.notice(f"{warning}.", is_grave=True, only=Only.PAGES)
         for patch in project.resurfaced:
             document.warn(f"{project.project}: {resurfaced_warning(patch)}")
     for failure in result.failed:
         document.warn(f"{failure.project} wasn't bumped: {failure.error}")
     for skipped in result.skipped:
         document.add((f"Skipped {skipped.project}: ", "yellow"), f"{skipped.error}. {skipped.hint}")
+    add_overview(document, _overviews(result))
     for project in result.projects:
-        document.heading(*_project_line(result, project), anchor=project.project)
-        if reason := result.reasons.get(project.project):
-            document.add((f"{project.base.ref} is {reason}.", "dim"), indent=2)
-        if project.pins:
-            document.add(f"The pin moved in {', '.join(project.pins)}.", indent=2)
-        series = f"{project.project}@{project.from_version}"
-        document.blocks.append(patch_table(series, project.patches, is_brief=True, is_routine=_is_routine))
-        add_gaps(document, project.gaps, project.project, project.version, indent=2)
-        for tested in result.tests:
-            if tested.project != project.project:
-                continue
-            if for_pull_request:
-                _add_test_outcomes(document, tested)
-            else:
-                document.blocks += tests_document(tested).blocks
+        _add_project(document, result, project, for_pull_request=for_pull_request)
     for failure in result.failed:
-        document.heading(failure.project, "  ", Part("failed", "red", is_badge=True))
-        document.add(failure.error, indent=2, only=Only.TERMINAL)
+        document.heading(failure.project, "  ", state("failed", "red"), anchor=f"{failure.project}:failed")
+        document.add(failure.error, indent=2)
         document.add(failure.hint, indent=2)
+
+
+def _overviews(result: BumpResult) -> list[SeriesOverview]:
+    overviews = []
+    for project in result.projects:
+        tasks = rebase_tasks(project)
+        if project.project in result.failing_tests:
+            link = Part("its tests", url=f"#{project.project}:tests")
+            tasks.insert(0, Task(state("failing", "red"), link, "on the new base"))
+        title = _project_line(result, project, f"#{project.project}")
+        overviews.append(SeriesOverview(title, tasks, project.causes))
+    for failure in result.failed:
+        link = Part(failure.project, "name", f"#{failure.project}:failed")
+        overviews.append(SeriesOverview([link, Part("  "), state("failed", "red")], has_failed=True))
+    return overviews
+
+
+def _add_project(
+    document: Document, result: BumpResult, project: RebaseResult, *, for_pull_request: bool
+) -> None:
+    document.heading(*_project_line(result, project), anchor=project.project)
+    if reason := result.reasons.get(project.project):
+        document.add((f"{project.base.ref} is {reason}.", "dim"), indent=2)
+    if project.pins:
+        document.add(f"The pin moved in {', '.join(project.pins)}.", indent=2)
+    series = f"{project.project}@{project.from_version}"
+    document.blocks.append(
+        patch_table(
+            series, project.patches, is_brief=True, is_routine=_is_routine, commit_urls=project.commit_urls
+        )
+    )
+    add_gaps(document, project.gaps, project.project, project.version, indent=2)
+    add_causes(document, project, level=3, is_brief=True)
+    for tested in result.tests:
+        if tested.project != project.project:
+            continue
+        document.heading("Tests", level=3, anchor=f"{project.project}:tests", only=Only.PAGES)
+        if for_pull_request:
+            _add_test_outcomes(document, tested)
+        else:
+            document.include(tests_document(tested))
 
 
 def _project_line(result: BumpResult, project: RebaseResult, url: str | None = None) -> list[Part]:
     colour = "red" if project.project in result.held_up_by else "green"
     return [
-        Part(f"{project.project} {project.from_version} -> {project.base.ref}", "name", url),
+        Part(project.project, "name", url),
+        Part(" "),
+        Part(f"{project.from_version} -> {project.base.ref}", "code"),
         Part("  "),
-        Part(_state(result, project), colour, is_badge=True),
+        state(_state(result, project), colour),
         Part(f": {tally(project.patches) or 'no patches'}", "dim"),
     ]
 
@@ -114,7 +147,7 @@ def _summary(result: BumpResult) -> str:
     states["up to date"] = len(result.up_to_date)
     if not states.total():
         return _outcome(result)
-    counts = ", ".join(f"{number} {state}" for state, number in states.items() if number)
+    counts = ", ".join(f"{number} {name}" for name, number in states.items() if number)
     return f"{count(states.total(), 'project')}: {counts}. {_outcome(result)}"
 
 
@@ -131,6 +164,8 @@ def _outcome(result: BumpResult) -> str:
 
 
 def _add_next_steps(document: Document, result: BumpResult) -> None:
+    if result.held_up_by and (result.stopped or not result.written):
+        document.heading("Next steps", only=Only.PAGES)
     for project in (one for one in result.projects if one.stopped):
         stop, name = next(patch for patch in project.patches if patch.stops), project.project
         document.gap()
@@ -199,7 +234,7 @@ def demo_document(workspace: str, result: BumpResult) -> Document:
     )
     document.command("patchq bump --dry-run")
     document.gap()
-    document.blocks += bump_document(result).blocks
+    document.include(bump_document(result))
     document.gap()
     document.add("Try it yourself:")
     document.command(f"cd {shlex.quote(workspace)}")

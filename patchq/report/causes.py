@@ -35,7 +35,7 @@ def add_causes(document: Document, result: RebaseResult, *, level: int = 2, is_b
 
 def _add_title(document: Document, cause: Cause, level: int, only: Only | None) -> None:
     title = Part(cause.commit, "commit", cause.url), f" {cause.subject}"
-    document.heading(*title, level=level, anchor=cause_anchor(cause), only=Only.PAGES)
+    document.heading(*title, level=level, anchor=cause_anchor(cause), only=Only.PAGES, starts_card=True)
     if only is None:
         document.add(*title, indent=2, only=Only.TERMINAL)
     size = f"{count(cause.places, 'place')} in {count(len(cause.paths), 'file')}"
@@ -48,4 +48,4 @@ def _add_details(document: Document, cause: Cause, only: Only | None) -> None:
     document.diff(cause.change, "A typical change", indent=4, only=only)
     for one in cause.definitions:
         document.add((one.name, "name"), f" is new, at {one.path}:{one.line}", indent=4, only=only)
-        document.diff(one.text, f"The definition of {one.name}", indent=6, only=only)
+        document.source(one.text, f"The definition of {one.name}", indent=6, only=only)

@@ -77,6 +77,14 @@ class Only(Enum):
     PAGES = auto()  # Markdown, HTML and CSV
 
 
+class Comparison(NamedTuple):
+    """A patch's hunk, and the code that upstream has in its place."""
+
+    hunk: str
+    code: str
+    code_title: str
+
+
 class Line(NamedTuple):
     """A paragraph. One with no parts is a blank line in a terminal."""
 
@@ -84,6 +92,7 @@ class Line(NamedTuple):
     indent: int = 0
     wraps: bool = True
     only: Only | None = None
+    comparisons: tuple[Comparison, ...] = ()  # HTML folds these under the line. `show` has them as text.
 
 
 class Heading(NamedTuple):
@@ -91,6 +100,7 @@ class Heading(NamedTuple):
     level: int  # 1 is the report's title
     anchor: str | None = None  # in HTML, the link "#ANCHOR" leads here
     only: Only | None = None
+    starts_card: bool = False  # HTML draws a box up to the next heading; the contents leave it out
 
 
 class Notice(NamedTuple):
@@ -116,6 +126,8 @@ class Diff(NamedTuple):
     title: str
     indent: int = 0
     only: Only | None = None
+    is_source: bool = False  # its lines have no `+` or `-` in front
+    follows_title: bool = False  # the line before it says what it is, so HTML folds it under that line
 
 
 class InTerminal(Enum):
@@ -131,6 +143,7 @@ class Column(NamedTuple):
     heading: str | None  # its name in Markdown and HTML; None for a column that only a spreadsheet needs
     in_terminal: InTerminal = InTerminal.NOWHERE
     order: int = 50  # Markdown, HTML and the terminal sort columns by this. CSV keeps the declared order.
+    small_print: str | None = None  # HTML gives it no column, and puts it under the name after these words
 
 
 class Group(NamedTuple):
@@ -140,6 +153,8 @@ class Group(NamedTuple):
     is_urgent: bool = False  # these rows are the last to be cut from Markdown that is too long
     is_routine: bool = False  # HTML folds these rows. Text and Markdown leave them to the report's counts.
     in_terminal: bool = True  # False: a terminal lists these rows first, with no heading
+    as_cards: bool = False  # Markdown and HTML give each row a section, since a table's cell is too small
+    anchor: str | None = None
 
 
 class Row(NamedTuple):
@@ -156,6 +171,7 @@ class Table(NamedTuple):
     groups: Sequence[Group]
     as_cards: bool = False  # HTML gives each row a card, which suits rows that have diffs
     only: Only | None = None
+    indent: int = 2  # in a terminal
 
     def grouped(self) -> Iterator[tuple[Group, list[Row]]]:
         for group in self.groups:
@@ -210,9 +226,14 @@ class Document:
         self.add()
 
     def heading(
-        self, *parts: AnyPart, level: int = 2, anchor: str | None = None, only: Only | None = None
+        self,
+        *parts: AnyPart,
+        level: int = 2,
+        anchor: str | None = None,
+        only: Only | None = None,
+        starts_card: bool = False,
     ) -> None:
-        self.blocks.append(Heading(_parts(parts), level, anchor, only))
+        self.blocks.append(Heading(_parts(parts), level, anchor, only, starts_card))
 
     def notice(self, *parts: AnyPart, is_grave: bool = False, only: Only | None = None) -> None:
         self.blocks.append(Notice(_parts(parts), is_grave, only))
@@ -225,9 +246,23 @@ class Document:
     def command(self, command: Command | str, remark: str = "") -> None:
         self.blocks.append(ShellCommand(str(command), remark))
 
-    def diff(self, text: str, title: str, *, indent: int = 0, only: Only | None = None) -> None:
+    def diff(
+        self, text: str, title: str, *, indent: int = 0, only: Only | None = None, follows_title: bool = False
+    ) -> None:
         if text:
-            self.blocks.append(Diff(text.removesuffix("\n"), title, indent, only))
+            self.blocks.append(
+                Diff(text.removesuffix("\n"), title, indent, only, follows_title=follows_title)
+            )
+
+    def source(self, text: str, title: str, *, indent: int = 0, only: Only | None = None) -> None:
+        """Adds lines of code that are no diff, after a line that says what they are."""
+        if text:
+            self.blocks.append(
+                Diff(text.removesuffix("\n"), title, indent, only, is_source=True, follows_title=True)
+            )
+
+    def include(self, other: "Document") -> None:
+        self.blocks += other.blocks
 
     def for_terminal(self) -> list[Block]:
         return [block for block in self.blocks if block.only is not Only.PAGES]

@@ -4,12 +4,13 @@ import base64
 import hashlib
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 
 from patchq.report.document import (
     PROGRESS_STATES,
     Block,
     Column,
+    Comparison,
     Diff,
     Document,
     Heading,
@@ -25,11 +26,12 @@ from patchq.report.document import (
     count,
     safe_url,
 )
-from patchq.report.side_by_side import side_by_side
-from patchq.report.tags import Child, Html, tag
+from patchq.report.side_by_side import one_column, side_by_side, source_lines
+from patchq.report.tags import Child, Html, tag, with_breaks
 
 _LONGEST_OPEN_DIFF = 400  # in lines; a longer diff starts folded
-_TAGS = {"bold": "strong", "dim": "span.muted"}
+_FEWEST_CONTENTS = 3
+_TAGS = {"bold": "strong", "dim": "span.muted", "red": "span.red", "yellow": "span.yellow"}
 
 
 def render_html(document: Document) -> str:
@@ -46,14 +48,75 @@ def render_html(document: Document) -> str:
             '<meta name="color-scheme" content="light dark">',
             tag("title", title),
             f"<style>{style}</style>\n</head>\n<body>",
-            tag("main", map(_block, document.for_pages())),
+            _page(_with_anchors(document.for_pages())),
             "</body>\n</html>\n",
         ]
     )
 
 
+def _with_anchors(blocks: Sequence[Block]) -> list[Block]:
+    """Gives every heading an anchor, so that the contents can link to it."""
+    anchored = list(blocks)
+    for place, block in enumerate(blocks):
+        if isinstance(block, Heading) and not block.anchor:
+            anchored[place] = block._replace(anchor=f"section-{place}")
+    return anchored
+
+
+def _page(blocks: Sequence[Block]) -> Html:
+    """Lays out the top of the report, the contents, and the rest.
+
+    The top ends where the second section starts. So a narrow window shows the overview before the contents.
+    """
+    sections = [
+        place for place, block in enumerate(blocks) if isinstance(block, Heading) and block.level == 2
+    ]
+    links = list(_contents(blocks))
+    if len(sections) < 2 or len(links) < _FEWEST_CONTENTS:
+        return tag("main", _with_cards(blocks))
+    return tag(
+        "main.with-contents",
+        tag("div", _with_cards(blocks[: sections[1]])),
+        tag("nav", tag("div", tag("strong", "Contents"), tag("ul", links)), aria_label="Contents"),
+        tag("div", _with_cards(blocks[sections[1] :])),
+    )
+
+
+def _contents(blocks: Sequence[Block]) -> Iterator[Html]:
+    for block in blocks:
+        if isinstance(block, Heading) and block.level in (2, 3) and not block.starts_card:
+            yield tag(f"li.level-{block.level}", tag("a", block.parts[0].shown, href=f"#{block.anchor}"))
+        elif isinstance(block, Table):
+            for group, rows in block.grouped():
+                if group.anchor:
+                    yield tag(
+                        "li.level-3", tag("a", f"{group.heading} ({len(rows)})", href=f"#{group.anchor}")
+                    )
+
+
+def _with_cards(blocks: Sequence[Block]) -> Iterator[Child]:
+    starts = [place for place, block in enumerate(blocks) if place == 0 or isinstance(block, Heading)]
+    for start, end in pairwise([*starts, len(blocks)]):
+        first, content = blocks[start], _blocks(blocks[start:end])
+        yield tag("section.card", content) if isinstance(first, Heading) and first.starts_card else content
+
+
+def _blocks(blocks: Sequence[Block]) -> list[Child]:
+    shown: list[Child] = []
+    for place, block in enumerate(blocks):
+        before = blocks[place - 1] if place else None
+        if isinstance(block, Diff) and block.follows_title and isinstance(before, Line):
+            shown[-1] = _diff(block, title=before)
+        else:
+            shown.append(_block(block))
+    return shown
+
+
 def _block(block: Block) -> Child:
     match block:
+        case Line() if block.comparisons:
+            summary = tag("summary", _inline(block.parts))
+            return tag("details.place", summary, map(_comparison, block.comparisons))
         case Line():
             return tag("p.indented" if block.indent else "p", _inline(block.parts))
         case Heading():
@@ -61,7 +124,7 @@ def _block(block: Block) -> Child:
         case Notice():
             return tag("p.note.grave" if block.is_grave else "p.note", _inline(block.parts))
         case ShellCommand():
-            return [tag("p", block.remark) if block.remark else None, tag("pre", block.command)]
+            return [tag("p", block.remark) if block.remark else None, tag("pre.command", block.command)]
         case Diff():
             return _diff(block)
         case Table():
@@ -70,13 +133,18 @@ def _block(block: Block) -> Child:
             return _progress(block)
 
 
-def _inline(parts: Sequence[Part]) -> Iterator[str]:
+def _inline(parts: Sequence[Part]) -> Iterator[Child]:
+    follows_badge = False
     for part in parts:
-        text = part.shown
+        words = part.shown
+        if follows_badge and words.startswith(": "):  # a badge's outline already sets it apart
+            words = words.removeprefix(":")
+        follows_badge = part.is_badge
+        text: Child = with_breaks(words)
         if part.is_badge:
             text = tag(f"span.badge.{part.style}", text)
         elif part.is_code:
-            text = tag("code", text)
+            text = tag(f"code.{part.style}", text)
         elif part.style in _TAGS:
             text = tag(_TAGS[part.style], text)
         if part.url and part.url.startswith("#"):
@@ -86,37 +154,52 @@ def _inline(parts: Sequence[Part]) -> Iterator[str]:
         yield text
 
 
-def _diff(diff: Diff) -> Html:
-    lines = diff.text.split("\n")
-    body: Child = side_by_side(f"{diff.text}\n") or tag("pre", (tag("div", line) for line in lines))
-    is_open = len(lines) <= _LONGEST_OPEN_DIFF and diff.only is None
-    return tag("details", tag("summary", diff.title), body, open="" if is_open else None)
+def _diff(diff: Diff, title: Line | None = None) -> Html:
+    body: Child = source_lines(diff.text) if diff.is_source else side_by_side(f"{diff.text}\n")
+    is_open = diff.text.count("\n") < _LONGEST_OPEN_DIFF
+    summary = tag("summary.line", _inline(title.parts)) if title else tag("summary", diff.title)
+    return tag("details.code", summary, body or one_column(diff.text), open="" if is_open else None)
+
+
+def _comparison(pair: Comparison) -> Html:
+    return tag(
+        "div.comparison",
+        tag("figure", tag("figcaption", "The patch"), one_column(pair.hunk.removesuffix("\n"))),
+        tag("figure", tag("figcaption", pair.code_title), source_lines(pair.code.removesuffix("\n"))),
+    )
 
 
 def _table(table: Table) -> Iterator[Child]:
     for group, rows in table.grouped():
         columns = table.page_columns(rows)
-        body = [_card(row, columns) for row in rows] if table.as_cards else [_grid(rows, columns)]
-        if group.is_routine:
-            yield tag("details", tag("summary", f"{group.heading} ({len(rows)})"), body)
+        if table.as_cards or group.as_cards:
+            body = [_card(row, columns) for row in rows]
         else:
-            yield [tag("h3", group.heading) if group.heading else None, body]
+            body = [_grid(rows, columns)]
+        if group.is_routine:
+            yield tag("details.routine", tag("summary", f"{group.heading} ({len(rows)})"), body)
+        elif group.heading:
+            yield [tag("h3", f"{group.heading} ({len(rows)})", id=group.anchor), body]
+        else:
+            yield body
 
 
 def _grid(rows: Sequence[Row], columns: Sequence[Column]) -> Html:
+    drawn = [column for column in columns if column.small_print is None]
     body = []
     for row in rows:
         cells, diffs = [], []
-        for column in columns:
+        for column in drawn:
             blocks = row.cells[column.key].for_pages()
             diffs += [block for block in blocks if isinstance(block, Diff)]
-            cells.append(
-                tag(f"td.{column.key}", (_block(one) for one in blocks if not isinstance(one, Diff)))
-            )
+            lines = _blocks([one for one in blocks if not isinstance(one, Diff)])
+            if column.key == "name":
+                lines.append(_small_print(row, columns))
+            cells.append(tag(f"td.{column.key}", lines))
         body.append(tag("tr", cells, id=row.anchor))
         if diffs:  # they need the table's whole width
-            body.append(tag("tr.diffs", tag("td", map(_diff, diffs), colspan=str(len(columns)))))
-    head = tag("thead", tag("tr", (tag("th", column.heading) for column in columns)))
+            body.append(tag("tr.diffs", tag("td", map(_diff, diffs), colspan=str(len(drawn)))))
+    head = tag("thead", tag("tr", (tag("th", column.heading) for column in drawn)))
     return tag("div.card", tag("table.patches", head, tag("tbody", body)))
 
 
@@ -124,12 +207,24 @@ def _card(row: Row, columns: Sequence[Column]) -> Html:
     title: list[Child] = []
     body: list[Child] = []
     for column in columns:
-        blocks = row.cells[column.key].for_pages()
         if column.in_terminal is InTerminal.FIRST_LINE:
-            title += [tag("span", _inline(block.parts)) for block in blocks if isinstance(block, Line)]
-        else:
-            body += map(_block, blocks)
-    return tag("article.card", tag("h3", title), body, id=row.anchor)
+            title.append(tag("span", _text_of(row.cells[column.key])))
+        elif column.small_print is None:
+            body += _blocks(row.cells[column.key].for_pages())
+    return tag("article.card", tag("h4", title), _small_print(row, columns), body, id=row.anchor)
+
+
+def _small_print(row: Row, columns: Sequence[Column]) -> Html | None:
+    facts = [
+        tag("span", f"{column.small_print} ".lstrip(), _text_of(row.cells[column.key]), " ")
+        for column in columns
+        if column.small_print is not None and row.cells[column.key].blocks
+    ]
+    return tag("p.small-print", facts) if facts else None
+
+
+def _text_of(cell: Document) -> Child:
+    return [_inline(block.parts) for block in cell.for_pages() if isinstance(block, Line)]
 
 
 def _progress(chart: Progress) -> Child:
@@ -144,9 +239,7 @@ def _progress(chart: Progress) -> Child:
     )
     return [
         tag("div.tiles", tiles),
-        tag("h2", "Projects and versions"),
-        tag("div.card", tag("table.overview", tag("tbody", projects))),
-        tag("h2", "Carried, submitted and landed"),
+        tag("div.card", tag("table.projects", tag("tbody", projects))),
         tag("div.card.chart", _bars(chart)),
     ]
 

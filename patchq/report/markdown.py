@@ -11,13 +11,16 @@ from typing import NamedTuple
 
 from patchq.report.document import (
     Block,
+    Column,
     Diff,
     Document,
     Heading,
+    InTerminal,
     Line,
     Notice,
     Part,
     Progress,
+    Row,
     ShellCommand,
     Table,
     count,
@@ -89,20 +92,41 @@ def _table(table: Table) -> Iterator[_Markdown | _Fold]:
         if group.is_routine:
             continue
         columns = table.page_columns(rows)
+        heading = f"#### {group.heading}\n\n" if group.heading else ""
+        if group.as_cards:
+            yield _Markdown(heading.removesuffix("\n"), group.is_urgent)
+            for row in rows:
+                yield from (_Markdown(line, group.is_urgent) for line in _card(row, columns))
+                yield from _folds(row, columns)
+            continue
         cells = [[_cell(row.cells[column.key]) for column in columns] for row in rows]
         lines = _grid([column.heading or "" for column in columns], cells)
-        if group.heading:
-            lines[0] = f"#### {group.heading}\n\n{lines[0]}"
+        lines[0] = heading + lines[0]
         yield from (_Markdown(line, group.is_urgent) for line in lines)
         for row in rows:
-            name = "".join(
-                part.text
-                for line in row.cells["name"].for_pages()
-                if isinstance(line, Line)
-                for part in line.parts
-            )
-            blocks = (block for column in columns for block in row.cells[column.key].for_pages())
-            yield from (_Fold(name, block) for block in blocks if isinstance(block, Diff))
+            yield from _folds(row, columns)
+
+
+def _card(row: Row, columns: Sequence[Column]) -> list[str]:
+    """Returns a row as a heading, its small print, a list of its other lines, and a blank line."""
+    title, small_print, items = [], [], []
+    for column in columns:
+        cell = row.cells[column.key]
+        if column.in_terminal is InTerminal.FIRST_LINE:
+            title.append(_cell(cell))
+        elif column.small_print is not None and cell.blocks:
+            small_print.append(f"{column.small_print} {_cell(cell)}".strip())
+        else:
+            lines = (block for block in cell.for_pages() if isinstance(block, Line))
+            items += [f"{'  ' if line.indent else ''}- {_inline(line.parts)}" for line in lines]
+    return [f"##### {' '.join(title)}\n\n{' · '.join(small_print)}\n", *items, ""]
+
+
+def _folds(row: Row, columns: Sequence[Column]) -> Iterator[_Fold]:
+    lines = (block for block in row.cells["name"].for_pages() if isinstance(block, Line))
+    name = "".join(part.text for line in lines for part in line.parts)
+    blocks = (block for column in columns for block in row.cells[column.key].for_pages())
+    return (_Fold(name, block) for block in blocks if isinstance(block, Diff))
 
 
 def _cell(cell: Document) -> str:
@@ -227,7 +251,8 @@ def _fold(fold: _Fold, room: int) -> str:
     label = f"{fold.name[:200]}: {fold.diff.title[:200]}" if fold.name else fold.diff.title[:200]
     lines = [_short(line.removesuffix("\r")) for line in fold.diff.text.split("\n")]
     fence = _fence("\n".join(lines), 3)
-    opening = f"<details><summary><code>{html.escape(printable(label))}</code></summary>\n\n{fence}diff"
+    language = "" if fold.diff.is_source else "diff"
+    opening = f"<details><summary><code>{html.escape(printable(label))}</code></summary>\n\n{fence}{language}"
     room -= _size(opening) + _size(fence) + 100  # 100 is for the remark about a cut, and the closing tag
     shown = []
     for line in lines:

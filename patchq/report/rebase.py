@@ -8,6 +8,7 @@ from patchq.model.verdicts import ConflictKind, Judgement, Verdict
 from patchq.report import patches
 from patchq.report.causes import add_causes
 from patchq.report.document import Document, Only, count
+from patchq.report.overview import SeriesOverview, add_overview, rebase_tasks
 from patchq.report.patches import PATCH_COLUMNS, patch_table, resurfaced_warning, summary
 from patchq.report.targets import add_gaps
 
@@ -34,17 +35,23 @@ def rebase_document(result: RebaseResult) -> Document:
     outcome = f"{summary(shown)} {_outcome(result)}"
     document = Document(sheet=PATCH_COLUMNS)
     document.heading(_title(result), level=1)
-    # A page is read from its top. A terminal is read from its end, unless the report is long.
+    # A page is read from its top. A terminal is read from its end too.
     document.add(outcome, only=Only.PAGES)
     if len(shown) > patches.LONG_SERIES:
         document.add(summary(shown), only=Only.TERMINAL)
+    add_overview(document, [SeriesOverview((), rebase_tasks(result), result.causes)])
+    document.heading("Patches", only=Only.PAGES)
+    for warning in result.build_warnings:  # a terminal got them while the series was written
+        document.notice(f"{warning}.", is_grave=True, only=Only.PAGES)
     for patch in result.resurfaced:
         document.warn(resurfaced_warning(patch))
-    add_causes(document, result)
     series = f"{result.project}@{result.from_version}"
-    document.blocks.append(patch_table(series, result.patches, is_routine=is_routine))
+    document.blocks.append(
+        patch_table(series, result.patches, is_routine=is_routine, commit_urls=result.commit_urls)
+    )
     _add_prerequisites(document, result.prerequisites)
     add_gaps(document, result.gaps, result.project, result.version)
+    add_causes(document, result)
     document.gap()
     document.add(outcome, only=Only.TERMINAL)
     if result.written:
@@ -88,6 +95,7 @@ def _add_next_steps(document: Document, result: RebaseResult, stop: Judgement) -
     command = partial(Command, "rebase", result.project)
     kinds = {ConflictKind.CONTENT if conflict.moved_to else conflict.kind for conflict in stop.conflicts}
     document.gap()
+    document.heading("Next steps", only=Only.PAGES)
     document.add("Stopped at ", (stop.name, "name"), ".")
     if result.is_pending and not result.workdir:
         document.command(command("--continue"), "Its files aren't in the work folder yet. To get them:")

@@ -5,7 +5,7 @@ from collections import Counter
 from patchq.model.review import PatchChange, PatchReview, Review, SeriesReview
 from patchq.model.series import Base
 from patchq.report.document import Column, Document, Group, InTerminal, Only, Part, Row, Table, cell
-from patchq.report.patches import add_losses
+from patchq.report.evidence import add_losses
 from patchq.report.targets import add_gaps
 
 _COLOURS = {

@@ -1,4 +1,4 @@
-"""A diff as two columns of HTML, with the changed words marked."""
+"""A diff as HTML, in two columns or in one, with the changed words marked."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,7 @@ from itertools import chain, groupby, islice, pairwise, zip_longest
 from typing import NamedTuple
 
 from patchq.report.document import count
-from patchq.report.tags import Html, tag
+from patchq.report.tags import Child, Html, tag, with_breaks
 
 _MOST_LINES = 5_000  # of one diff; a browser crawls on the tuning tables that some patches hold
 _LONGEST_MARKED = 1_000
@@ -35,9 +35,52 @@ def side_by_side(diff: str) -> list[Html]:
             path = tag("div.path", name, (tag("span.muted", fact) for fact in facts))
             shown.append(tag("div.file", path, tag("div.diff", _rows(lines))))
         room -= file.count("\n")
-    if room < 0:
-        shown.append(tag("p.muted", f"Cut short: {count(-room, 'more line')}, which the text format shows."))
+    if shown and (remark := _remark_on_cut(-room)):
+        shown.append(remark)
     return shown
+
+
+def one_column(diff: str) -> Html:
+    """Shows lines of a diff that has no file headers, such as a suggestion."""
+    lines = [line.removesuffix("\r") for line in diff.split("\n")]
+    shown = []
+    for is_change, group in groupby(lines[:_MOST_LINES], key=lambda line: line.startswith(("+", "-"))):
+        if is_change:
+            shown += _changed_lines(list(group))
+        else:
+            shown += [
+                tag("div.hunk" if line.startswith("@@") else "div", with_breaks(line)) for line in group
+            ]
+    return tag("pre.lines", shown, _remark_on_cut(len(lines) - _MOST_LINES))
+
+
+def source_lines(text: str) -> Html:
+    lines = [line.removesuffix("\r") for line in text.split("\n")]
+    shown = (tag("div", with_breaks(line)) for line in lines[:_MOST_LINES])
+    return tag("pre.lines", shown, _remark_on_cut(len(lines) - _MOST_LINES))
+
+
+def _changed_lines(run: list[str]) -> list[Html]:
+    """Marks the changed words, if each removed line has an added line to compare with."""
+    old, new = ([line[1:] for line in run if line[0] == sign] for sign in "-+")
+    if len(old) != len(new):
+        return [tag("div.old" if line[0] == "-" else "div.new", with_breaks(line)) for line in run]
+    pairs = list(map(_marked, old, new))
+    removed = [tag("div.old", "-", _breakable(words)) for words, _ in pairs]
+    return removed + [tag("div.new", "+", _breakable(words)) for _, words in pairs]
+
+
+def _breakable(pieces: list[str]) -> Iterator[Child]:
+    """A line may also break where a changed word starts or ends."""
+    for piece in pieces:
+        yield piece if isinstance(piece, Html) else with_breaks(piece)
+        yield Html("<wbr>")
+
+
+def _remark_on_cut(left_out: int) -> Html | None:
+    if left_out <= 0:
+        return None
+    return tag("div.hunk", f"Cut short: {count(left_out, 'more line')}, which the text format shows.")
 
 
 def _name_and_facts(header: str) -> tuple[str, list[str]]:
@@ -120,5 +163,5 @@ def _marked(old: str, new: str) -> tuple[list[str], list[str]]:
             (right, "ins", after[new_start:new_end]),
         ):
             if tokens:
-                side.append("".join(tokens) if kind == "equal" else tag(name, "".join(tokens)))
+                side.append("".join(tokens) if kind == "equal" else tag(name, with_breaks("".join(tokens))))
     return left, right

@@ -5,7 +5,8 @@ from patchq.model.status import PatchStatus, SeriesStatus, StatusResult
 from patchq.model.verdicts import Verdict
 from patchq.report import patches
 from patchq.report.document import Document, Only, Part, Progress, SeriesProgress, count
-from patchq.report.patches import PATCH_COLUMNS, patch_table, resurfaced_warning
+from patchq.report.overview import SeriesOverview, add_overview, patch_tasks, state
+from patchq.report.patches import PATCH_COLUMNS, patch_table, resurfaced_warning, tally
 
 
 def status_document(result: StatusResult) -> Document:
@@ -14,12 +15,25 @@ def status_document(result: StatusResult) -> Document:
     if not result.series:
         document.add("No series yet. Next: ", ("patchq import PROJECT PATCHES --base REF", "name"))
         return document
+    overviews = map(_overview, result.series)
+    add_overview(document, [one for one in overviews if one.tasks or one.has_failed])
+    document.heading("Projects and versions", only=Only.PAGES)
     # A terminal needs no totals when there is one series, which has its own summary.
     only = Only.PAGES if len(result.series) == 1 else None
     document.blocks.append(Progress([_progress(series) for series in result.series], only))
     for series in result.series:
         _add_series(document, series)
     return document
+
+
+def _overview(series: SeriesStatus) -> SeriesOverview:
+    label = f"{series.project}@{series.version}"
+    title = Part(label, "name", f"#{label}")
+    if series.error:
+        return SeriesOverview([title, Part("  "), state("not judged", "red")], has_failed=True)
+    stops = tally(patch for patch in series.patches if patch.stops)
+    tasks = patch_tasks(label, series.patches, series.resurfaced)
+    return SeriesOverview([title, Part(f": {stops}" if stops else "", "dim")], tasks)
 
 
 def _add_series(document: Document, series: SeriesStatus) -> None:
@@ -36,7 +50,14 @@ def _add_series(document: Document, series: SeriesStatus) -> None:
         document.warn(f"{label}: {resurfaced_warning(patch)}")
     upstream = [upstream_cell(patch) for patch in series.patches]
     document.blocks.append(
-        patch_table(label, series.patches, is_brief=True, is_rebase=False, upstream=upstream)
+        patch_table(
+            label,
+            series.patches,
+            is_brief=True,
+            is_rebase=False,
+            upstream=upstream,
+            commit_urls=series.commit_urls,
+        )
     )
     document.add(series.summary or "", indent=2, only=Only.TERMINAL)
 

@@ -1,9 +1,13 @@
 """Builds HTML elements in a way that keeps text from becoming markup."""
 
 import html
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 
 from patchq.report.document import printable
+
+_LONGEST_WHOLE_WORD = 36  # in characters; a longer one may not fit on a narrow window's line
+_LONG_WORD = re.compile(rf"(\S{{{_LONGEST_WHOLE_WORD + 1},}})")
 
 
 class Html(str):
@@ -19,6 +23,17 @@ def _markup(child: Child) -> str:
     if isinstance(child, str):
         return html.escape(printable(child))
     return "".join(map(_markup, child or ()))
+
+
+def with_breaks(text: str) -> Iterator[str]:
+    """Lets a long path or list break after a separator, so that it needn't break inside a name."""
+    for word in _LONG_WORD.split(text):
+        if not _LONG_WORD.fullmatch(word):
+            yield word
+            continue
+        for name in re.split("(?<=[/;,])", word):
+            pieces = re.split("(?<=_)(?!_)", name) if len(name) > _LONGEST_WHOLE_WORD else [name]
+            yield from (Html(f"{_markup(piece)}<wbr>") for piece in pieces)
 
 
 def tag(name: str, *children: Child, **attributes: str | None) -> Html:

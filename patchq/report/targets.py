@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from patchq.model.commands import Command
 from patchq.model.targets import EnabledProject, EnableResult, Gap, Place, PlaceAction
-from patchq.report.document import Document, count
+from patchq.report.document import Document, Only, count
 
 _COLOURS = {PlaceAction.EDITED: "green", PlaceAction.MANUAL: "yellow", PlaceAction.SKIPPED: "dim"}
 _LONGEST_LINE = 100
@@ -70,12 +70,18 @@ def _shortened(line: str) -> str:
     return line if len(line) <= _LONGEST_LINE else f"{line[: _LONGEST_LINE - 3]}..."
 
 
+def gaps_anchor(series: str, arch: str) -> str:
+    return f"{series}:without-{arch}"
+
+
 def add_gaps(document: Document, gaps: Sequence[Gap], project: str, version: str, *, indent: int = 0) -> None:
     for arch in dict.fromkeys(gap.arch for gap in gaps):
         own = [gap for gap in gaps if gap.arch == arch]
         document.gap()
         title = f"{count(len(own), 'new place')} without {arch}"
-        document.add((title, "yellow"), ", beside its sibling:", indent=indent)
+        document.add((title, "yellow"), ", beside its sibling:", indent=indent, only=Only.TERMINAL)
+        anchor = gaps_anchor(f"{project}@{version}", arch)
+        document.heading(title, ", beside its sibling", level=3, anchor=anchor, only=Only.PAGES)
         for gap in own[:_MOST_GAPS_SHOWN]:
             parts = [(f"{gap.path}:{gap.line}", "code")]
             if gap.text:

@@ -63,7 +63,8 @@ def _lines(block: Block) -> Iterator[Line]:
             for text in block.text.split("\n"):
                 is_header = text.startswith(("--- ", "+++ ", "diff "))
                 style = "bold" if is_header else _DIFF_STYLES.get(text[:1], "")
-                yield Line((Part(text.removesuffix("\r"), style),), block.indent, wraps=False)
+                part = Part(text.removesuffix("\r"), "" if block.is_source else style)
+                yield Line((part,), block.indent, wraps=False)
         case Table():
             yield from _table_lines(block)
         case Progress():
@@ -92,7 +93,7 @@ def _table_lines(table: Table) -> Iterator[Line]:
             start = [*parts(row, first_line[0]), Part(" " * (width - length(row)))]
             for key in first_line[1:]:
                 start += [Part("  "), *parts(row, key)]
-            yield Line(tuple(start), indent=2)
+            yield Line(tuple(start), indent=table.indent)
             for key in below:
                 for line in _all_lines(row.cells[key]):
                     yield line._replace(indent=line.indent + _CELL_INDENT)

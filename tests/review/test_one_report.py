@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from dataclasses import replace
 
 import pytest
@@ -54,7 +55,8 @@ def test_every_format_has_the_evidence(command, render):
 @pytest.mark.parametrize("render", [render_text, render_markdown, render_html])
 @pytest.mark.parametrize("command", DOCUMENTS)
 def test_patches_that_upstream_changed_later_have_their_own_heading(command, render):
-    above, _, below = render(DOCUMENTS[command]).partition("and upstream changed them later")
+    without_contents = re.sub("<nav.*</nav>", "", render(DOCUMENTS[command]))
+    above, _, below = without_contents.partition("and upstream changed them later")
     assert "reworked" not in above
     assert "reworked" in below.partition("Needs nothing")[0]
     assert "plain" not in below.partition("Needs nothing")[0]

@@ -1,0 +1,153 @@
+"""The overview that opens the reports of `rebase`, `bump` and `status`: what needs a person, and why.
+
+It must fit on a terminal's first screen, so each task gets one line, and the details come later.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from patchq.model.causes import Cause
+from patchq.model.results import RebaseResult
+from patchq.model.verdicts import Judgement, Resurfaced, Verdict
+from patchq.model.wording import first_few
+from patchq.report.causes import cause_anchor
+from patchq.report.document import Column, Document, Group, InTerminal, Only, Part, Row, Table, cell, count
+from patchq.report.patches import badge, changed_later_anchor, is_changed_later, patch_anchor
+from patchq.report.targets import gaps_anchor
+
+_TASKS_IN_TERMINAL = 12  # shared by all the series
+_TASKS_ON_PAGE = 12  # for each series
+_DEFINITIONS_SHOWN = 2
+_DEFINITION_LINES_SHOWN = 6
+_COLUMNS = (
+    Column("state", "State", InTerminal.FIRST_LINE),
+    Column("name", "What", InTerminal.FIRST_LINE),
+    Column("remark", "Remark", InTerminal.FIRST_LINE),
+)
+_ALL_ROWS = Group(is_urgent=True, in_terminal=False)
+
+
+class Task(NamedTuple):
+    state: Part
+    subject: Part  # it links to the details
+    remark: str
+    needs_person: bool = True  # False: it is only worth a look
+
+
+class SeriesOverview(NamedTuple):
+    title: Sequence[Part]  # empty in a report on one series
+    tasks: Sequence[Task] = ()
+    causes: Sequence[Cause] = ()
+    has_failed: bool = False
+
+    @property
+    def needs_person(self) -> bool:
+        return self.has_failed or any(task.needs_person for task in self.tasks)
+
+
+def add_overview(document: Document, all_series: Sequence[SeriesOverview]) -> None:
+    """A terminal gets only the series that need a person, and no overview if there are none."""
+    urgent = [series for series in all_series if series.needs_person]
+    if urgent:
+        document.heading("Needs a person", anchor="overview:")
+    else:
+        document.heading("Nothing needs a person", anchor="overview:", only=Only.PAGES)
+    for series in sorted(all_series, key=lambda series: not series.needs_person):
+        if series.title:
+            document.heading(*series.title, level=3, only=Only.PAGES, starts_card=True)
+        _add_tasks(document, series.tasks, _TASKS_ON_PAGE, Only.PAGES, indent=0)
+    for series in urgent:
+        if series.title:
+            document.add(*series.title, indent=2, only=Only.TERMINAL)
+        if share := _TASKS_IN_TERMINAL // len(urgent):
+            _add_tasks(document, series.tasks, share, Only.TERMINAL, indent=4 if series.title else 2)
+    causes = [series.causes[0] for series in all_series if series.causes]
+    if causes:
+        _add_largest_cause(document, max(causes, key=lambda cause: (len(cause.paths), cause.places)))
+    if urgent:
+        document.gap()
+
+
+def _add_tasks(document: Document, tasks: Sequence[Task], most: int, only: Only, indent: int) -> None:
+    # A line that says "and 1 more" could just as well show it.
+    shown = tasks if len(tasks) <= most + 1 else tasks[:most]
+    cells = (
+        {"state": cell(task.state), "name": cell(task.subject), "remark": cell((task.remark, "dim"))}
+        for task in shown
+    )
+    rows = [Row(row, _ALL_ROWS) for row in cells]
+    document.blocks.append(Table(_COLUMNS, rows, (_ALL_ROWS,), only=only, indent=indent))
+    if rest := tasks[len(shown) :]:
+        document.add(Part(f"and {len(rest)} more", url=rest[0].subject.url), indent=indent, only=only)
+
+
+def _add_largest_cause(document: Document, cause: Cause) -> None:
+    if cause.places == 1 and not cause.definitions:
+        return  # the patch's own evidence says as much
+    title = "The largest cause: ", Part(cause.commit, "commit", cause.url), f" {cause.subject}"
+    document.heading(*title, level=3, starts_card=True)
+    size = f"{count(cause.places, 'place')} in {count(len(cause.paths), 'file')}"
+    link = Part(size, url=f"#{cause_anchor(cause)}")
+    document.add("It explains ", link, f" of {count(len(cause.patches), 'patch')}.", indent=2)
+    for one in cause.definitions[:_DEFINITIONS_SHOWN]:
+        document.add((one.name, "name"), " is new, at ", (f"{one.path}:{one.line}", "code"), indent=2)
+        lines = one.text.removesuffix("\n").split("\n")
+        if len(lines) > _DEFINITION_LINES_SHOWN:
+            lines[_DEFINITION_LINES_SHOWN - 1 :] = ["..."]
+        document.source("\n".join(lines), f"The definition of {one.name}", indent=4)
+
+
+def rebase_tasks(result: RebaseResult) -> list[Task]:
+    tasks = patch_tasks(f"{result.project}@{result.from_version}", result.patches, result.resurfaced)
+    for arch, places in Counter(gap.arch for gap in result.gaps).items():
+        link = Part(arch, "name", "#" + gaps_anchor(f"{result.project}@{result.version}", arch))
+        tasks.append(Task(state("gap", "yellow"), link, f"missing from {count(places, 'new place')}"))
+    return sorted(tasks, key=lambda task: not task.needs_person)
+
+
+def state(text: str, colour: str) -> Part:
+    return Part(text, colour, is_badge=True)
+
+
+def patch_tasks(series: str, patches: Sequence[Judgement], resurfaced: Sequence[Resurfaced]) -> list[Task]:
+    """Code that may be lost comes first, then the stops in their order, and then the notices."""
+
+    def link(patch: Judgement) -> Part:
+        return Part(patch.name, "name", f"#{patch_anchor(series, patch.name)}")
+
+    tasks = []
+    for dropped in resurfaced:
+        why = "upstream reverted it" if dropped.reverted_by else "this target doesn't have it"
+        tasks.append(
+            Task(state("needed again", "red"), Part(dropped.name, "name"), f"it was dropped, and {why}")
+        )
+    for patch in patches:
+        if patch.lost:
+            losses = first_few([str(loss) for loss in patch.lost], 2)
+            tasks.append(Task(state("lost", "red"), link(patch), f"its resolution leaves out {losses}"))
+    tasks += [Task(badge(patch), link(patch), _remark_on_stop(patch)) for patch in patches if patch.stops]
+    for patch in patches:
+        if patch.later_commits:
+            tasks.append(
+                Task(state("notice", "blue"), link(patch), str(patch.later_commits[-1]), needs_person=False)
+            )
+    if changed := sum(map(is_changed_later, patches)):
+        subject = Part(count(changed, "landed patch"), url=f"#{changed_later_anchor(series)}")
+        tasks.append(Task(state("notice", "blue"), subject, "since changed by upstream", needs_person=False))
+    return tasks
+
+
+def _remark_on_stop(patch: Judgement) -> str:
+    if patch.verdict is Verdict.LIKELY_UPSTREAMED:
+        return "drop it or keep it"
+    if patch.verdict is Verdict.BLOCKED:
+        return f"waits for {first_few(patch.blocked_by, 1)}"
+    if not patch.conflicts:
+        return patch.reason
+    files = count(len(patch.conflicts), "file")
+    if all(conflict.suggestion for conflict in patch.conflicts):
+        return f"{files}, suggestions for all"
+    if any(conflict.suggestions for conflict in patch.conflicts):
+        return f"{files}, suggestions for a part"
+    return f"{files}, no suggestion"
