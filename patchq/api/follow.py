@@ -29,6 +29,8 @@ from patchq.model.errors import BadInput, os_errors
 from patchq.model.rebasing import Answers, Destination, Side
 from patchq.model.triage import DecisionRow
 
+Share = Annotated[bool, Option("If it stops, write the job to pending/, for other clones to go on with.")]
+
 
 class FollowCommands(Commands):
     @abortable
@@ -48,6 +50,7 @@ class FollowCommands(Commands):
         accept_suggestions: AcceptSuggestions = False,
         accept_likely: AcceptLikely = False,
         decisions: DecisionsFile = None,
+        share: Share = False,
         test: Annotated[
             bool, Option("Run each project's `test` command before anything is written.")
         ] = False,
@@ -71,12 +74,13 @@ class FollowCommands(Commands):
         from patchq.model.bumping import BumpRequest
         from patchq.workspace.decisions_file import read_decisions
 
+        _refuse_dry_share(share, dry_run)
         if onto is not None and not onto.strip():
             raise BadInput("--onto is empty", "Name a ref, or leave it out.")
         with self._context(offline, run_stages) as context:
             table = None if decisions is None else read_decisions(self._input(decisions))
             answers = Answers(accept_suggestions=accept_suggestions, accept_likely=accept_likely, table=table)
-            request = BumpRequest(several(*projects), onto, answers, dry_run, partial, test, group)
+            request = BumpRequest(several(*projects), onto, answers, dry_run, partial, test, group, share)
             is_bare = request == BumpRequest() and save_proposal is None
             if abort and (pr or proposal is not None or not is_bare):
                 raise BadInput(
@@ -145,6 +149,7 @@ class FollowCommands(Commands):
         ] = None,
         only: Annotated[Several, Option("With --take: only the files that match.", value="GLOB")] = None,
         open: Annotated[Several, Option("Bring another file into the work folder.", value="PATH")] = None,
+        share: Share = False,
         offline: Offline = False,
         run_stages: RunStages = False,
     ) -> "patchq.RebaseResult | patchq.Done":
@@ -167,7 +172,8 @@ class FollowCommands(Commands):
             only=several(only),
             open_paths=several(open),
         )
-        if abort and (answers or onto is not None or dry_run):
+        _refuse_dry_share(share, dry_run)
+        if abort and (answers or onto is not None or dry_run or share):
             raise BadInput(
                 "--abort goes with no other action",
                 "Run `$COMMAND` alone.",
@@ -188,11 +194,13 @@ class FollowCommands(Commands):
             if abort:
                 return operation.abort(context, project, version)
             if onto is None and not answers:
-                return operation.show_pending(context, project, version)
+                return operation.show_pending(context, project, version, share=share)
             if onto is None:
-                return operation.resume(context, project, version, answers)
+                return operation.resume(context, project, version, answers, share=share)
             destination = Destination(onto, as_, in_place, moved, force)
-            return operation.rebase(context, project, version, destination, answers, dry_run=dry_run)
+            return operation.rebase(
+                context, project, version, destination, answers, dry_run=dry_run, share=share
+            )
 
     def _table(self, file: AnyPath) -> tuple[DecisionRow, ...]:
         from patchq.workspace.decisions_file import read_decisions
@@ -234,3 +242,8 @@ class FollowCommands(Commands):
 
         with self._context(offline, run_stages) as context:
             return show(context, project, str(patch), version, onto)
+
+
+def _refuse_dry_share(share: bool, dry_run: bool) -> None:
+    if share and dry_run:
+        raise BadInput("--share writes files, and --dry-run writes none", "Give one of them.")

@@ -23,7 +23,7 @@ class TidyCommands(Commands):
         from patchq.commands.undo import undo
 
         with self._context() as context:
-            return undo(context.workspace)
+            return undo(context)
 
     @command
     def cache(

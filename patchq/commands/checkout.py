@@ -39,12 +39,13 @@ def checkout(
 def checkout_pending(
     context: Context, project_name: str, folder: Path, *, all_submodules: bool
 ) -> CheckedOut:
+    from patchq.job.sharing import following_pending
     from patchq.job.state import CheckoutPlace, require_state
     from patchq.job.step import move_to_checkout
 
     workspace = context.workspace
     project, folder = workspace.project(project_name).name, folder.resolve()
-    with alone_in(context, folder), workspace.lock():
+    with alone_in(context, folder), following_pending(context):
         require_state(workspace, project)
         earlier = Checkout.for_project(context, folder, project)
         kept = [] if _shows_pending_stop(context, project, folder) else _make_room(context, earlier)

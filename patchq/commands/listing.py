@@ -29,6 +29,6 @@ def list_workspace(workspace: Workspace, project_name: str | None, selection: Se
                     builds,
                 )
             )
-        pending = workspace.rebase_home(project.name).is_dir()
+        pending = workspace.is_pending(project.name)
         listed.append(ListedProject(project.name, project.address, project.branch, tuple(found), pending))
     return Listing(tuple(listed))

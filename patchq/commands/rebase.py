@@ -3,6 +3,8 @@
 The modules of `job` load the whole engine. They are imported late, so that git is at work meanwhile.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -15,7 +17,6 @@ from patchq.model.errors import BadInput
 from patchq.model.rebasing import Action, Answers, Destination
 from patchq.model.results import Done, RebaseResult
 from patchq.series.bases import require_recorded_digest, resolve_base
-from patchq.series.writing import changing
 from patchq.upstream.session import Session
 
 if TYPE_CHECKING:
@@ -31,8 +32,10 @@ def rebase(
     answers: Answers,
     *,
     dry_run: bool,
+    share: bool = False,
 ) -> RebaseResult:
-    with changing(context, project_name, version, dry_run=dry_run) as (project, series):
+    with nullcontext() if dry_run else _locked(context, project_name, share=share):
+        project, series = context.series(project_name, version)
 
         def first_step(session: Session) -> "Step":
             moved = to.moved or series.base.moved
@@ -55,10 +58,12 @@ def rebase(
         return replace(finish(context, step), dry_run=dry_run)
 
 
-def resume(context: Context, project_name: str, version: str | None, answers: Answers) -> RebaseResult:
+def resume(
+    context: Context, project_name: str, version: str | None, answers: Answers, *, share: bool = False
+) -> RebaseResult:
     """Takes the next step in a pending job."""
     from patchq.job.run import finish
-    from patchq.job.step import step
+    from patchq.job.step import catch_up, step
     from patchq.job.workplace import run_mergetool
 
     def next_step(answers: Answers) -> "Step":
@@ -66,7 +71,7 @@ def resume(context: Context, project_name: str, version: str | None, answers: An
             lambda session: step(context, session, _pending(context, session, project_name, version), answers)
         )
 
-    with context.workspace.lock():
+    with _locked(context, project_name, share=share):
         if not answers.mergetool:
             return finish(context, next_step(answers))
         # The tool gets only what the other answers leave open, and `--take` gets what the tool leaves.
@@ -74,20 +79,25 @@ def resume(context: Context, project_name: str, version: str | None, answers: An
         if first and (last := next_step(first)).rewrite:
             context.events.note("no conflict was left, so the merge tool wasn't started")
             return finish(context, last)
-        run_mergetool(context, _state(context, project_name, version))
+        state = _state(context, project_name, version)
+        run_mergetool(context, context.run(lambda session: catch_up(context, session, state)))
         return finish(context, next_step(Answers(resolved=True, take=answers.take, only=answers.only)))
 
 
-def show_pending(context: Context, project_name: str, version: str | None) -> RebaseResult:
-    """Reports where a pending job has stopped, and changes nothing."""
+def show_pending(
+    context: Context, project_name: str, version: str | None, *, share: bool = False
+) -> RebaseResult:
+    """Reports where a pending job has stopped. It only brings the work folder up to date with `pending/`."""
     from patchq.job.state import load_job
-    from patchq.job.step import describe
+    from patchq.job.step import catch_up, describe
 
-    with context.workspace.lock():
+    def run(session: Session) -> RebaseResult:
+        state = catch_up(context, session, _pending(context, session, project_name, version))
+        return describe(context, session, state)
+
+    with _locked(context, project_name, share=share):
         job = load_job(context.workspace, _state(context, project_name, version).task)
-        result = context.run(
-            lambda session: describe(context, session, _pending(context, session, project_name, version))
-        )
+        result = context.run(run)
     return result if result.stopped else replace(result, waits_for=job.stopped_projects(result.project))
 
 
@@ -96,7 +106,7 @@ def abort(context: Context, project_name: str, version: str | None) -> Done:
     from patchq.job.state import load_bump
 
     project = context.workspace.project(project_name).name
-    with context.workspace.lock():
+    with _locked(context, project):
         if version:
             _state(context, project, version)
         task = step.abort(context, project)
@@ -108,6 +118,25 @@ def abort(context: Context, project_name: str, version: str | None) -> Done:
         return Done(summary)
     fact = f"Its bump is still pending, and needs this rebase. `{Command('bump', '--abort')}` ends that."
     return Done(summary, (fact,))
+
+
+@contextmanager
+def _locked(context: Context, project_name: str, *, share: bool = False) -> Iterator[None]:
+    """Locks the workspace. The code for `pending/` is loaded only if a job is shared."""
+    workspace = context.workspace
+    with workspace.lock():
+        if not (share or workspace.shared_projects() or workspace.marked_projects()):
+            yield
+            return
+        from patchq.job.sharing import following_pending, projects_of_job, refuse_to_share_pick
+
+        project = workspace.project(project_name).name
+        with following_pending(context) as newly_shared:
+            if share:
+                refuse_to_share_pick(workspace, project)
+            yield
+            if share:
+                newly_shared += projects_of_job(workspace, project)
 
 
 def _state(context: Context, project_name: str, version: str | None) -> "ProjectState":

@@ -20,7 +20,7 @@ def rename(context: Context, project_name: str, patch: str, name: str, version: 
     name = check_patch_name(name.removesuffix(".patch"))
     with changing(context, project_name, version) as (project, series):
         old = series.find(patch)
-        if workspace.rebase_home(project.name).exists():
+        if workspace.is_pending(project.name):
             raise BadInput(
                 f"a rebase of {project.name} is pending, and it knows the patches by their names",
                 "Finish it first, or run `$COMMAND`.",

@@ -4,17 +4,18 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+from patchq.context import Context
 from patchq.model.commands import Command
 from patchq.model.edits import Undone
-from patchq.model.errors import BadInput
+from patchq.model.errors import ActionNeeded, BadInput
 from patchq.workspace.recipe import path_of
 from patchq.workspace.set_aside import set_aside
 from patchq.workspace.workspace import Workspace
 
 
-def undo(workspace: Workspace) -> Undone:
-    with workspace.lock():
-        return _undo_bulk_drop(workspace) or _undo_change(workspace)
+def undo(context: Context) -> Undone:
+    with context.workspace.lock():
+        return _undo_bulk_drop(context) or _undo_change(context.workspace)
 
 
 def _undo_change(workspace: Workspace) -> Undone:
@@ -60,18 +61,26 @@ def _as_file(path: str) -> str:
     return re.sub(r"^gitlink:", "gitlink/", path).replace("../", "above/")
 
 
-def _undo_bulk_drop(workspace: Workspace) -> Undone | None:
+def _undo_bulk_drop(context: Context) -> Undone | None:
+    workspace = context.workspace
     if not any(workspace.rebase_home("").glob("*")):  # nothing is pending, so the engine needn't be loaded
         return None
-    from patchq.job.state import last_saved_state, save_state
+    from patchq.job.sharing import following_pending
+    from patchq.job.state import last_saved_state, load_state, save_state
 
     state = last_saved_state(workspace)
     if state is None or not state.decisions.last_bulk_drop:
         return None
-    names, state.decisions.last_bulk_drop = tuple(sorted(state.decisions.last_bulk_drop)), set()
-    for name in names:
-        state.decisions.take_back(name)
-    save_state(workspace, state)
+    with following_pending(context):
+        if load_state(workspace, state.task.project) != state:
+            raise ActionNeeded(
+                f"can't undo the last drop: pending/{state.task.project} has changed since",
+                "To carry a patch after all, delete its line from job.yaml there.",
+            )
+        names, state.decisions.last_bulk_drop = tuple(sorted(state.decisions.last_bulk_drop)), set()
+        for name in names:
+            state.decisions.take_back(name)
+        save_state(workspace, state)
     change = f"the drop of {len(names)} patch(es) in the pending {state.task}"
     go_on = Command("rebase", state.task.project, "--continue")
     return Undone(f"Took back: {change}.", names, str(go_on), change=change, undropped=names)

@@ -1,5 +1,6 @@
 """Loads a task's patches, replays them with some decisions, and gives the result and the new series."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from patchq.context import Context
@@ -15,7 +16,7 @@ from patchq.job.incoming import (
 from patchq.job.task import Task
 from patchq.judge import triage
 from patchq.judge.commit_links import commit_urls
-from patchq.judge.decisions import Content, Decisions, ResolvedFile, patch_id
+from patchq.judge.decisions import Content, Decisions, Resolution, ResolvedFile, patch_id
 from patchq.judge.findings import Finding
 from patchq.judge.judging import judgements, replay_on
 from patchq.judge.outcome import Outcome
@@ -24,7 +25,7 @@ from patchq.merge.change import paths_of
 from patchq.model.causes import Cause
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput
-from patchq.model.objects import EMPTY_TREE
+from patchq.model.objects import EMPTY_TREE, Entry
 from patchq.model.rebasing import Action
 from patchq.model.results import RebaseResult
 from patchq.model.series import DroppedPatch, PatchEntry
@@ -140,6 +141,46 @@ class Attempt:
         upstream = self.replay.stack.pins[outcome.judgement.submodule].upstream
         upstream.need_blobs([entry.id for entry in (before, after) if entry and entry.is_blob])
         return ResolvedFile(path, Content.of(store, before), Content.of(store, after))
+
+    @property
+    def reached(self) -> list[str]:
+        """Names the patches up to the first stop, and that one. The tree below each of them is final."""
+        names, stop = list(self.replay.outcomes), self.replay.first_stop
+        return names[: names.index(stop.applied.name) + 1] if stop else names
+
+    def files_before(self, name: str, paths: Iterable[str]) -> dict[str, Entry | None]:
+        """Finds files in the tree that the patch `name` is merged into, and fetches their content."""
+        outcome = self.replay.outcomes[name]
+        files = {path: file_at(self.session.store, outcome.onto, path) for path in paths}
+        upstream = self.replay.stack.pins[outcome.judgement.submodule].upstream
+        upstream.need_blobs([entry.id for entry in files.values() if entry and entry.is_blob])
+        return files
+
+    def resolutions_as_merged(self) -> dict[str, Resolution]:
+        """Gives the resolutions in the form that another clone needs, where that isn't the recorded one.
+
+        This form includes the accepted suggestions, and starts from the earlier patches as they are now.
+        """
+        found, answered = {}, {*self.decisions.resolutions, *self.decisions.suggestions_accepted}
+        for name in self.reached:
+            outcome = self.replay.outcomes[name]
+            has_answers = name in answered or bool(self.decisions.proposals_accepted)
+            if (
+                outcome.merge is None
+                or not has_answers
+                or not (outcome.judgement.settled or outcome.judgement.stops)
+            ):
+                continue
+            stop = self.stop_at(outcome)
+            files = dict(stop.resolved)
+            for path, file in stop.resolved.items():
+                if file.before and path not in stop.files:
+                    before = self.file_at_stop(name, file.old_path).before
+                    if before and before != file.before:
+                        files[path] = file._replace(before=before, after=self.file_at_stop(name, path).after)
+            if files and stop.resolution(files) != self.decisions.resolutions.get(name):
+                found[name] = stop.resolution(files)
+        return found
 
     def carries_resolution(self, name: str) -> bool:
         """True if the patch is carried in the form that the user's resolution gave it."""

@@ -181,9 +181,12 @@ def _written_files(files: Mapping[str, ResolvedFile]) -> dict[str, bytes]:
     return {path: file.after.data for path, file in files.items() if file.after and file.after != file.before}
 
 
-def set_aside_unused(attempt: Attempt, decisions: Decisions) -> None:
+def set_aside_unused(attempt: Attempt, state: ProjectState) -> None:
     """Keeps each resolution that the result lacks, as when its patch was dropped or changed afterwards."""
-    for name, resolution in decisions.resolutions.items():
+    for name, shared in state.unread.items():
+        copy = set_aside(attempt.context.workspace, {f"{name}.patch": shared.text})
+        attempt.context.events.warn(f"the shared resolution of {name} isn't used, and is kept in {copy}")
+    for name, resolution in state.decisions.resolutions.items():
         if not attempt.carries_resolution(name) and (files := _written_files(resolution.files)):
             warn_of_unused(attempt.context, name, files, set_aside(attempt.context.workspace, files))
 

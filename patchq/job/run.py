@@ -12,7 +12,7 @@ from typing import TypeVar
 from patchq.context import Context
 from patchq.job.answers import answers_by_project
 from patchq.job.attempt import Attempt
-from patchq.job.state import Job, Member, forget_finished_bump, load_job, save_bump, save_state
+from patchq.job.state import Job, Member, forget_finished_bump, is_shared, load_job, save_bump, save_state
 from patchq.job.step import Step, abort, begin, dry_step, step
 from patchq.job.targets import Target, bump_target, follows_releases, releases_of, with_their_groups
 from patchq.job.task import Task
@@ -65,7 +65,7 @@ def finish(context: Context, last: Step) -> RebaseResult:
         return replace(last.result, waits_for=stopped)
     # The others are replayed again, since a series may have gained a patch while the bump waited.
     result = BumpRun(context, BumpRequest(test=job.test), job).run(job.members, last)
-    _raise_if_failed(name, result)
+    _raise_if_failed(name, result, is_shared(context.workspace, job))
     note_stale_exports(context, result)
     own = next((one for one in result.projects if one.project == name), last.result)
     others = (f"{one.project}@{one.version}" for one in result.projects if one.written and one is not own)
@@ -77,7 +77,7 @@ def run_task(context: Context, session: Session, task: Task, *, dry_run: bool) -
     return finish(context, start(context, session, task, Answers(), dry_run=dry_run))
 
 
-def _raise_if_failed(name: str, result: BumpResult) -> None:
+def _raise_if_failed(name: str, result: BumpResult, is_in_pending: bool) -> None:
     start = f"{name} is resolved, but the bump isn't written: "
     if result.failed:
         kind = ExternalFailure if result.exit_code == ExternalFailure.exit_code else ActionNeeded
@@ -94,9 +94,12 @@ def _raise_if_failed(name: str, result: BumpResult) -> None:
         if not run.passed
     ]
     if failures:
+        other_way = "A bump without --test keeps what you resolved, and writes it."
+        if is_in_pending:
+            other_way = "To write it untested, first delete `test: true` from each job.yaml in pending/."
         raise ActionNeeded(
             start + "; ".join(failures),
-            "Fix that, and run `$COMMAND`. A bump without --test keeps what you resolved, and writes it.",
+            f"Fix that, and run `$COMMAND`. {other_way}",
             Command("rebase", name, "--continue"),
         )
 
@@ -115,6 +118,7 @@ class BumpRun:
         self._request, self._pending = request, pending
         self._failed: dict[str, ProjectFailure] = {}
         self._skipped: dict[str, ProjectFailure] = {}
+        self._is_shared = request.share or is_shared(context.workspace, pending)
 
     def run(self, members: Sequence[Member], taken: Step | None = None) -> BumpResult:
         """`taken` is a step that one of the members has just taken, and need not repeat."""
@@ -148,12 +152,14 @@ class BumpRun:
             return result
 
         if result.held_up_by and not self._request.partial:
-            if result.stopped:
+            if result.stopped or self._is_shared:
                 self._save_decisions(steps)
             return result
         held_up = with_their_groups(self._workspace, result.held_up_by)
         ready = [one for one in steps if one.result.project not in held_up]
         written = write_job(self._context, ready, is_bump=True)
+        if self._is_shared:
+            self._save_decisions([one for one in steps if one.result.project in held_up])
         self._save(asked, [member for member in moving if member.project not in written])
         return replace(result, projects=tuple(written.get(one.project, one) for one in result.projects))
 
@@ -234,7 +240,8 @@ class BumpRun:
         tasks = {name: one.task for name, one in members.items()}
         changed = [one for name, one in earlier.items() if name in asked and tasks.get(name) != one.task]
         states = [one.state for one in earlier.values() if one.state]
-        if changed and (self._failed or any(holds_work(self._context, state) for state in states)):
+        must_stay = self._failed or is_shared(self._workspace, self._pending)
+        if changed and (must_stay or any(holds_work(self._context, state) for state in states)):
             causes = "".join(f"; {one.project}: {one.error}" for one in self._failed.values())
             raise ActionNeeded(
                 f"a bump to other targets is pending ({changed[0].task}){causes}",

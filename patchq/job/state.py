@@ -8,12 +8,12 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from patchq.git.folders import remove_folder
 from patchq.job.conflict import Stop
 from patchq.job.task import Task
-from patchq.judge.decisions import Decisions
+from patchq.judge.decisions import Decisions, Resolution
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.workspace import codec
@@ -34,12 +34,19 @@ class CheckoutPlace:
     all_submodules: bool
 
 
+class SharedResolution(NamedTuple):
+    """A resolution as its file in `pending/` has it."""
+
+    patch_id: str
+    text: bytes
+
+
 @dataclass(frozen=True)
 class ProjectState:
     """How far one project's task has come.
 
-    The first three fields are all that is needed to go on, in any clone: they name no local path and no
-    cached object. The others describe this machine, and the next step makes them again if they are missing.
+    `task`, `decisions`, `judged` and `unread` are all that is needed to go on, in any clone: they name no
+    local path and no cached object. The next step makes the others again if they are missing.
     """
 
     task: Task
@@ -48,6 +55,9 @@ class ProjectState:
     stop: Stop | None = None  # None: nothing stops it, or the next stop isn't on disk yet
     checkout: CheckoutPlace | None = None
     finishing_over: str | None = None  # the fingerprint of the target version just before the final write
+    unread: dict[str, SharedResolution] = field(default_factory=dict)  # no replay has reached these yet
+    is_behind: bool = False  # `pending/` has changed since the last step, so `stop` may be out of date
+    as_merged: dict[str, Resolution] = field(default_factory=dict)  # see `Attempt.resolutions_as_merged`
 
 
 @dataclass(frozen=True)
@@ -69,8 +79,8 @@ class Job:
     is_bump: bool = True
 
     def stopped_projects(self, besides: str) -> tuple[str, ...]:
-        stopped = (member.project for member in self.members if member.state and member.state.stop)
-        return tuple(project for project in stopped if project != besides)
+        states = (member.state for member in self.members if member.state and member.project != besides)
+        return tuple(state.task.project for state in states if state.stop and not state.is_behind)
 
 
 def load_state(workspace: Workspace, project: str) -> ProjectState | None:
@@ -129,6 +139,19 @@ def load_job(workspace: Workspace, task: Task) -> Job:
 
 def load_bump(workspace: Workspace) -> Job:
     """Gives a job with no members if no bump is pending. A bump is over once none of its tasks is."""
+    bump = listed_bump(workspace)
+    members = tuple(_with_state(workspace, member) for member in bump.members)
+    if any(member.state for member in members) or is_shared(workspace, bump):
+        return replace(bump, members=members)
+    return Job()
+
+
+def is_shared(workspace: Workspace, job: Job) -> bool:
+    return any(workspace.shared_mark(member.project).exists() for member in job.members)
+
+
+def listed_bump(workspace: Workspace) -> Job:
+    """Gives the last bump's list of projects, without their states. That bump may be over."""
     file = workspace.state_path / BUMP_FILE
     if not file.is_file():
         return Job()
@@ -139,8 +162,7 @@ def load_bump(workspace: Workspace) -> Job:
             "Delete that file, and run `$COMMAND` again. What you resolved is kept.",
             Command("bump"),
         )
-    members = tuple(_with_state(workspace, member) for member in bump.members)
-    return replace(bump, members=members) if any(member.state for member in members) else Job()
+    return bump
 
 
 def save_bump(workspace: Workspace, bump: Job) -> None:

@@ -22,6 +22,7 @@ from patchq.job.attempt import Attempt
 from patchq.job.state import (
     CheckoutPlace,
     ProjectState,
+    SharedResolution,
     clear_state,
     forget_finished_bump,
     load_state,
@@ -33,7 +34,7 @@ from patchq.job.work_folder import WorkFolder
 from patchq.judge.decisions import Decisions
 from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput
-from patchq.model.rebasing import Answers
+from patchq.model.rebasing import Action, Answers
 from patchq.model.results import RebaseResult
 from patchq.series.writing import Rewrite
 from patchq.upstream.session import Session
@@ -50,6 +51,8 @@ class Step(NamedTuple):
 
 def step(context: Context, session: Session, state: ProjectState, answers: Answers) -> Step:
     """Uses the answers and the user's edits, replays the series, and shows the next stop if there is one."""
+    if answers and state.is_behind:
+        state = _catch_up_for(context, session, state, answers)
     attempt = Attempt(context, session, state.task, writing=True)
     state = workplace.repair(context, state)
     shown = state.stop.patch if state.stop else ""
@@ -65,6 +68,7 @@ def step(context: Context, session: Session, state: ProjectState, answers: Answe
     recorded = record_answers(attempt, decisions, answers)
     accepted_paths = recorded.accepted_paths.get(shown, {})
     is_resolved = resolving.resolve_stop(attempt, state, decisions, answers, accepted_paths)
+    unread = _read_shared_resolutions(attempt, state, decisions, answers)
     replay_and_check(attempt, decisions, recorded)
     if attempt.replay.first_stop is None and attempt.used_cached_verdicts:
         # The cache only saves time. What is written must come from fresh verdicts.
@@ -73,11 +77,12 @@ def step(context: Context, session: Session, state: ProjectState, answers: Answe
     to_open = resolving.files_to_open(attempt, state, answers.open_paths)
 
     judged = limit_to_what_was_seen(attempt, decisions)
-    state, stopped = replace(state, decisions=decisions, judged=judged), attempt.replay.first_stop
+    state = replace(state, decisions=decisions, judged=judged, unread=unread, is_behind=False)
+    state, stopped = replace(state, as_merged=attempt.resolutions_as_merged()), attempt.replay.first_stop
     if is_resolved or stopped is None:
         state = workplace.close(context, state, edits_were_used=is_resolved)
     if stopped is None:
-        resolving.set_aside_unused(attempt, decisions)
+        resolving.set_aside_unused(attempt, state)
         note_bulk_drop(attempt, decisions)
         return Step(state, attempt.result(), attempt.rewrite())
     state = workplace.show(context, state, attempt, stopped)
@@ -87,13 +92,53 @@ def step(context: Context, session: Session, state: ProjectState, answers: Answe
     return Step(state, replace(attempt.result(), workdir=str(workplace.view_of(context, state).path)))
 
 
+def catch_up(context: Context, session: Session, state: ProjectState) -> ProjectState:
+    """Shows the stop that the decisions from `pending/` lead to. It never finishes the job."""
+    if state.is_behind:
+        state = step(context, session, state, Answers()).state
+        save_state(context.workspace, state)
+    return state
+
+
+def _catch_up_for(context: Context, session: Session, state: ProjectState, answers: Answers) -> ProjectState:
+    """Refuses a `--take` that was meant for a stop which somebody else has resolved since."""
+    seen, state = state.stop, catch_up(context, session, state)
+    if answers.take and seen and not (state.stop and state.stop.patch == seen.patch):
+        raise BadInput(
+            f"--take is for {seen.patch}, and with what pending/ holds now, that is no longer the stop",
+            "It wasn't used. `$COMMAND` shows where the rebase has stopped.",
+            Command("rebase", state.task.project),
+        )
+    return state
+
+
+def _read_shared_resolutions(
+    attempt: Attempt, state: ProjectState, decisions: Decisions, answers: Answers
+) -> dict[str, SharedResolution]:
+    """Gives those that are still unread. One that the user has just replaced is no longer needed."""
+    unread = {name: text for name, text in state.unread.items() if name not in decisions.resolutions}
+    if not unread:
+        return {}
+    from patchq.job.sharing import read_resolutions
+
+    return read_resolutions(attempt, decisions, unread, drops_likely=answers.accept_likely)
+
+
 def begin(context: Context, task: Task) -> ProjectState:
     """Gives the state to start a task from. Another pending task gives way only if it holds no work."""
-    earlier = load_state(context.workspace, task.project)
+    earlier, mark = load_state(context.workspace, task.project), context.workspace.shared_mark(task.project)
     if earlier is None:
+        if task.action is not Action.REBASE or task.restacks:
+            mark.unlink(missing_ok=True)
         return ProjectState(task)
     if earlier.task == task:
         return earlier
+    if mark.exists() and task.action is Action.REBASE and not task.restacks:
+        raise ActionNeeded(
+            f"pending/{task.project} holds another job: {earlier.task}",
+            "Finish it with `$COMMAND`, or give it up with --abort.",
+            Command("rebase", task.project, "--continue"),
+        )
     earlier = workplace.repair(context, earlier)
     if workplace.holds_work(context, earlier):
         raise ActionNeeded(
@@ -102,6 +147,7 @@ def begin(context: Context, task: Task) -> ProjectState:
             Command("rebase", task.project, "--continue"),
         )
     workplace.close(context, earlier)
+    mark.unlink(missing_ok=True)  # a shared job only waits, and is read again once this task has ended
     return ProjectState(task)
 
 
@@ -130,6 +176,7 @@ def move_to_checkout(
     context: Context, session: Session, state: ProjectState, place: CheckoutPlace
 ) -> ProjectState:
     """Shows the stop in a checkout from now on."""
+    state = catch_up(context, session, state)
     attempt, state = _replay_as_decided(context, session, workplace.repair(context, state), writing=True)
     if (stopped := attempt.replay.first_stop) is None:
         raise BadInput(

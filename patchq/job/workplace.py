@@ -45,7 +45,7 @@ def read_edits(context: Context, state: ProjectState) -> Edits:
 
 def holds_work(context: Context, state: ProjectState) -> bool:
     """True if giving up this task would discard something that the user decided or wrote."""
-    return state.decisions.took_work or bool(read_edits(context, state))
+    return state.decisions.took_work or bool(state.unread or read_edits(context, state))
 
 
 def repair(context: Context, state: ProjectState) -> ProjectState:

@@ -30,17 +30,24 @@ def write_job(context: Context, steps: Sequence[Step], *, is_bump: bool) -> dict
     rewrites = [_with_force(context, step.state.task, rewrite) for step, rewrite in ready]
     build: dict[str, BuildChanges] = {}
 
-    def move_the_build(transaction: Transaction) -> None:
+    shared = [task.project for task in tasks if workspace.shared_mark(task.project).exists()]
+
+    def write_the_rest(transaction: Transaction) -> None:
         build.update(move_build(workspace, transaction, [task.project for task in tasks]))
+        if shared:
+            from patchq.job.sharing import remove_finished
+
+            remove_finished(workspace, transaction, shared)
 
     if is_bump:
         label = "bump " + ", ".join(f"{task.project} to {task.onto.ref}" for task in tasks)
         defaults = [project for task in tasks if (project := with_new_default(workspace, task))]
-        write(context, label, *rewrites, projects=defaults, then=move_the_build)
+        write(context, label, *rewrites, projects=defaults, then=write_the_rest)
     else:
-        write(context, str(tasks[0]), *rewrites, then=move_the_build)
+        write(context, str(tasks[0]), *rewrites, then=write_the_rest)
     for task in tasks:
         clear_state(workspace, task.project)
+        workspace.shared_mark(task.project).unlink(missing_ok=True)
 
     results = {}
     for (step, rewrite), task, before in zip(ready, tasks, fingerprints, strict=True):

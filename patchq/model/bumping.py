@@ -19,6 +19,7 @@ class BumpRequest:
     partial: bool = False
     test: bool = False
     group: str | None = None  # its projects are bumped, along with `projects`
+    share: bool = False  # if the bump is held up, it is written to `pending/`
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ MAP_FILE = "upstream-map.yaml"
 LOCAL_FILE = "upstream-map.local.yaml"
 SERIES_FOLDER = "series"
 SERIES_FILE = "series.yaml"
+PENDING_FOLDER = "pending"
+JOB_FILE = "job.yaml"  # in pending/PROJECT
 STATE_FOLDER = ".patchq"
 BUMP_FILE = "bump.json"  # in the state folder
 

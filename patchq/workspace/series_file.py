@@ -56,7 +56,7 @@ def read_series(
 ) -> Series:
     """Reads a series. Its patches may use only `stages`, if those are given."""
     top = Fields.of_file(document, SERIES_KEYS)
-    base = _read_base(top.mapping("base"))
+    base = read_base(top.mapping("base"))
     patches: dict[str, PatchEntry] = {}
     for fields in top.mappings("patches", "a patch", "file"):
         entry = _read_entry(fields)
@@ -102,7 +102,7 @@ def _any_id(text: str) -> str:
     return text.lower()
 
 
-def _read_base(fields: Fields) -> Base:
+def read_base(fields: Fields) -> Base:
     commit = fields.only(BASE_KEYS).required("commit", _full_id)
     ref = fields.text("ref", names.check_ref) or commit
     return Base(ref, commit, fields.flag("moved"), fields.text("sha256", _sha256))

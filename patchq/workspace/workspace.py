@@ -12,7 +12,15 @@ from patchq.workspace.atomic import disk_errors, write_atomically
 from patchq.workspace.build_files import BuildFiles
 from patchq.workspace.contents import Contents, DiskFiles
 from patchq.workspace.journal import Journal
-from patchq.workspace.layout import LOCAL_FILE, MAP_FILE, SERIES_FOLDER, STATE_FOLDER, check_size
+from patchq.workspace.layout import (
+    JOB_FILE,
+    LOCAL_FILE,
+    MAP_FILE,
+    PENDING_FOLDER,
+    SERIES_FOLDER,
+    STATE_FOLDER,
+    check_size,
+)
 from patchq.workspace.map_file import NEW_MAP, read_clones
 from patchq.workspace.transaction import Transaction
 from patchq.workspace.yaml_file import YamlFile
@@ -96,6 +104,25 @@ class Workspace(Contents):
         """The folder that holds a project's pending rebase."""
         return self.state_path / "rebase" / project
 
+    def is_pending(self, project: str) -> bool:
+        """A job that was shared is over once its files have left `pending/`, as after a pull."""
+        is_local = self.rebase_home(project).is_dir() and not self.shared_mark(project).exists()
+        return is_local or self.is_shared(project)
+
+    def is_shared(self, project: str) -> bool:
+        return (self.root / PENDING_FOLDER / project / JOB_FILE).is_file()
+
+    def shared_projects(self) -> list[str]:
+        """The projects that have a job in `pending/`."""
+        return [name for name in self.map.projects if self.is_shared(name)]
+
+    def shared_mark(self, project: str) -> Path:
+        """The file that exists while this clone follows a project's job in `pending/`."""
+        return self.state_path / "shared" / project
+
+    def marked_projects(self) -> list[str]:
+        return [name for name in self.map.projects if self.shared_mark(name).exists()]
+
     @contextmanager
     def lock(self) -> Iterator[None]:
         """Keeps other writers out. The system frees the lock when its holder dies."""
@@ -124,13 +151,13 @@ class Workspace(Contents):
                 lock.release()
 
     @contextmanager
-    def transaction(self, label: str) -> Iterator[Transaction]:
+    def transaction(self, label: str, *, undoable: bool = True) -> Iterator[Transaction]:
         """Commits on a clean exit, as one step for `undo`, which reports it by `label`."""
         with self.lock():
             transaction = self.draft()
             yield transaction
             self._map = None
-            self._journal.commit(label, transaction.writes)
+            self._journal.commit(label, transaction.writes, undoable)
 
     def draft(self) -> Transaction:
         """Returns a transaction that nothing commits, to see what it would write."""

@@ -96,6 +96,24 @@ def test_an_actions_token_serves_and_a_draft_comes_and_goes(patchq, projects, gi
     assert (drafts, len(github.pulls), github.sent("GET", "/user")) == ([True, False, True], 1, [])
 
 
+@pytest.mark.parametrize("flags", [(), ("--partial",)])
+def test_checking_out_the_draft_is_enough_to_go_on(patchq, projects, github, tmp_path, flags):
+    projects.add("a", "conflict", "default: v1")
+    ready = projects.add("b", "clean", "default: v1")
+    repo = hosted(patchq, github, "team/ports")
+    patchq("bump", "--save-proposal", tmp_path / "saved", *flags, code=1)
+    assert patchq.json("bump", "--pr", "--proposal", tmp_path / "saved")["pr"]["draft"]
+    assert patchq.json("bump", "--pr", *flags, code=1)["pr"]["outcome"] == "unchanged"
+    assert repo.git("status", "--porcelain") == ""
+
+    ready.commit("More", {"b.txt": "b\n"}, tag="v3")
+    repo.git("clone", "-q", "-b", BRANCH, github.repo("team/ports").path, tmp_path / "person")
+    person = Patchq(tmp_path / "person")
+    assert person.json("rebase", "a", "--take", "patch")["written"]
+    assert {path.rpartition("/")[0] for path in person.files()} == {"a/v1", "a/v2", "b/v1", "b/v2"}
+    assert not (person.root / "pending").exists()
+
+
 def test_a_bump_that_was_turned_down_is_not_proposed_again(patchq, projects, github):
     a = projects.add("a", "clean")
     hosted(patchq, github, "team/ports")

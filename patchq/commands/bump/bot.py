@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from patchq.commands.bump.bump import members_of
+from patchq.commands.bump.bump import take_step
 from patchq.commands.bump.proposal import BumpScope, Proposal, WorkspaceRepository, read_proposal
 from patchq.commands.bump.publishing import publish, workspace_forge
 from patchq.context import Context, Result
@@ -16,8 +16,8 @@ from patchq.export.export import configured_out, export_all
 from patchq.export.folder import MANIFEST
 from patchq.git.revision_files import ScratchCopy, has_uncommitted
 from patchq.git.trees import changes
-from patchq.job.run import BumpRun
-from patchq.job.state import Job
+from patchq.job.sharing import following_pending
+from patchq.job.state import listed_bump, save_bump
 from patchq.model.bumping import BumpRequest, BumpResult
 from patchq.model.commands import Command
 from patchq.model.errors import ActionNeeded, BadInput
@@ -30,7 +30,7 @@ from patchq.upstream.cache import digest
 from patchq.upstream.session import Session
 from patchq.workspace import codec
 from patchq.workspace.atomic import write_atomically
-from patchq.workspace.layout import MAP_FILE, SERIES_FOLDER
+from patchq.workspace.layout import MAP_FILE, PENDING_FOLDER, SERIES_FOLDER
 from patchq.workspace.release_folder import release_folders
 from patchq.workspace.workspace import Workspace
 
@@ -86,9 +86,8 @@ def propose(context: Context, home: WorkspaceRepository, request: BumpRequest) -
             inner = _InCopy(
                 Workspace(copy.top / home.folder, copy.index), context.events, context.settings, context
             )
-            with inner.workspace.lock():
-                result = BumpRun(inner, request, Job()).run(members_of(inner, request))
-            changed = _changes(inner, home, copy, result) if result.written else Proposal(home.head)
+            result = _bump_and_share(inner, request)
+            changed = _changes(inner, home, copy, result) if result.projects else Proposal(home.head)
         finally:
             copy.remove()
     projects = tuple(replace(one, workdir=None) for one in result.projects)
@@ -99,7 +98,7 @@ def propose(context: Context, home: WorkspaceRepository, request: BumpRequest) -
     if not projects or (result.failed and not request.partial):
         return result, Proposal(home.head)
     targets = digest(sorted((one.project, one.base.commit) for one in projects))[:16]
-    body = pull_body(result, _takeover(home, request, result))
+    body = pull_body(result, Command(*(["-C", home.folder] if home.folder else []), "bump"))
     return result, replace(
         changed,
         targets=targets,
@@ -108,6 +107,17 @@ def propose(context: Context, home: WorkspaceRepository, request: BumpRequest) -
         is_draft=bool(result.held_up_by),
         projects=tuple(one.project for one in projects),
     )
+
+
+def _bump_and_share(inner: _InCopy, request: BumpRequest) -> BumpResult:
+    """What needs a person goes into `pending/`, so that checking out the branch is enough to go on."""
+    with following_pending(inner, is_for_user=False) as newly_shared:
+        result = take_step(inner, replace(request, share=True))
+        # A person has to run the tests only if they failed here.
+        left = replace(listed_bump(inner.workspace), test=bool(result.failing_tests))
+        save_bump(inner.workspace, left)
+        newly_shared += [member.project for member in left.members]
+    return result
 
 
 def _export(context: Context, top: Path, names: Sequence[str]) -> None:
@@ -141,7 +151,7 @@ def _changes(inner: _InCopy, home: WorkspaceRepository, copy: ScratchCopy, resul
     _export(inner, copy.top, [one.name for one in moved if workspace.versions(one.name)])
 
     # A rule such as `*.patch` in .gitignore must not keep the patches out of the pull request.
-    folders = [SERIES_FOLDER]
+    folders = [SERIES_FOLDER, PENDING_FOLDER]
     for project in moved:
         if project.export and (version := workspace.default_version(project.name)):
             folders.append(project.export.folder_of(project.name).replace("{version}", version))
@@ -164,20 +174,3 @@ def _changes(inner: _InCopy, home: WorkspaceRepository, copy: ScratchCopy, resul
         return Proposal(home.head, files=files, gitlinks=gitlinks)
 
     return inner.run(read)
-
-
-def _takeover(home: WorkspaceRepository, request: BumpRequest, result: BumpResult) -> Command:
-    """Names the release when there is just one, so that a newer tag doesn't change the task."""
-    left = [one for one in result.projects if not one.written]
-    names = [*(one.project for one in left), *(one.project for one in result.failed)]
-    refs = {one.base.ref if not one.base.commit.startswith(one.base.ref) else None for one in left}
-    onto = request.onto or (refs.pop() if len(refs) == 1 and not result.failed else None)
-    flags = {"--accept-suggestions": request.answers.accept_suggestions}
-    flags |= {"--accept-likely": request.answers.accept_likely, "--test": bool(result.failing_tests)}
-    return Command(
-        *(["-C", home.folder] if home.folder else []),
-        "bump",
-        *names,
-        *(["--onto", onto] if onto else []),
-        *(flag for flag, is_given in flags.items() if is_given),
-    )

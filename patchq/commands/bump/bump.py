@@ -1,12 +1,11 @@
 """`patchq bump`: rebases every project as one job, which writes all of them or none."""
 
-from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 
 from patchq.context import Context
 from patchq.job.run import BumpRun, note_stale_exports
-from patchq.job.state import Job, Member, load_bump, save_bump
+from patchq.job.sharing import following_pending
+from patchq.job.state import Job, Member, is_shared, listed_bump, load_bump, save_bump
 from patchq.job.step import abort
 from patchq.job.targets import with_their_groups
 from patchq.model.bumping import BumpRequest, BumpResult
@@ -19,21 +18,32 @@ from patchq.workspace.workspace import Workspace
 
 
 def bump(context: Context, request: BumpRequest) -> BumpResult:
-    workspace = context.workspace
-    with nullcontext() if request.dry_run else workspace.lock():
-        pending = Job() if request.dry_run else load_bump(workspace)
-        is_going_on = (request.partial or request.answers) and not (
-            request.projects or request.onto or request.group
-        )
-        if is_going_on and pending.members:
-            context.events.note("going on with the bump that is pending")
-            members: Sequence[Member] = pending.members
-            request = replace(request, test=request.test or pending.test)
-        else:
-            members = members_of(context, request)
-        result = BumpRun(context, request, pending).run(members)
-        note_stale_exports(context, result)
-        return result
+    if request.dry_run:
+        return BumpRun(context, request, Job()).run(members_of(context, request))
+    with following_pending(context) as newly_shared:
+        result = take_step(context, request)
+        if request.share:
+            newly_shared += [member.project for member in listed_bump(context.workspace).members]
+    note_stale_exports(context, result)
+    return result
+
+
+def take_step(context: Context, request: BumpRequest) -> BumpResult:
+    """Starts a bump, or goes on with the pending one. A shared one always keeps its targets."""
+    pending = load_bump(context.workspace)
+    is_in_pending = is_shared(context.workspace, pending)
+    wants_to_go_on = request.partial or request.answers or request.share or is_in_pending
+    if pending.members and wants_to_go_on and not (request.projects or request.onto or request.group):
+        context.events.note("going on with the bump that is pending")
+        request = replace(request, test=request.test or pending.test)
+        return BumpRun(context, request, pending).run(pending.members)
+    members = members_of(context, request)
+    if is_in_pending:
+        request = replace(request, test=request.test or pending.test)
+        if request.onto is None:
+            known = {member.project: member for member in pending.members}
+            members = [known.get(member.project, member) for member in members]
+    return BumpRun(context, request, pending).run(members)
 
 
 def members_of(context: Context, request: BumpRequest) -> list[Member]:
@@ -58,7 +68,7 @@ def _group(workspace: Workspace, group: str) -> list[str]:
 
 def abort_bump(context: Context) -> Done:
     workspace = context.workspace
-    with workspace.lock():
+    with following_pending(context):
         pending = load_bump(workspace)
         if not pending.members:
             raise BadInput("no bump is pending", "Start one with `$COMMAND`.", Command("bump"))

@@ -13,7 +13,7 @@ from patchq.model.errors import BadInput
 from patchq.model.project import Project, UpstreamMap
 from patchq.upstream.base import FULL_ID
 from patchq.workspace import codec
-from patchq.workspace.layout import MAP_FILE, SERIES_FOLDER
+from patchq.workspace.layout import MAP_FILE, PENDING_FOLDER, SERIES_FOLDER
 from patchq.workspace.map_file import read_map
 from patchq.workspace.names import check_repo_path
 from patchq.workspace.recipe import Place, read_pin
@@ -88,6 +88,7 @@ class BumpScope:
         self._pins = [pin for project in workspace.map.projects.values() for pin in project.recipe]
         exports = [one.export.folder_of(one.name) for one in self._general(workspace.map) if one.export]
         shapes = [_shape(home.path(SERIES_FOLDER)) + "/"]
+        shapes += [_shape(home.path(f"{PENDING_FOLDER}/{name}")) + "/" for name in workspace.map.projects]
         shapes += [_shape(home.path(folder)) + rf"(/|\.{re.escape(MANIFEST)}$)" for folder in exports]
         self._written_by_patchq = re.compile("|".join(shapes))
 

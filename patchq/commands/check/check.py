@@ -24,7 +24,7 @@ from patchq.series.matching import form_of
 from patchq.upstream.base_tree import upstream_of
 from patchq.upstream.session import Session
 from patchq.workspace.contents import Contents, DiskFiles
-from patchq.workspace.layout import MAP_FILE, SERIES_FILE, SERIES_FOLDER
+from patchq.workspace.layout import MAP_FILE, PENDING_FOLDER, SERIES_FILE, SERIES_FOLDER
 from patchq.workspace.recipe import own_gitlink
 from patchq.workspace.workspace import Workspace
 
@@ -48,6 +48,10 @@ def check(context: Context, since: str | None, strict: bool) -> CheckResult:
                 findings += one.findings
                 unjudged += one.unjudged
         findings += _across_versions(context, project, findings)
+        if (workspace.root / PENDING_FOLDER / project.name).exists():
+            from patchq.commands.check.pending import pending_findings
+
+            findings += pending_findings(workspace, project.name)
     if old:
         review = review_changes(context, old, workspace, since or "", "", consulting=not context.offline)
         findings += _review_notes(workspace, review)
@@ -238,7 +242,7 @@ def check_staged(context: Context, strict: bool) -> CheckResult:
     revisions = Revisions.of(root)
     inside = revisions.folder
     with TemporaryDirectory(prefix="patchq-") as scratch:
-        copy_from_index(root, (MAP_FILE, SERIES_FOLDER), Path(scratch))
+        copy_from_index(root, (MAP_FILE, SERIES_FOLDER, PENDING_FOLDER), Path(scratch))
         copy = Path(scratch, inside)
         if not (copy / MAP_FILE).is_file():
             if not (copy / SERIES_FOLDER).exists():
