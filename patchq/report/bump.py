@@ -53,7 +53,7 @@ def _add_projects(document: Document, result: BumpResult, *, for_pull_request: b
         for patch in project.resurfaced:
             document.warn(f"{project.project}: {resurfaced_warning(patch)}")
     for failure in result.failed:
-        document.warn(f"{failure.project} wasn't bumped: {failure.error}")
+        document.warnings.append(f"{failure.project} wasn't bumped: {failure.error}")
     for skipped in result.skipped:
         document.add((f"Skipped {skipped.project}: ", "yellow"), f"{skipped.error}. {skipped.hint}")
     add_overview(document, _overviews(result))
@@ -71,12 +71,12 @@ def _overviews(result: BumpResult) -> list[SeriesOverview]:
         tasks = rebase_tasks(project)
         if project.project in result.failing_tests:
             link = Part("its tests", url=f"#{project.project}:tests")
-            tasks.insert(0, Task(state("failing", "red"), link, "on the new base"))
+            tasks.insert(0, Task(state("failing", "red"), link, ["on the new base"]))
         title = _project_line(result, project, f"#{project.project}")
         overviews.append(SeriesOverview(title, tasks, project.causes))
     for failure in result.failed:
         link = Part(failure.project, "name", f"#{failure.project}:failed")
-        overviews.append(SeriesOverview([link, Part("  "), state("failed", "red")], has_failed=True))
+        overviews.append(SeriesOverview([link, Part("  "), state("failed", "red")], error=failure.error))
     return overviews
 
 

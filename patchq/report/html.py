@@ -85,7 +85,9 @@ def _page(blocks: Sequence[Block]) -> Html:
 def _contents(blocks: Sequence[Block]) -> Iterator[Html]:
     for block in blocks:
         if isinstance(block, Heading) and block.level in (2, 3) and not block.starts_card:
-            yield tag(f"li.level-{block.level}", tag("a", block.parts[0].shown, href=f"#{block.anchor}"))
+            name, at, version = block.parts[0].shown.partition("@")  # a line may break between the two
+            link = tag("a", name, tag("span", at, version) if at else None, href=f"#{block.anchor}")
+            yield tag(f"li.level-{block.level}", link)
         elif isinstance(block, Table):
             for group, rows in block.grouped():
                 if group.anchor:

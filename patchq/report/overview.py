@@ -12,12 +12,24 @@ from patchq.model.results import RebaseResult
 from patchq.model.verdicts import Judgement, Resurfaced, Verdict
 from patchq.model.wording import first_few
 from patchq.report.causes import cause_anchor
-from patchq.report.document import Column, Document, Group, InTerminal, Only, Part, Row, Table, cell, count
+from patchq.report.document import (
+    AnyPart,
+    Column,
+    Document,
+    Group,
+    InTerminal,
+    Only,
+    Part,
+    Row,
+    Table,
+    cell,
+    count,
+)
 from patchq.report.patches import badge, changed_later_anchor, is_changed_later, patch_anchor
 from patchq.report.targets import gaps_anchor
 
-_TASKS_IN_TERMINAL = 12  # shared by all the series
-_TASKS_ON_PAGE = 12  # for each series
+_LINES_IN_TERMINAL = 21  # for all the series and their tasks; the largest cause needs the rest of the screen
+_LINES_FOR_ONE_SERIES = 12
 _DEFINITIONS_SHOWN = 2
 _DEFINITION_LINES_SHOWN = 6
 _COLUMNS = (
@@ -31,7 +43,7 @@ _ALL_ROWS = Group(is_urgent=True, in_terminal=False)
 class Task(NamedTuple):
     state: Part
     subject: Part  # it links to the details
-    remark: str
+    remark: Sequence[AnyPart]
     needs_person: bool = True  # False: it is only worth a look
 
 
@@ -39,11 +51,11 @@ class SeriesOverview(NamedTuple):
     title: Sequence[Part]  # empty in a report on one series
     tasks: Sequence[Task] = ()
     causes: Sequence[Cause] = ()
-    has_failed: bool = False
+    error: str | None = None  # why it has no verdicts
 
     @property
     def needs_person(self) -> bool:
-        return self.has_failed or any(task.needs_person for task in self.tasks)
+        return self.error is not None or any(task.needs_person for task in self.tasks)
 
 
 def add_overview(document: Document, all_series: Sequence[SeriesOverview]) -> None:
@@ -56,12 +68,10 @@ def add_overview(document: Document, all_series: Sequence[SeriesOverview]) -> No
     for series in sorted(all_series, key=lambda series: not series.needs_person):
         if series.title:
             document.heading(*series.title, level=3, only=Only.PAGES, starts_card=True)
-        _add_tasks(document, series.tasks, _TASKS_ON_PAGE, Only.PAGES, indent=0)
-    for series in urgent:
-        if series.title:
-            document.add(*series.title, indent=2, only=Only.TERMINAL)
-        if share := _TASKS_IN_TERMINAL // len(urgent):
-            _add_tasks(document, series.tasks, share, Only.TERMINAL, indent=4 if series.title else 2)
+        if series.error:
+            document.add(series.error, only=Only.PAGES)
+        _add_tasks(document, series.tasks, _LINES_FOR_ONE_SERIES, Only.PAGES, indent=0)
+    _add_for_terminal(document, urgent)
     causes = [series.causes[0] for series in all_series if series.causes]
     if causes:
         _add_largest_cause(document, max(causes, key=lambda cause: (len(cause.paths), cause.places)))
@@ -69,11 +79,22 @@ def add_overview(document: Document, all_series: Sequence[SeriesOverview]) -> No
         document.gap()
 
 
-def _add_tasks(document: Document, tasks: Sequence[Task], most: int, only: Only, indent: int) -> None:
-    # A line that says "and 1 more" could just as well show it.
-    shown = tasks if len(tasks) <= most + 1 else tasks[:most]
+def _add_for_terminal(document: Document, urgent: Sequence[SeriesOverview]) -> None:
+    for series in urgent[:_LINES_IN_TERMINAL]:
+        if series.title:
+            document.add(*series.title, indent=2, only=Only.TERMINAL)
+        room = min(_LINES_IN_TERMINAL // len(urgent) - 1, _LINES_FOR_ONE_SERIES)
+        if room > 1:  # with less, the title's counts must do
+            _add_tasks(document, series.tasks, room, Only.TERMINAL, indent=4 if series.title else 2)
+    if rest := urgent[_LINES_IN_TERMINAL:]:
+        document.add(f"and {len(rest)} more series", indent=2, only=Only.TERMINAL)
+
+
+def _add_tasks(document: Document, tasks: Sequence[Task], room: int, only: Only, indent: int) -> None:
+    """Adds at most `room` lines."""
+    shown = tasks if len(tasks) <= room else tasks[: room - 1]
     cells = (
-        {"state": cell(task.state), "name": cell(task.subject), "remark": cell((task.remark, "dim"))}
+        {"state": cell(task.state), "name": cell(task.subject), "remark": cell(*task.remark)}
         for task in shown
     )
     rows = [Row(row, _ALL_ROWS) for row in cells]
@@ -102,7 +123,7 @@ def rebase_tasks(result: RebaseResult) -> list[Task]:
     tasks = patch_tasks(f"{result.project}@{result.from_version}", result.patches, result.resurfaced)
     for arch, places in Counter(gap.arch for gap in result.gaps).items():
         link = Part(arch, "name", "#" + gaps_anchor(f"{result.project}@{result.version}", arch))
-        tasks.append(Task(state("gap", "yellow"), link, f"missing from {count(places, 'new place')}"))
+        tasks.append(Task(state("gap", "yellow"), link, [f"missing from {count(places, 'new place')}"]))
     return sorted(tasks, key=lambda task: not task.needs_person)
 
 
@@ -120,34 +141,37 @@ def patch_tasks(series: str, patches: Sequence[Judgement], resurfaced: Sequence[
     for dropped in resurfaced:
         why = "upstream reverted it" if dropped.reverted_by else "this target doesn't have it"
         tasks.append(
-            Task(state("needed again", "red"), Part(dropped.name, "name"), f"it was dropped, and {why}")
+            Task(state("needed again", "red"), Part(dropped.name, "name"), [f"it was dropped, and {why}"])
         )
     for patch in patches:
         if patch.lost:
             losses = first_few([str(loss) for loss in patch.lost], 2)
-            tasks.append(Task(state("lost", "red"), link(patch), f"its resolution leaves out {losses}"))
+            tasks.append(Task(state("lost", "red"), link(patch), [f"its resolution leaves out {losses}"]))
     tasks += [Task(badge(patch), link(patch), _remark_on_stop(patch)) for patch in patches if patch.stops]
     for patch in patches:
         if patch.later_commits:
             tasks.append(
-                Task(state("notice", "blue"), link(patch), str(patch.later_commits[-1]), needs_person=False)
+                Task(state("notice", "blue"), link(patch), [str(patch.later_commits[-1])], needs_person=False)
             )
     if changed := sum(map(is_changed_later, patches)):
         subject = Part(count(changed, "landed patch"), url=f"#{changed_later_anchor(series)}")
-        tasks.append(Task(state("notice", "blue"), subject, "since changed by upstream", needs_person=False))
+        tasks.append(
+            Task(state("notice", "blue"), subject, ["since changed by upstream"], needs_person=False)
+        )
     return tasks
 
 
-def _remark_on_stop(patch: Judgement) -> str:
+def _remark_on_stop(patch: Judgement) -> list[AnyPart]:
     if patch.verdict is Verdict.LIKELY_UPSTREAMED:
-        return "drop it or keep it"
-    if patch.verdict is Verdict.BLOCKED:
-        return f"waits for {first_few(patch.blocked_by, 1)}"
+        return ["drop it or keep it"]
+    if patch.verdict is Verdict.BLOCKED and patch.blocked_by:
+        first, *others = patch.blocked_by
+        return ["waits for ", (first, "code"), f" and {len(others)} more" if others else ""]
     if not patch.conflicts:
-        return patch.reason
+        return [patch.reason]
     files = count(len(patch.conflicts), "file")
     if all(conflict.suggestion for conflict in patch.conflicts):
-        return f"{files}, suggestions for all"
+        return [f"{files}, suggestions cover it"]
     if any(conflict.suggestions for conflict in patch.conflicts):
-        return f"{files}, suggestions for a part"
-    return f"{files}, no suggestion"
+        return [f"{files}, suggestions cover a part"]
+    return [f"{files}, no suggestion"]

@@ -16,7 +16,7 @@ def status_document(result: StatusResult) -> Document:
         document.add("No series yet. Next: ", ("patchq import PROJECT PATCHES --base REF", "name"))
         return document
     overviews = map(_overview, result.series)
-    add_overview(document, [one for one in overviews if one.tasks or one.has_failed])
+    add_overview(document, [one for one in overviews if one.tasks or one.error])
     document.heading("Projects and versions", only=Only.PAGES)
     # A terminal needs no totals when there is one series, which has its own summary.
     only = Only.PAGES if len(result.series) == 1 else None
@@ -30,7 +30,7 @@ def _overview(series: SeriesStatus) -> SeriesOverview:
     label = f"{series.project}@{series.version}"
     title = Part(label, "name", f"#{label}")
     if series.error:
-        return SeriesOverview([title, Part("  "), state("not judged", "red")], has_failed=True)
+        return SeriesOverview([title, Part("  "), state("not judged", "red")], error=series.error)
     stops = tally(patch for patch in series.patches if patch.stops)
     tasks = patch_tasks(label, series.patches, series.resurfaced)
     return SeriesOverview([title, Part(f": {stops}" if stops else "", "dim")], tasks)

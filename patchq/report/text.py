@@ -81,19 +81,20 @@ def _table_lines(table: Table) -> Iterator[Line]:
     def parts(row: Row, key: str) -> list[Part]:
         return [part for line in _all_lines(row.cells[key]) for part in line.parts]
 
-    def length(row: Row) -> int:
-        return sum(len(part.shown) for part in parts(row, first_line[0]))
+    def length(row: Row, key: str) -> int:
+        return sum(len(part.shown) for part in parts(row, key))
 
-    width = max(map(length, shown), default=0)
+    *padded, last = first_line
+    widths = {key: max((length(row, key) for row in shown), default=0) for key in padded}
 
     def row_lines(rows: Sequence[Row]) -> Iterator[Line]:
         for row in rows:
             if table.as_cards:
                 yield Line(())
-            start = [*parts(row, first_line[0]), Part(" " * (width - length(row)))]
-            for key in first_line[1:]:
-                start += [Part("  "), *parts(row, key)]
-            yield Line(tuple(start), indent=table.indent)
+            start = []
+            for key, width in widths.items():
+                start += [*parts(row, key), Part(" " * (width - length(row, key) + 2))]
+            yield Line((*start, *parts(row, last)), indent=table.indent)
             for key in below:
                 for line in _all_lines(row.cells[key]):
                     yield line._replace(indent=line.indent + _CELL_INDENT)
