@@ -105,11 +105,10 @@ def _is_ignored(finding: CheckFinding, revisions: Sequence[Contents]) -> bool:
 
     def ignores(contents: Contents) -> bool:
         projects = projects_of(contents)
-        own = (projects or {}).get(finding.project or "")
-        return projects is not None and finding.kind in (
-            *contents.map.ignore_notes,
-            *(own.ignore_notes if own else ()),
-        )
+        if projects is None:
+            return False
+        own = projects.get(finding.project or "")
+        return finding.kind in contents.map.ignore_notes or bool(own and finding.kind in own.ignore_notes)
 
     return finding.level is Level.NOTE and all(map(ignores, revisions))
 
