@@ -254,12 +254,13 @@ class Document:
                 Diff(text.removesuffix("\n"), title, indent, only, follows_title=follows_title)
             )
 
-    def source(self, text: str, title: str, *, indent: int = 0, only: Only | None = None) -> None:
-        """Adds lines of code that are no diff, after a line that says what they are."""
+    def source(
+        self, text: str, title: str, *, indent: int = 0, only: Only | None = None, follows_title: bool = False
+    ) -> None:
+        """Adds lines that are no diff, such as a definition."""
         if text:
-            self.blocks.append(
-                Diff(text.removesuffix("\n"), title, indent, only, is_source=True, follows_title=True)
-            )
+            lines = text.removesuffix("\n")
+            self.blocks.append(Diff(lines, title, indent, only, is_source=True, follows_title=follows_title))
 
     def include(self, other: "Document") -> None:
         self.blocks += other.blocks

@@ -30,6 +30,7 @@ from patchq.report.side_by_side import one_column, side_by_side, source_lines
 from patchq.report.tags import Child, Html, tag, with_breaks
 
 _LONGEST_OPEN_DIFF = 400  # in lines; a longer diff starts folded
+_LONGEST_OPEN_SOURCE = 8
 _FEWEST_CONTENTS = 3
 _TAGS = {"bold": "strong", "dim": "span.muted", "red": "span.red", "yellow": "span.yellow"}
 
@@ -158,7 +159,7 @@ def _inline(parts: Sequence[Part]) -> Iterator[Child]:
 
 def _diff(diff: Diff, title: Line | None = None) -> Html:
     body: Child = source_lines(diff.text) if diff.is_source else side_by_side(f"{diff.text}\n")
-    is_open = diff.text.count("\n") < _LONGEST_OPEN_DIFF
+    is_open = diff.text.count("\n") < (_LONGEST_OPEN_SOURCE if diff.is_source else _LONGEST_OPEN_DIFF)
     summary = tag("summary.line", _inline(title.parts)) if title else tag("summary", diff.title)
     return tag("details.code", summary, body or one_column(diff.text), open="" if is_open else None)
 

@@ -116,7 +116,7 @@ def _add_largest_cause(document: Document, cause: Cause) -> None:
         lines = one.text.removesuffix("\n").split("\n")
         if len(lines) > _DEFINITION_LINES_SHOWN:
             lines[_DEFINITION_LINES_SHOWN - 1 :] = ["..."]
-        document.source("\n".join(lines), f"The definition of {one.name}", indent=4)
+        document.source("\n".join(lines), f"The definition of {one.name}", indent=4, follows_title=True)
 
 
 def rebase_tasks(result: RebaseResult) -> list[Task]:

@@ -39,8 +39,9 @@ def rebase_document(result: RebaseResult) -> Document:
     document.add(outcome, only=Only.PAGES)
     if len(shown) > patches.LONG_SERIES:
         document.add(summary(shown), only=Only.TERMINAL)
-    add_overview(document, [SeriesOverview((), rebase_tasks(result), result.causes)])
-    document.heading("Patches", only=Only.PAGES)
+    overview = SeriesOverview((), rebase_tasks(result), result.causes)
+    add_overview(document, [overview])
+    document.heading("Patches", only=None if overview.needs_person else Only.PAGES)
     for warning in result.build_warnings:  # a terminal got them while the series was written
         document.notice(f"{warning}.", is_grave=True, only=Only.PAGES)
     for patch in result.resurfaced:

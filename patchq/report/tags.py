@@ -31,7 +31,7 @@ def with_breaks(text: str) -> Iterator[str]:
         if not _LONG_WORD.fullmatch(word):
             yield word
             continue
-        for name in re.split("(?<=[/;,])", word):
+        for name in re.split("(?<=[/;,=(])", word):
             pieces = re.split("(?<=_)(?!_)", name) if len(name) > _LONGEST_WHOLE_WORD else [name]
             yield from (Html(f"{_markup(piece)}<wbr>") for piece in pieces)
 
