@@ -1,5 +1,6 @@
 """The commands that follow upstream: they judge each patch, and move a series to a new base."""
 
+import math
 from typing import Annotated
 
 import patchq
@@ -26,10 +27,18 @@ from patchq.api.options import (
 )
 from patchq.model.commands import Command
 from patchq.model.errors import BadInput, os_errors
-from patchq.model.rebasing import Answers, Destination, Side
+from patchq.model.rebasing import Answers, Destination, ResolveCommand, Side
 from patchq.model.triage import DecisionRow
 
 Share = Annotated[bool, Option("If it stops, write the job to pending/, for other clones to go on with.")]
+
+ResolveWith = Annotated[
+    str | None, Option("Let this shell command try each conflict that has no suggestion.", value="COMMAND")
+]
+ResolveTimeout = Annotated[
+    float | None, Option("The command's time for each conflict; 600 by default.", value="SECONDS")
+]
+_RESOLVE_SECONDS = 600
 
 
 class FollowCommands(Commands):
@@ -50,6 +59,8 @@ class FollowCommands(Commands):
         accept_suggestions: AcceptSuggestions = False,
         accept_likely: AcceptLikely = False,
         decisions: DecisionsFile = None,
+        resolve_with: ResolveWith = None,
+        resolve_timeout: ResolveTimeout = None,
         share: Share = False,
         test: Annotated[
             bool, Option("Run each project's `test` command before anything is written.")
@@ -79,7 +90,12 @@ class FollowCommands(Commands):
             raise BadInput("--onto is empty", "Name a ref, or leave it out.")
         with self._context(offline, run_stages) as context:
             table = None if decisions is None else read_decisions(self._input(decisions))
-            answers = Answers(accept_suggestions=accept_suggestions, accept_likely=accept_likely, table=table)
+            answers = Answers(
+                accept_suggestions=accept_suggestions,
+                accept_likely=accept_likely,
+                table=table,
+                resolve_with=_resolve_command(resolve_with, resolve_timeout),
+            )
             request = BumpRequest(several(*projects), onto, answers, dry_run, partial, test, group, share)
             is_bare = request == BumpRequest() and save_proposal is None
             if abort and (pr or proposal is not None or not is_bare):
@@ -149,6 +165,8 @@ class FollowCommands(Commands):
         ] = None,
         only: Annotated[Several, Option("With --take: only the files that match.", value="GLOB")] = None,
         open: Annotated[Several, Option("Bring another file into the work folder.", value="PATH")] = None,
+        resolve_with: ResolveWith = None,
+        resolve_timeout: ResolveTimeout = None,
         share: Share = False,
         offline: Offline = False,
         run_stages: RunStages = False,
@@ -171,6 +189,7 @@ class FollowCommands(Commands):
             take=choice(Side, take, "--take") if take else None,
             only=several(only),
             open_paths=several(open),
+            resolve_with=_resolve_command(resolve_with, resolve_timeout),
         )
         _refuse_dry_share(share, dry_run)
         if abort and (answers or onto is not None or dry_run or share):
@@ -242,6 +261,20 @@ class FollowCommands(Commands):
 
         with self._context(offline, run_stages) as context:
             return show(context, project, str(patch), version, onto)
+
+
+def _resolve_command(text: str | None, timeout: float | None) -> ResolveCommand | None:
+    if text is None:
+        if timeout is not None:
+            raise BadInput(
+                "--resolve-timeout limits the command of --resolve-with", "Add that, or leave it out."
+            )
+        return None
+    if not text.strip():
+        raise BadInput("--resolve-with is empty", "Name a command, or leave it out.")
+    if timeout is not None and not 0 < timeout < math.inf:
+        raise BadInput(f"--resolve-timeout can't be {timeout:g}", "Give a number of seconds above 0.")
+    return ResolveCommand(text.strip(), timeout or _RESOLVE_SECONDS)
 
 
 def _refuse_dry_share(share: bool, dry_run: bool) -> None:

@@ -8,4 +8,6 @@ A job has one task for each of its projects. Read the modules in this order:
     run         takes a step in each project of a job, and writes all of them or none
     conflict    what the user is shown at a stop, and the one function that reads a resolution back
     sharing     hands a job to other clones, through the files in `pending/`
+
+`resolve_command` lets the user's own command try the conflicts, as a part of `step`.
 """

@@ -3,7 +3,7 @@
 Every answer is either used or refused. A decision holds only for the patch that it was made about.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from patchq.context import Context
@@ -40,7 +40,22 @@ def record_answers(attempt: Attempt, decisions: Decisions, answers: Answers) -> 
     accepted_paths = _record_accepts(attempt, decisions, answers.accept)
     if answers.accept_suggestions:
         decisions.suggestions_accepted |= {entry.name for entry in attempt.entries}
+    accept_from_command(attempt, decisions, everything=answers.accept_suggestions)
     return Recorded(answers, left_out_before, keeps, accepted_paths)
+
+
+def accept_from_command(attempt: Attempt, decisions: Decisions, *, everything: bool) -> None:
+    """Turns a command's accepted suggestions into resolutions. A file that a person resolved stays."""
+    for name, suggestion in attempt.suggested.items():
+        is_named = suggestion.id in decisions.proposals_accepted
+        if suggestion.is_accepted or name in decisions.left_out or not (everything or is_named):
+            continue
+        resolution, earlier = suggestion.resolution, decisions.resolutions.get(name)
+        if earlier and earlier.patch_id == resolution.patch_id:
+            resolution = replace(resolution, files={**resolution.files, **earlier.files})
+        decisions.resolutions[name] = resolution
+        decisions.proposals_accepted.discard(suggestion.id)
+        attempt.suggested[name] = replace(suggestion, is_accepted=True)
 
 
 def _record_drops_and_keeps(series: Series, decisions: Decisions, answers: Answers) -> dict[str, list[str]]:
@@ -84,13 +99,16 @@ def _record_accepts(
                 f"--accept names {one}, and that patch is being dropped",
                 "Nothing was changed. Leave out that --accept, or keep the patch.",
             )
-        if not chosen and one not in decisions.proposals_accepted:
+        is_known = any(one == suggestion.id for suggestion in attempt.suggested.values())
+        if not (chosen or is_known or one in decisions.proposals_accepted):
             ids = ", ".join(dict.fromkeys(found[2] for found in suggested))
             hint = f"The suggestions are: {ids}." if ids else "There is no suggestion to accept."
             raise BadInput(f"{one} is neither a suggestion's id nor a patch that has one", hint)
         for name, conflict, suggestion_id in chosen:
             decisions.proposals_accepted.add(suggestion_id)
-            for path in (conflict.path, *(place.path for place in conflict.moved_to)):
+            own = attempt.suggested.get(name)
+            written = own.paths if own and own.id == suggestion_id else ()
+            for path in (conflict.path, *(place.path for place in conflict.moved_to), *written):
                 paths.setdefault(name, {})[path] = one
     return paths
 
@@ -135,13 +153,18 @@ def note_bulk_drop(attempt: Attempt, decisions: Decisions) -> None:
             attempt.context.events.note(f"dropping {name} ({found.verdict}): {why}")
 
 
-def limit_to_what_was_seen(attempt: Attempt, decisions: Decisions) -> dict[str, str]:
-    """Call it after the replay. Gives the id of each patch that has a decision, for `forget_changed`."""
+def limit_to_what_was_seen(
+    attempt: Attempt, decisions: Decisions, seen_elsewhere: Iterable[str]
+) -> dict[str, str]:
+    """Call it after the replay. Gives the id of each patch that has a decision, for `forget_changed`.
+
+    `seen_elsewhere` names patches whose suggestions may have been accepted in another clone.
+    """
     # `--accept-suggestions` is for the conflicts of today, and not for one that a later edit brings up.
     seen = {name for name, judgement in attempt.judgements.items() if judgement.settled}
     if stop := attempt.replay.first_stop:
         seen.add(stop.applied.name)
-    decisions.suggestions_accepted &= seen
+    decisions.suggestions_accepted &= seen | (set(seen_elsewhere) - set(attempt.reached))
     return {name: patch for name in sorted(decisions.names) if (patch := attempt.patch_id(name))}
 
 

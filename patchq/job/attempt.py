@@ -1,11 +1,11 @@
 """Loads a task's patches, replays them with some decisions, and gives the result and the new series."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from patchq.context import Context
 from patchq.git.trees import changes, file_at
-from patchq.job.conflict import Stop
+from patchq.job.conflict import CommandSuggestion, Stop
 from patchq.job.incoming import (
     as_replacement,
     brings_back,
@@ -58,6 +58,7 @@ class Attempt:
                 Command("rebase", task.project, "--abort"),
             )
         self.remembered = Remembered(context.workspace)
+        self.suggested: dict[str, CommandSuggestion] = {}  # by the patch's name
         self._findings: dict[str, Finding] | None = None
         copied = self._copied_patches(writing) if task.copied else []
         expected = [applied.patch for applied in copied] or [picked.outline for picked in task.picked]
@@ -122,8 +123,16 @@ class Attempt:
         self.judgements = triage.annotated(judgements(loaded, self.replay), patches, left, moving)
         for name in decisions.reasons.keys() & self.judgements.keys():
             self.judgements[name] = replace(self.judgements[name], decision_reason=decisions.reasons[name])
+        for name in self.suggested.keys() & self.judgements.keys():
+            self.judgements[name] = self.suggested[name].added_to(self.judgements[name])
         for name in self._replaced:
             refuse_landed_replacement(self.series, self.judgements[name])
+
+    def load_suggestions(self, suggested: Mapping[str, CommandSuggestion]) -> None:
+        """Takes a command's earlier suggestions, except for patches that have changed since."""
+        self.suggested = {
+            name: one for name, one in suggested.items() if one.resolution.patch_id == self.patch_id(name)
+        }
 
     def patch_id(self, name: str) -> str | None:
         """Gives None if the series no longer has that patch."""
@@ -247,11 +256,11 @@ class Attempt:
             incoming=tuple(applied.name for applied in self.incoming),
             gaps=self._gaps(),
             commit_urls=commit_urls(patches, self.loaded.stack, self.replay.stack),
-            causes=self._causes(patches),
+            causes=self.causes(patches),
             paused_at=stopped.applied.name if stopped and stopped.is_paused else None,
         )
 
-    def _causes(self, patches: tuple[Judgement, ...]) -> tuple[Cause, ...]:
+    def causes(self, patches: tuple[Judgement, ...]) -> tuple[Cause, ...]:
         if not any(patch.conflicts for patch in patches):
             return ()
         from patchq.judge.conflicts.causes import find_causes

@@ -10,7 +10,7 @@ merged correctly even if an earlier patch has changed since the stop.
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -21,7 +21,7 @@ from patchq.merge.markers import Marked, Region, leftover_marker, render_marked,
 from patchq.merge.trees import FileConflict
 from patchq.model.objects import GITLINK
 from patchq.model.rebasing import Side
-from patchq.model.verdicts import ConflictKind
+from patchq.model.verdicts import ConflictKind, Judgement, Settled, Suggestion
 
 # In these conflicts both sides have the file, or had it, and they disagree about its content.
 _ABOUT_CONTENT = (
@@ -175,6 +175,35 @@ class Stop:
     def resolution(self, files: dict[str, ResolvedFile]) -> Resolution:
         """The whole resolution: these files, on top of those that needed no more work."""
         return Resolution(self.patch_id, {**self.resolved, **files}, self.moves)
+
+
+@dataclass(frozen=True)
+class CommandSuggestion:
+    """What a `--resolve-with` command staged at a stop."""
+
+    id: str
+    command: str
+    resolution: Resolution
+    paths: tuple[str, ...]  # those files of the resolution that the command wrote
+    diff: str
+    is_accepted: bool = False  # it is among the resolutions now, and is kept to name their source
+
+    def added_to(self, judgement: Judgement) -> Judgement:
+        """Gives the patch's verdict as the user is to see it."""
+        source = f"the command `{self.command}`"
+        if self.is_accepted:
+            if judgement.settled is Settled.RESOLVED:
+                return replace(judgement, reason=f"{judgement.reason}, with a suggestion from {source}")
+            return judgement
+        covered = {*self.paths, *(move.source for move in self.resolution.moves if move.target in self.paths)}
+        conflicts, suggestion = [], Suggestion(self.id, f"from {source}", self.diff)
+        for conflict in judgement.conflicts:
+            if conflict.path in covered:
+                suggestions = (suggestion, *conflict.suggestions)
+                conflict = replace(conflict, suggestion=suggestion.reason, suggestions=suggestions)
+                suggestion = replace(suggestion, diff="")  # the first file shows the whole diff
+            conflicts.append(conflict)
+        return replace(judgement, conflicts=tuple(conflicts))
 
 
 @dataclass

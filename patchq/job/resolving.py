@@ -52,7 +52,7 @@ def resolve_stop(
     view = view_of(context, state)
     edits = read_resolution(stop, view)
     _refuse_accept_over_edit(edits, accepted_paths)
-    if not answers or answers.open_paths:
+    if not answers.decides_something or answers.open_paths:
         return False
     if attempt.patch_id(stop.patch) != stop.patch_id:
         context.events.warn(f"{stop.patch} has changed since it stopped, so it isn't resolved yet")
@@ -141,7 +141,9 @@ def _after_accepting(attempt: Attempt, stop: Stop, decisions: Decisions, edits: 
     """Gives the stop that is left once the user's conflicts and the accepted suggestions are resolved."""
     resolutions = dict(decisions.resolutions)
     if edits.resolved:
-        resolutions[stop.patch] = stop.resolution(edits.resolved)
+        accepted = resolutions.get(stop.patch)  # it has the files of a command's suggestion
+        earlier = accepted.files if accepted and accepted.patch_id == stop.patch_id else {}
+        resolutions[stop.patch] = stop.resolution({**earlier, **edits.resolved})
     kept = {*decisions.kept, stop.patch}  # resolving a likely-upstreamed patch keeps it
     attempt.replay_with(replace(decisions, resolutions=resolutions, kept=kept, paused_at=stop.patch))
     current = attempt.stop_at(attempt.replay.outcomes[stop.patch])

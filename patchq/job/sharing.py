@@ -196,7 +196,9 @@ def _merged(
             f"{folder_of(project)} differs from this clone about {', '.join(dict.fromkeys(replaced))}, "
             f"and is followed. What this clone had is kept in {copy}"
         )
-    return replace(state, decisions=decisions, judged=judged, unread=unread, as_merged={}, is_behind=True)
+    suggested = {name: one for name, one in state.suggested.items() if name not in replaced}
+    state = replace(state, decisions=decisions, judged=judged, unread=unread, suggested=suggested)
+    return replace(state, as_merged={}, is_behind=True)
 
 
 def read_resolutions(
@@ -310,6 +312,8 @@ def _job_from(
 
 def _origin(state: ProjectState, name: str) -> str:
     by_hand = state.decisions.resolutions.get(name)
+    if name in state.suggested and state.suggested[name].is_accepted:
+        return "with an accepted suggestion from the command of --resolve-with"
     if by_hand is None:
         return "with accepted suggestions"
     if state.as_merged.get(name, by_hand).files.keys() != by_hand.files.keys():

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from patchq.git.folders import remove_folder
-from patchq.job.conflict import Stop
+from patchq.job.conflict import CommandSuggestion, Stop
 from patchq.job.task import Task
 from patchq.judge.decisions import Decisions, Resolution
 from patchq.model.commands import Command
@@ -58,6 +58,7 @@ class ProjectState:
     unread: dict[str, SharedResolution] = field(default_factory=dict)  # no replay has reached these yet
     is_behind: bool = False  # `pending/` has changed since the last step, so `stop` may be out of date
     as_merged: dict[str, Resolution] = field(default_factory=dict)  # see `Attempt.resolutions_as_merged`
+    suggested: dict[str, CommandSuggestion] = field(default_factory=dict)  # by the patch's name
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ from typing import NamedTuple
 from patchq.context import Context
 from patchq.job import resolving, workplace
 from patchq.job.answers import (
+    Recorded,
+    accept_from_command,
     forget_changed,
     limit_to_what_was_seen,
     note_bulk_drop,
@@ -40,6 +42,8 @@ from patchq.series.writing import Rewrite
 from patchq.upstream.session import Session
 from patchq.workspace.set_aside import set_aside
 
+Unread = dict[str, SharedResolution]  # by the patch's name
+
 
 class Step(NamedTuple):
     """What a step came to. It holds plain values only, so it can be used after its session has ended."""
@@ -57,7 +61,10 @@ def step(context: Context, session: Session, state: ProjectState, answers: Answe
     state = workplace.repair(context, state)
     shown = state.stop.patch if state.stop else ""
     attempt.load_cached_verdicts(shown)
-    if answers.accept_likely:  # its drops become decisions, so a later fresh replay wouldn't take them back
+    attempt.load_suggestions(state.suggested)
+    # The drops of `--accept-likely` become decisions, so a later fresh replay wouldn't take them back. And a
+    # command needs each conflict's files, which the cache lacks.
+    if answers.accept_likely or answers.resolve_with:
         attempt.forget_cached_verdicts()
 
     # Every refusal comes in this part, before any file or saved decision has changed.
@@ -68,16 +75,26 @@ def step(context: Context, session: Session, state: ProjectState, answers: Answe
     recorded = record_answers(attempt, decisions, answers)
     accepted_paths = recorded.accepted_paths.get(shown, {})
     is_resolved = resolving.resolve_stop(attempt, state, decisions, answers, accepted_paths)
-    unread = _read_shared_resolutions(attempt, state, decisions, answers)
+    unread = _read_shared_resolutions(attempt, state.unread, decisions, answers)
     replay_and_check(attempt, decisions, recorded)
     if attempt.replay.first_stop is None and attempt.used_cached_verdicts:
         # The cache only saves time. What is written must come from fresh verdicts.
         attempt.forget_cached_verdicts()
         replay_and_check(attempt, decisions, recorded)
+    if answers.resolve_with:
+        is_in_use = not is_resolved and answers.accept_suggestions and workplace.read_edits(context, state)
+        if is_in_use:
+            context.events.note(f"you have begun to edit {shown}, so the command leaves that patch alone")
+        unread = _run_command(attempt, decisions, recorded, unread, spared=[shown] if is_in_use else [])
     to_open = resolving.files_to_open(attempt, state, answers.open_paths)
 
-    judged = limit_to_what_was_seen(attempt, decisions)
-    state = replace(state, decisions=decisions, judged=judged, unread=unread, is_behind=False)
+    is_shared = context.workspace.shared_mark(state.task.project).exists()
+    judged = limit_to_what_was_seen(
+        attempt, decisions, state.decisions.suggestions_accepted if is_shared else ()
+    )
+    state = replace(
+        state, decisions=decisions, judged=judged, unread=unread, suggested=attempt.suggested, is_behind=False
+    )
     state, stopped = replace(state, as_merged=attempt.resolutions_as_merged()), attempt.replay.first_stop
     if is_resolved or stopped is None:
         state = workplace.close(context, state, edits_were_used=is_resolved)
@@ -113,15 +130,38 @@ def _catch_up_for(context: Context, session: Session, state: ProjectState, answe
 
 
 def _read_shared_resolutions(
-    attempt: Attempt, state: ProjectState, decisions: Decisions, answers: Answers
-) -> dict[str, SharedResolution]:
+    attempt: Attempt, shared: Unread, decisions: Decisions, answers: Answers
+) -> Unread:
     """Gives those that are still unread. One that the user has just replaced is no longer needed."""
-    unread = {name: text for name, text in state.unread.items() if name not in decisions.resolutions}
+    unread = {name: text for name, text in shared.items() if name not in decisions.resolutions}
     if not unread:
         return {}
     from patchq.job.sharing import read_resolutions
 
     return read_resolutions(attempt, decisions, unread, drops_likely=answers.accept_likely)
+
+
+def _run_command(
+    attempt: Attempt, decisions: Decisions, recorded: Recorded, unread: Unread, spared: list[str]
+) -> Unread:
+    """Runs the command of `--resolve-with`. With `--accept-suggestions`, it goes on from stop to stop."""
+    from patchq.job.resolve_command import try_conflicts
+
+    answers = recorded.answers
+    assert answers.resolve_with
+
+    def go_on() -> None:
+        nonlocal unread
+        if answers.accept_suggestions:
+            accept_from_command(attempt, decisions, everything=True)
+            unread = _read_shared_resolutions(attempt, unread, decisions, answers)
+            replay_and_check(attempt, decisions, recorded)
+
+    # A shared resolution is a person's work, even if it can't be read yet.
+    try_conflicts(attempt, answers.resolve_with, [*spared, *unread], go_on)
+    if not answers.accept_suggestions:
+        replay_and_check(attempt, decisions, recorded)  # its verdicts show the new suggestions
+    return unread
 
 
 def begin(context: Context, task: Task) -> ProjectState:
@@ -154,7 +194,10 @@ def begin(context: Context, task: Task) -> ProjectState:
 def dry_step(context: Context, session: Session, task: Task, answers: Answers) -> Step:
     """Replays a task from its start, and changes nothing."""
     attempt, decisions = Attempt(context, session, task, writing=False), Decisions()
-    replay_and_check(attempt, decisions, record_answers(attempt, decisions, answers))
+    recorded = record_answers(attempt, decisions, answers)
+    replay_and_check(attempt, decisions, recorded)
+    if answers.resolve_with:
+        _run_command(attempt, decisions, recorded, {}, spared=[])
     return Step(ProjectState(task, decisions), attempt.result(dry_run=True))
 
 
@@ -192,6 +235,7 @@ def _replay_as_decided(
 ) -> tuple[Attempt, ProjectState]:
     attempt, decisions = Attempt(context, session, state.task, writing=writing), deepcopy(state.decisions)
     attempt.load_cached_verdicts(state.stop.patch if state.stop else "")
+    attempt.load_suggestions(state.suggested)
     forget_changed(attempt, decisions, state.judged)
     attempt.replay_with(decisions)
     judged = {name: patch for name, patch in state.judged.items() if name in decisions.names}

@@ -1,6 +1,6 @@
 """What the user asks of a rebase: where it goes, and the answers to its stops."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from patchq.model.errors import BadInput
@@ -36,6 +36,14 @@ class Destination:
 
 
 @dataclass(frozen=True)
+class ResolveCommand:
+    """The user's own command for conflicts, as typed for a shell."""
+
+    text: str
+    timeout: float  # in seconds, for each conflict
+
+
+@dataclass(frozen=True)
 class Answers:
     """What one command says about a job's stops."""
 
@@ -51,6 +59,7 @@ class Answers:
     take: Side | None = None  # the side that wins in each file not yet edited
     only: tuple[str, ...] = ()  # globs that limit `take` to some files
     open_paths: tuple[str, ...] = ()  # other files to bring into the work folder
+    resolve_with: ResolveCommand | None = None
 
     def __post_init__(self) -> None:
         if self.reason and not (self.drop or self.accept_likely):
@@ -65,6 +74,11 @@ class Answers:
 
     def __bool__(self) -> bool:
         return self != Answers()
+
+    @property
+    def decides_something(self) -> bool:
+        """False if it only asks for suggestions."""
+        return bool(replace(self, resolve_with=None))
 
     @property
     def asks_to_resolve(self) -> bool:

@@ -7,12 +7,14 @@ import json
 import os
 import random
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from tests.bump.projects import Projects
+from tests.support.cli import Patchq
 from tests.support.direct import carry
 from tests.support.repo import Repo, numbered
 
@@ -21,6 +23,10 @@ PATCHES = 4
 CONFLICT = re.compile(r"^<{7} .*?\n(.*?)^\|{7} .*?^={7}\n(.*?)^>{7} .*?\n", re.DOTALL | re.MULTILINE)
 TOOL = '[merge]\ntool = both\n[mergetool "both"]\ntrustExitCode = true\n'
 TOOL += "cmd = git merge-file -p --union $LOCAL $BASE $REMOTE > $MERGED\n"
+COMMAND = "for f in $(git diff --name-only --diff-filter=U); do"
+COMMAND += (
+    " sed '/^|||||||/,/^=======/d; /^<<<<<<</d; /^>>>>>>>/d' $f > .git/new; cp .git/new $f; git add $f; done"
+)
 
 
 def text(name, changes):
@@ -161,8 +167,27 @@ class User:
             *self.some(["--keep", self.stop["name"]], 0.5 if self.stop["verdict"] != "conflict" else 0.02),
             *self.some(["--accept-likely"], 0.05),
             *self.some(["--mergetool"], 0.04),
+            *self.some(["--resolve-with", COMMAND], 0.1 if shutil.which("sh") else 0),
+            *self.some(["--share"], 0.05),
         ]
         self.run("rebase", "lib", *flags)
+
+    def hand_over(self):
+        """A clone that has only the shared files must come to the same stop, on the same tree."""
+        self.run("rebase", "lib", "--continue", "--share")
+        if not self.stop:
+            return
+        other = Patchq(self.patchq.root.with_name(f"clone-{self.steps}"))
+        shutil.copytree(
+            self.patchq.root, other.root, ignore=shutil.ignore_patterns(".patchq"), dirs_exist_ok=True
+        )
+        other("rebase", "lib", code=1)
+        assert other.files("pending") == self.patchq.files("pending")
+        ours, theirs = (
+            json.loads(one.files(".patchq/rebase/lib")["state.json"]) for one in (self.patchq, other)
+        )
+        assert theirs["stop"]["patch"] == self.stop["name"]
+        assert theirs["stop"]["tree"] == ours["stop"]["tree"]
 
     def begin_again(self):
         if self.random.random() < 0.5:
@@ -200,6 +225,7 @@ class User:
         return "".join(texts)
 
     def check(self):
+        assert not (self.patchq.root / "pending").exists()
         assert (self.patchq.root / "series/lib/v2/series.yaml").exists()
         changes = {
             file.stem: "".join(re.findall(r"(?m)^[-+].*\n", file.read_text()))
@@ -237,6 +263,7 @@ def test_no_line_is_lost_and_no_patch_gains_anothers(patchq, tmp_path, sealed_en
         user.change_the_series: 3,
         user.check_out: 0.7,
         user.begin_again: 0.7,
+        user.hand_over: 2,
     }
     user.start()
     for action in user.random.choices(list(actions), list(actions.values()), k=12):

@@ -1,0 +1,198 @@
+"""`--resolve-with`: the user's own command tries the conflicts, and its work is only a suggestion."""
+
+import json
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.bump.projects import Projects
+from tests.support.repo import Repo, numbered
+
+pytestmark = pytest.mark.skipif(not shutil.which("sh"), reason="needs a POSIX shell")
+
+# Keeps both sides of each conflict in the files that are named, or else in all.
+KEEP_BOTH = r"""
+import os, re, subprocess, sys
+listed = subprocess.check_output(["git", "diff", "--name-only", "--diff-filter=U"], text=True).split()
+for path in sys.argv[1:] or listed:
+    text = open(path).read()
+    open(path, "w").write(re.sub(r"(?ms)^<{7}.*?\n(.*?)^\|{7}.*?^={7}\n(.*?)^>{7}.*?\n", r"\1\2", text))
+    subprocess.check_call(["git", "add", path])
+print("resolved", os.environ["PATCHQ_PATCH"])
+"""
+
+
+def code(**lines):
+    return "".join(f"value_{n} = {lines.get(f'n{n}', n)}\n" for n in range(1, 41))
+
+
+@pytest.fixture
+def keep_both(tmp_path):
+    (tmp_path / "keep_both.py").write_text(KEEP_BOTH)
+    return shlex.join([sys.executable, str(tmp_path / "keep_both.py")])
+
+
+@pytest.fixture
+def lib(patchq, upstream):
+    """`one` conflicts in a.py and b.txt, and `two` in c.txt. patchq has no suggestion for them."""
+    upstream.commit("Start", {"a.py": code(), "b.txt": numbered(), "c.txt": numbered(word="row")}, tag="v1")
+    patchq.start(upstream.path, extra="test: [make, check]")
+    one = {"a.py": code(n10="ours(x)"), "b.txt": numbered(n10="ours")}
+    patchq.carry(
+        upstream, "v1", {"one\n\nWhy it is needed.": one, "two": {"c.txt": numbered(word="row", n5="mine")}}
+    )
+    theirs = {
+        "a.py": code(n10="theirs"),
+        "b.txt": numbered(n10="theirs"),
+        "c.txt": numbered(word="row", n5="yours"),
+    }
+    upstream.commit("Rework the values", theirs, tag="v2")
+    return patchq
+
+
+def start(lib, command, *flags, code=1, env=None):
+    return lib(
+        "rebase", "lib", "--onto", "v2", "--resolve-with", command, "--json", *flags, code=code, env=env
+    )
+
+
+def suggestions(done, index=0):
+    conflicts = json.loads(done.stdout)["patches"][index]["conflicts"]
+    return [one for conflict in conflicts for one in conflict["suggestions"]]
+
+
+def logs(done):
+    return [Path(path) for path in re.findall(r"Its log is\s+(\S+)", done.stderr)]
+
+
+def work(lib, path):
+    return lib.root / ".patchq/rebase/lib/work" / path
+
+
+def test_its_work_is_a_suggestion_until_it_is_accepted(lib, keep_both):
+    before = lib.files()
+    done = start(lib, keep_both)
+    first = suggestions(done)[0]
+    assert keep_both in first["reason"] and "+value_10 = ours(x)" in first["diff"] and suggestions(done, 1)
+    assert lib.files() == before and "<<<<<<<" in work(lib, "a.py").read_text()
+    assert [log.read_text() for log in logs(done)] == ["resolved one\n", "resolved two\n"]
+    assert suggestions(lib("rebase", "lib", "--json", code=1))[0] == first
+    assert not logs(lib("rebase", "lib", "--resolve-with", keep_both, code=1))
+
+    one, two = lib.json("rebase", "lib", "--accept", first["id"], code=1)["patches"]
+    assert (one["settled"], keep_both in one["reason"], two["settled"]) == ("resolved", True, None)
+    assert lib.json("rebase", "lib", "--accept", "two")["written"]
+    assert b" theirs\n+ours\n" in lib.files()["lib/v2/one.patch"]
+
+
+@pytest.mark.parametrize("flags", [(), ("--dry-run",)])
+def test_accepting_goes_from_stop_to_stop(patchq, upstream, keep_both, flags):
+    upstream.commit("Start", {"a.txt": numbered()}, tag="v1")
+    patches = {"one": {"a.txt": numbered(n10="ours")}, "two": {"a.txt": numbered(n10="ours too", n20="mine")}}
+    patchq.carry(upstream, "v1", patches)
+    upstream.commit("Go on", {"a.txt": numbered(n10="theirs", n20="yours")}, tag="v2")
+    report = json.loads(start(patchq, keep_both, "--accept-suggestions", *flags, code=0).stdout)
+    assert [patch["settled"] for patch in report["patches"]] == ["resolved", "resolved"]
+    assert (report["written"], "lib/v2/two.patch" in patchq.files()) == (not flags, not flags)
+
+
+def test_an_earlier_accept_does_not_cover_it(lib, keep_both):
+    lib("rebase", "lib", "--onto", "v2", "--accept-suggestions", code=1)
+    lib("rebase", "lib", "--resolve-with", keep_both, code=1)
+    assert lib.json("rebase", "lib", "--continue", code=1)["patches"][0]["settled"] is None
+
+
+def test_the_brief_and_the_environment(lib, upstream):
+    secrets = dict.fromkeys(("GH_TOKEN", "GITHUB_TOKEN", "GITEA_TOKEN", "GIT_CONFIG_VALUE_0"), "s3cret")
+    text = logs(start(lib, 'cat "$PATCHQ_BRIEF"; env; git status --short', env=secrets))[0].read_text()
+    for wanted in ("Why it is needed.", "+value_10 = ours(x)", "Rework the values", "make check", "UU a.py"):
+        assert wanted in text
+    assert upstream.rev("v2") in text and "s3cret" not in text
+
+
+@pytest.mark.parametrize(
+    ("command", "why"),
+    [
+        ("true", "staged none"),
+        ("BOTH; exit 3", "exited with 3"),
+        ("no-such-program", "exited with 127"),
+        ("git add -A", "a.py:10 still has a conflict marker"),
+        ("BOTH; printf '<<<<<<< a\\n' > new.txt; git add new.txt", "new.txt:1 has a conflict marker"),
+        ("BOTH; echo 'if x' >> a.py; git add a.py", "a.py doesn't parse"),
+        ("git checkout --ours . && git add -A", "leaves out 1 line of a.py"),
+        ("BOTH; rm -rf .git", "staged none"),
+    ],
+)
+def test_bad_work_is_refused(lib, keep_both, command, why):
+    done = start(lib, command.replace("BOTH", keep_both), "--accept-suggestions")
+    assert why in " ".join(done.stderr.split()) and not suggestions(done)
+    assert json.loads(done.stdout)["patches"][0]["settled"] is None
+
+
+def test_it_is_ended_when_its_time_is_up(lib):
+    assert "ended after 0.1 seconds" in start(lib, "sleep 600", "--resolve-timeout", "0.1").stderr
+    for flags in (["--resolve-timeout", "5"], ["--resolve-with", " "], ["--resolve-with", "true", "--abort"]):
+        lib("rebase", "lib", *flags, code=2)
+
+
+def test_it_may_resolve_some_files_and_take_decides_the_rest(lib, keep_both):
+    (suggestion,) = suggestions(start(lib, f"{keep_both} a.py && echo unstaged >> b.txt"))
+    lib("rebase", "lib", "--accept", suggestion["id"], "--take", "upstream", "--drop", "two")
+    patch = lib.files()["lib/v2/one.patch"]
+    assert b"+value_10 = ours(x)" in patch and b"b.txt" not in patch
+
+
+def test_the_users_edits_stay_and_come_first(lib, keep_both):
+    lib("rebase", "lib", "--onto", "v2", code=1)
+    work(lib, "b.txt").write_text(numbered(n10="theirs and ours"))
+    before = lib.files(".patchq/rebase/lib/work")
+    done = lib("rebase", "lib", "--resolve-with", keep_both, "--json", code=1)
+    assert lib.files(".patchq/rebase/lib/work") == before
+    assert "you have edited" in lib("rebase", "lib", "--accept", suggestions(done)[0]["id"], code=2).stderr
+    lib("rebase", "lib", "--accept-suggestions")
+    patch = lib.files()["lib/v2/one.patch"]
+    assert b"+theirs and ours" in patch and b"+value_10 = ours(x)" in patch
+
+
+def test_a_pending_checkout_with_half_done_work_is_left_alone(lib, keep_both, tmp_path):
+    lib("rebase", "lib", "--onto", "v2", code=1)
+    lib("checkout", "lib", tmp_path / "tree", "--pending")
+    tree = Repo(tmp_path / "tree")
+    tree.write({"a.py": "half done\n"})
+    status = tree.git("status", "--porcelain")
+    one, two = lib.json("rebase", "lib", "--resolve-with", keep_both, "--accept-suggestions", code=1)[
+        "patches"
+    ]
+    assert (one["settled"], two["settled"]) == (None, "resolved")
+    assert (tree.git("status", "--porcelain"), (tree.path / "a.py").read_text()) == (status, "half done\n")
+
+
+def test_a_relative_program_is_the_users_own(lib, keep_both):
+    script = lib.root / "resolve.sh"
+    script.write_text(f"#!/bin/sh\n{keep_both}\n")
+    script.chmod(0o755)
+    start(lib, "./resolve.sh", "--accept-suggestions", code=0)
+
+
+def test_an_accepted_suggestion_is_shared_without_the_command(lib, keep_both):
+    start(lib, keep_both)
+    lib("rebase", "lib", "--accept", "one", "--share", code=1)
+    files = lib.files("pending")
+    assert b"--resolve-with" in files["lib/one.patch"] and "lib/two.patch" not in files
+    assert b"keep_both" not in b"".join(files.values())
+
+
+@pytest.mark.parametrize("wanted", ["ours", "something else"])
+def test_a_bump_tests_its_work_before_writing(patchq, tmp_path, keep_both, wanted):
+    projects = Projects(patchq, tmp_path)
+    test = [sys.executable, "-c", f"assert {wanted!r} in open('a.txt').read()"]
+    for name in "ab":
+        projects.add(name, "conflict", f"default: v1\ntest: {json.dumps(test)}")
+    flags = "--resolve-with", keep_both, "--accept-suggestions", "--test", "--run-stages"
+    passes = wanted == "ours"
+    report = patchq.json("bump", *flags, code=0 if passes else 1)
+    assert (report["written"], len(report["tests"])) == (passes, 2)
