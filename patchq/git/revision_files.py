@@ -201,3 +201,9 @@ class ScratchCopy:
 
 def has_uncommitted(folder: Path, paths: list[str]) -> bool:
     return bool(run_git(["status", "--porcelain", "-uall", "--", *paths], user_environment(), folder))
+
+
+def merge_base_of(folder: Path, path: str) -> bytes | None:
+    """Returns the file that both sides of a conflict started from, while git's merge is under way."""
+    done = try_git(["cat-file", "blob", f":1:./{path}"], user_environment(), folder)
+    return None if done.returncode else done.stdout

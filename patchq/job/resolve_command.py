@@ -29,7 +29,7 @@ from patchq.merge.blobs import readable, split_lines
 from patchq.merge.markers import leftover_marker
 from patchq.merge.suggestions import short_id
 from patchq.merge.syntax import breaks_syntax, unbalances
-from patchq.model.errors import BadInput
+from patchq.model.errors import BadInput, ExternalFailure
 from patchq.model.objects import Entry
 from patchq.model.rebasing import ResolveCommand
 from patchq.model.results import RebaseResult
@@ -73,6 +73,9 @@ def try_conflicts(
             except _Refused as why:
                 events.warn(f"the command gave no suggestion for {name}: {why}. Its log is {log}")
                 continue
+            except ExternalFailure as error:  # the rebase itself needs only the patched files
+                events.warn(f"the command can't run without a checkout: {error.message}. {error.hint}")
+                return
             events.note(
                 f"the command gave the suggestion {attempt.suggested[name].id} for {name}. Its log is {log}"
             )

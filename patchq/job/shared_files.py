@@ -220,9 +220,8 @@ def read_resolution(
     before = files_before([old_path for old_path, _ in listed["Resolves"]])
     if None in before.values():
         return None
-    after: object = graft(store, EMPTY_TREE, before)
-    if patch.diff:
-        after = apply_text(store, str(after), patch)
+    tree = graft(store, EMPTY_TREE, before)
+    after = apply_text(store, tree, patch) if patch.diff else tree
     if not isinstance(after, str):
         return None
     files = {}

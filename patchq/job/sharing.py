@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from hashlib import sha256
 
 from patchq.context import Context
@@ -218,11 +219,7 @@ def read_resolutions(
             break
         if attempt.replay.outcomes[name].merge is None:
             continue
-        resolution = read_resolution(
-            attempt.session.store,
-            unread[name],
-            lambda paths: attempt.files_before(name, paths),  # noqa: B023
-        )
+        resolution = read_resolution(attempt.session.store, unread[name], partial(attempt.files_before, name))
         if resolution:
             decisions.resolutions[name] = resolution
             del left[name]

@@ -21,7 +21,7 @@ from patchq.workspace.map_file import read_map
 from patchq.workspace.names import check_project_name, version_name
 from patchq.workspace.series_file import read_series
 from patchq.workspace.versions import is_prerelease, release_of, version_key
-from patchq.workspace.yaml_file import parse
+from patchq.workspace.yaml_file import UnmergedFile, YamlFile, parse
 
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 _PLAIN_NAME = re.compile(r"\w[\w.+-]*")
@@ -174,7 +174,7 @@ class Contents:
                 "Run `$COMMAND` to see the versions.",
                 Command("list", found.name),
             )
-        return read_series(parse(path, data), found.name, version_name(version), found.stage_order)
+        return read_series(_parse_series(path, data), found.name, version_name(version), found.stage_order)
 
     def patch_bytes(self, series: Series, entry: PatchEntry) -> bytes:
         folder = self.folder(series.project, series.version)
@@ -216,7 +216,7 @@ class Contents:
         if data is None:
             return ""
         digests = [digest(path, data)]
-        for entry in read_series(parse(path, data), project, version).patches:
+        for entry in read_series(_parse_series(path, data), project, version).patches:
             if entry.file:
                 digests.append(digest(entry.file, self._files.read(f"{folder}/{entry.file}")))
         return hashlib.sha256(" ".join(digests).encode()).hexdigest()
@@ -229,6 +229,15 @@ class Contents:
     def _project_folder(self, name: str) -> str:
         project = self._find_project(name)
         return f"{SERIES_FOLDER}/{project.name if project else check_project_name(name)}"
+
+
+def _parse_series(path: str, data: bytes) -> YamlFile:
+    try:
+        return parse(path, data)
+    except UnmergedFile as error:
+        _, project, version, _ = path.split("/")
+        hint = f"Run `{Command('restack', project, '--version', version)}`, which keeps both sides' patches."
+        raise UnmergedFile(path, error.line, error.problem, hint) from None
 
 
 def _matching_version(wanted: str, versions: list[str]) -> str | None:

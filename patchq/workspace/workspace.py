@@ -41,6 +41,7 @@ class Workspace(Contents):
         self.build_files = BuildFiles(self.root, index)
         self._journal = Journal(self.root, self.build_files)
         self._locked = False
+        self._assumed: dict[str, bytes | None] = {}
         super().__init__(self._disk)
 
     @classmethod
@@ -158,10 +159,24 @@ class Workspace(Contents):
             yield transaction
             self._map = None
             self._journal.commit(label, transaction.writes, undoable)
+            self._assumed.clear()
 
     def draft(self) -> Transaction:
         """Returns a transaction that nothing commits, to see what it would write."""
-        return Transaction(self._disk)
+        transaction = Transaction(self._disk)
+        transaction.writes.update(self._assumed)
+        return transaction
+
+    @contextmanager
+    def assuming(self, path: str, data: bytes) -> Iterator[None]:
+        """Lets a file read as `data`. It is written only as a part of a transaction within the block."""
+        view = Transaction(self._disk)
+        view.write(path, data)
+        self._files, self._assumed = view, view.writes
+        try:
+            yield
+        finally:
+            self._files, self._assumed = self._disk, {}
 
     def last_change_ns(self) -> int:
         """Returns the time of the latest transaction or undo, and 0 if there was none."""

@@ -22,6 +22,10 @@ _MAX_VALUES = 500_000  # counted with every alias expanded
 _CONFLICT_MARKER = re.compile(r"^(<{7}|>{7}|={7})(?=\s|$)", re.MULTILINE)
 
 
+class UnmergedFile(FileProblem):
+    """A file still has git's conflict markers."""
+
+
 class _BoundedLoader(yaml.BaseLoader):
     """Refuses a file as soon as it passes a limit, and gives each alias its own place in the text."""
 
@@ -115,7 +119,7 @@ class YamlFile:
     def _compose(self) -> tuple[yaml.Node | None, list[yaml.ScalarNode]]:
         if marker := _CONFLICT_MARKER.search(self.text):
             hint = "Finish the merge: keep the right lines and delete the markers."
-            raise FileProblem(self.path, self._line_at(marker.start()), "a merge conflict marker", hint)
+            raise UnmergedFile(self.path, self._line_at(marker.start()), "a merge conflict marker", hint)
         try:
             loader = _BoundedLoader(self.path, self.text)
         except yaml.reader.ReaderError as error:

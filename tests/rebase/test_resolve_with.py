@@ -139,6 +139,14 @@ def test_it_is_ended_when_its_time_is_up(lib):
         lib("rebase", "lib", *flags, code=2)
 
 
+def test_a_clone_that_lacks_other_files_still_gets_its_stop(lib, upstream, keep_both):
+    upstream.commit("More", {"large.bin": "not here\n"}, tag="v3")
+    blob = upstream.rev("v3:large.bin")
+    (upstream.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    done = lib("rebase", "lib", "--onto", "v3", "--resolve-with", keep_both, code=1)
+    assert "can't run without a checkout" in done.stderr and work(lib, "a.py").is_file()
+
+
 def test_it_may_resolve_some_files_and_take_decides_the_rest(lib, keep_both):
     (suggestion,) = suggestions(start(lib, f"{keep_both} a.py && echo unstaged >> b.txt"))
     lib("rebase", "lib", "--accept", suggestion["id"], "--take", "upstream", "--drop", "two")
