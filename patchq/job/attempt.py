@@ -265,7 +265,7 @@ class Attempt:
             return ()
         from patchq.judge.conflicts.causes import find_causes
 
-        return find_causes(patches, self.loaded.stack, self.replay.stack)
+        return find_causes(self.replay, self.context.settings.cache_dir)
 
     def _gaps(self) -> tuple[Gap, ...]:
         """While a patch is stopped, its lines are missing from the tree, and would all look like gaps."""

@@ -21,7 +21,9 @@ class Cause:
     subject: str
     patches: tuple[str, ...]  # in the order of the series
     paths: tuple[str, ...]
-    places: int = 1  # how many places conflict because of it
+    conflicts: int = 1  # the size of the group; each file of each patch counts once
+    places: int = 1  # how many hunks conflict in those files because of it
+    is_taken_away: bool = False  # the patches were written on top of it, and the new base lacks it
     body: str = ""  # the commit's message after its subject
     change: str = ""  # one typical hunk of the commit in the conflicting code, as a diff
     definitions: tuple[Definition, ...] = ()

@@ -77,13 +77,16 @@ class Location:
 
 @dataclass(frozen=True)
 class ConflictPlace:
-    """One place in a file where the patch and upstream both changed the code."""
+    """One hunk of a patch that conflicts, or a file that conflicts as a whole."""
 
-    line: int  # from 1, in the new upstream's file; 0 if the conflict is about the whole file
+    line: int  # as in `HunkEvidence`: from 1, in the file that the patch was written for; 0 for a whole file
     hunk: str = ""  # the patch's own change there, as lines of a diff
     upstream: str = ""  # the code that upstream has there now
+    upstream_at: Location | None = None  # where that code is
+    new_names: tuple[str, ...] = ()  # the names in that code which the patch's old file doesn't have
     commit: str | None = None  # the upstream commit that explains the most of it
     change: str = ""  # what that commit did there, as lines of a diff
+    is_taken_away: bool = False  # the patch was written on top of that commit, and the new base lacks it
 
 
 @dataclass(frozen=True)

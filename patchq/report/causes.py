@@ -1,13 +1,19 @@
 """The part of a report that says why patches conflict: the upstream commits, and the code on both sides."""
 
 from patchq.model.causes import Cause
+from patchq.model.regex import regex
 from patchq.model.results import RebaseResult
+from patchq.model.verdicts import Conflict, ConflictPlace, Verdict
 from patchq.model.wording import first_few
 from patchq.report.document import Document, Only, Part, count
 
+# A terminal gets this much. A page gets everything.
 _CAUSES_IN_TERMINAL = 3
 _MESSAGE_LINES_IN_TERMINAL = 3
-_NAMES_SHOWN = 3
+_DEFINITIONS_IN_TERMINAL = 3
+
+_TRAILER = regex(r"(?i)\s*(?:[\w-]+-by|change-id):")
+_TAKEN_AWAY = "The patch was written on top of this commit, and the new base lacks it."
 
 
 def cause_anchor(cause: Cause) -> str:
@@ -16,13 +22,13 @@ def cause_anchor(cause: Cause) -> str:
 
 
 def add_causes(document: Document, result: RebaseResult, *, level: int = 2, is_brief: bool = False) -> None:
-    """Adds the section on causes, if there are any. A terminal gets only the largest groups.
+    """Adds the section on causes, if a patch conflicts. A terminal gets only the largest groups.
 
     With `is_brief`, for a report that covers several series, a terminal gets no messages and no code.
     """
-    if not result.causes:
-        return
-    document.heading(f"Conflicts by cause ({len(result.causes)})", level=level)
+    if result.causes:
+        document.heading(f"Conflicts by cause ({len(result.causes)})", level=level)
+    _add_conflicts_with_no_cause(document, result)
     for number, cause in enumerate(result.causes):
         only = None if number < _CAUSES_IN_TERMINAL else Only.PAGES
         _add_title(document, cause, level + 1, only)
@@ -30,7 +36,24 @@ def add_causes(document: Document, result: RebaseResult, *, level: int = 2, is_b
     if rest := result.causes[_CAUSES_IN_TERMINAL:]:
         more = count(len(rest), "smaller group")
         document.add(f"--format html and --json also have the {more}.", indent=2, only=Only.TERMINAL)
-    document.gap()
+    if result.causes:
+        document.gap()
+
+
+def _add_conflicts_with_no_cause(document: Document, result: RebaseResult) -> None:
+    stopped = [patch for patch in result.patches if patch.verdict is Verdict.CONFLICT and patch.stops]
+    conflicts = [conflict for patch in stopped for conflict in patch.conflicts]
+    paths = {one.path: None for one in conflicts if not any(place.commit for place in one.places)}
+    if not paths:
+        return
+    if not result.causes:
+        document.gap()
+    if result.base.sha256 and not any(one.changed_by for one in conflicts):
+        document.add("An archive has no commits, so the conflicts can't be grouped by their cause.")
+    else:
+        document.add(
+            f"No single upstream commit was found for {first_few(paths)}.", indent=2 if result.causes else 0
+        )
 
 
 def _add_title(document: Document, cause: Cause, level: int, only: Only | None) -> None:
@@ -39,13 +62,37 @@ def _add_title(document: Document, cause: Cause, level: int, only: Only | None) 
     if only is None:
         document.add(*title, indent=2, only=Only.TERMINAL)
     size = f"{count(cause.places, 'place')} in {count(len(cause.paths), 'file')}"
-    document.add(f"{size} of {first_few(cause.patches, _NAMES_SHOWN)}", indent=4, only=only)
+    submodule = f", in the submodule {cause.submodule}" if cause.submodule else ""
+    document.add(f"{size} of {first_few(cause.patches)}{submodule}", indent=4, only=only)
+    if cause.is_taken_away:
+        document.add(_TAKEN_AWAY, indent=4, only=only)
 
 
 def _add_details(document: Document, cause: Cause, only: Only | None) -> None:
-    for line in [line for line in cause.body.splitlines() if line.strip()][:_MESSAGE_LINES_IN_TERMINAL]:
-        document.add((line, "dim"), indent=4, only=only)
+    lines = [line for line in cause.body.splitlines() if line.strip() and not _TRAILER.match(line)]
+    if only is None:
+        for line in lines[:_MESSAGE_LINES_IN_TERMINAL]:
+            document.add((line, "dim"), indent=4, only=Only.TERMINAL)
+        if len(lines) > _MESSAGE_LINES_IN_TERMINAL:
+            document.add(("...", "dim"), indent=4, only=Only.TERMINAL)
+    if lines:
+        document.source(cause.body, "The commit's message", only=Only.PAGES)
     document.diff(cause.change, "A typical change", indent=4, only=only)
-    for one in cause.definitions:
-        document.add((one.name, "name"), f" is new, at {one.path}:{one.line}", indent=4, only=only)
-        document.source(one.text, f"The definition of {one.name}", indent=6, only=only)
+    for number, one in enumerate(cause.definitions):
+        where = only if number < _DEFINITIONS_IN_TERMINAL else Only.PAGES
+        document.add((one.name, "name"), f" is new, at {one.path}:{one.line}", indent=4, only=where)
+        document.source(one.text, f"The definition of {one.name}", indent=6, only=where)
+
+
+def add_place(document: Document, conflict: Conflict, place: ConflictPlace) -> None:
+    """Adds a conflicting hunk, the code that upstream has there now, and the change that led to it."""
+    document.add("The patch:", indent=2)
+    document.diff(place.hunk, "The hunk", indent=4)
+    if place.upstream_at:
+        document.add("Upstream now, at ", (str(place.upstream_at), "code"), ":", indent=2)
+        document.source(place.upstream, "Upstream's code", indent=5)  # in line with the hunk's code
+    commit = next((one for one in conflict.changed_by if one.id == place.commit), None)
+    if commit:
+        words = "Mainly because the new base lacks " if place.is_taken_away else "Mainly because of "
+        document.add(words, (commit.id, "commit"), f" {commit.subject}", indent=2)
+        document.diff(place.change, "What that commit did here", indent=4)

@@ -28,6 +28,7 @@ class Evidence(NamedTuple):
 
     commit_urls: Mapping[str, str]
     is_brief: bool  # a terminal shows no diffs, and only the main commit behind a conflict
+    has_all_commits: bool = False  # every commit behind a conflict is listed
 
     def of(self, patch: Judgement) -> Document:
         lines = Document()
@@ -112,6 +113,8 @@ class Evidence(NamedTuple):
 
     def _add_changes(self, lines: Document, commits: Sequence[CommitInfo]) -> None:
         shown = 1 if self.is_brief else _COMMITS_SHOWN
+        if self.has_all_commits:
+            shown = len(commits)
         for commit in commits[:shown]:
             self._add_commit(lines, "changed by", commit)
         if rest := commits[shown:]:

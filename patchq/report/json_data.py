@@ -20,7 +20,7 @@ if TYPE_CHECKING:  # a command should load only its own result types
     from patchq.model.status import PatchStatus, ShowResult, StatusResult
     from patchq.model.submission import Submission
     from patchq.model.testing import Run, TestResult
-    from patchq.model.verdicts import HunkEvidence, Judgement, Resurfaced
+    from patchq.model.verdicts import Conflict, HunkEvidence, Judgement, Resurfaced
 
 Data = dict[str, object]
 
@@ -93,22 +93,7 @@ def judgement_data(judgement: Judgement) -> Data:
         "reason": judgement.reason,
         "upstream_commit": judgement.upstream_commit,
         "reverted_by": judgement.reverted_by,
-        "conflicts": [
-            {
-                "path": conflict.path,
-                "commits": conflict.commits,
-                "kind": conflict.kind,
-                "added_by": conflict.added_by and vars(conflict.added_by),
-                "lines": conflict.lines,
-                "suggestion": conflict.suggestion,
-                "suggestions": [asdict(suggestion) for suggestion in conflict.suggestions],
-                "moved_to": [asdict(place) for place in conflict.moved_to],
-                "candidates": [asdict(place) for place in conflict.candidates],
-                "likely_landing": conflict.likely_landing,
-                "suggestions_sought": conflict.suggestions_sought,
-            }
-            for conflict in judgement.conflicts
-        ],
+        "conflicts": [_conflict(conflict) for conflict in judgement.conflicts],
         "hunks": [_hunk(hunk) for hunk in judgement.hunks],
         "difference": judgement.difference or None,
         "blocked_by": judgement.blocked_by,
@@ -121,6 +106,23 @@ def judgement_data(judgement: Judgement) -> Data:
         "later_commits": [vars(commit) for commit in judgement.later_commits],
         "changed_by": [commit.id for commit in judgement.changed_by],
         "lost": [asdict(loss) for loss in judgement.lost],
+    }
+
+
+def _conflict(conflict: Conflict) -> Data:
+    return {
+        "path": conflict.path,
+        "commits": conflict.commits,
+        "ranked": [vars(commit) for commit in conflict.ranked],
+        "kind": conflict.kind,
+        "added_by": conflict.added_by and vars(conflict.added_by),
+        "lines": conflict.lines,
+        "suggestion": conflict.suggestion,
+        "suggestions": [asdict(suggestion) for suggestion in conflict.suggestions],
+        "moved_to": [asdict(place) for place in conflict.moved_to],
+        "candidates": [asdict(place) for place in conflict.candidates],
+        "likely_landing": conflict.likely_landing,
+        "suggestions_sought": conflict.suggestions_sought,
     }
 
 
@@ -194,6 +196,7 @@ def show_data(result: ShowResult) -> Data:
         **_entry(result.entry),
         **_patch_status(result),
         "hunks": [_hunk(hunk) | {"timeline": list(map(asdict, hunk.timeline))} for hunk in result.hunks],
+        "conflicts": [_conflict(one) | {"places": list(map(asdict, one.places))} for one in result.conflicts],
     }
 
 

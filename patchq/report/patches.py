@@ -34,6 +34,7 @@ class _Listed(NamedTuple):
     is_brief: bool  # a terminal shows no diffs for it, and only the main commit behind a conflict
     upstream: Document  # what `status` knows about its release and its pull request
     commit_urls: Mapping[str, str]
+    has_all_commits: bool
 
 
 def _name(row: _Listed) -> Document:
@@ -58,6 +59,10 @@ def _suggestion_ids(row: _Listed) -> Document:
     return cell(" ".join(one.id for conflict in row.patch.conflicts for one in conflict.suggestions))
 
 
+def _evidence(row: _Listed) -> Document:
+    return Evidence(row.commit_urls, row.is_brief, row.has_all_commits).of(row.patch)
+
+
 def _causes(row: _Listed) -> Document:
     """Gives the main commit behind each conflicting file."""
     commits = (one.id for file in row.patch.conflicts for one in (file.ranked or file.changed_by)[:1])
@@ -74,9 +79,7 @@ _COLUMNS: dict[Column, Callable[[_Listed], Document]] = {
     Column("subject", "Subject", order=40, small_print=""): lambda row: cell(row.patch.subject),
     Column("verdict", None): lambda row: cell(row.patch.verdict),
     Column("upstream_commit", "Commit", order=46, small_print="upstream commit"): _commit,
-    Column("evidence", "Evidence", InTerminal.BELOW): lambda row: Evidence(row.commit_urls, row.is_brief).of(
-        row.patch
-    ),
+    Column("evidence", "Evidence", InTerminal.BELOW): _evidence,
     Column("decision", None): lambda row: cell(row.patch.decision),
     Column("reason", None): lambda row: cell(row.patch.decision_reason),
     Column("position", "No.", order=10, small_print="No."): lambda row: cell(str(row.position)),
@@ -110,6 +113,7 @@ def patch_table(
     patches: Sequence[Judgement],
     *,
     is_brief: bool = False,
+    has_all_commits: bool = False,
     is_rebase: bool = True,
     is_routine: Callable[[Judgement], bool] = lambda _patch: False,
     upstream: Sequence[Document] = (),
@@ -121,6 +125,7 @@ def patch_table(
         series: As PROJECT@VERSION.
         patches: All of its patches, in order.
         is_brief: Keep the terminal's text short, for a report that covers several series.
+        has_all_commits: List every commit behind a conflict, however many there are.
         is_rebase: Whether landed patches are dropped, or only reported.
         is_routine: Picks the patches that the reader needn't see one by one.
         upstream: The last column's cell for each patch.
@@ -153,7 +158,9 @@ def patch_table(
         # In a long series, only the patch to decide next shows its comparison. `show` has the others.
         can_wait = is_long and patch is not first_stop and patch.verdict is Verdict.LIKELY_UPSTREAMED
         news = upstream[position - 1] if upstream else Document()
-        listed = _Listed(patch, position, series, is_brief or can_wait, news, commit_urls or {})
+        listed = _Listed(
+            patch, position, series, is_brief or can_wait, news, commit_urls or {}, has_all_commits
+        )
         rows.append(Row(_Cells(listed), group, patch_anchor(series, patch.name)))
     return Table(PATCH_COLUMNS, rows, (stopping, lossy, changed, other, routine))
 

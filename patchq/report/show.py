@@ -2,6 +2,7 @@
 
 from patchq.model.status import ShowResult
 from patchq.model.verdicts import HunkState
+from patchq.report.causes import add_place
 from patchq.report.document import Document, Only
 from patchq.report.listing import keys_of
 from patchq.report.patches import patch_table
@@ -21,7 +22,10 @@ def show_document(result: ShowResult) -> Document:
     upstream = upstream_cell(result)
     if result.commit_url:
         upstream.add(result.commit_url, only=Only.TERMINAL)
-    document.blocks.append(patch_table(label, [result], is_rebase=False, upstream=[upstream]))
+    document.blocks.append(
+        patch_table(label, [result], has_all_commits=True, is_rebase=False, upstream=[upstream])
+    )
+    places = {(one.path, place.line): (one, place) for one in result.conflicts for place in one.places}
     for hunk in result.hunks:
         place = f"{hunk.path}:{hunk.line}" if hunk.line else hunk.path
         state: str = hunk.state
@@ -32,5 +36,8 @@ def show_document(result: ShowResult) -> Document:
             document.add(", ".join(f"{one.event} {one.commit[:12]}" for one in hunk.timeline), indent=2)
         for doubt in hunk.doubts:
             document.add(("in doubt: ", "yellow"), doubt, indent=2)
-        document.diff(hunk.text, "The hunk", indent=2)
+        if hunk.line and (found := places.get((hunk.path, hunk.line))):
+            add_place(document, *found)
+        else:
+            document.diff(hunk.text, "The hunk", indent=2)
     return document

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from patchq.git.line_diff import edits_touching
 from patchq.judge.history import History, Step
-from patchq.judge.tracker import Position, Trail, follow
+from patchq.judge.tracker import Passage, Position, Trail, follow
 from patchq.merge.blobs import BlobCache, Span
 from patchq.merge.budget import MOST_STEPS, steps_to_resolve
 from patchq.merge.lines import clusters, sides_of
@@ -13,8 +13,7 @@ from patchq.merge.trees import FileConflict
 from patchq.model.verdicts import CommitInfo, ConflictKind
 
 _MOST_HUNKS_FOLLOWED = 30  # in one file
-
-_MOST_PARTS = 40
+_MOST_PARTS = 40  # of a file with markers; more than this makes a second diff slow
 
 
 class Collision(NamedTuple):
@@ -55,57 +54,76 @@ def line_ranges(blobs: BlobCache, conflict: FileConflict) -> tuple[tuple[int, in
     return tuple((start + 1, max(end, start + 1)) for start, end in spans)
 
 
-class Causes(NamedTuple):
-    commits: tuple[CommitInfo, ...]  # newest first
+class Suspects(NamedTuple):
+    """What one history knows about a conflict."""
+
+    history: History
+    steps: list[Step]  # the changes behind the conflict, newest first
+    trails: dict[Span, Trail]  # by the lines of each conflicting hunk; empty if they weren't followed
+
+
+class Blame(NamedTuple):
+    spans: list[Span]  # the old lines of each hunk that conflicts; none for a whole file or a very large one
+    gained: Suspects  # among the commits that only the new base has
+    taken_away: Suspects  # among the commits that only the old base has
+    commits: tuple[CommitInfo, ...]  # those of both, each newest first
     moved_to: tuple[str, ...]  # the other files in which the tracker last saw the patch's lines
 
 
-def blame(blobs: BlobCache, histories: Iterable[History], conflict: FileConflict) -> Causes:
+def blame(blobs: BlobCache, histories: Iterable[History], conflict: FileConflict) -> Blame:
     """Finds the commits behind a conflict."""
-    found, moved_to = [], []
-    for history in histories:
-        steps = history.steps(conflict.file)
-        trails = _trails(history, conflict, steps)
-        if conflict.kind is ConflictKind.DELETED_UPSTREAM:
-            behind = [step for step in _lasting(steps) if step.new is None or step.old is None]
-        elif trails:
-            causes = {step for trail in trails for step in _causes_on(trail)}
-            behind = _lasting([step for step in steps if step in causes])
-        else:
-            behind = _lasting(steps)
-        commits = [history.commit(step.commit) for step in reversed(behind)]
-        found += [commit for commit in commits if len(commit.parents) < 2] or commits
-        moved_to += [
-            trail.end.path for trail in trails if trail.end and trail.end.path not in conflict.file.names
-        ]
-    return Causes(
-        tuple(CommitInfo(commit.id, commit.subject) for commit in found), tuple(dict.fromkeys(moved_to))
+    spans = _conflicting_spans(blobs, conflict)
+    gained, taken_away = (_suspects(history, conflict, spans) for history in histories)
+    commits = [one.history.commit(step.commit) for one in (gained, taken_away) for step in one.steps]
+    ends = [trail.end for one in (gained, taken_away) for trail in one.trails.values()]
+    moved_to = [end.path for end in ends if end and end.path not in conflict.file.names]
+    return Blame(
+        spans,
+        gained,
+        taken_away,
+        tuple(CommitInfo(commit.id, commit.subject) for commit in commits),
+        tuple(dict.fromkeys(moved_to)),
     )
 
 
-def _trails(history: History, conflict: FileConflict, steps: list[Step]) -> list[Trail]:
-    """Follows each of the patch's hunks that conflict. With no trails, any change to the file is a cause."""
-    blobs, file = history.blobs, conflict.file
-    if (
-        not (steps and file.old and file.new and conflict.marked)
-        or steps_to_resolve(conflict.marked) > MOST_STEPS
-    ):
+def _suspects(history: History, conflict: FileConflict, spans: list[Span]) -> Suspects:
+    steps = history.steps(conflict.file)
+    trails = follow_spans(history, conflict, spans) if len(spans) <= _MOST_HUNKS_FOLLOWED else {}
+    if conflict.kind is ConflictKind.DELETED_UPSTREAM:
+        behind = [step for step in _lasting(steps) if step.new is None or step.old is None]
+    elif trails:
+        touching = {step for trail in trails.values() for step, _ in passages_touching(trail)}
+        touching.update(trail.unreadable for trail in trails.values() if trail.unreadable)
+        behind = _lasting([step for step in steps if step in touching])
+    else:
+        behind = _lasting(steps)  # with no trails, any change to the file may be a cause
+    not_merges = [step for step in behind if len(history.commit(step.commit).parents) < 2]
+    return Suspects(history, (not_merges or behind)[::-1], trails)
+
+
+def _conflicting_spans(blobs: BlobCache, conflict: FileConflict) -> list[Span]:
+    file = conflict.file
+    if not (file.old and file.new and conflict.marked) or steps_to_resolve(conflict.marked) > MOST_STEPS:
         return []
     spans = [span for collision in collisions(blobs, conflict) for span in collision.patch]
-    spans = spans or [edit[:2] for edit in blobs.edits(file.old_blob, file.new_blob)]
-    if len(spans) > _MOST_HUNKS_FOLLOWED:
-        return []
-    starts = [Position(file.names[0], file.old, span) for span in spans]
-    return [follow(history, start, steps, from_any_version=True) for start in starts]
+    return spans or [edit[:2] for edit in blobs.edits(file.old_blob, file.new_blob)]
 
 
-def _causes_on(trail: Trail) -> Iterator[Step]:
+def follow_spans(history: History, conflict: FileConflict, spans: Iterable[Span]) -> dict[Span, Trail]:
+    file, steps = conflict.file, history.steps(conflict.file)
+    if not (file.old and steps):
+        return {}
+    return {
+        span: follow(history, Position(file.names[0], file.old, span), steps, from_any_version=True)
+        for span in spans
+    }
+
+
+def passages_touching(trail: Trail) -> Iterator[tuple[Step, Passage]]:
     """Gives the commits that moved the lines, or changed them or the lines right next to them."""
     for step, passage in trail.passages:
         if passage.after is None or passage.is_move or edits_touching(passage.edits, passage.before.span):
-            yield step
-    if trail.unreadable:
-        yield trail.unreadable
+            yield step, passage
 
 
 def _lasting(steps: list[Step]) -> list[Step]:

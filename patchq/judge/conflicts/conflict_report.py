@@ -4,13 +4,15 @@ from collections.abc import Iterable, Iterator
 
 from patchq.judge.conflicts.answering import Answered, Recalled
 from patchq.judge.conflicts.blame import line_ranges
+from patchq.judge.conflicts.ranking import rank
+from patchq.judge.conflicts.sides import describe_places
 from patchq.judge.decisions import Content
 from patchq.merge.alignment import edits_between
 from patchq.merge.blobs import Lines, readable, split_lines
 from patchq.merge.resolvers.remembered import REASON
 from patchq.merge.suggestions import Spot
 from patchq.merge.trees import FileConflict
-from patchq.model.verdicts import Conflict, ConflictKind, ConflictPlace, Location, Suggestion
+from patchq.model.verdicts import Conflict, ConflictKind, Location, Suggestion
 
 _CONTEXT = 2
 _MOST_LINES = 80
@@ -39,12 +41,13 @@ def _describe(answered: Answered, conflict: FileConflict) -> Conflict:
     if path in answered.merge.restated:
         lines = tuple(_location(spot).lines for spot in spots if spot.clash.path == path)
     moved_to = tuple(_location(spot) for spot in spots if spot.clash.is_moved)
-    commits = answered.origins.commits(conflict)
+    blame = answered.origins.blame_of(conflict)
+    ranking = rank(answered.blobs, conflict, blame)
     return Conflict(
         path,
         conflict.kind,
         lines,
-        commits,
+        blame.commits,
         None if left_open else "; ".join(dict.fromkeys(one.reason for one in suggestions)),
         tuple(suggestions),
         _elsewhere(answered, conflict, moved_to),
@@ -52,10 +55,8 @@ def _describe(answered: Answered, conflict: FileConflict) -> Conflict:
         tuple(dict.fromkeys(Location.of(one.path, one.start, one.end) for one in found.rivals.get(path, ()))),
         answered.origins.commit_that_added(conflict, twice) if twice else None,
         suggestions_sought=not (left_open and path in found.over_budget),
-        ranked=commits,
-        places=tuple(
-            ConflictPlace(line, commit=commits[0].id if commits else None) for line, _ in lines or [(0, 0)]
-        ),
+        ranked=ranking.commits,
+        places=describe_places(answered.blobs, conflict, ranking),
     )
 
 

@@ -9,7 +9,7 @@ from patchq.git.commit_search import fork_points
 from patchq.git.line_diff import edits_touching
 from patchq.git.trees import changes, file_at, folder_at
 from patchq.judge.comparison import Comparison
-from patchq.judge.conflicts.blame import Causes, blame, collisions
+from patchq.judge.conflicts.blame import Blame, blame, collisions
 from patchq.merge.alignment import squeeze
 from patchq.merge.blobs import BlobCache
 from patchq.merge.trees import FileConflict
@@ -23,17 +23,17 @@ _MOST_FILES = 60
 class Origins:
     def __init__(self, blobs: BlobCache, comparison: Comparison, onto: TreeId) -> None:
         self._blobs, self._comparison, self._onto = blobs, comparison, onto
-        self._causes: dict[str, Causes] = {}
+        self._blames: dict[str, Blame] = {}
         self._written: dict[str, dict[str, str]] = {}
 
     def commits(self, conflict: FileConflict) -> tuple[CommitInfo, ...]:
-        return self._causes_of(conflict).commits
+        return self.blame_of(conflict).commits
 
-    def _causes_of(self, conflict: FileConflict) -> Causes:
+    def blame_of(self, conflict: FileConflict) -> Blame:
         path = conflict.file.path
-        if path not in self._causes:
-            self._causes[path] = blame(self._blobs, self._comparison.both_histories, conflict)
-        return self._causes[path]
+        if path not in self._blames:
+            self._blames[path] = blame(self._blobs, self._comparison.both_histories, conflict)
+        return self._blames[path]
 
     def are_all_taken_away(self, conflict: FileConflict) -> bool:
         """Says whether a conflict comes only from commits that the new base lacks."""
@@ -79,7 +79,7 @@ class Origins:
             for path, old, new in changes(store, *(trees if info.id in steps else reversed(trees))):
                 if new and _is_like(path, conflict.file.path) and file_at(store, self._onto, path):
                     yield path, old
-        for path in self._causes_of(conflict).moved_to:
+        for path in self.blame_of(conflict).moved_to:
             yield path, file_at(store, self._comparison.origin.tree, path)
         if conflict.kind is ConflictKind.DELETED_UPSTREAM and (namesake := self.namesake(conflict)):
             yield namesake, None
