@@ -52,6 +52,10 @@ def judge_series(
     status = SeriesStatus(
         project.name, series.version, target.ref, target.commit, patches, resurfaced, landed_earlier
     )
+    if only_patch is None and any(patch.conflicts for patch in patches):
+        from patchq.judge.conflicts.causes import find_causes
+
+        status = replace(status, causes=find_causes(replay, context.settings.cache_dir))
     return loaded, replace(status, commit_urls=commit_urls(patches, loaded.stack, replay.stack))
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from patchq.model.causes import Cause
 from patchq.model.pulls import PullState, PullStatus
 from patchq.model.series import PatchEntry, UpstreamPlan
 from patchq.model.verdicts import Judgement, Resurfaced, Verdict
@@ -52,6 +53,7 @@ class SeriesStatus:
     unreachable: bool = False
     old_repository: bool = False  # judged against where the project was before `moved_to`
     commit_urls: Mapping[str, str] = field(default_factory=dict, hash=False)  # pages of the cited commits
+    causes: tuple[Cause, ...] = ()  # the commits behind its conflicts, the largest group first
 
     @property
     def against(self) -> str:

@@ -73,7 +73,7 @@ def _overviews(result: BumpResult) -> list[SeriesOverview]:
             link = Part("its tests", url=f"#{project.project}:tests")
             tasks.insert(0, Task(state("failing", "red"), link, ["on the new base"]))
         title = _project_line(result, project, f"#{project.project}")
-        overviews.append(SeriesOverview(title, tasks, project.causes))
+        overviews.append(SeriesOverview(title, tasks, project))
     for failure in result.failed:
         link = Part(failure.project, "name", f"#{failure.project}:failed")
         overviews.append(SeriesOverview([link, Part("  "), state("failed", "red")], error=failure.error))

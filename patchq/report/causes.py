@@ -1,5 +1,7 @@
 """The part of a report that says why patches conflict: the upstream commits, and the code on both sides."""
 
+from typing import TYPE_CHECKING, TypeAlias
+
 from patchq.model.causes import Cause
 from patchq.model.regex import regex
 from patchq.model.results import RebaseResult
@@ -7,31 +9,38 @@ from patchq.model.verdicts import Conflict, ConflictPlace, Verdict
 from patchq.model.wording import first_few
 from patchq.report.document import Document, Only, Part, count
 
+if TYPE_CHECKING:  # a rebase needn't load the types of `status`
+    from patchq.model.status import SeriesStatus
+
+Judged: TypeAlias = "RebaseResult | SeriesStatus"
+
 # A terminal gets this much. A page gets everything.
 _CAUSES_IN_TERMINAL = 3
 _MESSAGE_LINES_IN_TERMINAL = 3
 _DEFINITIONS_IN_TERMINAL = 3
 
+_PATCHES_NAMED = 3
 _TRAILER = regex(r"(?i)\s*(?:[\w-]+-by|change-id):")
 _TAKEN_AWAY = "The patch was written on top of this commit, and the new base lacks it."
 
 
-def cause_anchor(cause: Cause) -> str:
-    """In HTML, the link "#ANCHOR" leads to this cause."""
-    return f"cause-{cause.commit[:12]}"
+def cause_anchor(result: Judged, cause: Cause) -> str:
+    """In HTML, the link "#ANCHOR" leads to this cause. One commit can be a cause in several series."""
+    return f"{result.project}@{result.version}:cause-{cause.commit[:12]}"
 
 
-def add_causes(document: Document, result: RebaseResult, *, level: int = 2, is_brief: bool = False) -> None:
+def add_causes(document: Document, result: Judged, *, level: int = 2, is_brief: bool = False) -> None:
     """Adds the section on causes, if a patch conflicts. A terminal gets only the largest groups.
 
     With `is_brief`, for a report that covers several series, a terminal gets no messages and no code.
     """
     if result.causes:
         document.heading(f"Conflicts by cause ({len(result.causes)})", level=level)
-    _add_conflicts_with_no_cause(document, result)
+    if isinstance(result, RebaseResult):
+        _add_conflicts_with_no_cause(document, result)
     for number, cause in enumerate(result.causes):
         only = None if number < _CAUSES_IN_TERMINAL else Only.PAGES
-        _add_title(document, cause, level + 1, only)
+        _add_title(document, result, cause, level + 1, only)
         _add_details(document, cause, Only.PAGES if is_brief else only)
     if rest := result.causes[_CAUSES_IN_TERMINAL:]:
         more = count(len(rest), "smaller group")
@@ -56,16 +65,28 @@ def _add_conflicts_with_no_cause(document: Document, result: RebaseResult) -> No
         )
 
 
-def _add_title(document: Document, cause: Cause, level: int, only: Only | None) -> None:
+def _add_title(document: Document, result: Judged, cause: Cause, level: int, only: Only | None) -> None:
     title = Part(cause.commit, "commit", cause.url), f" {cause.subject}"
-    document.heading(*title, level=level, anchor=cause_anchor(cause), only=Only.PAGES, starts_card=True)
+    document.heading(
+        *title, level=level, anchor=cause_anchor(result, cause), only=Only.PAGES, starts_card=True
+    )
     if only is None:
         document.add(*title, indent=2, only=Only.TERMINAL)
     size = f"{count(cause.places, 'place')} in {count(len(cause.paths), 'file')}"
     submodule = f", in the submodule {cause.submodule}" if cause.submodule else ""
-    document.add(f"{size} of {first_few(cause.patches)}{submodule}", indent=4, only=only)
+    document.add(f"{size} of ", *_patch_names(cause), submodule, indent=4, only=only)
     if cause.is_taken_away:
         document.add(_TAKEN_AWAY, indent=4, only=only)
+
+
+def _patch_names(cause: Cause) -> list[Part]:
+    """Gives each name as code, which a page keeps whole."""
+    parts = []
+    for name in cause.patches[:_PATCHES_NAMED]:
+        parts += [Part(name, "code"), Part(", ")]
+    rest = cause.patches[_PATCHES_NAMED:]
+    parts[-1] = Part(f" and {len(rest)} more" if rest else "")
+    return parts
 
 
 def _add_details(document: Document, cause: Cause, only: Only | None) -> None:
@@ -80,8 +101,10 @@ def _add_details(document: Document, cause: Cause, only: Only | None) -> None:
     document.diff(cause.change, "A typical change", indent=4, only=only)
     for number, one in enumerate(cause.definitions):
         where = only if number < _DEFINITIONS_IN_TERMINAL else Only.PAGES
-        document.add((one.name, "name"), f" is new, at {one.path}:{one.line}", indent=4, only=where)
-        document.source(one.text, f"The definition of {one.name}", indent=6, only=where)
+        document.add(
+            (one.name, "name"), " is new, at ", (f"{one.path}:{one.line}", "code"), indent=4, only=where
+        )
+        document.source(one.text, f"The definition of {one.name}", indent=6, only=where, follows_title=True)
 
 
 def add_place(document: Document, conflict: Conflict, place: ConflictPlace) -> None:

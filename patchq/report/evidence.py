@@ -4,7 +4,16 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from patchq.model.verdicts import CommitInfo, Conflict, ConflictKind, HunkState, Judgement, Loss, Verdict
+from patchq.model.verdicts import (
+    CommitInfo,
+    Conflict,
+    ConflictKind,
+    ConflictPlace,
+    HunkState,
+    Judgement,
+    Loss,
+    Verdict,
+)
 from patchq.model.wording import first_few
 from patchq.report.document import SHORT_ID, Block, Comparison, Document, Line, Only, Part
 
@@ -159,7 +168,11 @@ def _file_line(conflict: Conflict) -> Line:
         parts.append(Part(" (the base doesn't have this file yet)"))
     elif conflict.kind in _CONFLICT_KINDS:
         parts.append(Part(f" ({_CONFLICT_KINDS[conflict.kind]})"))
-    comparisons = (
-        Comparison(place.hunk, place.upstream, "Upstream now") for place in conflict.places if place.hunk
-    )
-    return Line(tuple(parts), comparisons=tuple(comparisons))
+    comparisons = tuple(_comparison(place) for place in conflict.places if place.hunk)
+    return Line(tuple(parts), comparisons=comparisons)
+
+
+def _comparison(place: ConflictPlace) -> Comparison:
+    if place.upstream_at is None:
+        return Comparison(place.hunk, "", "This code wasn't found upstream")
+    return Comparison(place.hunk, place.upstream, f"Upstream now, at {place.upstream_at}")

@@ -168,7 +168,11 @@ def _comparison(pair: Comparison) -> Html:
     return tag(
         "div.comparison",
         tag("figure", tag("figcaption", "The patch"), one_column(pair.hunk.removesuffix("\n"))),
-        tag("figure", tag("figcaption", pair.code_title), source_lines(pair.code.removesuffix("\n"))),
+        tag(
+            "figure",
+            tag("figcaption", with_breaks(pair.code_title)),
+            source_lines(pair.code.removesuffix("\n")),
+        ),
     )
 
 

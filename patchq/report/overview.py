@@ -7,11 +7,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from patchq.model.causes import Cause
 from patchq.model.results import RebaseResult
 from patchq.model.verdicts import Judgement, Resurfaced, Verdict
 from patchq.model.wording import first_few
-from patchq.report.causes import cause_anchor
+from patchq.report.causes import Judged, cause_anchor
 from patchq.report.document import (
     AnyPart,
     Column,
@@ -50,7 +49,7 @@ class Task(NamedTuple):
 class SeriesOverview(NamedTuple):
     title: Sequence[Part]  # empty in a report on one series
     tasks: Sequence[Task] = ()
-    causes: Sequence[Cause] = ()
+    result: "Judged | None" = None  # for its causes
     error: str | None = None  # why it has no verdicts
 
     @property
@@ -72,9 +71,9 @@ def add_overview(document: Document, all_series: Sequence[SeriesOverview]) -> No
             document.add(series.error, only=Only.PAGES)
         _add_tasks(document, series.tasks, _LINES_FOR_ONE_SERIES, Only.PAGES, indent=0)
     _add_for_terminal(document, urgent)
-    causes = [series.causes[0] for series in all_series if series.causes]
-    if causes:
-        _add_largest_cause(document, max(causes, key=lambda cause: (len(cause.paths), cause.places)))
+    results = [series.result for series in all_series if series.result and series.result.causes]
+    if results:
+        _add_largest_cause(document, max(results, key=lambda result: result.causes[0].conflicts))
     if urgent:
         document.gap()
 
@@ -103,13 +102,14 @@ def _add_tasks(document: Document, tasks: Sequence[Task], room: int, only: Only,
         document.add(Part(f"and {len(rest)} more", url=rest[0].subject.url), indent=indent, only=only)
 
 
-def _add_largest_cause(document: Document, cause: Cause) -> None:
+def _add_largest_cause(document: Document, result: Judged) -> None:
+    cause = result.causes[0]
     if cause.places == 1 and not cause.definitions:
         return  # the patch's own evidence says as much
     title = "The largest cause: ", Part(cause.commit, "commit", cause.url), f" {cause.subject}"
     document.heading(*title, level=3, starts_card=True)
     size = f"{count(cause.places, 'place')} in {count(len(cause.paths), 'file')}"
-    link = Part(size, url=f"#{cause_anchor(cause)}")
+    link = Part(size, url=f"#{cause_anchor(result, cause)}")
     document.add("It explains ", link, f" of {count(len(cause.patches), 'patch')}.", indent=2)
     for one in cause.definitions[:_DEFINITIONS_SHOWN]:
         document.add((one.name, "name"), " is new, at ", (f"{one.path}:{one.line}", "code"), indent=2)

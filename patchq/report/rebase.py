@@ -39,7 +39,7 @@ def rebase_document(result: RebaseResult) -> Document:
     document.add(outcome, only=Only.PAGES)
     if len(shown) > patches.LONG_SERIES:
         document.add(summary(shown), only=Only.TERMINAL)
-    overview = SeriesOverview((), rebase_tasks(result), result.causes)
+    overview = SeriesOverview((), rebase_tasks(result), result)
     add_overview(document, [overview])
     document.heading("Patches", only=None if overview.needs_person else Only.PAGES)
     for warning in result.build_warnings:  # a terminal got them while the series was written

@@ -4,6 +4,7 @@ from patchq.model.pulls import PullStatus
 from patchq.model.status import PatchStatus, SeriesStatus, StatusResult
 from patchq.model.verdicts import Verdict
 from patchq.report import patches
+from patchq.report.causes import add_causes
 from patchq.report.document import Document, Only, Part, Progress, SeriesProgress, count
 from patchq.report.overview import SeriesOverview, add_overview, patch_tasks, state
 from patchq.report.patches import PATCH_COLUMNS, patch_table, resurfaced_warning, tally
@@ -33,7 +34,7 @@ def _overview(series: SeriesStatus) -> SeriesOverview:
         return SeriesOverview([title, Part("  "), state("not judged", "red")], error=series.error)
     stops = tally(patch for patch in series.patches if patch.stops)
     tasks = patch_tasks(label, series.patches, series.resurfaced)
-    return SeriesOverview([title, Part(f": {stops}" if stops else "", "dim")], tasks)
+    return SeriesOverview([title, Part(f": {stops}" if stops else "", "dim")], tasks, series)
 
 
 def _add_series(document: Document, series: SeriesStatus) -> None:
@@ -60,6 +61,7 @@ def _add_series(document: Document, series: SeriesStatus) -> None:
         )
     )
     document.add(series.summary or "", indent=2, only=Only.TERMINAL)
+    add_causes(document, series, level=3, is_brief=True)
 
 
 def _progress(series: SeriesStatus) -> SeriesProgress:

@@ -166,11 +166,14 @@ def test_a_browser_follows_the_links_of_real_reports(patchq, upstream, tmp_path)
             assert {link.get_attribute("href") for link in find("a:not([href^='#'])")} == {
                 f"https://github.com/example/lib/commit/{commit}" for commit in (landing, rework)
             }
+            assert "Rework" in reached["2 places in 2 files"]
+            find("details.place summary")[0].click()
+            hunk, code = (side.text for side in find("details.place[open] pre"))
+            assert "+ours" in hunk and "theirs" in code
             assert "+ours" in [line.text for line in find("details.code .new")]
             assert all(cell.text for cell in find("td"))  # no column is empty
             assert driver.execute_script("return performance.getEntriesByType('resource').length") == 0
             assert driver.get_log("browser") == []
-        assert "Rework" in reached["2 places in 2 files"]
 
         page.write_text(render_html(hostile_bump()), encoding="utf8")
         browser.show(driver, page, "light", 380)
