@@ -1,6 +1,7 @@
-"""Remakes review.png from the demo. Run `python -m docs.images.make` at the top of the repository.
+"""Remakes bump.png and review.png from the demo.
 
-It needs selenium, with chromium and chromedriver on PATH.
+Run `python -m docs.images.make` at the top of the repository. It needs selenium, with chromium and
+chromedriver on PATH.
 """
 
 import tempfile
@@ -10,9 +11,11 @@ from tests.review.browser import chromium, photograph
 from tests.support.cli import Patchq
 
 
-def review_of_the_demo(folder):
-    Patchq(folder)("demo", "demo")
-    patchq = Patchq(folder / "demo")
+def bump_of_the_demo(patchq):
+    return patchq("bump", "--dry-run", "--format", "html", code=1).stdout
+
+
+def review_of_the_demo(patchq):
     patchq("rebase", "tinyblas", "--onto", "v2.0", code=1)
     patchq("rebase", "tinyblas", "--accept-suggestions")
     # The slip that a review is there to catch.
@@ -21,13 +24,20 @@ def review_of_the_demo(folder):
     return patchq("diff", "tinyblas@v1.0", "tinyblas@v2.0", "--format", "html").stdout
 
 
+def save(driver, page, html, down_to):
+    page.write_text(html, encoding="utf8")
+    picture = Path(__file__).with_name(f"{page.stem}.png")
+    picture.write_bytes(photograph(driver, page, "light", 1100, down_to))
+
+
 def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        page = folder / "review.html"
-        page.write_text(review_of_the_demo(folder), encoding="utf8")
+        Patchq(folder)("demo", "demo")
+        patchq = Patchq(folder / "demo")
         with chromium(folder / "profile") as driver:
-            Path(__file__).with_name("review.png").write_bytes(photograph(driver, page, "light", 1100))
+            save(driver, folder / "bump.html", bump_of_the_demo(patchq), down_to=".routine")
+            save(driver, folder / "review.html", review_of_the_demo(patchq), down_to=".routine")
 
 
 if __name__ == "__main__":

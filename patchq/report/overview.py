@@ -110,7 +110,9 @@ def _add_largest_cause(document: Document, result: Judged) -> None:
     document.heading(*title, level=3, starts_card=True)
     size = f"{count(cause.places, 'place')} in {count(len(cause.paths), 'file')}"
     link = Part(size, url=f"#{cause_anchor(result, cause)}")
-    document.add("It explains ", link, f" of {count(len(cause.patches), 'patch')}.", indent=2)
+    document.add(
+        "It explains ", link, f", in {count(len(cause.patches), 'patch')} of {result.project}.", indent=2
+    )
     for one in cause.definitions[:_DEFINITIONS_SHOWN]:
         document.add((one.name, "name"), " is new, at ", (f"{one.path}:{one.line}", "code"), indent=2)
         lines = one.text.removesuffix("\n").split("\n")

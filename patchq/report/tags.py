@@ -32,8 +32,13 @@ def with_breaks(text: str) -> Iterator[str]:
             yield word
             continue
         for name in re.split("(?<=[/;,=(])", word):
-            pieces = re.split("(?<=_)(?!_)", name) if len(name) > _LONGEST_WHOLE_WORD else [name]
-            yield from (Html(f"{_markup(piece)}<wbr>") for piece in pieces)
+            if len(name) > _LONGEST_WHOLE_WORD:  # it breaks at an underscore, if it is longer than a line
+                name = tag("span.whole", map(_then_break, re.split("(?<=_)(?!_)", name)))
+            yield _then_break(name)
+
+
+def _then_break(text: str) -> Html:
+    return Html(f"{_markup(text)}<wbr>")
 
 
 def tag(name: str, *children: Child, **attributes: str | None) -> Html:

@@ -43,8 +43,10 @@ def show(driver, file, scheme, width, height=800):
     driver.get(file.as_uri())
 
 
-def photograph(driver, file, scheme, width):
-    """Gives the whole page as a PNG."""
+def photograph(driver, file, scheme, width, down_to="body"):
+    """Gives the page as a PNG, down to the end of the first element that the selector `down_to` finds."""
+    driver.execute_cdp_cmd("Emulation.setScrollbarsHidden", {"hidden": True})
     show(driver, file, scheme, width, 5_000)
-    show(driver, file, scheme, width, driver.execute_script("return document.body.offsetHeight"))
+    box = driver.find_element("css selector", down_to).rect
+    show(driver, file, scheme, width, round(box["y"] + box["height"]) + 12)
     return driver.get_screenshot_as_png()
