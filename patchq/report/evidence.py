@@ -96,7 +96,10 @@ class Evidence(NamedTuple):
             files.setdefault(explanation, []).append(_file_line(conflict))
         # A file with no explanation goes last, where it can't seem to share the next file's.
         for explanation in sorted(files, key=lambda blocks: not blocks):
-            lines.blocks += [*files[explanation], *explanation]
+            lines.blocks += files[explanation]
+            if explanation and len(files[explanation]) > 1:
+                lines.add((f"for each of these {len(files[explanation])} files:", "dim"), indent=2)
+            lines.blocks += explanation
 
     def _explanation(self, conflict: Conflict) -> Document:
         lines = Document()

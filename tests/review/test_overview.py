@@ -67,7 +67,7 @@ def test_the_first_screen_has_the_stops_and_the_largest_cause(projects, patches)
 
 def test_files_with_one_cause_name_it_once():
     text = render_text(rebase_document(replace(hard_rebase(1), causes=())))
-    assert text.count("Use one macro") == 1
+    assert text.count("Use one macro") == 1 and "for each of these 20 files:" in text
     assert all(f"src/{number}.c:1-2" in text for number in range(20))
 
 
