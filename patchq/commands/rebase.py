@@ -92,8 +92,10 @@ def show_pending(
     from patchq.job.step import catch_up, describe
 
     def run(session: Session) -> RebaseResult:
-        state = catch_up(context, session, _pending(context, session, project_name, version))
-        return describe(context, session, state)
+        state = _pending(context, session, project_name, version)
+        if share:  # the series may have changed since the last step, and the files must fit it as it is now
+            state = replace(state, is_behind=True)
+        return describe(context, session, catch_up(context, session, state))
 
     with _locked(context, project_name, share=share):
         job = load_job(context.workspace, _state(context, project_name, version).task)

@@ -165,7 +165,7 @@ def _merged(
 ) -> ProjectState:
     """Gives the state with the job's decisions. Local ones that were never shared stay, unless they clash."""
     project, local = state.task.project, state.decisions
-    decisions = deepcopy(job.decisions)
+    decisions = replace(deepcopy(job.decisions), paused_at=local.paused_at)
     judged = {name: job.patch_ids[name] for name in decisions.names}
     unread = {name: job.resolution_of(name) for name in job.resolutions}
     replaced = []
@@ -197,7 +197,7 @@ def _merged(
             f"{folder_of(project)} differs from this clone about {', '.join(dict.fromkeys(replaced))}, "
             f"and is followed. What this clone had is kept in {copy}"
         )
-    suggested = {name: one for name, one in state.suggested.items() if name not in replaced}
+    suggested = {name: one for name, one in state.suggested.items() if name not in (*replaced, *unread)}
     state = replace(state, decisions=decisions, judged=judged, unread=unread, suggested=suggested)
     return replace(state, as_merged={}, is_behind=True)
 

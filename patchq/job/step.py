@@ -21,6 +21,7 @@ from patchq.job.answers import (
     replay_and_check,
 )
 from patchq.job.attempt import Attempt
+from patchq.job.conflict import CommandSuggestion
 from patchq.job.state import (
     CheckoutPlace,
     ProjectState,
@@ -61,7 +62,7 @@ def step(context: Context, session: Session, state: ProjectState, answers: Answe
     state = workplace.repair(context, state)
     shown = state.stop.patch if state.stop else ""
     attempt.load_cached_verdicts(shown)
-    attempt.load_suggestions(state.suggested)
+    attempt.load_suggestions(_usable_suggestions(context, state, answers))
     # The drops of `--accept-likely` become decisions, so a later fresh replay wouldn't take them back. And a
     # command needs each conflict's files, which the cache lacks.
     if answers.accept_likely or answers.resolve_with:
@@ -70,7 +71,7 @@ def step(context: Context, session: Session, state: ProjectState, answers: Answe
     # Every refusal comes in this part, before any file or saved decision has changed.
     decisions = deepcopy(state.decisions)
     forget_changed(attempt, decisions, state.judged)
-    if answers:
+    if answers.decides_something:
         decisions.paused_at = shown if answers.open_paths else ""
     recorded = record_answers(attempt, decisions, answers)
     accepted_paths = recorded.accepted_paths.get(shown, {})
@@ -82,20 +83,11 @@ def step(context: Context, session: Session, state: ProjectState, answers: Answe
         attempt.forget_cached_verdicts()
         replay_and_check(attempt, decisions, recorded)
     if answers.resolve_with:
-        is_in_use = not is_resolved and answers.accept_suggestions and workplace.read_edits(context, state)
-        if is_in_use:
-            context.events.note(f"you have begun to edit {shown}, so the command leaves that patch alone")
-        unread = _run_command(attempt, decisions, recorded, unread, spared=[shown] if is_in_use else [])
+        spared = [] if is_resolved else _being_edited(context, state, answers)
+        unread = _run_command(attempt, decisions, recorded, unread, spared)
     to_open = resolving.files_to_open(attempt, state, answers.open_paths)
 
-    is_shared = context.workspace.shared_mark(state.task.project).exists()
-    judged = limit_to_what_was_seen(
-        attempt, decisions, state.decisions.suggestions_accepted if is_shared else ()
-    )
-    state = replace(
-        state, decisions=decisions, judged=judged, unread=unread, suggested=attempt.suggested, is_behind=False
-    )
-    state, stopped = replace(state, as_merged=attempt.resolutions_as_merged()), attempt.replay.first_stop
+    state, stopped = _after_replay(attempt, state, decisions, unread), attempt.replay.first_stop
     if is_resolved or stopped is None:
         state = workplace.close(context, state, edits_were_used=is_resolved)
     if stopped is None:
@@ -107,6 +99,27 @@ def step(context: Context, session: Session, state: ProjectState, answers: Answe
     save_state(context.workspace, state)
     attempt.save_cached_verdicts()
     return Step(state, replace(attempt.result(), workdir=str(workplace.view_of(context, state).path)))
+
+
+def _after_replay(
+    attempt: Attempt, state: ProjectState, decisions: Decisions, unread: Unread
+) -> ProjectState:
+    """Gives the state with the new decisions. A command's suggestion ends once its patch needs none."""
+    is_shared = attempt.context.workspace.shared_mark(state.task.project).exists()
+    seen_elsewhere = state.decisions.suggestions_accepted if is_shared else ()
+    return replace(
+        state,
+        decisions=decisions,
+        judged=limit_to_what_was_seen(attempt, decisions, seen_elsewhere),
+        unread=unread,
+        is_behind=False,
+        as_merged=attempt.resolutions_as_merged(),
+        suggested={
+            name: one
+            for name, one in attempt.suggested.items()
+            if one.is_accepted or attempt.judgements[name].stops
+        },
+    )
 
 
 def catch_up(context: Context, session: Session, state: ProjectState) -> ProjectState:
@@ -139,6 +152,26 @@ def _read_shared_resolutions(
     from patchq.job.sharing import read_resolutions
 
     return read_resolutions(attempt, decisions, unread, drops_likely=answers.accept_likely)
+
+
+def _usable_suggestions(
+    context: Context, state: ProjectState, answers: Answers
+) -> dict[str, CommandSuggestion]:
+    """A command's suggestion may change other files too, so it isn't added to a finished resolution."""
+    suggested = dict(state.suggested)
+    if state.stop and state.stop.patch in suggested and answers.accept_suggestions and not answers.accept:
+        edits = workplace.read_edits(context, state)
+        if edits.resolved and not (edits.unresolved or edits.problems):
+            del suggested[state.stop.patch]
+    return suggested
+
+
+def _being_edited(context: Context, state: ProjectState, answers: Answers) -> list[str]:
+    """Accepting a command's work on such a patch would clear the user's edits away."""
+    if not (state.stop and answers.accept_suggestions and workplace.read_edits(context, state)):
+        return []
+    context.events.note(f"you have begun to edit {state.stop.patch}, so the command leaves that patch alone")
+    return [state.stop.patch]
 
 
 def _run_command(

@@ -180,9 +180,7 @@ def _add_next_steps(document: Document, result: BumpResult) -> None:
                 Command("rebase", name, "--continue"), f"Edit the files in {project.workdir}, then:"
             )
             if any(conflict.suggestions for conflict in stop.conflicts):
-                document.command(
-                    Command("show", name, stop.name, "--onto", project.base.ref), "To see the suggestion:"
-                )
+                document.command(Command("rebase", name), "To see the suggestion:")
                 document.command(
                     Command("rebase", name, "--accept-suggestions"), "To accept every suggestion:"
                 )
@@ -190,6 +188,7 @@ def _add_next_steps(document: Document, result: BumpResult) -> None:
         document.gap()
         if result.stopped:
             document.add("The rebase that resolves the last stop writes every project.")
+            document.command(Command("bump", "--share"), "To let other people help:")
             document.command(Command("bump", "--abort"), "To give up:")
         if any(one.project not in result.held_up_by for one in result.projects):
             document.add("To write the projects that are ready, add ", ("--partial", "bold"), ".", indent=2)

@@ -1,6 +1,8 @@
 """A pending job in `pending/`: it goes from clone to clone with git alone."""
 
+import json
 import shutil
+import sys
 
 import pytest
 
@@ -344,6 +346,67 @@ def test_a_pending_checkout_in_a_fresh_clone(lib, tmp_path):
     lib("rebase", "lib", "--drop", "two")
     other("rebase", "lib", "--drop", "two")
     assert lib.files() == other.files() and b"data.bin" in lib.files()["lib/next/one.patch"]
+
+
+def test_a_resolution_is_shared_as_it_fits_an_earlier_patch_that_changed(patchq, upstream):
+    upstream.commit("Start", {"a.txt": numbered()}, tag="v1")
+    patches = {"early": {"a.txt": numbered(n7="early")}}
+    patches |= {"one": {"a.txt": numbered(n7="early", n12="ours")}, "two": {"b.txt": "ours\n"}}
+    patchq.carry(upstream, "v1", patches)
+    upstream.commit("Go on", {"a.txt": numbered(n12="theirs"), "b.txt": "theirs\n"}, tag="v2")
+    lib = in_git(patchq)
+    lib("rebase", "lib", "--onto", "v2", code=1)
+    lib.resolve("lib", numbered(n7="early", n10="near", n12="both"), code=1)
+    early = lib.root / "series/lib/v1/early.patch"
+    early.write_text(early.read_text().replace("+early", "+changed"))
+    other = shared(lib, "rebase", "lib").clone("other")
+    for clone in (lib, other):
+        clone("rebase", "lib", "--take", "patch")
+    assert other.files() == lib.files() and b"+near" in other.files()["lib/v2/one.patch"]
+
+
+def test_edits_that_are_not_taken_yet_are_named(lib):
+    lib("rebase", "lib", "--onto", "v2", code=1)
+    lib.work("lib").write_text(first("both"))
+    assert "shared only once" in lib("rebase", "lib", "--share", code=1).stderr
+    assert (list(lib.files("pending")), lib.work("lib").read_text()) == (["lib/job.yaml"], first("both"))
+
+
+@pytest.mark.parametrize("side", ["patch", "upstream"])
+def test_every_kind_of_file_goes_along(patchq, upstream, side):
+    def files(word):
+        crlf = numbered(n10=word).replace("\n", "\r\n")
+        return {"crlf.txt": crlf, "data.bin": b"\0" + word.encode(), "späce d.txt": b"\xe9 " + word.encode()}
+
+    old = {"gone.txt": numbered(word="gone"), "doomed.txt": "doomed\n", "old.txt": numbered(word="moved")}
+    upstream.commit("Start", files("base") | old, tag="v1")
+    ours = {"gone.txt": numbered(word="gone", n1="x"), "doomed.txt": None, "old.txt": None, "place": "file\n"}
+    ours |= {"our-name.txt": old["old.txt"], "added.txt": "ours\n"}
+    patchq.carry(upstream, "v1", {"one": files("ours") | ours, "two": {"b.txt": "ours\n"}})
+    theirs = {"gone.txt": None, "doomed.txt": "edited\n", "old.txt": None, "their-name.txt": old["old.txt"]}
+    theirs |= {"place/inner": "folder\n", "added.txt": "theirs\n", "b.txt": "theirs\n"}
+    upstream.commit("Go on", files("theirs") | theirs, tag="v2")
+    lib = shared(in_git(patchq))
+    lib("rebase", "lib", "--take", "upstream", "--only", "place", code=1)
+    lib("rebase", "lib", "--take", side, code=1)
+    lib.repo.commit("Resolve")
+    other = lib.clone("other", "-c", "core.autocrlf=true")
+    ours, theirs = (clone.json("rebase", "lib", "--take", "patch") for clone in (lib, other))
+    assert ours["written"] and ours["tree"] == theirs["tree"]
+
+
+def test_a_group_and_its_tests_go_along(patchq, projects):
+    test = json.dumps([sys.executable, "-c", "assert 'both' in open('a.txt').read()"])
+    projects.add("a", "conflict", f"group: pair\ntest: {test}")
+    projects.add("b", "clean", "group: pair")
+    projects.add("c", "conflict")
+    other = shared(in_git(patchq), "bump", "--group", "pair", "--test").clone("other")
+    assert "--run-stages" in other("rebase", "a", "--take", "patch", code=None).stderr
+    assert "test: true" in other("rebase", "a", "--continue", "--run-stages", code=1).stderr
+    assert not other.json("bump", "--partial", "--run-stages", code=1)["written"]
+    for file in other.root.glob("pending/*/job.yaml"):
+        file.write_text(file.read_text().replace("test: true\n", ""))
+    assert [one["project"] for one in other.json("bump")["projects"] if one["written"]] == ["a", "b"]
 
 
 def test_an_ignore_rule_for_patches_keeps_no_resolution_out(lib):

@@ -5,16 +5,30 @@ import pytest
 from tests.bump.projects import Projects
 
 
+def test_a_kill_at_each_step_loses_no_shared_resolution(patchq, tmp_path, faults):
+    projects = Projects(patchq, tmp_path)
+    for name in "ab":
+        projects.add(name, "conflict", "default: v1")
+    patchq("bump", "--share", code=1)
+    projects.resolve("a")
+    faults.begin()
+    for step in faults.each(["rebase", "a", "--continue"], "kill"):
+        patchq("rebase", "a", "--continue")
+        assert b"+both" in patchq.files("pending")["a/fix.patch"], step
+
+
 @pytest.mark.parametrize(
-    ("case", "fault"), [("whole", "kill"), ("whole", "disk"), ("settled", "kill"), ("stop", "kill")]
+    ("case", "fault"),
+    [("whole", "kill"), ("whole", "disk"), ("settled", "kill"), ("shared", "kill"), ("stop", "kill")],
 )
 def test_a_fault_at_each_step(patchq, tmp_path, faults, case, fault):
     projects = Projects(patchq, tmp_path)
     projects.add("a", "clean" if case == "whole" else "conflict", "default: v1")
     projects.add("b", "landed")
-    command = ["rebase", "a", "--continue"] if case == "settled" else ["bump"]
-    if case == "settled":
-        patchq("bump", code=1)
+    command = ["bump"]
+    if case in ("settled", "shared"):
+        command = ["rebase", "a", "--continue"]
+        patchq("bump", *(["--share"] if case == "shared" else []), code=1)
         projects.resolve("a")
 
     state = patchq.tracked_files

@@ -179,6 +179,26 @@ def test_a_pending_checkout_with_half_done_work_is_left_alone(lib, keep_both, tm
     assert (tree.git("status", "--porcelain"), (tree.path / "a.py").read_text()) == (status, "half done\n")
 
 
+def test_a_patch_that_waits_for_opened_files_goes_on_waiting(lib, keep_both):
+    start(lib, keep_both)
+    lib("rebase", "lib", "--accept", "one", "--open", "c.txt", code=1)
+    work(lib, "c.txt").write_text(numbered(word="row", n5="yours", n30="by hand"))
+    lib("rebase", "lib", "--resolve-with", keep_both, "--share", code=1)
+    lib("rebase", "lib", "--continue", "--accept", "two")
+    assert b"+by hand" in lib.files()["lib/v2/one.patch"]
+
+
+@pytest.mark.parametrize("continues_first", [False, True])
+def test_it_adds_nothing_to_a_patch_that_the_user_has_resolved(lib, keep_both, continues_first):
+    start(lib, f"{keep_both}; echo x > $PATCHQ_PATCH.extra; git add -A")
+    work(lib, "a.py").write_text(code(n10="theirs + ours(x)"))
+    work(lib, "b.txt").write_text(numbered(n10="theirs and ours"))
+    if continues_first:
+        lib("rebase", "lib", "--continue", code=1)
+    lib("rebase", "lib", "--accept-suggestions")
+    assert [b".extra" in lib.files()[f"lib/v2/{name}.patch"] for name in ("one", "two")] == [False, True]
+
+
 def test_a_relative_program_is_the_users_own(lib, keep_both):
     script = lib.root / "resolve.sh"
     script.write_text(f"#!/bin/sh\n{keep_both}\n")

@@ -111,6 +111,20 @@ def test_later_fixes_are_named_until_one_command_copies_them(lib):
     assert outdated(lib) == []
 
 
+def test_a_fix_goes_on_from_version_to_version_and_a_resolution_is_none(lib, upstream):
+    upstream.commit("Clash", {"a.txt": numbered(n7="theirs")}, tag="v3")
+    lib("rebase", "lib", "--onto", "v3", code=1)
+    lib("rebase", "lib", "--take", "patch")
+    assert outdated(lib) == []
+    for name in ("one", "two"):
+        edit(lib, f"series/lib/v1/{name}.patch", "first", "better")
+    for version in ("v2", "v3"):
+        (note,) = outdated(lib)
+        follow(lib, note["hint"])
+        assert b"+better" in lib.files()[f"lib/{version}/one.patch"]
+    assert outdated(lib) == [] and b"-theirs" in lib.files()["lib/v3/two.patch"]
+
+
 def test_a_later_fix_can_be_turned_down(lib):
     edit(lib, "series/lib/v1/two.patch", "+second", "+fixed")
     (note,) = outdated(lib)
