@@ -63,6 +63,10 @@ _FORMS: dict[Language, tuple[_Form, ...]] = {
     SCRIPT: (_AFTER_A_KEYWORD, _Form(rb"(?:export +)?(?:const|let|var) +")),
     OTHER: (_AFTER_A_KEYWORD,),
 }
+# `else if (x) {` looks like the definition of a function named `if`.
+_KEYWORDS = frozenset(
+    b"if for while switch catch constexpr operator sizeof decltype noexcept defined".split()
+)
 _CONDITION = regex(rb"# ?(?:if|el)|(?i:if|else|elseif)\b")
 
 
@@ -74,6 +78,8 @@ def can_define_names(path: str) -> bool:
 
 def find_definition(source: Source, name: bytes) -> tuple[int, int] | None:
     """Gives the lines of a name's first definition. The text is lexed only if some line looks like one."""
+    if name in _KEYWORDS:
+        return None
     data = source.data
     for start in islice(_uses(data, name), _MOST_USES):
         before = data[data.rfind(b"\n", 0, start) + 1 : start]

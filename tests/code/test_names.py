@@ -49,3 +49,7 @@ def test_a_definition_is_found_whole(path, above, definition, below):
 )
 def test_uses_comments_and_local_variables_are_no_definitions(path, text):
     assert find_definition(Source(path, text.encode()), b"it") is None
+
+
+def test_a_keyword_is_no_name():
+    assert find_definition(Source("a.c", b"    else if (x) {\n    }\n"), b"if") is None

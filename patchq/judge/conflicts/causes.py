@@ -22,7 +22,8 @@ from patchq.upstream.cache import digest
 from patchq.upstream.saved import load_saved, save
 
 _MOST_GROUPS_SEARCHED = 12  # for definitions
-_MOST_NAMES = 8  # in one group
+_MOST_NAMES = 30  # in one group
+_MOST_DEFINITIONS = 8
 _SHORT_CHANGE = 7  # lines
 
 
@@ -89,7 +90,10 @@ def _cause(replay: Replay, group: _Group) -> Cause:
 def _with_definitions(cause: Cause, definitions: Sequence[Definition]) -> Cause:
     """The names in the typical change come first, since the reader has just seen them."""
     shown = _changed_words(cause.change)
-    return replace(cause, definitions=tuple(sorted(definitions, key=lambda one: one.name not in shown)))
+    by_place: dict[tuple[str, int], Definition] = {}  # some lines define several names
+    for one in sorted(definitions, key=lambda one: one.name not in shown):
+        by_place.setdefault((one.path, one.line), one)
+    return replace(cause, definitions=tuple(by_place.values())[:_MOST_DEFINITIONS])
 
 
 def _typical(changes: Sequence[str]) -> str:

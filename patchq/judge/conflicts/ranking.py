@@ -20,7 +20,7 @@ from patchq.model.verdicts import CommitInfo, ConflictKind
 
 _HUNKS_SAMPLED = 3  # of a file that has too many to follow them all
 _LONG_EDIT = 12  # lines; the two sides of a longer edit may not be the same code
-_LARGEST_FILE_COUNTED = 200_000
+_LARGE_FILE = 200_000  # bytes; a larger file gets only the cheap part of the ranking
 
 Words = Counter[bytes]
 
@@ -95,6 +95,8 @@ def rank(blobs: BlobCache, conflict: FileConflict, blame: Blame) -> Ranking:
 
 def _with_trails(suspects: Suspects, conflict: FileConflict, spans: Sequence[Span]) -> Suspects:
     if suspects.trails or not (suspects.steps and spans):
+        return suspects
+    if len(suspects.history.blobs.data(conflict.file.old_blob)) > _LARGE_FILE:
         return suspects
     sample = spans[:: len(spans) // _HUNKS_SAMPLED + 1]
     return suspects._replace(trails=follow_spans(suspects.history, conflict, sample))
@@ -186,7 +188,7 @@ class _Scales:
         blobs = self._blobs
         old, new = touch.passage.before.entry.id, _blob_after(blobs, touch.step)
         found = self._difference(old, new, touch.edits)
-        if any(map(is_long, touch.edits)) and len(blobs.data(old)) <= _LARGEST_FILE_COUNTED:
+        if any(map(is_long, touch.edits)) and len(blobs.data(old)) <= _LARGE_FILE:
             # A diff of reindented code is out of step, so it shows words as gone that are still in the file.
             return found.shared_with(_Difference.between(words([blobs.data(old)]), words([blobs.data(new)])))
         return found
