@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from patchq.code.languages import C
@@ -18,6 +19,8 @@ _DIRECTIVE = regex(rb"(?m)^[ \t]*#(?:[^\n\\]++|\\\r?\n|\\)*+")
 _BRACELESS_HEADER = regex(rb"\s*((?:if|else|while|for)\b.*\)|else)\s*", re.DOTALL)
 # No header is longer. It bounds the search backwards in a file with no semicolons.
 _LONGEST_HEADER = 2000
+# Each hunk of a file asks about the same few versions: the patched one, the landed one and the newest.
+_CACHED_SOURCES = 8
 
 
 class Block(NamedTuple):
@@ -60,9 +63,26 @@ def _block(source: Source, header_start: int, header_end: int, end: int) -> Bloc
 
 
 def _keyword_blocks(source: Source, span: tuple[int, int]) -> Iterator[Block]:
-    if source.language.block_words is None:
-        return
     start, end = source.offset(span[0]), source.offset(span[1])
+    for first, last in _keyword_pairs(source):
+        if first < end and last > start:
+            header = _CONTINUED_LINE.match(source.bare, first)
+            assert header
+            yield _block(source, first, header.end(), last)
+
+
+def _brace_blocks(source: Source, span: tuple[int, int]) -> Iterator[Block]:
+    start, end = source.offset(span[0]), source.offset(span[1])
+    for first, last in _brace_pairs(source):
+        if first < end and last > start:
+            yield _block(source, statement_start(source, first), first, last)
+
+
+@lru_cache(_CACHED_SOURCES)
+def _keyword_pairs(source: Source) -> list[tuple[int, int]]:
+    """Gives the offsets of the words that open and close each block, such as `if` and `fi`."""
+    if source.language.block_words is None:
+        return []
     opened: list[int] = []
     closed: list[tuple[int, int]] = []
     # The patterns look for the line break before a word, so the first line needs one too.
@@ -72,24 +92,24 @@ def _keyword_blocks(source: Source, span: tuple[int, int]) -> Iterator[Block]:
             closed.append((opened.pop(), at))
         if word.lastgroup != "closes":
             opened.append(at)
-    for first, last in [*closed, *((first, len(source.data) - 1) for first in opened)]:
-        if first < end and last > start:
-            header = _CONTINUED_LINE.match(source.bare, first)
-            assert header
-            yield _block(source, first, header.end(), last)
+    return [*closed, *((first, len(source.data) - 1) for first in opened)]
 
 
-def _brace_blocks(source: Source, span: tuple[int, int]) -> Iterator[Block]:
-    start, end = source.offset(span[0]), source.offset(span[1])
+@lru_cache(_CACHED_SOURCES)
+def _brace_pairs(source: Source) -> list[tuple[int, int]]:
     opened: list[int] = []
+    closed: list[tuple[int, int]] = []
     for brace in _BRACE.finditer(source.bare):
-        at = brace.start()
         if brace[0] == b"{":
-            if at >= end and not opened:
-                return
-            opened.append(at)
-        elif opened and (first := opened.pop()) < end and at > start:
-            yield _block(source, statement_start(source, first), first, at)
+            opened.append(brace.start())
+        elif opened:
+            closed.append((opened.pop(), brace.start()))
+    return closed
+
+
+@lru_cache(_CACHED_SOURCES)
+def _bare_lines(source: Source) -> list[bytes]:
+    return source.bare.split(b"\n")
 
 
 def _braceless_blocks(source: Source, span: tuple[int, int]) -> Iterator[Block]:
@@ -102,7 +122,7 @@ def _braceless_blocks(source: Source, span: tuple[int, int]) -> Iterator[Block]:
 
 
 def _indented_blocks(source: Source, span: tuple[int, int]) -> Iterator[Block]:
-    lines, top = source.bare.split(b"\n"), source.first_line
+    lines, top = _bare_lines(source), source.first_line
     first = min(span[0] - top, len(lines) - 1)
     while first > 0 and not lines[first][:1].isalpha():  # no block reaches over an unindented statement
         first -= 1

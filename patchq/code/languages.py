@@ -72,7 +72,7 @@ _PYTHON_ASIDES = b"|".join(
     ]
 )
 _SHELL_BLOCKS = (
-    rb"(?:[\n;&|(]|\bthen\b|\bdo\b)[ \t]*"
+    rb"(?:\n|;|&|\||\(|then(?<!\wthen)\b|do(?<!\wdo)\b)[ \t]*+"
     rb"(?:(?P<opens>if|while|until|for|case)|(?P<continues>elif|else)|(?P<closes>fi|done|esac))(?![\w=-])"
 )
 
@@ -209,7 +209,11 @@ def _asides_by_pygments(path: str, data: bytes) -> Iterator[Aside]:
 
 @cache
 def _pygments_lexer(name: str) -> "Lexer | None":
-    from pygments.lexers import find_lexer_class_for_filename
+    from pygments.lexers import find_lexer_class_for_filename, get_all_lexers
 
-    lexer = find_lexer_class_for_filename(name)
+    # Pygments takes a quarter of a second to find that it has no lexer for a name.
+    suffixes = {
+        splitext(pattern)[1] for _, _, patterns, _ in get_all_lexers(plugins=False) for pattern in patterns
+    }
+    lexer = find_lexer_class_for_filename(name) if splitext(name)[1] in suffixes else None
     return lexer() if lexer else None

@@ -1,6 +1,7 @@
 """One file's text as tokens, so that comments, indentation and line breaks don't count."""
 
 import io
+import re
 from bisect import bisect_right
 from functools import cached_property
 from itertools import accumulate
@@ -37,6 +38,13 @@ class Source:
         """With `first_line`, the text is an excerpt that keeps the line numbers of its file."""
         self.path, self.data, self.first_line = path, data, first_line
         self.language = language_of(path, data)
+        self._matches: dict[tuple[re.Pattern[bytes], bytes], list[re.Match[bytes]]] = {}
+
+    def matches(self, pattern: re.Pattern[bytes], view: bytes) -> list[re.Match[bytes]]:
+        """Searches `data`, `code` or `bare` just once, since each hunk of a file asks the same."""
+        if (pattern, view) not in self._matches:
+            self._matches[pattern, view] = list(pattern.finditer(view))
+        return self._matches[pattern, view]
 
     @cached_property
     def asides(self) -> list[Aside]:

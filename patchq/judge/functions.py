@@ -35,19 +35,23 @@ def functions_around(blobs: BlobCache, blob: str, span: Span, removed: Lines = (
     """
     lines, (start, end) = blobs.lines(blob), span
     own = [line for line in (*lines[start:end], *removed) if _STATEMENT.match(line)]
-    if own:
-        depth = min(map(indentation, own))
-    else:
+    if not own:
         following = (lines[at] for at in range(end, len(lines)) if _STATEMENT.match(lines[at]))
-        depth = indentation(next(following, b""))
-    for at in range(min(start, len(lines)) - 1, -1, -1):
-        if not depth:
+        own = [next(following, b"")]
+    margin = _margin(min(own, key=indentation))
+    for line in reversed(lines[:start]):
+        if not margin:
             break
-        line = lines[at]
-        if line[:depth].strip() and _STATEMENT.match(line) and indentation(line) < depth:
-            depth = indentation(line)
+        if line.startswith(margin) or not _STATEMENT.match(line):
+            continue
+        if indentation(line) < indentation(margin):
+            margin = _margin(line)
             if (function := _function_at(blobs, blob, line)) and function.span[1] >= end:
                 yield function
+
+
+def _margin(line: bytes) -> bytes:
+    return line[: len(line) - len(line.lstrip())]
 
 
 def _function_at(blobs: BlobCache, blob: str, heading: bytes) -> Function | None:
@@ -90,7 +94,7 @@ def _find_block(data: bytes, heading: bytes) -> Span | None:
     start = 0 if data.startswith(heading) else data.find(b"\n" + heading) + 1
     if not data.startswith(heading, start) or data.find(b"\n" + heading, start) >= 0:
         return None
-    margin = heading[: len(heading) - len(heading.lstrip())]
+    margin = _margin(heading)
     no_deeper = rb"(?m)\n[%s]{0,%d}" % (b" \t" if b"\t" in margin else b" ", len(margin))
     following = re.compile(no_deeper + _STARTS_STATEMENT).search(data, start)
     first = data.count(b"\n", 0, start)

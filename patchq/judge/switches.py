@@ -44,7 +44,11 @@ _SWITCH_LINE = regex(
 _KNOWN_BLOCKS = (C, PYTHON, CMAKE, SHELL)
 _ATTRIBUTE = regex(rb"[ \t]*#\[cfg\(")
 # These undo a name wherever they stand.
-_UNDOING_LINE = regex(rb"(?:undef|unset|REMOVE_ITEM)[ \t(][^\n]*|define[ \t]+\w+\([^)\n]*\)[ \t\r]*\n")
+_UNDOING_LINES = (
+    regex(rb"un(?:def|set)[ \t(][^\n]*"),
+    regex(rb"REMOVE_ITEM[ \t(][^\n]*"),
+    regex(rb"define[ \t]+\w+\([^)\n]*\)[ \t\r]*\n"),
+)
 _LEADS_ON = (b"&&", b"||", b"\\", b"?")
 
 
@@ -238,7 +242,9 @@ def jump_above(code: Code) -> str | None:
     """Finds a `return` or the like that is always taken before the lines are reached."""
     source, (line, _), _ = code
     end, depth = source.offset(line), indentation(source.text((line, line + 1)))
-    for jump in _JUMP.finditer(source.bare, 0, end):
+    for jump in source.matches(_JUMP, source.bare):
+        if jump.end() > end:
+            break
         if indentation(jump[1] + b"x") > depth:
             continue
         if jump[1] and _less_indented_line(len(jump[1])).search(source.bare, jump.end(), end):
@@ -263,14 +269,16 @@ def _less_indented_line(margin: int) -> re.Pattern[bytes]:
 
 def undoing_line(now: Code, brought: Bag, patched: Code) -> str | None:
     """Finds a new line that undefines a name of the hunk, takes it off a list, or defines it as nothing."""
-    for line in _UNDOING_LINE.finditer(now.source.data):
+    source = now.source
+    for line in (one for pattern in _UNDOING_LINES for one in source.matches(pattern, source.data)):
         names = [token for token in split_tokens(line[0])[1:] if is_name(token)]
         # A list's own name is beside the point, and so are a macro's parameters.
         names = names[1:] if line[0].startswith(b"REMOVE_ITEM") else names[:1]
-        is_new = now.source.data.count(line[0]) > patched.source.data.count(line[0])
-        is_in_the_hunk = now.span[0] <= now.source.line_at(line.start()) < now.span[1]
-        if is_new and not is_in_the_hunk and not brought.keys().isdisjoint(names):
-            return _line(now.source, now.source.line_at(line.start())) or None
+        if brought.keys().isdisjoint(names):
+            continue
+        is_new = source.data.count(line[0]) > patched.source.data.count(line[0])
+        if is_new and not now.span[0] <= source.line_at(line.start()) < now.span[1]:
+            return _line(source, source.line_at(line.start())) or None
     return None
 
 
@@ -282,10 +290,14 @@ def _switch_line(now: Code, patched: Code) -> str | None:
     if source.language in _KNOWN_BLOCKS:
         return None
     # In YAML, the key that switches a step off may follow it.
-    lines = _SWITCH_LINE.findall(source.text((0, end + 1)))
-    if len(lines) > len(_SWITCH_LINE.findall(patched.source.text((0, patched.span[1] + 1)))):
-        return str(lines[-1].decode("utf8", "replace").strip())
+    lines = _switch_lines_above(source, end + 1)
+    if len(lines) > len(_switch_lines_above(patched.source, patched.span[1] + 1)):
+        return lines[-1].decode("utf8", "replace").strip()
     return None
+
+
+def _switch_lines_above(source: Source, line: int) -> list[bytes]:
+    return [one[0] for one in source.matches(_SWITCH_LINE, source.data) if one.start() < source.offset(line)]
 
 
 def _code_above(code: Code) -> tuple[int, bytes]:
