@@ -1,5 +1,6 @@
 """Walks commit history."""
 
+import hashlib
 import re
 from collections.abc import Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -42,13 +43,12 @@ def _revisions(store: Store, include: str, exclude: Sequence[str], paths: Collec
         return []
     request = "\n".join([include, *(f"^{commit}" for commit in exclude), "--", *asked, ""])
     options = ["--raw", "-z", "--no-abbrev", "--no-renames", "--root", "--diff-merges=first-parent"]
-    output = store.git(
-        ["log", "--format=%H", "--topo-order", "--reverse", *options, "--stdin"],
-        encode(request),
-        ObjectScope.BORROWED,
-    )
+    key = hashlib.sha256(encode(" ".join([request, *sorted(store.shallow)]))).hexdigest()
+    if key not in store.logs:
+        command = ["log", "--format=%H", "--topo-order", "--reverse", *options, "--stdin"]
+        store.logs[key] = store.git(command, encode(request), ObjectScope.BORROWED)
     found: list[Revision] = []
-    for old_mode, new_mode, old, new, path, commit in _RECORD.findall(output):
+    for old_mode, new_mode, old, new, path, commit in _RECORD.findall(store.logs[key]):
         if commit:
             found.append(Revision(CommitId(commit.decode()), []))
         else:
@@ -67,11 +67,6 @@ def have_common_ancestor(store: Store, one: str, other: str) -> bool:
 def is_ancestor(store: Store, ancestor: str, commit: str) -> bool:
     scope = store.scope_for([ancestor, commit])
     return store.try_git(["merge-base", "--is-ancestor", ancestor, commit], b"", scope).returncode == 0
-
-
-def are_related(store: Store, one: str, other: str) -> bool:
-    """Says whether two commits have a common ancestor."""
-    return store.try_git(["merge-base", one, other], b"", store.scope_for([one, other])).returncode == 0
 
 
 def ancestors(store: Store, commit: str) -> list[str]:

@@ -95,6 +95,7 @@ class Store:
         self.applied: dict[str, dict[str, Entry | None] | str] = {}  # by diff and pre-images
         self.renames: dict[tuple[str, ...], dict[str, str]] = {}  # by the two trees compared
         self.walks: dict[tuple[object, ...], Future[list[Revision]]] = {}
+        self.logs: dict[str, bytes] = {}  # what git printed for each walk, which a later session may reuse
         self._on_disk: set[str] = set()
         self._held: dict[str, tuple[str, bytes]] = {}
         self._bytes_held = 0

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Protocol
 
 from patchq.git.store import Store
+from patchq.judge.conflicts.open_merge import OpenMerge
 from patchq.judge.decisions import Content, Move, Resolution, ResolvedFile, patch_id
 from patchq.judge.outcome import Outcome
 from patchq.merge.markers import Marked, Region, leftover_marker, render_marked, side_of
@@ -136,8 +137,6 @@ class Stop:
 
     @classmethod
     def of(cls, store: Store, outcome: Outcome, onto_ref: str) -> "Stop":
-        from patchq.judge.conflicts.answering import OpenMerge
-
         name, patch, merge = outcome.applied.name, patch_id(outcome.applied.patch), outcome.merge
         if merge is None:  # its submodule is gone, so it has no files to show
             return cls(name, patch, {})

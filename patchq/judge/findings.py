@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from patchq.git.trees import entry_at
+from patchq.judge.conflicts.open_merge import OpenMerge, SavedMerge
 from patchq.judge.decisions import Aids, Decisions
 from patchq.judge.evidence import Evidence
 from patchq.judge.outcome import Outcome, decide, dropped
@@ -31,6 +32,7 @@ class Finding(NamedTuple):
     resolutions: tuple[str, ...]  # the remembered ones that were asked for
     asked_for_driver: bool
     answers: str = ""  # a digest of the decisions and aids, which bear on a stop alone
+    merge: SavedMerge | None = None  # the files of a stop
 
 
 class _Asked:
@@ -79,9 +81,14 @@ class Findings:
         if self._decisions.drops(applied.patch, judgement.verdict):
             return dropped(applied, judgement)
         if judgement.stops:
-            # The first stop goes to a person, who needs its files.
-            holds = is_after_a_stop and finding.answers == self._answers(applied, finding)
-            return Outcome(applied, judgement) if holds else None
+            if finding.answers != self._answers(applied, finding):
+                return None
+            if is_after_a_stop:
+                return Outcome(applied, judgement)
+            if finding.merge is None:  # the first stop goes to a person, who needs its files
+                return None
+            merge = finding.merge.restore(facts.blobs.store, facts.onto)
+            return Outcome(applied, judgement, onto=facts.onto, merge=merge, change=facts.change)
         if judgement.settled:
             return None
         if judgement.verdict is Verdict.UPSTREAMED:
@@ -102,8 +109,13 @@ class Findings:
             squashes = {name: one for name, one in facts.squashes.found.items() if known.get(name) != one}
             circumstances = self._circumstances(facts, paths, known)
             finding = Finding(judgement, squashes, paths, circumstances, tuple(asked.keys), asked.for_driver)
-            answers = self._answers(facts.applied, finding) if judgement.stops else ""
-            self.found[judgement.name] = finding._replace(answers=answers)
+            if judgement.stops:
+                finding = finding._replace(answers=self._answers(facts.applied, finding))
+            if judgement.stops and isinstance(outcome.merge, OpenMerge) and not outcome.is_paused:
+                finding = finding._replace(
+                    merge=SavedMerge.of(store, outcome.merge, facts.onto, facts.change)
+                )
+            self.found[judgement.name] = finding
         return outcome
 
     @cached_property

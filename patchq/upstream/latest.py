@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import Enum
 from typing import NamedTuple
 
-from patchq.git.history import ancestors, are_related, commit_times, is_ancestor
+from patchq.git.history import ancestors, commit_times, have_common_ancestor, is_ancestor
 from patchq.git.transport import Unreachable
 from patchq.model.errors import BadInput, NoArchive, NoReleaseList, UnclearRelease
 from patchq.model.project import Project
@@ -178,7 +178,7 @@ class _Tags:
             return None
         if is_ancestor(self._store, commit, base):
             return _Obstacle.ANCESTOR
-        if not self._store.shallow and not are_related(self._store, base, commit):
+        if not self._store.shallow and not have_common_ancestor(self._store, base, commit):
             return _Obstacle.UNRELATED
         if anchor and (anchor.name == self._base.ref or self._commits[anchor.name] == base):
             return _Obstacle.OLDER if self._time(release) < self._line_began(anchor) else None

@@ -19,7 +19,7 @@ def test_only_what_a_decision_can_change_is_followed_again(patchq, upstream, mon
         Tracer, "trace", lambda *args: followed.update(f.path for f in args[1]) or trace(*args)
     )
     second = patchq.json("rebase", "lib", "--drop", "clash", code=1)
-    assert followed == {"c.txt"}
+    assert followed == set()
     assert verdicts(second) == verdicts(first)
     assert second["patches"][0] == first["patches"][0]
     patchq("rebase", "lib", "--drop", "last")

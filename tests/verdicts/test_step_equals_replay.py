@@ -1,4 +1,4 @@
-"""A settling step that reuses findings reports what a replay from nothing does."""
+"""A step that reuses findings reports what a replay from nothing does."""
 
 import os
 import random
@@ -12,17 +12,23 @@ from tests.support.cli import verdicts
 from tests.support.repo import numbered
 
 
+def _files_in(folder):
+    return folder and {file: file.read_bytes() for file in Path(folder).rglob("*") if file.is_file()}
+
+
 def _both_ways(patchq, home, *step):
     """Takes a step with the saved findings, after the same one without them."""
     before, findings = patchq.root.with_name("before"), home / "cache/status"
     shutil.copytree(patchq.root, before)
     findings.rename(home / "findings")
     afresh = patchq.json("rebase", "lib", *step, code=None)
+    files_shown = _files_in(afresh["workdir"])
     shutil.rmtree(findings, ignore_errors=True)
     (home / "findings").rename(findings)
     shutil.rmtree(patchq.root)
     before.rename(patchq.root)
     assert patchq.json("rebase", "lib", *step, code=None) == afresh
+    assert _files_in(afresh["workdir"]) == files_shown
     return afresh
 
 
@@ -76,7 +82,7 @@ def test_a_resolution_leaves_the_patches_to_other_files_alone(patchq, upstream, 
     (_three_conflicts(patchq, upstream) / "a.txt").write_text(numbered(n10="both"))
     judged = _spy(monkeypatch)
     report = patchq.json("rebase", "lib", "--continue", code=1)
-    assert judged == ["a", "b"]
+    assert judged == ["a"]
     assert verdicts(report) == {"a": "applies", "b": "conflict", "c": "conflict", "d": "applies"}
 
 

@@ -1,12 +1,12 @@
 """Lays a person's files and the suggestions that they accepted over a failed merge."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from patchq.git.trees import file_at
 from patchq.judge.conflicts.memory import memory_key, read_resolution
+from patchq.judge.conflicts.open_merge import OpenMerge
 from patchq.judge.conflicts.origins import Origins
 from patchq.judge.decisions import Content, Move, Resolution, ResolvedFile
 from patchq.merge.change import FileChange
@@ -19,16 +19,6 @@ from patchq.model.verdicts import ConflictKind
 
 if TYPE_CHECKING:
     from patchq.judge.conflicts.resolving import Resolving
-
-
-@dataclass(frozen=True)
-class OpenMerge(Merge):
-    """A failed merge as a person gets it: hunks have followed their code, and accepted suggestions are in."""
-
-    resolved: Mapping[str, ResolvedFile] = field(default_factory=dict)  # what a resolution starts from
-    moves: tuple[Move, ...] = ()
-    restated: frozenset[str] = frozenset()  # the conflicts whose markers aren't git's own
-    memory_key: str = ""
 
 
 class Recalled(NamedTuple):
