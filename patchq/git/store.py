@@ -288,7 +288,7 @@ def _write_loose(file: Path, kind: str, data: bytes) -> None:
     # Not compressed: the store lives for a moment, and tuning tables are large.
     packer, view, step = zlib.compressobj(0), memoryview(data), 1 << 20
     # A history walk may be reading the same object from a borrowed folder, and must not see half of it.
-    part = file.with_name(f"tmp_obj_{file.name}")
+    part = file.with_name(f"tmp_obj_{os.getpid()}_{file.name}")
     with part.open("wb") as out:
         out.write(packer.compress(_header(kind, data)))
         out.writelines(packer.compress(view[start : start + step]) for start in range(0, len(data), step))

@@ -7,12 +7,13 @@ from posixpath import splitext
 from typing import NamedTuple
 
 from patchq.code.languages import OTHER, language_of
-from patchq.git.history import Walk, start_walk
+from patchq.git.history import Walk, commit_times, start_walk
 from patchq.git.trees import changes, file_at, folder_at
 from patchq.judge.thresholds import MOST_FILES_SEARCHED
 from patchq.merge.blobs import BlobCache
 from patchq.merge.change import FileChange
 from patchq.model.objects import Commit, CommitId, Entry, PathChange, TreeId
+from patchq.upstream.base import Upstream
 from patchq.upstream.base_tree import Pin
 from patchq.upstream.sources import blobs_of
 
@@ -40,6 +41,10 @@ class Step(NamedTuple):
         return self.path, self.new
 
 
+class NeedsFetch(Exception):
+    """A blob isn't at hand, and this process may not fetch it."""
+
+
 class History:
     """The commits that `tips` have and `since` lacks. The walk starts at once, beside the caller's work.
 
@@ -53,17 +58,17 @@ class History:
         self.blobs, self.store = blobs, blobs.store
         self.missing: set[str] = set()  # blobs that can't be had
         self.work = 0  # the steps that the tracker has taken, for callers that set it a bound
+        self.may_fetch = True
         self._since = since
         self._tips = [tip for tip in tips if tip.commit not in since]
         self._upstream = tips[-1].upstream
         self._prefix = f"{tips[-1].subdir}/" if tips[-1].subdir else ""
         self._commits: dict[str, Commit] = {}
         self._written: dict[tuple[str, str], list[PathChange]] = {}
-        self._later: dict[tuple[str, str], list[Step]] = {}
+        self._later: dict[tuple[int, str, str], list[Step]] = {}
         self._alike: dict[tuple[CommitId | None, str], list[PathChange]] = {}
         self._by_names: dict[tuple[str, ...], list[Step]] = {}
         self._fetched: set[Entry | None] = set()
-        self._counter = count(1)
         self._paths, self._walks = paths, self._start_walks(paths)
 
     @property
@@ -90,25 +95,36 @@ class History:
             return ""
         return self._prefix
 
-    def _read(self, paths: Collection[str], walks: Sequence[Walk]) -> dict[str, list[Step]]:
+    def _read(self, paths: Collection[str], walks: Sequence[Walk], first_order: int) -> dict[str, list[Step]]:
         found: dict[str, list[Step]] = {path: [] for path in paths}
+        orders = count(first_order)
         for tip, walk in zip(self._tips, walks, strict=True):
             earlier = {path: steps[-1].new for path, steps in found.items() if steps}
             wanted = []
             for commit, changed in walk.result():
-                prefix, order = self._prefix_for(commit), next(self._counter)
+                prefix, order = self._prefix_for(commit), next(orders)
                 for change in changed:
                     if (path := prefix + change.path) in found:
                         # The monorepo's first version of a file continues the old repository's last.
                         old = change.old or earlier.pop(path, None)
                         found[path].append(Step(order, commit, old, change.new, path, path))
                         wanted.append(change)
-            self.missing |= tip.upstream.want_blobs(blobs_of(wanted))
+            self._fetch(wanted, tip.upstream)
         return found
 
     @cached_property
     def _by_path(self) -> dict[str, list[Step]]:
-        return self._read(self._paths, self._walks)
+        return self._read(self._paths, self._walks, 1)
+
+    @cached_property
+    def _orders(self) -> dict[CommitId, int]:
+        return {step.commit: step.order for steps in self._by_path.values() for step in steps}
+
+    def oldest_first(self, commits: Sequence[CommitId]) -> Sequence[CommitId]:
+        """The `order` of steps holds within one walk. Commits from several are sorted by their time."""
+        if len(commits) < 2 or all(commit in self._orders for commit in commits):
+            return sorted(commits, key=lambda commit: self._orders.get(commit, 0))
+        return sorted(commits, key=commit_times(self.store, commits).__getitem__)
 
     def steps(self, file: FileChange) -> list[Step]:
         """Lists a patched file's changes, oldest first.
@@ -127,11 +143,10 @@ class History:
         if (own := next((one for one in known if one.commit == step.commit), None)) is not None:
             return known[known.index(own) + 1 :]
         self.work += _STEPS_FOR_A_WALK
-        if (step.commit, path) not in self._later:
-            self._later[step.commit, path] = self._read([path], self._start_walks([path], [step.commit]))[
-                path
-            ]
-        return self._later[step.commit, path]
+        if (key := (step.order, step.commit, path)) not in self._later:
+            last = max(step.order, *self._orders.values(), 0)
+            self._later[key] = self._read([path], self._start_walks([path], [step.commit]), last + 1)[path]
+        return self._later[key]
 
     def _steps_across(self, names: Sequence[str]) -> list[Step]:
         steps = []
@@ -144,8 +159,12 @@ class History:
         self._fetch(PathChange(step.path, step.old, step.new) for step in steps)
         return steps
 
-    def _fetch(self, changed: Iterable[PathChange]) -> None:
-        self.missing |= self._upstream.want_blobs(set(blobs_of(changed)) - self.missing)
+    def _fetch(self, changed: Iterable[PathChange], upstream: Upstream | None = None) -> None:
+        wanted = set(blobs_of(changed)) - self.missing
+        if self.may_fetch:
+            self.missing |= (upstream or self._upstream).want_blobs(wanted)
+        elif not all(map(self.store.has, wanted)):
+            raise NeedsFetch
 
     def change_of(self, commit_id: CommitId) -> list[PathChange]:
         """Lists all that a commit changed, reading no blob."""

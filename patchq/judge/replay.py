@@ -1,6 +1,7 @@
 """Replays a series on another base, to its end, whatever stops on the way."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from patchq.judge.findings import Finding, Findings
 from patchq.judge.outcome import Outcome, judgement_of
 from patchq.judge.squashes import Squashes
 from patchq.judge.submodules import in_monorepo, submodule_gone, vendored
+from patchq.judge.workers import spare_cores
 from patchq.model.objects import CommitId, TreeId
 from patchq.model.verdicts import CommitInfo, Judgement, Settled, Verdict
 from patchq.series.needs import Needs
@@ -44,7 +46,9 @@ def replay(
         # Dropping just the revert is a person's word that the reverted patch is wanted.
         standing, pairs = cancel_reverts(stack.blobs, standing, spared=decisions.dropped)
     findings = Findings(standing, decisions, aids, earlier)
-    outcomes = _Run(standing, list(given.values()), target, decisions, findings).outcomes()
+    # With earlier findings, few patches are left to judge. And only the command line may fork its process.
+    workers = spare_cores() if stack.base_tree.session.settings.owns_process and not earlier else 0
+    outcomes = _Run(standing, list(given.values()), target, decisions, findings, workers).outcomes()
     for name, revert in pairs.items():
         for one, reason in ((name, f"{revert} reverts it"), (revert, f"it reverts {name}")):
             judgement = judgement_of(given[one], Verdict.CANCELLED, f"{reason}, so the two cancel")
@@ -88,15 +92,21 @@ class _Run:
         target: Target,
         decisions: Decisions,
         findings: Findings,
+        workers: int,
     ) -> None:
         self._patches, self._target, self._stack = patches, target, target.stack
         self._decisions, self._findings = decisions, findings
+        self._workers, self._at_the_end = workers, ExitStack()
         self._with_cancelled = with_cancelled  # the history walk under way is for the paths of these
         self._needs = Needs(self._stack.blobs, patches)
         self._squashes = Squashes(self._needs, patches)
         self._comparisons: dict[tuple[object, ...], Comparison] = {}
 
     def outcomes(self) -> dict[str, Outcome]:
+        with self._at_the_end:
+            return self._judge_all()
+
+    def _judge_all(self) -> dict[str, Outcome]:
         found, earlier = {}, Earlier()
         for applied in self._patches:
             outcome = self._carry(self._judge(applied, earlier))
@@ -118,6 +128,8 @@ class _Run:
             self._comparisons[place] = self._target.compare(
                 [one for one in self._with_cancelled if one.place == place]
             )
+            if self._workers:
+                self._at_the_end.enter_context(self._comparisons[place].tracer.working_ahead(self._workers))
         return self._decide(applied, self._comparisons[place], top, earlier)
 
     def _decide(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,15 +12,17 @@ from patchq.judge.events import Event, Happening
 from patchq.judge.hints import Hints
 from patchq.judge.history import History, Step
 from patchq.judge.hunks import Aspect, Hunk, characters, hunks_of
-from patchq.judge.places import State, locate, locate_in_own_function, own_span
+from patchq.judge.places import State, locate, locate_in_own_function, own_span, restated
 from patchq.judge.proof import Doubt, HunkHistory, PatchHistory
 from patchq.judge.standing import Standing, standing_of, switch_in
 from patchq.judge.thresholds import DISTINCTIVE_CHARACTERS, MOST_STEPS_FOR_A_PATCH, MOVED_SHARE, SLIGHT_SHARE
 from patchq.judge.tracker import Position, added_lines, carry
+from patchq.judge.workers import Workers
 from patchq.merge.blobs import Lines, is_significant, occurrences
 from patchq.merge.change import Change, FileChange
 from patchq.model.objects import CommitId, TreeId
 
+_STEPS_WORTH_A_WORKER = 300  # changes to the patched files; fewer are followed in a moment
 # A commit can do these without changing the hunk's own lines.
 _FROM_OUTSIDE = (Happening.ENCLOSED, Happening.GUARDED, Happening.SWITCHED_OFF, Happening.OLD_CODE_BACK)
 # What an event is if its commit does nothing else.
@@ -30,6 +33,30 @@ class _Answers(NamedTuple):
     search: Search
     standing: Standing
     is_twin: bool = False
+
+
+class _SentAnswers(NamedTuple):
+    """`_Answers` as a worker sends them. A hunk holds its process's caches, so it can't be sent."""
+
+    events: tuple[Event, ...]
+    arrival: Arrival | None
+    steps: Sequence[Step]
+    standing: Standing
+    is_twin: bool
+    moved_to: tuple[str, Lines, Lines] | None  # the path, and the lines above and below the hunk there
+
+    @classmethod
+    def of(cls, hunk: Hunk, answers: _Answers) -> "_SentAnswers":
+        events, arrival, now, steps = answers.search
+        moved_to = None
+        if now is not hunk:
+            lines = hunk.blobs.lines(now.file.new_blob)
+            moved_to = now.file.path, lines[: now.edit.new_start], lines[now.edit.new_end :]
+        return cls(events, arrival, steps, answers.standing, answers.is_twin, moved_to)
+
+    def about(self, hunk: Hunk) -> _Answers:
+        now = restated(hunk.blobs, hunk, *self.moved_to) if self.moved_to else hunk
+        return _Answers(Search(self.events, self.arrival, now, self.steps), self.standing, self.is_twin)
 
 
 class Tracer:
@@ -44,6 +71,34 @@ class Tracer:
         self._has_lasting_code: dict[Change, bool] = {}
         self._work: Counter[Change] = Counter()
         self._answers: dict[Hunk, _Answers] = {}
+        self._workers: Workers[list[_SentAnswers]] | None = None
+        self._jobs: dict[Change, int] = {}  # the changes that the workers may have followed
+
+    @contextmanager
+    def working_ahead(self, workers: int) -> Iterator[None]:
+        """Has other processes follow the expected changes. What history says depends on no other patch."""
+        changes = list(dict.fromkeys(self._changes.values()))
+        if sum(len(self.history.steps(file)) for file in self._changes) < _STEPS_WORTH_A_WORKER:
+            yield
+            return
+        folder = self.blobs.store.path
+        self._workers = Workers(lambda job: self._as_a_worker(changes[job]), len(changes), workers, folder)
+        self._jobs = {change: job for job, change in enumerate(changes)}
+        try:
+            yield
+        finally:
+            self._workers.stop()
+
+    def _as_a_worker(self, change: Change) -> list[_SentAnswers]:
+        self.history.may_fetch = False
+        sent = [_SentAnswers.of(hunk, self._answers_for(hunk)) for hunk in self.hunks(change)]
+        # Past the bound, the answers depend on the order of the questions, which only the caller knows.
+        return sent if self._work[change] < MOST_STEPS_FOR_A_PATCH else []
+
+    def _learn_from_workers(self, change: Change) -> None:
+        if self._workers and change in self._jobs and (sent := self._workers.result(self._jobs.pop(change))):
+            for hunk, answers in zip(self.hunks(change), sent, strict=True):
+                self._answers.setdefault(hunk, answers.about(hunk))
 
     def expect(self, change: Change, hints: Hints) -> None:
         """Notes which commit a change may be the twin of. That commit is tried before any search."""
@@ -78,6 +133,8 @@ class Tracer:
     # What history says
 
     def _answers_for(self, hunk: Hunk) -> _Answers:
+        if hunk not in self._answers:
+            self._learn_from_workers(self._change_with(hunk))
         if hunk not in self._answers:
             before = self.history.work
             self._answers[hunk] = self._ask(hunk)

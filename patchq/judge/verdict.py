@@ -237,7 +237,9 @@ def _revert(facts: Evidence) -> CommitId | None:
 
 def _upstreamed(facts: Evidence, reason: str, commit: CommitId | None, later: Sequence[CommitId]) -> Ruling:
     """Drops a patch. `later` commits that developed it further give a notice, or with `strict` a question."""
-    changed_by = tuple(CommitInfo(one, facts.comparison.history.commit(one).subject) for one in later)
+    history = facts.comparison.history
+    later = history.oldest_first(later)
+    changed_by = tuple(CommitInfo(one, history.commit(one).subject) for one in later)
     if later:
         reason += f"; upstream developed it further in {first_few([one[:12] for one in later])}"
     if later and facts.is_strict:
