@@ -44,11 +44,13 @@ def _revisions(store: Store, include: str, exclude: Sequence[str], paths: Collec
     request = "\n".join([include, *(f"^{commit}" for commit in exclude), "--", *asked, ""])
     options = ["--raw", "-z", "--no-abbrev", "--no-renames", "--root", "--diff-merges=first-parent"]
     key = hashlib.sha256(encode(" ".join([request, *sorted(store.shallow)]))).hexdigest()
-    if key not in store.logs:
+    output = store.earlier_logs.get(key)
+    if output is None:
         command = ["log", "--format=%H", "--topo-order", "--reverse", *options, "--stdin"]
-        store.logs[key] = store.git(command, encode(request), ObjectScope.BORROWED)
+        output = store.git(command, encode(request), ObjectScope.BORROWED)
+    store.logs[key] = output
     found: list[Revision] = []
-    for old_mode, new_mode, old, new, path, commit in _RECORD.findall(store.logs[key]):
+    for old_mode, new_mode, old, new, path, commit in _RECORD.findall(output):
         if commit:
             found.append(Revision(CommitId(commit.decode()), []))
         else:

@@ -95,7 +95,8 @@ class Store:
         self.applied: dict[str, dict[str, Entry | None] | str] = {}  # by diff and pre-images
         self.renames: dict[tuple[str, ...], dict[str, str]] = {}  # by the two trees compared
         self.walks: dict[tuple[object, ...], Future[list[Revision]]] = {}
-        self.logs: dict[str, bytes] = {}  # what git printed for each walk, which a later session may reuse
+        self.logs: dict[str, bytes] = {}  # what git printed for each walk
+        self.earlier_logs: Mapping[str, bytes] = {}  # the same, from the last step of a pending job
         self._on_disk: set[str] = set()
         self._held: dict[str, tuple[str, bytes]] = {}
         self._bytes_held = 0

@@ -17,6 +17,7 @@ from patchq.job.task import Task
 from patchq.judge import triage
 from patchq.judge.commit_links import commit_urls
 from patchq.judge.decisions import Content, Decisions, Resolution, ResolvedFile, patch_id
+from patchq.judge.early_walk import save_walks
 from patchq.judge.findings import Finding
 from patchq.judge.judging import judgements, replay_on
 from patchq.judge.outcome import Outcome
@@ -105,6 +106,7 @@ class Attempt:
 
     def save_cached_verdicts(self) -> None:
         save(self.context.settings.cache_dir, self._findings_key, self.replay.findings)
+        save_walks(self.session, self.project)
 
     @property
     def _findings_key(self) -> object:

@@ -1,6 +1,7 @@
 """Starts the history walk that a replay will ask for, so that git runs while the engine loads.
 
-A wrong guess at the paths costs time alone: the replay then starts a walk of its own.
+A wrong guess at the paths costs time alone: the replay then starts a walk of its own. A job that stops
+saves its walks, since its next step asks for the same ones.
 """
 
 from patchq.git.history import start_walk
@@ -8,6 +9,7 @@ from patchq.model.project import BASE_STAGE, Project
 from patchq.model.series import Base, PatchEntry, Series
 from patchq.patch.diff import touched_paths
 from patchq.upstream.base_tree import Pin, upstream_of
+from patchq.upstream.saved import load_saved, save
 from patchq.upstream.session import Session
 from patchq.workspace.contents import Contents
 
@@ -23,8 +25,18 @@ def start_history_walk(
         upstream.need_commit(base.commit)
     first = [entry for entry in series.patches if (entry.stage, entry.submodule) == (BASE_STAGE, "")]
     paths = {path for diff in _diffs(contents, session, series, first) for path in touched_paths(diff)}
+    saved = load_saved(session.settings.cache_dir, dict[str, bytes], _walks_key(project))
+    session.store.earlier_logs = saved or {}
     start_walk(session.store, onto.commit, [series.base.commit], paths)
     return paths
+
+
+def save_walks(session: Session, project: Project) -> None:
+    save(session.settings.cache_dir, _walks_key(project), dict(session.store.logs))
+
+
+def _walks_key(project: Project) -> object:
+    return "walks", project.name, project.url
 
 
 def walk_new_names_too(

@@ -254,7 +254,9 @@ def test_a_bare_rebase_sends_nobody_to_another_patchs_files(patchq, upstream):
     ("cached", "flags"), [(b"upstreamed", []), (b"likely-upstreamed", ["--accept-likely"])]
 )
 def test_no_cached_verdict_decides_what_is_written(patchq, stopped, sealed_environment, cached, flags):
-    (file,) = (sealed_environment / "cache/status").iterdir()
+    (file,) = (
+        one for one in (sealed_environment / "cache/status").iterdir() if b'"verdict"' in one.read_bytes()
+    )
     wrong = file.read_bytes().replace(b'"verdict": "applies"', b'"verdict": "%s"' % cached)
     assert wrong != file.read_bytes()
     file.write_bytes(wrong)

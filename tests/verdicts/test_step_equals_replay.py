@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from patchq.git.store import Store
 from patchq.judge.findings import Findings
 from tests.support.cli import verdicts
 from tests.support.repo import numbered
@@ -106,10 +107,18 @@ def test_a_later_stop_is_offered_what_was_just_resolved(patchq, upstream):
     assert [bool(one["patches"][2]["conflicts"][0]["suggestion"]) for one in (first, second)] == [False, True]
 
 
+def test_the_next_step_walks_no_history_again(patchq, upstream, monkeypatch):
+    _three_conflicts(patchq, upstream)
+    commands, run = [], Store.try_git
+    monkeypatch.setattr(Store, "try_git", lambda *args: commands.append(args[1][0]) or run(*args))
+    assert verdicts(patchq.json("rebase", "lib", "--drop", "a", code=1))["b"] == "conflict"
+    assert "log" not in commands
+
+
 def test_damaged_findings_are_passed_over(patchq, upstream, sealed_environment):
     _three_conflicts(patchq, upstream)
-    (file,) = (sealed_environment / "cache/status").iterdir()
-    file.write_bytes(file.read_bytes()[:-20])
+    for file in (sealed_environment / "cache/status").iterdir():
+        file.write_bytes(file.read_bytes()[:-20])
     assert verdicts(patchq.json("rebase", "lib", "--drop", "a", code=1))["d"] == "applies"
 
 
