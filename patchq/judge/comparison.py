@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from patchq.git.commit_search import fork_points
 from patchq.judge.hints import Hints
 from patchq.judge.history import History
 from patchq.judge.likeness import Scorer
@@ -35,6 +36,14 @@ class Comparison:
     @cached_property
     def scorer(self) -> Scorer:
         return Scorer(self.history)
+
+    @cached_property
+    def fork_trees(self) -> list[TreeId]:
+        """The trees at which the two bases' histories part."""
+        store = self.history.store
+        return [
+            store.commit(one).tree for one in fork_points(store, self.origin.commit, [self.target.commit])
+        ]
 
     @cached_property
     def both_histories(self) -> list[History]:

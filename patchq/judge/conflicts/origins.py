@@ -5,7 +5,6 @@ from functools import cache
 from posixpath import basename, dirname, splitext
 
 from patchq.code.languages import OTHER, language_of
-from patchq.git.commit_search import fork_points
 from patchq.git.line_diff import edits_touching
 from patchq.git.trees import changes, file_at, folder_at
 from patchq.judge.comparison import Comparison
@@ -44,11 +43,8 @@ class Origins:
         if commits.isdisjoint(gained):
             return bool(commits)
         # A release branch's merges show as its own commits, though they bring nothing of its own.
-        store, origin, target = self._blobs.store, self._comparison.origin, self._comparison.target
-        forks = fork_points(store, origin.commit, [target.commit])
-        return any(
-            file_at(store, store.commit(one).tree, conflict.ours_path) == conflict.ours for one in forks
-        )
+        store, trees = self._blobs.store, self._comparison.fork_trees
+        return any(file_at(store, tree, conflict.ours_path) == conflict.ours for tree in trees)
 
     def _meets_an_earlier_patch(self, conflict: FileConflict) -> bool:
         """Says whether the series itself has changed the new base where the conflict is."""
