@@ -6,18 +6,18 @@ as code. Some look at one clash, and `MergedFile` looks at a whole file.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
 
-from patchq.code.languages import CMAKE, PROSE, language_of
+from patchq.code.languages import CMAKE, PROSE, PYTHON, C, language_of
 from patchq.code.source import Source
 from patchq.merge.alignment import WORD, squeeze
 from patchq.merge.blobs import Lines, absent_words, indentation, is_significant, split_lines, words
 from patchq.merge.definitions import duplicates_in
 from patchq.merge.resolvers.seam import Clash, Sides
 from patchq.merge.scopes import name_out_of_scope
-from patchq.merge.syntax import breaks_syntax, unbalances
+from patchq.merge.syntax import breaks_syntax, needs_braces, unbalances
 from patchq.merge.token_merge import ITEM
 
 # What a file can have only one of.
@@ -48,6 +48,14 @@ _NESTED = re.compile(rb"""\([^()]*\)|\[[^\]]*\]|\{[^}]*\}|"[^"]*"|'[^']*'""")
 _CALL = re.compile(rb"\b([A-Za-z_]\w+)(?=\(((?:[^()\n]|\([^()\n]*\))*)\))")
 _END_OF_A_LIST = re.compile(rb"[()\[\]{}]|[;:]\s|\s=\s|\n\s*\n")
 _END_OF_A_STATEMENT = re.compile(rb"(?<![,|\\\r])\r?\n")
+_HAS_NAMES = (C, PYTHON)  # in build files and scripts, a bare word is as often a value
+# A small file may well lose the last use of a keyword.
+_NAME = re.compile(
+    rb"""(?!(?:if|elif|else|for|while|do|switch|case|default|break|continue|goto|return|sizeof|static|const|void
+      |char|int|long|unsigned|struct|define|defined|include|ifdef|ifndef|endif|def|import|from|and|or|not|in|is
+      |try|except|raise|with|as|pass|None|True|False|NULL|true|false)$)[A-Za-z_]\w*""",
+    re.VERBOSE,
+)
 _MOSTLY = 0.75
 _MUCH = 0.5
 _TELLING = 16  # bytes; a shorter line may well be written twice
@@ -83,10 +91,23 @@ class MergedFile:
             or _miscounts_a_line(file, merged, is_complete=self._is_complete)
         )
 
+    def brings_back_a_name(self, clashes: Iterable[Clash]) -> bool:
+        """Says whether the code uses a name that upstream took out of a clash, and has nowhere in the file.
+
+        The patch's new line is then written like its neighbour was, with a function or a field that is gone.
+        """
+        if self._merged.language not in _HAS_NAMES:
+            return False
+        names = {name for clash in clashes for name in words(clash.base).keys() & words(clash.theirs).keys()}
+        gone = absent_words(set(filter(_NAME.fullmatch, names)), [self._ours.data])
+        needed = set(gone) - declared_names(self._file.they_added)
+        return bool(needed) and len(absent_words(needed, [self._merged.bare])) < len(needed)
+
     def is_broken(self) -> bool:
         path, merged = self._merged.path, self._merged.data
         return (
             unbalances(*self._sources)
+            or needs_braces(self._ours, self._theirs, self._merged)
             or name_out_of_scope(*self._sources) is not None
             or _repeats_an_item(
                 path, _items_added_by_both(self._file), self._ours.data, self._theirs.data, merged

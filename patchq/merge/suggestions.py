@@ -253,7 +253,8 @@ class _Search:
         if twice := result.defined_twice() or self._included_definition(conflict):
             self._found.added_upstream[conflict.file.path] = twice
             return False
-        if path == conflict.file.path and result.undoes_an_edit():
+        clashes = [spot.clash for spot in self._found.spots if spot.is_guess and spot.clash.path == path]
+        if path == conflict.file.path and (result.undoes_an_edit() or result.brings_back_a_name(clashes)):
             return False
         return not result.is_broken()
 

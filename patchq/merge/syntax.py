@@ -8,7 +8,7 @@ from importlib import import_module
 from posixpath import splitext
 from typing import TYPE_CHECKING
 
-from patchq.code.languages import AUTOCONF, OTHER, PROSE, SHELL
+from patchq.code.languages import AUTOCONF, OTHER, PROSE, SHELL, C
 from patchq.code.source import Source
 from patchq.git.line_diff import line_edits
 
@@ -27,6 +27,21 @@ _SUFFIXES = {
 _GRAMMARS = {suffix: grammar for grammar, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _DATA = ("json", "toml", "yaml")  # one document, whose parts mean nothing alone
 _TOP_LEVEL = re.compile(rb"(?:(?<=\n\n)|(?<=\n\r\n))(?=[\w@])")
+# An `if` or a loop with no braces, its statement, and one more line that is indented like that statement.
+_SECOND_STATEMENT = re.compile(
+    rb"""^([ \t]*+)(?:\}[ ]*)?(?:(?:else[ ]+)?(?:if|for|while)\b[^{}\n]*\)|else)[ \t\r]*\n
+    (\1[ \t]++)[^;{}]{1,400};\s*\n
+    \2\w""",
+    re.MULTILINE | re.VERBOSE,
+)
+
+
+def needs_braces(ours: Source, theirs: Source, merged: Source) -> bool:
+    """Says whether the merge puts two statements under an `if` that has no braces. That still compiles."""
+    if merged.language is not C:
+        return False
+    found = len(_SECOND_STATEMENT.findall(merged.bare))
+    return found > 0 and all(found > len(_SECOND_STATEMENT.findall(side.bare)) for side in (ours, theirs))
 
 
 def unbalances(base: Source, ours: Source, theirs: Source, merged: Source) -> bool:

@@ -38,9 +38,17 @@ def merge_tokens(language: Language, base: Lines, ours: Lines, theirs: Lines) ->
         return None  # two negations would cancel
     for pattern in (ITEM, _WORD_OR_SIGN):
         merged = _TokenMerge(language, *(_Text.split(text, pattern) for text in texts)).run()
-        if merged is not None and _is_faithful(language, base, ours, theirs, split_lines(merged)):
+        if merged is None or _changes_the_number_of_arguments(texts, merged):
+            continue
+        if _is_faithful(language, base, ours, theirs, split_lines(merged)):
             return split_lines(merged)
     return None
+
+
+def _changes_the_number_of_arguments(texts: Sequence[bytes], merged: bytes) -> bool:
+    """Neither side changes it, but the merge does. In `f(0, 0)` a diff can't tell which zero was replaced."""
+    commas = {text.count(b",") for text in texts}
+    return len(commas) == 1 and merged.count(b",") not in commas
 
 
 class _Text(NamedTuple):

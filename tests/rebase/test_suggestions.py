@@ -216,6 +216,13 @@ def test_a_suggestion_within_one_file(clash, accepted, name, base, patch, theirs
     accepted({name: both})
 
 
+def test_no_suggestion_gives_a_call_both_sides_new_argument(clash):
+    base = {"a.c": "update(peer, prefix, id, attr,\n  kind, route, &path, NULL,\n  0, 0, NULL);\n"}
+    call = "update(peer, prefix, id, attr, kind,\n  route, &path, &label, {}, 0, NULL);\n"
+    patch = {"a.c": call.format("1"), "b.c": PROBE}
+    assert clash(base, patch, {"a.c": call.format("count")}).suggestions == ()
+
+
 def test_two_lines_in_place_of_a_blank_one_stay_two(clash, accepted):
     clash({"a.txt": tenth("")}, {"a.txt": tenth("check(device);")}, {"a.txt": tenth("int n = 0; // Again.")})
     accepted({"a.txt": tenth("int n = 0; // Again.\ncheck(device);")})
@@ -300,6 +307,20 @@ def test_two_lines_in_place_of_a_blank_one_stay_two(clash, accepted):
             tenth("find(list, a);\nfind(other, b);"),
             tenth("find(list, 0, a);"),
             id="its call is outdated",
+        ),
+        pytest.param(
+            "a.c",
+            "void f()\n{\n\tif (ready) {\n\t\tstore(item);\n\t}\n}\n",
+            "void f()\n{\n\tif (ready) {\n\t\tlock(table);\n\t\tstore(item);\n\t}\n}\n",
+            "void f()\n{\n\tif (ready)\n\t\tstore(item);\n}\n",
+            id="a second statement under an if that lost its braces",
+        ),
+        pytest.param(
+            "a.py",
+            "start()\nrun(admin_tool, 'list')\nstop()\n",
+            "start()\nrun(admin_tool, 'list')\nrun(admin_tool, 'show')\nstop()\n",
+            "start()\nrun(find_tool(), 'list')\nstop()\n",
+            id="its new line is written with a name that is gone",
         ),
     ],
 )
@@ -435,8 +456,21 @@ def backport(patchq, upstream):
 
 def test_a_backport_replaces_the_earlier_form_of_its_lines(backport, accepted):
     lines = ("bzero(buffer, size);", "memset(buffer, 0, size);", "wipe(buffer);")
-    assert "earlier form" in backport(*({"a.txt": tenth(line)} for line in lines))["suggestion"]
+    reason = backport(*({"a.txt": tenth(line)} for line in lines))["suggestion"]
+    assert "earlier form" in reason
+    assert "never saw" not in reason
     accepted({"a.txt": tenth("wipe(buffer);")})
+
+
+def test_a_backport_does_not_replace_an_extra_line_beside_its_own(backport):
+    lines = ("#include <tls.h>\n#  define WAIT_MS 5000", "#define WAIT_MS 5000", "#define SECONDS 5")
+    assert backport(*({"a.txt": tenth(line)} for line in lines))["suggestions"] == []
+
+
+def test_a_backport_warns_of_extra_lines_among_those_that_it_replaces(backport, accepted):
+    lines = ("open(file);\nlog(progress);\nclose(file);", "open(file);\nclose(file);", "touch(path);")
+    assert "never saw" in backport(*({"a.txt": tenth(line)} for line in lines))["suggestion"]
+    accepted({"a.txt": tenth("touch(path);")})
 
 
 def test_a_backport_brings_no_word_of_the_commits_that_the_base_lacks(backport):

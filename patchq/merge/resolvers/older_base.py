@@ -12,6 +12,7 @@ from functools import partial
 
 from patchq.code.languages import language_of
 from patchq.git.line_diff import Edit
+from patchq.merge.alignment import edits_between, fine_edits
 from patchq.merge.blobs import Lines, is_significant, resembles, words
 from patchq.merge.lines import Cluster, overlapping_clusters, sides_of, splice
 from patchq.merge.resolvers.adjacent import interleave
@@ -23,6 +24,7 @@ _MOST_COMPARISONS = 20_000
 _COMMIT = re.compile(rb"\b[0-9a-f]{40}\b")
 _REPLACES = "this base has an earlier form of the lines that the patch changes, so the patch's replace them"
 _REPLACES_PIN = "this base has an earlier pin than the one that the patch moves, so the patch's replaces it"
+_REMOVES_MORE = "that also removes lines which the patch never saw, so check that they can go"
 _LEAVES_OUT = "this base doesn't have some code yet, so the patch's change to that code is left out"
 
 
@@ -36,8 +38,7 @@ def suggest(clash: Clash, trees: Trees) -> SuggestedEdit | None:
     for cluster in overlapping_clusters(clash.our_hunks, clash.their_hunks):
         if cluster.ours and cluster.theirs and _patch_replaces_it(clash, cluster):
             theirs += cluster.theirs
-            is_pin = _COMMIT.search(b"".join(clash.base[cluster.start : cluster.end]))
-            reasons.append(_REPLACES_PIN if is_pin else _REPLACES)
+            reasons.append(_reason_to_replace(clash, cluster))
         elif cluster.ours and cluster.theirs and _base_lacks_the_code(clash, cluster):
             ours += cluster.ours
             reasons.append(_LEAVES_OUT)
@@ -70,7 +71,28 @@ def _patch_replaces_it(clash: Clash, cluster: Cluster) -> bool:
     base = clash.base[cluster.start : cluster.end]
     ours, theirs = sides_of(clash.base, clash.ours, clash.theirs, cluster)
     lacking = words(base).keys() - words(ours).keys()
-    return any(map(is_significant, base)) and lacking.isdisjoint(words(theirs))
+    if not any(map(is_significant, base)) or not lacking.isdisjoint(words(theirs)):
+        return False
+    # Extra lines at the edge, such as an `#include`, are no part of the code that the patch rewrites.
+    return all(0 < edit.start < len(base) for edit in _extra_lines(base, ours, theirs))
+
+
+def _extra_lines(base: Lines, ours: Lines, theirs: Lines) -> list[Edit]:
+    """Finds lines of this base that are no form of the patch's. A missing commit removed them."""
+    known = words([*base, *theirs]).keys()
+    return [
+        edit
+        for edit in fine_edits(edits_between(base, ours), base, ours)
+        if edit.start == edit.end and words(ours[edit.new_start : edit.new_end]).keys() - known
+    ]
+
+
+def _reason_to_replace(clash: Clash, cluster: Cluster) -> str:
+    base = clash.base[cluster.start : cluster.end]
+    ours, theirs = sides_of(clash.base, clash.ours, clash.theirs, cluster)
+    reason = _REPLACES_PIN if _COMMIT.search(b"".join(base)) else _REPLACES
+    is_longer = sum(map(is_significant, ours)) > sum(map(is_significant, base))
+    return f"{reason}; {_REMOVES_MORE}" if is_longer or _extra_lines(base, ours, theirs) else reason
 
 
 def _base_lacks_the_code(clash: Clash, cluster: Cluster) -> bool:
