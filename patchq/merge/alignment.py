@@ -1,14 +1,12 @@
 """Says which line became which, where a diff sees only one block replaced by another."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 from patchq.git.line_diff import Edit, line_edits
-from patchq.merge.blobs import Lines
+from patchq.merge.blobs import WORD, Lines
 
-WORD = re.compile(rb"[\w\x80-\xff]+")
 Pairs = dict[int, int]
 
 _COMMENT = (b"//", b"#", b"/*")  # a line that was commented out is no edit of the code
@@ -44,18 +42,30 @@ def pair_lines(old: Lines, new: Lines) -> Pairs:
     """Pairs, in order, the lines that are equal or have most of their words in common."""
     if len(old) * len(new) <= _MOST_COMPARISONS:
         return _best_pairs(old, new)
-    pairs = equal_pairs(old, new)
+    return _with_gaps_paired(equal_pairs(old, new), old, new, _best_pairs)
+
+
+def pair_in_files(old: Lines, new: Lines) -> Pairs:
+    """Pairs the lines of two whole files. Those that each has just once are the surest, and go first."""
+    counts = [Counter(map(squeeze, side)) for side in (old, new)]
+    unique = {line for line, count in counts[0].items() if count == counts[1][line] == 1}
+    in_old, in_new = ([i for i, line in enumerate(side) if squeeze(line) in unique] for side in (old, new))
+    anchors = equal_pairs([old[i] for i in in_old], [new[j] for j in in_new])
+    return _with_gaps_paired({in_old[i]: in_new[j] for i, j in anchors.items()}, old, new, pair_lines)
+
+
+def _with_gaps_paired(anchors: Pairs, old: Lines, new: Lines, pair: Callable[[Lines, Lines], Pairs]) -> Pairs:
+    pairs = dict(anchors)
     start = new_start = 0
-    for end, new_end in [*pairs.items(), (len(old), len(new))]:
-        if (end - start) * (new_end - new_start) <= _MOST_COMPARISONS:
-            between = _best_pairs(old[start:end], new[new_start:new_end])
-            pairs.update((start + i, new_start + j) for i, j in between.items())
+    for end, new_end in [*anchors.items(), (len(old), len(new))]:
+        between = pair(old[start:end], new[new_start:new_end])
+        pairs.update((start + i, new_start + j) for i, j in between.items())
         start, new_start = end + 1, new_end + 1
     return dict(sorted(pairs.items()))
 
 
 def _best_pairs(old: Lines, new: Lines) -> Pairs:
-    if not old or not new:
+    if not 0 < len(old) * len(new) <= _MOST_COMPARISONS:
         return {}
     worth = _worth_of_pairs(old, new)
     best = [[0.0] * (len(new) + 1) for _ in range(len(old) + 1)]

@@ -12,8 +12,8 @@ from itertools import islice
 
 from patchq.code.languages import CMAKE, PROSE, PYTHON, C, language_of
 from patchq.code.source import Source
-from patchq.merge.alignment import WORD, squeeze
-from patchq.merge.blobs import Lines, absent_words, indentation, is_significant, split_lines, words
+from patchq.merge.alignment import squeeze
+from patchq.merge.blobs import WORD, Lines, absent_words, indentation, is_significant, split_lines, words
 from patchq.merge.definitions import duplicates_in
 from patchq.merge.resolvers.seam import Clash, Sides
 from patchq.merge.scopes import name_out_of_scope

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
-from patchq.merge.alignment import WORD, Pairs, edits_between, equal_pairs, pair_lines, squeeze
-from patchq.merge.blobs import Lines, indentation, is_significant
+from patchq.merge.alignment import Pairs, edits_between, equal_pairs, pair_lines, squeeze
+from patchq.merge.blobs import WORD, Lines, indentation, is_significant
 from patchq.merge.budget import Budget, steps_to_scan
 
 _CONTEXT = 6  # lines that say something, on each side of a hunk

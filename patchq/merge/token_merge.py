@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from patchq.code.languages import AUTOCONF, CMAKE, CONFIG, MAKE, OTHER, SHELL, C, Language
 from patchq.git.line_diff import Edit, line_edits
-from patchq.merge.alignment import WORD, kept_lines
-from patchq.merge.blobs import Lines, split_lines, words
+from patchq.merge.alignment import kept_lines
+from patchq.merge.blobs import WORD, Lines, split_lines, words
 from patchq.merge.lines import overlapping_clusters
 
 _SIGN = rb"""\|\||;(?=\s|$)|\\(?!\r?\n)|[^\s,;|\\]"""
@@ -38,17 +38,9 @@ def merge_tokens(language: Language, base: Lines, ours: Lines, theirs: Lines) ->
         return None  # two negations would cancel
     for pattern in (ITEM, _WORD_OR_SIGN):
         merged = _TokenMerge(language, *(_Text.split(text, pattern) for text in texts)).run()
-        if merged is None or _changes_the_number_of_arguments(texts, merged):
-            continue
-        if _is_faithful(language, base, ours, theirs, split_lines(merged)):
+        if merged is not None and _is_faithful(language, base, ours, theirs, split_lines(merged)):
             return split_lines(merged)
     return None
-
-
-def _changes_the_number_of_arguments(texts: Sequence[bytes], merged: bytes) -> bool:
-    """Neither side changes it, but the merge does. In `f(0, 0)` a diff can't tell which zero was replaced."""
-    commas = {text.count(b",") for text in texts}
-    return len(commas) == 1 and merged.count(b",") not in commas
 
 
 class _Text(NamedTuple):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from patchq.git.line_diff import Edit
 from patchq.git.trees import file_at
-from patchq.merge.alignment import WORD, Pairs, edits_between, fine_edits, pair_lines, squeeze
-from patchq.merge.blobs import BlobCache, Lines
+from patchq.merge.alignment import Pairs, edits_between, fine_edits, pair_lines, squeeze
+from patchq.merge.blobs import WORD, BlobCache, Lines
 from patchq.merge.budget import Budget
 from patchq.merge.change import Change
 from patchq.merge.markers import Recall, Region

@@ -18,12 +18,23 @@ def suggest(clash: Clash, trees: Trees) -> SuggestedEdit | None:
     merge = partial(merge_tokens, language_of(clash.path))
     # Line by line is the safer way. It fails where a side has wrapped the lines anew.
     merged = interleave(clash, merge)
-    if (merged is None or repeats_an_item(clash, merged)) and _is_one_statement(clash):
+    if (merged is None or _spoils_a_list(clash, merged)) and _is_one_statement(clash):
         merged = merge(clash.base, clash.ours, clash.theirs)
-    if merged is None or repeats_an_item(clash, merged):
+    if merged is None or _spoils_a_list(clash, merged):
         return None
     is_reformatted = _without_layout(clash.base) == _without_layout(clash.ours)
     return clash.resolved_as(merged, _REFORMATTED if is_reformatted else _DIFFERENT_ITEMS)
+
+
+def _spoils_a_list(clash: Clash, merged: Lines) -> bool:
+    """Says whether an item is there twice, or the merge alone changes the number of items.
+
+    When both sides replace an argument of `f(0, 0)`, a diff may see two different edits.
+    """
+    was, ours, theirs, got = (
+        b"".join(side).count(b",") for side in (clash.base, clash.ours, clash.theirs, merged)
+    )
+    return was == ours == theirs != got or repeats_an_item(clash, merged)
 
 
 def _is_one_statement(clash: Clash) -> bool:
