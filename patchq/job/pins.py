@@ -123,13 +123,20 @@ def _move_folder(
     there = {path.partition("/")[0] for path in files.files_under(folder.of(new))}
     own = {_folder_name(member) for member in folder.members}
     skipped = there | own
-    copied = set()
+    copied, scripts = set(), []
     for path in files.files_under(folder.of(old)):
         name, is_in_folder, _ = path.partition("/")
         if name.removesuffix(".manifest.json") not in skipped:  # a plain export has that beside its folder
-            transaction.write_build_file(f"{folder.of(new)}/{path}", files.read(f"{folder.of(old)}/{path}"))
+            source, target = f"{folder.of(old)}/{path}", f"{folder.of(new)}/{path}"
+            transaction.write_build_file(target, files.read(source))
             if is_in_folder:
                 copied.add(name)
+            if files.is_script(source):
+                scripts.append(target)
+    if scripts:
+        changes.warnings.append(
+            f"a copy isn't executable, so run `chmod +x` on these: {', '.join(sorted(scripts))}"
+        )
     if links := [path for path in files.links_under(folder.of(old)) if path.partition("/")[0] not in skipped]:
         changes.warnings.append(
             f"the build now reads {folder.of(new)}, which lacks these symbolic links of {folder.of(old)}. "

@@ -4,7 +4,7 @@ import posixpath
 import re
 from typing import NamedTuple
 
-from patchq.model.encoding import decode, encode
+from patchq.model.encoding import encoding_of
 from patchq.model.errors import BadInput
 from patchq.model.project import PIN_FIELD, Pin, Project
 from patchq.model.series import Base
@@ -44,15 +44,20 @@ class Place(NamedTuple):
 
     pin: Pin
     match: re.Match[str]
+    encoding: str
 
     @classmethod
     def find(cls, pin: Pin, data: bytes) -> "Place":
-        text = decode(data)
+        _, encoding = encoding_of(data)  # PowerShell scripts are often UTF-16
+        try:
+            text = data.decode(encoding, "surrogateescape")
+        except UnicodeDecodeError:
+            raise BadInput(f"{pin.file} is no text file", f"Correct that `recipe` in {MAP_FILE}.") from None
         matches = list(_pattern(pin).finditer(text))
         if len(matches) == 1:
-            return cls(pin, matches[0])
+            return cls(pin, matches[0], encoding)
         if matches:
-            lines = ", ".join(str(cls(pin, match).line) for match in matches[:5])
+            lines = ", ".join(str(cls(pin, match, encoding).line) for match in matches[:5])
             raise BadInput(
                 f"{pin.text!r} matches {len(matches)} places in {pin.file}, on lines {lines}",
                 f'Make that `recipe` text longer in {MAP_FILE}. One that starts with "\\n" starts a line.',
@@ -86,7 +91,7 @@ class Place(NamedTuple):
         for name in reversed(PIN_FIELD.findall(_text_of(self.pin))):
             start, end = self.match.span(number)
             text, number = text[:start] + values[name] + text[end:], number - 1
-        return encode(text)
+        return text.encode(self.encoding, "surrogateescape")
 
 
 def _text_of(pin: Pin) -> str:

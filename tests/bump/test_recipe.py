@@ -35,6 +35,7 @@ def faults(patchq, *options):
         ("LIB = {version}", b"LIB = 1 # no v\n", b"LIB = 2 # no v\n"),
         ("\nTAG={version}", b"TAG=v1\n#TAG=v0\n", b"TAG=v2\n#TAG=v0\n"),
         ("{version}/lib-{version}", b"get v1/lib-v1.tar.gz", b"get v2/lib-v2.tar.gz"),
+        ("\nTAG={version}", "TAG=v1\r\n".encode("utf-16"), "TAG=v2\r\n".encode("utf-16")),
         ("${version}={major}", b"${version}=1\n", b"${version}=2\n"),
     ],
 )
@@ -61,7 +62,9 @@ def test_a_rebase_moves_the_pin_only_with_the_default_version(patchq, projects):
     assert file.read_text() == f"at {upstream.rev('v2')[:10]}\n"
 
 
-@pytest.mark.parametrize(("content", "said"), [("X = v1\nX = v1\n", "2 places"), ("Y = v1\n", "no place")])
+@pytest.mark.parametrize(
+    ("content", "said"), [("X = v1\nX = v1\n", "2 places"), ("Y = v1\n", "no place"), ("\0\1\2", "no text")]
+)
 def test_a_text_must_match_once(patchq, projects, content, said):
     projects.add("a", "clean", recipe("X = {version}"))
     (patchq.root / "lib.mk").write_text(content)
@@ -308,5 +311,8 @@ def test_what_the_new_release_folder_lacks_is_named(sdk):
     sdk("migrate", ".", code=1)
     (sdk.root / "patches/rocm-6.1.2/unknown/0003-link.patch").symlink_to("../own/0002-extra.patch")
     Repo(sdk.root).write({"patches/rocm-6.2.0/own/notes": "left over\n"})
+    (script := sdk.root / "patches/rocm-6.1.2/unknown/apply.sh").write_text("#!/bin/sh\n")
+    script.chmod(0o755)
     warnings = " ".join(sdk.json("bump", "--group", "rocm")["projects"][0]["build_warnings"])
+    assert "`chmod +x` on these: patches/rocm-6.2.0/unknown/apply.sh" in warnings
     assert "unknown/0003-link.patch" in warnings and "already had own," in warnings
