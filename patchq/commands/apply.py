@@ -67,15 +67,21 @@ def apply_series(
             return _Replayed(tuple(patches.values()), replay.stack)
 
         replayed, head_tree = replay_onto(head), store.commit(head).tree
-        if (replayed.stops or replayed.tree != head_tree) and (
-            start := _below_own_commits(store, head)
-        ) != head:
+        judged_on, start = head, _below_own_commits(store, head)
+        if start != head and (replayed.stops or replayed.tree != head_tree):
             # A patch that a later patch rewrites may not look landed. Doing the first run again is surer.
             again = replay_onto(start)
             if again.tree == head_tree:
-                replayed = again
+                replayed, judged_on = again, start
         result = ApplyResult(
-            project.name, series.version, folder, head, head, replayed.patches, skip_conflicts
+            project.name,
+            series.version,
+            folder,
+            head,
+            head,
+            replayed.patches,
+            skip_conflicts,
+            judged_on=judged_on,
         )
         if result.stopped or replayed.tree == head_tree:
             return result

@@ -16,6 +16,7 @@ class ApplyResult:
     patches: tuple[Judgement, ...]  # the selected ones
     skips_conflicts: bool = False
     applied: tuple[str, ...] = ()  # the patches that this run committed
+    judged_on: str = ""  # HEAD before, or the commit below an earlier run's patches
 
     @property
     def stops(self) -> tuple[Judgement, ...]:

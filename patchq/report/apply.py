@@ -54,7 +54,7 @@ def _outcome(result: ApplyResult) -> str:
 
 
 def _rebase_command(result: ApplyResult) -> Command:
-    return Command("rebase", result.project, "--version", result.version, "--onto", result.previous_commit)
+    return Command("rebase", result.project, "--version", result.version, "--onto", result.judged_on)
 
 
 def apply_annotations(result: ApplyResult) -> str:

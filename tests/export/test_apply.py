@@ -58,6 +58,8 @@ def test_a_conflict_changes_nothing_and_is_annotated(patchq, upstream, carried, 
     for _ in range(2):
         report = patchq.json("apply", "lib", checkout.path, "--skip-conflicts", env=in_actions)
         assert report["skipped"] == ["first"] and subjects(checkout, head) == ["second"]
+    # The advice names upstream's commit, since upstream lacks those that `apply` made.
+    assert f"--onto {head}" in patchq("apply", "lib", checkout.path, "--skip-conflicts").stdout
 
 
 def test_patches_that_rewrite_each_other_are_applied_once(patchq, upstream):
