@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from patchq.context import Context
 from patchq.git.line_diff import Edit
-from patchq.git.trees import file_at
+from patchq.git.trees import file_at, obstacle
 from patchq.model.encoding import decode
 from patchq.model.errors import BadInput
 from patchq.model.listing import Blame, BlamedLine
-from patchq.model.objects import EMPTY_BLOB
+from patchq.model.objects import EMPTY_BLOB, GITLINK
 from patchq.model.selection import Selection
 from patchq.series.loading import load_series
 from patchq.series.selecting import select
@@ -44,11 +44,18 @@ def _find_file(stack: Stack, path: str, label: str) -> tuple[str, str, str]:
     for whole in (posixpath.join(stack.base_tree.subdir, path), path):
         repository = max((one for one in stack.trees if not one or whole.startswith(f"{one}/")), key=len)
         inner = whole.removeprefix(repository).lstrip("/")
-        if entry := file_at(stack.store, stack.trees[repository], inner):
-            stack.pins[repository].upstream.need_files(stack.trees[repository], [inner])
+        tree = stack.trees[repository]
+        if entry := file_at(stack.store, tree, inner):
+            stack.pins[repository].upstream.need_files(tree, [inner])
             if not stack.blobs.is_text(entry):
                 raise BadInput(f"{path} is no text file", "Name a file that has lines.")
             return repository, inner, entry.id
+        above = obstacle(stack.store, tree, inner)
+        if above and (holder := file_at(stack.store, tree, above)) and holder.mode == GITLINK:
+            raise BadInput(
+                f"{path} is in the submodule {posixpath.join(repository, above)}, which no patch changes",
+                "All of its lines are upstream's, so use `git blame` there.",
+            )
     raise BadInput(
         f"{label} has no file {path}", "Give its path from the project's top, as it is after the last patch."
     )

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.export.consumers import carry_in_submodule
 from tests.support.repo import numbered
 from tests.versions.test_versions import bumped, drift, edit, follow, kinds, names  # noqa: F401
 
@@ -37,6 +38,16 @@ def test_blame_of_a_selection(patchq, upstream):
     patchq.carry(upstream, "v1", {"one": {"a.txt": "top\n" + numbered()}}, "--os", "windows")
     patchq.carry(upstream, "v1", {"two": {"a.txt": numbered(n30="two")}})
     assert blamed(patchq, "a.txt", "--os", "linux") == [(30, "two", "two")]
+
+
+def test_blame_in_a_submodule(patchq, upstream):
+    upstream.commit("Start", {"a.txt": numbered()}, tag="v1")
+    patchq.start(upstream.path)
+    carry_in_submodule(patchq, upstream)
+    assert blamed(patchq, "deps/sub/s.txt", "--version", "v2") == [(4, "inner", "four")]
+    patchq("drop", "lib", "inner", "--version", "v2", "--reason", "not needed")
+    refused = patchq("blame", "lib", "deps/sub/s.txt", "--version", "v2", code=2)
+    assert "in the submodule deps/sub" in refused.stderr
 
 
 def test_a_renamed_patch_is_still_known_in_other_versions(lib):
