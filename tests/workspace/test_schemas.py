@@ -6,6 +6,7 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
+from patchq.job import shared_files
 from patchq.workspace import map_file, series_file
 from tests.workspace.samples import MAP, SERIES, parse_map, parse_series
 
@@ -49,3 +50,13 @@ def test_the_manuals_examples_can_be_read():
     examples = dict(re.findall(r"```yaml\n# (\S+)\n(.*?)```", MANUAL, re.DOTALL))
     assert list(parse_map(examples["upstream-map.yaml"]).projects) == ["pytorch", "MIOpen"]
     assert len(parse_series(examples["series.yaml"]).patches) == 3
+
+
+def test_the_schema_of_a_shared_job():
+    Draft202012Validator.check_schema(load("job"))
+    assert keys_in(load("job")) == {*keys_read_by(shared_files), series_file.BASE_KEYS}
+    (example,) = re.findall(r"```yaml\n(.*?)```", (DOCS / "sharing.md").read_text("utf-8"), re.DOTALL)
+    validator = Draft202012Validator(load("job"))
+    validator.validate(yaml.safe_load(example))
+    for right, typo in (("decision: drop", "decision: dorp"), ("resolved:", "resolve:")):
+        assert not validator.is_valid(yaml.safe_load(example.replace(right, typo)))
