@@ -18,6 +18,7 @@ Judged: TypeAlias = "RebaseResult | SeriesStatus"
 _CAUSES_IN_TERMINAL = 3
 _MESSAGE_LINES_IN_TERMINAL = 3
 _DEFINITIONS_IN_TERMINAL = 3
+DEFINITIONS_IN_OVERVIEW = 2  # of the largest cause
 
 _PATCHES_NAMED = 3
 _TRAILER = regex(r"(?i)\s*(?:[\w-]+-by|change-id):")
@@ -41,7 +42,8 @@ def add_causes(document: Document, result: Judged, *, level: int = 2, is_brief: 
     for number, cause in enumerate(result.causes):
         only = None if number < _CAUSES_IN_TERMINAL else Only.PAGES
         _add_title(document, result, cause, level + 1, only)
-        _add_details(document, cause, Only.PAGES if is_brief else only)
+        in_overview = DEFINITIONS_IN_OVERVIEW if number == 0 else 0
+        _add_details(document, cause, Only.PAGES if is_brief else only, in_overview)
     if rest := result.causes[_CAUSES_IN_TERMINAL:]:
         more = count(len(rest), "smaller group")
         document.add(f"--format html and --json also have the {more}.", indent=2, only=Only.TERMINAL)
@@ -89,7 +91,8 @@ def _patch_names(cause: Cause) -> list[Part]:
     return parts
 
 
-def _add_details(document: Document, cause: Cause, only: Only | None) -> None:
+def _add_details(document: Document, cause: Cause, only: Only | None, in_overview: int) -> None:
+    """A terminal has had the first `in_overview` definitions already."""
     lines = [line for line in cause.body.splitlines() if line.strip() and not _TRAILER.match(line)]
     if only is None:
         for line in lines[:_MESSAGE_LINES_IN_TERMINAL]:
@@ -100,7 +103,7 @@ def _add_details(document: Document, cause: Cause, only: Only | None) -> None:
         document.source(cause.body, "The commit's message", only=Only.PAGES)
     document.diff(cause.change, "A typical change", indent=4, only=only)
     for number, one in enumerate(cause.definitions):
-        where = only if number < _DEFINITIONS_IN_TERMINAL else Only.PAGES
+        where = only if in_overview <= number < _DEFINITIONS_IN_TERMINAL else Only.PAGES
         document.add(
             (one.name, "name"), " is new, at ", (f"{one.path}:{one.line}", "code"), indent=4, only=where
         )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from patchq.model.results import RebaseResult
 from patchq.model.verdicts import Judgement, Resurfaced, Verdict
 from patchq.model.wording import first_few
-from patchq.report.causes import Judged, cause_anchor
+from patchq.report.causes import DEFINITIONS_IN_OVERVIEW, Judged, cause_anchor
 from patchq.report.document import (
     AnyPart,
     Column,
@@ -29,7 +29,6 @@ from patchq.report.targets import gaps_anchor
 
 _LINES_IN_TERMINAL = 21  # for all the series and their tasks; the largest cause needs the rest of the screen
 _LINES_FOR_ONE_SERIES = 12
-_DEFINITIONS_SHOWN = 2
 _DEFINITION_LINES_SHOWN = 6
 _COLUMNS = (
     Column("state", "State", InTerminal.FIRST_LINE),
@@ -113,7 +112,7 @@ def _add_largest_cause(document: Document, result: Judged) -> None:
     document.add(
         "It explains ", link, f", in {count(len(cause.patches), 'patch')} of {result.project}.", indent=2
     )
-    for one in cause.definitions[:_DEFINITIONS_SHOWN]:
+    for one in cause.definitions[:DEFINITIONS_IN_OVERVIEW]:
         document.add((one.name, "name"), " is new, at ", (f"{one.path}:{one.line}", "code"), indent=2)
         lines = one.text.removesuffix("\n").split("\n")
         if len(lines) > _DEFINITION_LINES_SHOWN:

@@ -47,6 +47,7 @@ def test_the_report_shows_the_message_and_the_definition(patchq, refactor):
     first_screen = "\n".join(text.splitlines()[:24])
     assert "Name the chips once" in first_screen and "#define ANY_CHIP 1" in first_screen
     assert "The lists had drifted apart." in text and f"+{NEW}" in text
+    assert text.count("#define ANY_CHIP 1") == 1
     assert "Signed-off-by" not in text
     assert "Signed-off-by" in patchq(*ONTO, "--dry-run", "--format", "html", code=1).stdout
 
