@@ -8,6 +8,7 @@ These files may come from a pull request. They hold no command, and every name a
 
 import json
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 
@@ -50,6 +51,8 @@ PATCH_KEYS = ("decision", "reason", "resolved", "accept_suggestions", "patch_id"
 # Line ends are part of a resolution, and many repositories ignore `*.patch`.
 _GIT_RULES = {".gitattributes": b"*.patch -text\n", ".gitignore": b"!*.patch\n"}
 _HEADER_LINE = re.compile(r"(Resolves|Adds|Follows): (.*)")
+# Without it, a file that was cut short would read as a resolution that leaves the rest of the patch out.
+_LAST_LINE = b"End of the resolution."
 _CONFLICT_MARKER = re.compile(rb"^(<{7}|={7}|>{7})(?=\s|$)", re.MULTILINE)
 
 
@@ -107,6 +110,19 @@ def job_files(workspace: Workspace, job: SharedJob) -> dict[str, bytes]:
         for name, rule in _GIT_RULES.items():
             files[f"{folder_of(project)}/{name}"] = _read(workspace, f"{folder_of(project)}/{name}") or rule
     return files
+
+
+def why_outdated(workspace: Workspace, job: SharedJob) -> str | None:
+    """Says why the job can't be finished, as when a merge has brought back its files."""
+    task = job.member.task
+    if task is None:
+        return None
+    versions = workspace.versions(task.project)
+    if task.from_version not in versions:
+        return f"The pending job starts from {task.project}@{task.from_version}, which has no series."
+    if task.writes_new_version and task.version in versions and not task.overwrites:
+        return f"The pending job would write {task.project}@{task.version}, which exists already."
+    return None
 
 
 def _read(workspace: Workspace, path: str) -> bytes | None:
@@ -206,7 +222,8 @@ def write_resolution(store: Store, name: str, resolution: Resolution, origin: st
     change = resolution.change(store)
     before = graft(store, EMPTY_TREE, {file.old_path: file.old for file in change if file.old})
     after = graft(store, EMPTY_TREE, {file.path: file.new for file in change if file.new})
-    return encode("\n".join([*lines, "", ""])) + strip_noise(diff_trees(store, before, after))
+    diff = strip_noise(diff_trees(store, before, after))
+    return encode("\n".join([*lines, "", ""])) + diff + _LAST_LINE + b"\n"
 
 
 def read_resolution(
@@ -242,10 +259,10 @@ def gives(store: Store, shared: SharedResolution, resolution: Resolution) -> boo
 
 
 def _split(text: bytes) -> tuple[str, PatchText]:
-    is_converted = text.partition(b"\n")[0].endswith(b"\r")  # patchq writes the header with LF
+    is_converted = b"\r\n" in text.partition(b"\ndiff --git ")[0]  # patchq writes the header with LF
     if is_converted:
         text = text.replace(b"\r\n", b"\n")
-    header, start, rest = text.partition(b"\ndiff --git ")
+    header, start, rest = text.rstrip().removesuffix(_LAST_LINE).partition(b"\ndiff --git ")
     return decode(header), PatchText(Message(""), start[1:] + rest, line_ends_lost=is_converted)
 
 
@@ -268,6 +285,8 @@ def _check_resolution(file: str, text: bytes) -> None:
         )
     header, patch = _split(text)
     restore = f"Restore it, or take `resolved` out of that patch's line in {JOB_FILE}."
+    if text.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        raise BadInput(f"{file} was saved as UTF-16", restore)
     try:
         values = _header_values(header)
         listed = [path for pairs in values.values() for pair in pairs for path in pair]
@@ -282,3 +301,5 @@ def _check_resolution(file: str, text: bytes) -> None:
         raise BadInput(f"{file} is no resolution: its header lists no file", restore)
     if unlisted:
         raise BadInput(f"{file} changes {unlisted[0]}, which its header doesn't list", restore)
+    if not text.rstrip().endswith(b"\n" + _LAST_LINE):
+        raise BadInput(f"{file} is cut short: its last line isn't `{decode(_LAST_LINE)}`", restore)

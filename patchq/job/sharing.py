@@ -7,7 +7,7 @@ when it starts, and writes it when it ends. Whatever gives way is set aside, and
 `Workspace.shared_mark` is a file with a digest of the job as this clone last read or wrote it.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from copy import deepcopy
 from dataclasses import replace
@@ -27,6 +27,7 @@ from patchq.job.shared_files import (
     read_job,
     read_resolution,
     resolution_path,
+    why_outdated,
     write_resolution,
 )
 from patchq.job.state import (
@@ -65,10 +66,12 @@ def following_pending(context: Context, *, is_for_user: bool = True) -> Iterator
         with closing(Store()) as store:
             for project in sorted({*workspace.shared_projects(), *workspace.marked_projects()}):
                 _read_project(context, store, project)
+        at_start = {project: read_job(workspace, project) for project in workspace.marked_projects()}
         newly_shared: list[str] = []
         try:
             yield newly_shared
         finally:
+            _read_changed_projects(context, at_start)
             if _write_projects(context, newly_shared) and is_for_user:
                 context.events.note(
                     f"{PENDING_FOLDER}/ has changed. Commit it, for other clones to go on from"
@@ -104,13 +107,27 @@ def remove_finished(workspace: Workspace, transaction: Transaction, projects: li
 # From pending/ to this clone
 
 
-def _read_project(context: Context, store: Store, project: str) -> None:
+def _read_changed_projects(context: Context, at_start: Mapping[str, SharedJob | None]) -> None:
+    """A merge tool or a command may run for long, and a pull during that time must not be overwritten."""
+    workspace = context.workspace
+    with closing(Store()) as store:
+        for project, job in at_start.items():
+            if job and workspace.shared_mark(project).exists() and read_job(workspace, project) != job:
+                state = load_state(workspace, project)
+                decided_since = _decided_patches(state) - job.patch_ids.keys() if state else ()
+                _read_project(context, store, project, decided_since)
+
+
+def _read_project(context: Context, store: Store, project: str, decided_since: Collection[str] = ()) -> None:
+    """`decided_since` names the patches that this clone has decided on since it last wrote `pending/`."""
     workspace = context.workspace
     job, mark = read_job(workspace, project), workspace.shared_mark(project)
     state, was_shared = load_state(workspace, project), mark.exists()
     if job is None:
         _end_local_job(context, store, project, f"{folder_of(project)} is gone")
         return
+    if fault := why_outdated(workspace, job):
+        context.events.warn(f"{fault} If somebody has finished it, delete {folder_of(project)}")
     task, seen = job.member.task, _digest(job_files(workspace, job))
     if was_shared and mark.read_bytes() == seen and (state or task is None):
         return
@@ -126,8 +143,17 @@ def _read_project(context: Context, store: Store, project: str) -> None:
         state = None
     _list_in_bump(workspace, project, job)
     if task:
-        save_state(workspace, _merged(context, store, state or ProjectState(task), job, was_shared))
+        state = state or ProjectState(task)
+        unshared = decided_since if was_shared else _decided_patches(state)
+        merged = _merged(context, store, state, job, unshared)
+        if not was_shared:
+            merged.decisions.proposals_accepted |= state.decisions.proposals_accepted
+        save_state(workspace, merged)
     _mark(workspace, project, seen)
+
+
+def _decided_patches(state: ProjectState) -> set[str]:
+    return {*state.decisions.names, *state.decisions.resolutions}
 
 
 def _needs_finishing(context: Context, state: ProjectState) -> bool:
@@ -161,9 +187,9 @@ def _list_in_bump(workspace: Workspace, project: str, job: SharedJob | None) -> 
 
 
 def _merged(
-    context: Context, store: Store, state: ProjectState, job: SharedJob, was_shared: bool
+    context: Context, store: Store, state: ProjectState, job: SharedJob, unshared: Collection[str]
 ) -> ProjectState:
-    """Gives the state with the job's decisions. Local ones that were never shared stay, unless they clash."""
+    """Gives the state with the job's decisions. Those on the `unshared` patches stay, unless they clash."""
     project, local = state.task.project, state.decisions
     decisions = replace(deepcopy(job.decisions), paused_at=local.paused_at)
     judged = {name: job.patch_ids[name] for name in decisions.names}
@@ -171,7 +197,7 @@ def _merged(
     replaced = []
     for name in sorted(local.names):
         own = decision_on(local, name)
-        if not was_shared and name not in job.patch_ids:
+        if name in unshared and name not in job.patch_ids:
             if own[0]:
                 decisions.decide(name, own[0], own[1])
             if name in local.suggestions_accepted:
@@ -183,13 +209,11 @@ def _merged(
         if name in unread and gives(store, unread[name], resolution):
             decisions.resolutions[name] = resolution
             del unread[name]
-        elif name in local.resolutions and not was_shared and name not in unread:
+        elif name in local.resolutions and name in unshared and name not in unread:
             decisions.resolutions[name] = local.resolutions[name]
         elif name in local.resolutions:
             replaced.append(name)
     replaced += [name for name, text in state.unread.items() if unread.get(name) != text]
-    if not was_shared:
-        decisions.proposals_accepted |= local.proposals_accepted
     if replaced:
         earlier = _job_from(store, job.member, listed_bump(context.workspace), state, None)
         copy = set_aside(context.workspace, job_files(context.workspace, earlier))
@@ -211,7 +235,11 @@ def read_resolutions(
     """
     left = dict(unread)
     for name in [applied.name for applied in attempt.applied_patches if applied.name in unread]:
-        if attempt.patch_id(name) != unread[name].patch_id or name in decisions.left_out:
+        path = resolution_path(attempt.task.project, name)
+        if name in decisions.left_out:
+            continue
+        if attempt.patch_id(name) != unread[name].patch_id:
+            attempt.context.events.warn(f"{name} has changed since it was resolved, so {path} isn't used")
             continue
         # Resolving a likely-upstreamed patch has kept it.
         attempt.replay_with(replace(decisions, kept={*decisions.kept, *left}, drops_likely=drops_likely))
@@ -224,7 +252,6 @@ def read_resolutions(
             decisions.resolutions[name] = resolution
             del left[name]
         else:
-            path = resolution_path(attempt.task.project, name)
             attempt.context.events.warn(f"{path} doesn't apply on top of the earlier patches, and isn't used")
     return left
 
@@ -242,12 +269,15 @@ def _write_projects(context: Context, newly_shared: list[str]) -> bool:
         projects |= members.keys() - set(workspace.shared_projects())
     writes: dict[str, bytes | None] = {}
     marks: dict[str, bytes] = {}
+    is_abort = False
     with closing(Store()) as store:
         for project in sorted(projects):
             old, state = read_job(workspace, project), load_state(workspace, project)
             if old and not workspace.shared_mark(project).exists():
                 continue  # another job of this clone is in its way
             member, new = members.get(project), None
+            if old and state is None and (member is None or old.patch_ids):
+                is_abort = True
             if state and not (member and member.task == state.task):
                 new = _job_from(store, Member(project, task=state.task), Job(), state, old)
             elif member:
@@ -262,7 +292,6 @@ def _write_projects(context: Context, newly_shared: list[str]) -> bool:
                 events.warn(f"your edits to the stop of {project} are shared only once `{go_on}` takes them")
     changes = {path: data for path, data in writes.items() if workspace.read(path) != data}
     if changes:
-        is_abort = any(workspace.shared_mark(project).exists() for project in projects - marks.keys())
         _commit(context, changes, is_abort=is_abort)
     for project in projects - marks.keys():
         workspace.shared_mark(project).unlink(missing_ok=True)
@@ -272,7 +301,7 @@ def _write_projects(context: Context, newly_shared: list[str]) -> bool:
 
 
 def _commit(context: Context, changes: Mapping[str, bytes | None], *, is_abort: bool) -> None:
-    """Only the removal of a whole job is a step for `undo`. The steps of a pending job never are."""
+    """Only `--abort` is a step for `undo`. The other steps of a pending job never are."""
     workspace = context.workspace
     losing = [path for path in changes if is_abort or path.endswith(".patch")]
     if earlier := {path: data for path in losing if (data := workspace.read(path))}:

@@ -131,11 +131,17 @@ def catch_up(context: Context, session: Session, state: ProjectState) -> Project
 
 
 def _catch_up_for(context: Context, session: Session, state: ProjectState, answers: Answers) -> ProjectState:
-    """Refuses a `--take` that was meant for a stop which somebody else has resolved since."""
+    """Refuses a `--take` that was meant for another stop than the one that `pending/` leads to."""
     seen, state = state.stop, catch_up(context, session, state)
     if answers.take and seen and not (state.stop and state.stop.patch == seen.patch):
         raise BadInput(
             f"--take is for {seen.patch}, and with what pending/ holds now, that is no longer the stop",
+            "It wasn't used. `$COMMAND` shows where the rebase has stopped.",
+            Command("rebase", state.task.project),
+        )
+    if answers.take and not seen and state.stop and state.stop.patch in state.unread:
+        raise BadInput(
+            f"--take would replace the resolution of {state.stop.patch} in pending/, which can't be used",
             "It wasn't used. `$COMMAND` shows where the rebase has stopped.",
             Command("rebase", state.task.project),
         )

@@ -1,6 +1,7 @@
 """A pending job in `pending/`: it goes from clone to clone with git alone."""
 
 import json
+import shlex
 import shutil
 import sys
 
@@ -414,3 +415,85 @@ def test_an_ignore_rule_for_patches_keeps_no_resolution_out(lib):
     shared(lib).resolve("lib", first("both"), code=1)
     lib.repo.commit("Resolve")
     assert "pending/lib/one.patch" in lib.repo.git("ls-files")
+
+
+def half_resolved(lib):
+    """Gives a fresh clone of a job in which `one` is resolved, and that resolution's file."""
+    shared(lib).resolve("lib", first("both"), code=1)
+    lib.repo.commit("Resolve")
+    other = lib.clone("other")
+    return other, other.root / "pending/lib/one.patch"
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text.partition(b"diff --git")[0], "is cut short"),
+        (lambda text: text[:-40], "is cut short"),
+        (lambda text: text.decode().encode("utf16"), "saved as UTF-16"),
+    ],
+)
+def test_a_damaged_resolution_drops_no_patch(lib, damage, message):
+    other, file = half_resolved(lib)
+    file.write_bytes(damage(file.read_bytes()))
+    assert message in other("rebase", "lib", "--take", "patch", code=2).stderr
+    assert message in other.json("check", code=1)["faults"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        bytes.rstrip,
+        lambda text: text + b"\n\n",
+        lambda text: b"\n" + text.replace(b"\n", b"\r\n"),
+        lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n").rstrip(),
+    ],
+)
+def test_a_resolution_as_an_editor_saves_it(lib, save):
+    other, file = half_resolved(lib)
+    file.write_bytes(save(file.read_bytes()))
+    other("rebase", "lib", "--take", "patch")
+    assert b"+both\n" in other.files()["lib/v2/one.patch"]
+
+
+def test_a_resolution_of_a_changed_patch_is_named_and_not_replaced_unseen(lib):
+    other, file = half_resolved(lib)
+    patch = other.root / "series/lib/v1/one.patch"
+    patch.write_text(patch.read_text().replace("+ours", "+fixed"))
+    refusal = other("rebase", "lib", "--take", "patch", code=2).stderr
+    assert "one has changed since it was resolved" in refusal and b"+both" in file.read_bytes()
+    other("rebase", "lib", "--take", "patch", code=1)
+    assert b"+fixed" in file.read_bytes()
+
+
+@pytest.mark.skipif(not shutil.which("sh"), reason="needs a POSIX shell")
+def test_a_pull_while_a_command_runs_is_not_overwritten(patchq, upstream):
+    upstream.commit("Start", {name: numbered(word=name) for name in "abc"}, tag="v1")
+    patchq.carry(upstream, "v1", {f"fix-{name}": {name: numbered(word=name, n5="ours")} for name in "abc"})
+    upstream.commit("Go on", {name: numbered(word=name, n5="theirs") for name in "abc"}, tag="v2")
+    mine = shared(in_git(patchq))
+    other = mine.clone("other")
+    other("rebase", "lib", "--drop", "fix-b", "--reason", "they say so", code=1)
+    other.repo.commit("Drop")
+
+    pull = shlex.join(["git", "-C", str(mine.root), "pull", "-q", str(other.root), "HEAD"])
+    mine("rebase", "lib", "--take", "patch", "--resolve-with", pull, code=1)
+    text = b"".join(mine.files("pending").values())
+    assert b"they say so" in text and b"+ours" in text
+    assert "Stopped at fix-c" in mine("rebase", "lib", code=1).stdout
+
+
+def test_undo_brings_back_the_decisions_of_one_aborted_project(three):
+    shared(three, "bump").resolve("a", numbered(n10="both"))
+    before = three.tracked_files()
+    three("rebase", "a", "--abort")
+    assert three.tracked_files() != before
+    three("undo")
+    assert three.tracked_files() == before
+    assert three.json("rebase", "c", "--take", "patch")["written_with"] == ["a@v2", "b@v2"]
+
+
+def test_a_job_that_was_finished_already_says_so_before_anyone_works_on_it(lib):
+    shared(lib)("rebase", "lib", "--drop", "one", "--drop", "two")
+    lib.repo.git("checkout", "pending")
+    assert "lib@v2, which exists already" in lib("rebase", "lib", code=1).stderr
