@@ -1,14 +1,22 @@
 """`patchq show`: the evidence for one patch's verdict."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from patchq.context import Context
+from patchq.judge.decisions import patch_id
 from patchq.judge.pull_states import with_pull_states
 from patchq.judge.status import judge_series
+from patchq.model.errors import BadInput
+from patchq.model.series import Base, Series
 from patchq.model.status import ShowResult, StatusResult
 from patchq.series.bases import resolve_base
+from patchq.series.stack import Patch
 from patchq.upstream.base_tree import branch_tip
 from patchq.upstream.session import Session
+
+if TYPE_CHECKING:
+    from patchq.job.conflict import CommandSuggestion
 
 
 def show(
@@ -26,7 +34,10 @@ def show(
         loaded, judged = judge_series(context, session, project, series, target, entry.name)
         place = series.patches.index(entry)
         message = loaded.patches[place].text.message
-        alone = StatusResult((replace(judged, patches=(judged.patches[place],)),))
+        found = judged.patches[place]
+        if suggestion := _command_suggestion(context, series, target, loaded.patches[place]):
+            found = suggestion.added_to(found)
+        alone = StatusResult((replace(judged, patches=(found,)),))
         status = with_pull_states(context, alone).series[0].patches[0]
         return ShowResult(
             **vars(status),
@@ -44,3 +55,21 @@ def show(
         )
 
     return context.run(run)
+
+
+def _command_suggestion(
+    context: Context, series: Series, target: Base, patch: Patch
+) -> "CommandSuggestion | None":
+    """Finds what `--resolve-with` suggested for this patch, if a rebase onto this target is pending."""
+    if not context.workspace.is_pending(series.project):
+        return None
+    from patchq.job.state import load_state
+
+    try:
+        state = load_state(context.workspace, series.project)
+    except BadInput:  # `rebase` reports that
+        return None
+    if state is None or (state.task.from_version, state.task.onto.commit) != (series.version, target.commit):
+        return None
+    suggestion = state.suggested.get(patch.entry.name)
+    return suggestion if suggestion and suggestion.resolution.patch_id == patch_id(patch) else None

@@ -12,7 +12,7 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from patchq.git.store import Store
 from patchq.judge.conflicts.open_merge import OpenMerge
@@ -23,6 +23,8 @@ from patchq.merge.trees import FileConflict
 from patchq.model.objects import GITLINK
 from patchq.model.rebasing import Side
 from patchq.model.verdicts import ConflictKind, Judgement, Settled, Suggestion
+
+AnyJudgement = TypeVar("AnyJudgement", bound=Judgement)
 
 # In these conflicts both sides have the file, or had it, and they disagree about its content.
 _ABOUT_CONTENT = (
@@ -187,7 +189,7 @@ class CommandSuggestion:
     diff: str
     is_accepted: bool = False  # it is among the resolutions now, and is kept to name their source
 
-    def added_to(self, judgement: Judgement) -> Judgement:
+    def added_to(self, judgement: AnyJudgement) -> AnyJudgement:
         """Gives the patch's verdict as the user is to see it."""
         source = f"the command `{self.command}`"
         if self.is_accepted:

@@ -53,11 +53,12 @@ class _StagedFiles(PendingCheckout):
 
 
 def try_conflicts(
-    attempt: Attempt, command: ResolveCommand, spared: Collection[str], after_each: Callable[[], None]
+    attempt: Attempt, command: ResolveCommand, spared: Collection[str], after_each: Callable[[str], None]
 ) -> None:
     """Runs the command once on each conflict, and adds its suggestions to `attempt.suggested`.
 
-    The `spared` patches are left to the user. `after_each` may accept the new suggestion, and replay.
+    The `spared` patches are left to the user. `after_each` gets the name of a patch that has a new
+    suggestion. It may accept that, and replay.
     """
     tried, events = set(spared), attempt.context.events
     if _next_conflict(attempt, command, tried) is None:
@@ -79,7 +80,7 @@ def try_conflicts(
             events.note(
                 f"the command gave the suggestion {attempt.suggested[name].id} for {name}. Its log is {log}"
             )
-            after_each()
+            after_each(name)
 
 
 def _next_conflict(attempt: Attempt, command: ResolveCommand, tried: Collection[str]) -> Outcome | None:

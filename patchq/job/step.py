@@ -84,7 +84,7 @@ def step(context: Context, session: Session, state: ProjectState, answers: Answe
         replay_and_check(attempt, decisions, recorded)
     if answers.resolve_with:
         spared = [] if is_resolved else _being_edited(context, state, answers)
-        unread = _run_command(attempt, decisions, recorded, unread, spared)
+        unread = _run_command(attempt, decisions, recorded, unread, spared, state)
     to_open = resolving.files_to_open(attempt, state, answers.open_paths)
 
     state, stopped = _after_replay(attempt, state, decisions, unread), attempt.replay.first_stop
@@ -181,16 +181,28 @@ def _being_edited(context: Context, state: ProjectState, answers: Answers) -> li
 
 
 def _run_command(
-    attempt: Attempt, decisions: Decisions, recorded: Recorded, unread: Unread, spared: list[str]
+    attempt: Attempt,
+    decisions: Decisions,
+    recorded: Recorded,
+    unread: Unread,
+    spared: list[str],
+    saved: ProjectState | None,
 ) -> Unread:
-    """Runs the command of `--resolve-with`. With `--accept-suggestions`, it goes on from stop to stop."""
+    """Runs the command of `--resolve-with`. With `--accept-suggestions`, it goes on from stop to stop.
+
+    A command may take minutes for each patch. So each suggestion is added to the `saved` state at once, and
+    an interrupted run keeps it.
+    """
     from patchq.job.resolve_command import try_conflicts
 
     answers = recorded.answers
     assert answers.resolve_with
 
-    def go_on() -> None:
-        nonlocal unread
+    def go_on(name: str) -> None:
+        nonlocal unread, saved
+        if saved:
+            saved = replace(saved, suggested={**saved.suggested, name: attempt.suggested[name]})
+            save_state(attempt.context.workspace, saved)
         if answers.accept_suggestions:
             accept_from_command(attempt, decisions, everything=True)
             unread = _read_shared_resolutions(attempt, unread, decisions, answers)
@@ -236,7 +248,7 @@ def dry_step(context: Context, session: Session, task: Task, answers: Answers) -
     recorded = record_answers(attempt, decisions, answers)
     replay_and_check(attempt, decisions, recorded)
     if answers.resolve_with:
-        _run_command(attempt, decisions, recorded, {}, spared=[])
+        _run_command(attempt, decisions, recorded, {}, spared=[], saved=None)
     return Step(ProjectState(task, decisions), attempt.result(dry_run=True))
 
 

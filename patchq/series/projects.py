@@ -1,7 +1,7 @@
 """Helps the commands that work on every project: `bump`, `status` and `export`."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from patchq.git.repository import NoRepository
@@ -26,7 +26,12 @@ def projects_with_series(workspace: Workspace) -> list[str]:
 def map_in_threads(step: Callable[[Item], Value], items: Iterable[Item], at_once: int) -> list[Value]:
     pool = ThreadPoolExecutor(at_once)
     try:
-        return list(pool.map(step, items))
+        results = []
+        for future in [pool.submit(step, item) for item in items]:
+            while not future.done():
+                wait([future], timeout=0.2)  # a wait with no time limit can miss Ctrl-C
+            results.append(future.result())
+        return results
     finally:
         pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a fetch
 

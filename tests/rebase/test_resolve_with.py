@@ -224,3 +224,25 @@ def test_a_bump_tests_its_work_before_writing(patchq, tmp_path, keep_both, wante
     passes = wanted == "ours"
     report = patchq.json("bump", *flags, code=0 if passes else 1)
     assert (report["written"], len(report["tests"])) == (passes, 2)
+
+
+@pytest.mark.parametrize("command", [("rebase", "lib", "--onto", "v2"), ("bump",)])
+@pytest.mark.parametrize("flags", [(), ("--accept-suggestions",)])
+def test_an_interrupted_run_keeps_its_suggestions(lib, keep_both, tmp_path, command, flags):
+    runs, interrupted = (shlex.quote(str(tmp_path / name)) for name in ("runs", "interrupted"))
+    script = (
+        f"echo $PATCHQ_PATCH >> {runs}; "
+        f"if [ $PATCHQ_PATCH = two ] && mkdir {interrupted}; then kill -INT $PPID; sleep 20; exit; fi; "
+        + keep_both
+    )
+    lib(*command, "--resolve-with", script, *flags, code=130, spawn=True)
+    assert lib.json(*command, "--resolve-with", script, "--accept-suggestions")["written"]
+    assert (tmp_path / "runs").read_text().split() == ["one", "two", "two"]
+
+
+def test_show_lists_its_suggestion_for_the_pending_target(lib, keep_both, upstream):
+    wanted = suggestions(start(lib, keep_both))[0]
+    shown = lib("show", "lib", "one", "--onto", "v2").stdout
+    assert wanted["id"] in shown and "+value_10 = ours(x)" in shown
+    upstream.commit("Go further", {"d.txt": "new\n"}, tag="v3")
+    assert wanted["id"] not in lib("show", "lib", "one", "--onto", "v3").stdout
