@@ -12,7 +12,6 @@ from patchq.api.options import (
     Offline,
     Option,
     Os,
-    PatchName,
     ProjectName,
     PythonOnly,
     RunStages,
@@ -24,6 +23,7 @@ from patchq.api.options import (
     selection,
     several,
 )
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput, os_errors
 
 
@@ -162,32 +162,57 @@ class BringInCommands(Commands):
     def copy(
         self,
         project: ProjectName,
-        patch: PatchName,
+        patch: Annotated[
+            str | int | None,
+            Option(
+                "A patch's name, the start of one, or its position.", value="[PATCH]", completes=Names.PATCHES
+            ),
+        ] = None,
         *more: Annotated[
             Several, Option("More patches of that version.", value="[PATCH...]", completes=Names.PATCHES)
         ],
-        to: Annotated[str, Option("The version to add it to.", value="V", completes=Names.VERSIONS)],
+        to: Annotated[
+            str | None, Option("The version to add it to.", value="V", completes=Names.VERSIONS)
+        ] = None,
         from_: Annotated[
             str | None,
             Option("The version that has it.", value="V", completes=Names.VERSIONS, alias="--version"),
         ] = None,
         version: Annotated[str | None, PythonOnly("Another name for `from_`.")] = None,
         replace: Annotated[bool, Option("Replace that version's copy of the patch.")] = False,
+        fixes: Annotated[
+            bool, Option("Carry every later fix forward to every version; name no patch.")
+        ] = False,
         dry_run: DryRun = False,
         offline: Offline = False,
         run_stages: RunStages = False,
     ) -> "patchq.RebaseResult":
-        """Port patches to another version, as one change.
+        """Port patches to another version, or every later fix to all.
 
         A conflict raises no error: see `stopped` in the result.
         """
-        from patchq.commands.copy import copy_patches
+        from patchq.commands.copy import copy_fixes, copy_patches
 
+        names = several(patch, *more)
+        if fixes and (names or to is not None or from_ or version):
+            raise BadInput(
+                "--fixes finds the patches and the versions itself",
+                "Run `$COMMAND`, or leave out --fixes.",
+                Command("copy", project, "--fixes"),
+            )
+        if not (fixes or (names and to)):
+            raise BadInput(
+                "copy needs a patch, and the version to add it to",
+                "Run `$COMMAND`.",
+                Command("copy", project, *(names or ["PATCH"]), "--to", to or "VERSION"),
+            )
         with self._context(offline, run_stages) as context:
+            if to is None:
+                return copy_fixes(context, project, dry_run=dry_run)
             return copy_patches(
                 context,
                 project,
-                several(patch, *more),
+                names,
                 from_ or version,
                 to,
                 replacing=replace,

@@ -1,19 +1,25 @@
 """`patchq copy`: ports patches to another version, forwards or back, as one change."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 from patchq.context import Context
 from patchq.job.incoming import warn_of_other_keys
 from patchq.job.run import run_task
 from patchq.job.task import Copied, Task
+from patchq.model.commands import Command
 from patchq.model.errors import BadInput
 from patchq.model.results import RebaseResult
 from patchq.model.series import PatchEntry, Series
+from patchq.series.ancestry import sources_of
+from patchq.series.lacking import fixed_patches
 from patchq.series.matching import twins
 from patchq.series.rearranging import select_entries
 from patchq.series.sides import patches_of
 from patchq.series.writing import changing
 from patchq.upstream.session import Session
+from patchq.workspace.workspace import Workspace
 
 
 def copy_patches(
@@ -53,6 +59,48 @@ def copy_patches(
             return run_task(context, session, task, dry_run=dry_run)
 
         return context.run(run)
+
+
+def copy_fixes(context: Context, project_name: str, *, dry_run: bool) -> RebaseResult:
+    """Gives each version the fixes of the one that it was rebased from, as one change for each version.
+
+    A version gets them after its source has, so a conflict that was resolved there doesn't come back.
+    """
+    workspace, events = context.workspace, context.events
+    version = workspace.default_version(project_name)
+    with changing(context, project_name, version, dry_run=dry_run) as (project, default):
+        result, written = None, []
+        for series in _sources_first(workspace, project.name):
+            names = [
+                patch.entry.name for patch in context.run(partial(fixed_patches, context, series=series))
+            ]
+            if not names:
+                continue
+            source = series.rebased_from
+            events.note(f"copying {', '.join(names)} from {source} to {series.label}")
+            result = copy_patches(
+                context, project.name, names, source, series.version, replacing=True, dry_run=dry_run
+            )
+            if dry_run:
+                events.note(f"a dry run ends at {series.label}, since other versions may build on its result")
+                break
+            if result.stopped:
+                again = Command("copy", project.name, "--fixes")
+                events.note(f"once {series.label} is written, `{again}` goes on with any other version")
+                break
+            written.append(series.label)
+        if result:
+            others = [label for label in written if label != f"{project.name}@{result.version}"]
+            return replace(result, written_with=tuple(others))
+        events.note(f"no version of {project.name} lacks a later fix")
+        unchanged = Task(project.name, default.version, default.version, default.base)
+        result = context.run(partial(run_task, context, task=unchanged, dry_run=True))
+        return replace(result, dry_run=dry_run)
+
+
+def _sources_first(workspace: Workspace, project: str) -> list[Series]:
+    every = [workspace.series(project, version) for version in workspace.versions(project)]
+    return sorted(every, key=lambda series: len(list(sources_of(workspace, series))))
 
 
 def _own_names(

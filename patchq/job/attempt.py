@@ -1,6 +1,6 @@
 """Loads a task's patches, replays them with some decisions, and gives the result and the new series."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from patchq.context import Context
@@ -9,6 +9,7 @@ from patchq.job.conflict import CommandSuggestion, Stop
 from patchq.job.incoming import (
     as_replacement,
     brings_back,
+    keep_own_form,
     picked_patch,
     refuse_landed_replacement,
     warn_of_lost_files,
@@ -36,7 +37,7 @@ from patchq.series.ancestry import sources_of
 from patchq.series.loading import load_series
 from patchq.series.matching import form_of
 from patchq.series.restacking import add_in_stage, files_for
-from patchq.series.stack import AppliedPatch, in_stage_order
+from patchq.series.stack import AppliedPatch, Patch, in_stage_order
 from patchq.series.writing import Rewrite
 from patchq.upstream.saved import load_saved, save
 from patchq.upstream.session import Session
@@ -61,6 +62,7 @@ class Attempt:
         self.remembered = Remembered(context.workspace)
         self.suggested: dict[str, CommandSuggestion] = {}  # by the patch's name
         self._findings: dict[str, Finding] | None = None
+        self._source_patches: Sequence[Patch] = ()  # all those of the version that a copy reads
         copied = self._copied_patches(writing) if task.copied else []
         expected = [applied.patch for applied in copied] or [picked.outline for picked in task.picked]
         self.loaded = load_series(context, session, self.project, self.series, writing=writing, also=expected)
@@ -220,7 +222,7 @@ class Attempt:
     def _copied_patches(self, writing: bool) -> list[AppliedPatch]:
         other = self.context.workspace.series(self.task.project, self.task.copied[0].version)
         loaded = load_series(self.context, self.session, self.project, other, writing=writing).require_fit()
-        patches = []
+        self._source_patches, patches = loaded.patches, []
         for copied in self.task.copied:
             name = other.find(copied.name).name
             if name in loaded.failures:
@@ -286,6 +288,7 @@ class Attempt:
         for name in self._replaced:
             if carried := self.replay.outcomes[name].carried:
                 warn_of_lost_files(self.context.events, self.loaded.applied(name), carried)
+                keep_own_form(self.context, self.series, self.loaded.applied(name).patch)
         dropped = list(self.series.dropped)
         for entry in (*self.series.patches, *self._gained_by_source()):
             if entry.name not in entries:
@@ -314,7 +317,11 @@ class Attempt:
         if task.writes_new_version:
             return tuple(map(form_of, self.loaded.patches))
         if forms and task.copied and task.copied[0].version == self.series.rebased_from:
-            return tuple(dict.fromkeys([*forms, *(form_of(applied.patch) for applied in self.incoming)]))
+            # A replaced form is forgotten, so that taking the fix back counts as a later fix too.
+            staying = (patch for patch in self.loaded.patches if patch.entry.name not in self._replaced)
+            in_use = set(map(form_of, [*self._source_patches, *staying]))
+            brought = (form_of(applied.patch) for applied in self.incoming)
+            return tuple(dict.fromkeys([*(form for form in forms if form in in_use), *brought]))
         return forms
 
     def _gained_by_source(self) -> list[PatchEntry]:

@@ -4,6 +4,7 @@ import fnmatch
 from collections.abc import Sequence
 from dataclasses import replace
 
+from patchq.context import Context
 from patchq.git.content import diff_trees
 from patchq.git.trees import changes, graft
 from patchq.job.task import Picked
@@ -15,9 +16,11 @@ from patchq.model.mail import PatchText
 from patchq.model.objects import PathChange, TreeId
 from patchq.model.series import DroppedPatch, PatchEntry, Series
 from patchq.model.verdicts import Judgement, Settled, Verdict
+from patchq.series.matching import form_of
 from patchq.series.stack import AppliedPatch, Patch, Stack
 from patchq.upstream.base_tree import Pin, upstream_of
 from patchq.upstream.sources import blobs_of
+from patchq.workspace.set_aside import set_aside
 
 
 def matches_path(path: str, glob: str) -> bool:
@@ -96,6 +99,16 @@ def warn_of_lost_files(events: Events, old: AppliedPatch, new: AppliedPatch) -> 
     if lost := sorted(paths_of(old.change) - paths_of(new.change)):
         events.warn(
             f"{old.name} no longer changes {', '.join(lost)}. If that is still needed, run `patchq undo`"
+        )
+
+
+def keep_own_form(context: Context, series: Series, old: Patch) -> None:
+    """Warns if a replaced patch had changes that it didn't get from the series' source."""
+    if series.source_forms and old.stored and form_of(old) not in series.source_forms:
+        copy = set_aside(context.workspace, {f"{old.entry.name}.patch": old.stored})
+        context.events.warn(
+            f"{old.entry.name} had its own form in {series.label}, from a resolution or an edit. "
+            f"Check that the new form lacks nothing; the old one is kept in {copy}"
         )
 
 

@@ -39,7 +39,7 @@ class RebaseResult:
     incoming: tuple[str, ...] = ()  # the patches that a pick or a copy brings
     prerequisites: Prerequisites = Prerequisites()
     waits_for: tuple[str, ...] = ()  # in a bump, the projects that are still stopped
-    written_with: tuple[str, ...] = ()  # in a bump, the other series that were written
+    written_with: tuple[str, ...] = ()  # the other series that a bump or `copy --fixes` wrote
     is_pending: bool = False  # this only reports on a pending rebase, and took no step in it
     paused_at: str | None = None  # this patch is resolved, and stops only because the user opened files
     gaps: tuple[Gap, ...] = ()  # known only once no patch is stopped

@@ -55,10 +55,12 @@ def rebase_document(result: RebaseResult) -> Document:
     add_causes(document, result)
     document.gap()
     document.add(outcome, only=Only.TERMINAL)
+    if result.written_with and result.incoming:
+        document.add(f"Before that, it wrote {', '.join(result.written_with)}.")
     if result.written:
         if result.pins:
             document.add(f"The pin moved in {', '.join(result.pins)}.")
-        if result.written_with:
+        if result.written_with and not result.incoming:
             document.add(f"That ends the bump, which also wrote {', '.join(result.written_with)}.")
     elif result.waits_for:
         document.command(Command("rebase", result.waits_for[0], "--continue"), "Next:")

@@ -122,18 +122,61 @@ def test_later_fixes_are_named_until_one_command_copies_them(lib):
     assert outdated(lib) == []
 
 
-def test_a_fix_goes_on_from_version_to_version_and_a_resolution_is_none(lib, upstream):
+@pytest.fixture
+def three_versions(lib, upstream):
+    """v3 was rebased from v2, with a conflict in `two`."""
     upstream.commit("Clash", {"a.txt": numbered(n7="theirs")}, tag="v3")
     lib("rebase", "lib", "--onto", "v3", code=1)
     lib("rebase", "lib", "--take", "patch")
     assert outdated(lib) == []
+    return lib
+
+
+def fix_one(lib, version="v1", old="first", new="better"):
     for name in ("one", "two"):
-        edit(lib, f"series/lib/v1/{name}.patch", "first", "better")
-    for version in ("v2", "v3"):
-        (note,) = outdated(lib)
-        follow(lib, note["hint"])
+        edit(lib, f"series/lib/{version}/{name}.patch", old, new)
+
+
+def test_one_command_takes_a_fix_to_every_version(three_versions):
+    lib = three_versions
+    lib("rebase", "lib", "--version", "v3", "--onto", "v2", "--as", "a-backport", "--accept-suggestions")
+    fix_one(lib)
+    (note,) = outdated(lib)
+    before = lib.files()
+    lib("copy", "lib", "--fixes", "--dry-run")
+    assert lib.files() == before
+    assert "Before that, it wrote lib@v2, lib@v3." in follow(lib, note["hint"]).stdout
+    for version in ("v2", "v3", "a-backport"):
         assert b"+better" in lib.files()[f"lib/{version}/one.patch"]
     assert outdated(lib) == [] and b"-theirs" in lib.files()["lib/v3/two.patch"]
+    after = lib.files()
+    assert "lacks a later fix" in lib("copy", "lib", "--fixes").stderr and lib.files() == after
+
+
+def test_fixes_stop_at_a_conflict_and_name_a_form_that_they_replace(three_versions, upstream):
+    lib = three_versions
+    upstream.commit("Calm", {"c.txt": "c\n"}, tag="v4")
+    lib("rebase", "lib", "--onto", "v4")
+    fix_one(lib)
+    edit(lib, "series/lib/v1/two.patch", "+second", "+fixed")
+    report = lib.json("copy", "lib", "--fixes", code=1)
+    assert (report["version"], report["written_with"]) == ("v3", ["lib@v2"])
+    assert "two had its own form in lib@v3" in lib("rebase", "lib", "--take", "patch").stderr
+    assert "own form" not in lib("copy", "lib", "--fixes").stderr
+    assert b"+better" in lib.files()["lib/v4/one.patch"] and b"+fixed" in lib.files()["lib/v4/two.patch"]
+
+
+def test_a_fix_that_is_taken_back_is_a_later_fix_too(lib):
+    before = lib.files()["lib/v2/one.patch"]
+    for old, new in (("first", "better"), ("better", "first")):
+        fix_one(lib, "v1", old, new)
+        follow(lib, outdated(lib)[0]["hint"])
+    assert lib.files()["lib/v2/one.patch"] == before
+
+
+@pytest.mark.parametrize("words", ["", "one", "--to v2", "one --fixes", "--fixes --to v2"])
+def test_copy_needs_patches_and_a_version_or_else_fixes_alone(lib, words):
+    assert "patchq copy lib" in lib("copy", "lib", *words.split(), code=2).stderr
 
 
 def test_a_later_fix_can_be_turned_down(lib):

@@ -84,12 +84,12 @@ def _across_versions(context: Context, project: Project, found: Sequence[CheckFi
 
 
 def _later_fixes(context: Context, series: Series, path: str) -> list[CheckFinding]:
-    """Each note gives the same command, which carries all of the fixes forward."""
+    """Each note gives the same command, which carries all of the fixes forward to every version."""
     fixed, source = context.run(partial(fixed_patches, context, series=series)), series.rebased_from or ""
-    names = [patch.entry.name for patch in fixed]
-    copy = Command("copy", series.project, *names, "--from", source, "--to", series.version, "--replace")
+    copy = Command("copy", series.project, "--fixes")
     findings = []
-    for name, patch in zip(names, fixed, strict=True):
+    for patch in fixed:
+        name = patch.entry.name
         message = f"{source} has changed {name}, and {series.label} has an earlier form of it."
         hint = f"Run `{copy}`. To keep this form, add {form_of(patch)} to `source_forms` in {SERIES_FILE}."
         place = series.project, series.version, name
