@@ -1,4 +1,4 @@
-"""A conflicting file as a text with upstream's side in each clash, and what is laid over that text."""
+"""Makes the draft of a conflicting file, which has upstream's side of each clash, and applies edits to it."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace

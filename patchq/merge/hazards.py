@@ -261,7 +261,7 @@ def _settings(lines: Lines) -> Iterator[bytes]:
 
 
 def _surplus(lines: Lines, others: Lines) -> list[bytes]:
-    """Gives the lines that say something, less those of `others`."""
+    """Gives the lines that have a word in them, less those of `others`."""
     mine, theirs = (Counter(map(squeeze, filter(is_significant, side))) for side in (lines, others))
     return list((mine - theirs).elements())
 

@@ -1,4 +1,8 @@
-"""Finds where the lines around a hunk stand now, among the lines that a file has gained."""
+"""Finds where the lines around a hunk stand now, among the lines that a file has gained.
+
+The tracker in `judge/` follows history, and names the files that the code may have gone to. This search needs
+no history. It finds the exact lines for the hunk, in a file that already has the patch's other hunks.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +14,7 @@ from patchq.merge.alignment import Pairs, edits_between, equal_pairs, pair_lines
 from patchq.merge.blobs import WORD, Lines, indentation, is_significant
 from patchq.merge.budget import Budget, steps_to_scan
 
-_CONTEXT = 6  # lines that say something, on each side of a hunk
+_CONTEXT = 6  # lines with a word in them, on each side of a hunk
 _SLACK = 12  # lines that the code may have gained there
 _LEAST_BYTES = 24  # less than this matches by chance
 _EDITED = 0.7  # what an edited line counts for, beside an equal one
@@ -44,7 +48,7 @@ class Needle:
 
     @cached_property
     def weights(self) -> dict[int, float]:
-        """Says what each line that went counts for: more if it is long, and near the hunk."""
+        """Weighs each line that upstream took away. A long line near the hunk counts most."""
         distances = dict.fromkeys(range(self.start, self.end), 1)
         for side in (self.above, self.below):
             # What stands outside the hunk's function may well have gone another way.
@@ -81,6 +85,8 @@ class Candidate:
 
 
 class Haystack:
+    """A file in which a needle is sought."""
+
     def __init__(
         self, path: str, lines: Lines, earlier: Callable[[], Lines], patched: Lines, budget: Budget
     ) -> None:
@@ -103,7 +109,7 @@ class Haystack:
 
     @cached_property
     def _gained(self) -> dict[bytes, list[int]]:
-        """Code that was here before is a look-alike, and not what moved."""
+        """Indexes the file's new lines. Code that was here before only looks like the code that moved."""
         self._budget.spend(len(self._lines))
         gained = defaultdict(list)
         for edit in edits_between(self._earlier(), self._lines):
@@ -145,7 +151,7 @@ class Haystack:
         return [at for at, has in enumerate(self._words) if 3 * len(wanted & has) >= 2 * len(wanted | has)]
 
     def _pairs_around(self, needle: Needle, line: int, at: int) -> Pairs:
-        """Lines the rest up on each side of one pair, so that a second copy nearby can't take its place."""
+        """Pairs the lines above and below one known pair, so a second copy nearby isn't taken for it."""
         window, pairs = needle.window, {line: at}
         self._budget.spend(len(window) * _SLACK)
         reach = max(at - (line - window.start) - _SLACK, 0)
@@ -207,7 +213,7 @@ class Haystack:
 
 
 def _went(needle: Needle, line: int) -> bool:
-    """A diff takes any bracket for any other, so a bracket goes with the nearest line that says something."""
+    """Says whether a line left its place. A bracket counts as gone with its neighbours."""
     if is_significant(needle.lines[line]) or needle.start <= line < needle.end:
         return needle.is_gone(line) or needle.start <= line < needle.end
     return needle.is_gone(line) or any(map(needle.is_gone, [*needle.above[:1], *needle.below[:1]]))
@@ -233,4 +239,7 @@ def _rough_span(needle: Needle, anchors: Pairs, lines: Lines) -> tuple[int, int]
         gap = range(starts[0], ends[0])
         return starts[0], next((line for line in gap if squeeze(lines[line]) in following), ends[0])
     own = [j for i, j in anchors.items() if needle.start <= i < needle.end]
-    return (own[0], own[-1] + 1) if own else ([*starts, *ends][0],) * 2
+    if own:
+        return own[0], own[-1] + 1
+    nearest = starts[0] if starts else ends[0]
+    return nearest, nearest

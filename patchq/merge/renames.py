@@ -66,10 +66,10 @@ class Renames:
             targets = {path: entry for path, entry in added.items() if path not in taken}
             self._files |= find_renames(self._store, _at_hand(old, sources), _at_hand(new, targets))
         for folder in folders:
-            if target := self._majority(folder):
-                self._folders[folder] = target[0]
+            if (target := self._majority(folder)) is not None:
+                self._folders[folder] = target
 
-    def _majority(self, folder: str) -> list[str]:
+    def _majority(self, folder: str) -> str | None:
         """Gives the one folder that most of a folder's files went to, if there is one."""
         votes: Counter[str] = Counter()
         for old_path, new_path in self._files.items():
@@ -78,7 +78,7 @@ class Renames:
                 if ("/" + dirname(new_path)).endswith(inner):
                     votes[("/" + dirname(new_path)).removesuffix(inner).lstrip("/")] += 1
         ranked = votes.most_common(2)
-        return [ranked[0][0]] if ranked and (len(ranked) == 1 or ranked[0][1] > ranked[1][1]) else []
+        return ranked[0][0] if ranked and (len(ranked) == 1 or ranked[0][1] > ranked[1][1]) else None
 
     def follow(self, path: str) -> str:
         path = self.rehome(path)

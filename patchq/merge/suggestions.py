@@ -1,8 +1,8 @@
 """Finds suggestions for a patch's conflicts. Nothing here is applied until a person accepts it.
 
-Each conflicting file becomes a draft with a clash for each place where the sides meet. A clash follows its
-code if upstream moved that, and then goes down the chain of resolvers. At last each file is checked as it
-would be with all its suggestions, and loses them if it isn't safe.
+Each conflicting file is merged into a draft, which has a clash wherever both sides changed the same or
+neighbouring lines. If upstream moved that code, the clash moves too. The resolvers then try it in turn. Last,
+each file is checked with all its suggestions applied, and they are withdrawn if the result isn't safe.
 """
 
 import hashlib
@@ -15,7 +15,7 @@ from posixpath import basename
 from patchq.code.languages import PROSE, language_of
 from patchq.git.merge_driver import MergeDriver
 from patchq.merge import hazards
-from patchq.merge.blobs import BlobCache, split_lines
+from patchq.merge.blobs import BlobCache
 from patchq.merge.budget import OutOfSteps, steps_to_resolve
 from patchq.merge.change import Change
 from patchq.merge.drafts import collide, draft, overlay, runs_lines_together, united
@@ -64,7 +64,7 @@ class Spot:
     @property
     def is_guess(self) -> bool:
         """Says whether it has a suggestion that no person wrote."""
-        return self.suggestion is not None and self.suggestion.reason != remembered.REASON
+        return self.suggestion is not None and not self.suggestion.is_remembered
 
 
 def short_id(content: bytes) -> str:
@@ -138,13 +138,12 @@ class _Search:
         return self._found
 
     def _to_search(self, conflicts: Sequence[FileConflict]) -> list[FileConflict]:
-        """Pays for the smallest files first, so that a huge one takes nothing from the others."""
+        """Chooses the files to search. The smallest go first, so a huge one can't use up the budget."""
         is_past_the_bound = not self._trees.budget.has(sum(map(_steps_for, conflicts)))
         for conflict in sorted(conflicts, key=_steps_for):
             if is_past_the_bound and language_of(conflict.file.path) is PROSE:
-                self._found.over_budget.add(
-                    conflict.file.path
-                )  # such texts are generated, and not resolved by hand
+                # So much plain text is generated, and nobody resolves it by hand.
+                self._found.over_budget.add(conflict.file.path)
                 continue
             try:
                 self._trees.budget.spend(_steps_for(conflict))
@@ -216,14 +215,12 @@ class _Search:
         merged = suggestion.replacements[0]
         if runs_lines_together(self._trees.text(clash.path), merged):
             return None
-        if suggestion.reason == remembered.REASON:
+        if suggestion.is_remembered:
             return suggestion
         if (twice := hazards.added_by_both(clash, merged.lines)) is not None:
             if twice or spot.origins[0] not in added_upstream:
                 added_upstream[spot.origins[0]] = twice
             return None
-        if list(merged.lines) == list(clash.ours) and suggestion.reason == adjacent.REASON:
-            suggestion = replace(suggestion, reason=contained.UPSTREAM_HAS_IT)
         if clash.is_moved:
             where = "within the file" if (clash.path,) == spot.origins else f"to {clash.path}"
             return suggestion.after(f"upstream moved this code {where}")
@@ -286,7 +283,7 @@ class _Search:
         path = conflict.file.path
         whole = self._whole(path)
         if (content := recall_resolution(conflict.marked, self._sources.recall)) is not None:
-            return whole.resolved_as(split_lines(content), remembered.REASON)
+            return remembered.as_suggestion(whole, content)
         if conflict.kind not in _MERGED_BY_LINE or path in self._found.added_upstream:
             return None
         suggestion = None
@@ -302,7 +299,7 @@ class _Search:
         return suggestion if self._is_safe(conflict, path, b"".join(merged.lines), is_complete=True) else None
 
     def _keep_something_of_the_patch(self) -> None:
-        """To leave every hunk out would drop the patch, and only a person may do that."""
+        """Withdraws suggestions that would leave every hunk out. Only a person may drop a patch."""
         leaving = [spot for spot in self._found.spots if spot.suggestion and spot.suggestion.leaves_out]
         if not leaving or self._sources.changes_other_files or self._found.moved_from:
             return

@@ -7,6 +7,7 @@ from patchq.git.line_diff import Edit, edits_touching
 from patchq.merge.blobs import Lines
 from patchq.merge.hazards import repeats_an_item
 from patchq.merge.lines import Cluster, loses_its_block, overlapping_clusters, sides_of
+from patchq.merge.resolvers.contained import UPSTREAM_HAS_IT
 from patchq.merge.resolvers.indented import is_indented_anew
 from patchq.merge.resolvers.seam import Clash, SuggestedEdit, Trees
 
@@ -18,7 +19,7 @@ def suggest(clash: Clash, trees: Trees) -> SuggestedEdit | None:
     merged = interleave(clash, lambda *_: None)
     if merged is None or repeats_an_item(clash, merged):
         return None
-    return clash.resolved_as(merged, REASON)
+    return clash.resolved_as(merged, UPSTREAM_HAS_IT if list(merged) == list(clash.ours) else REASON)
 
 
 def interleave(clash: Clash, merge_shared: MergeLines) -> Lines | None:

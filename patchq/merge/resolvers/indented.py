@@ -1,4 +1,4 @@
-"""Upstream indented the code anew, or changed its line ends. The patch's lines follow suit."""
+"""Upstream indented the code anew, or changed its line ends. The patch's lines are changed to match."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -35,7 +35,7 @@ def suggest(clash: Clash, trees: Trees) -> SuggestedEdit | None:
     theirs: list[bytes] = []
     position = 0
     for edit in clash.their_hunks:
-        added = _follow_suit(clash.theirs[edit.new_start : edit.new_end], edit, known)
+        added = _indented_to_match(clash.theirs[edit.new_start : edit.new_end], edit, known)
         if added is None:
             return None
         theirs += [*base[position : edit.start], *added]
@@ -68,7 +68,7 @@ def _is_directive(line: bytes) -> bool:
     return line.startswith(b"#") and line[1:2].isalpha()
 
 
-def _follow_suit(added: Lines, edit: Edit, known: dict[int, LinePair]) -> Lines | None:
+def _indented_to_match(added: Lines, edit: Edit, known: dict[int, LinePair]) -> Lines | None:
     first = next((line for line in added if line.strip() and not _is_directive(line)), None)
     model = next(iter(known.values())) if first is None else _model_for(first, edit, known)
     if model is None:

@@ -126,6 +126,7 @@ class SuggestedEdit:
     reason: str
     replacements: tuple[Replacement, ...]  # the clash's own comes first; the rest may be in other files
     leaves_out: bool = False  # it gives up a part of the patch
+    is_remembered: bool = False  # a person wrote it, at an earlier stop
 
     def after(self, step: str) -> "SuggestedEdit":
         """Puts a step that had to come first into the reason."""

@@ -31,9 +31,8 @@ def _spoils_a_list(clash: Clash, merged: Lines) -> bool:
 
     When both sides replace an argument of `f(0, 0)`, a diff may see two different edits.
     """
-    was, ours, theirs, got = (
-        b"".join(side).count(b",") for side in (clash.base, clash.ours, clash.theirs, merged)
-    )
+    sides = (clash.base, clash.ours, clash.theirs, merged)
+    was, ours, theirs, got = (b"".join(side).count(b",") for side in sides)
     return was == ours == theirs != got or repeats_an_item(clash, merged)
 
 
