@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from patchq.context import Context
 from patchq.job.attempt import Attempt
+from patchq.job.resolving import record_resolution
 from patchq.job.task import Task
 from patchq.judge.decisions import Decisions
 from patchq.model.commands import Command
@@ -53,7 +54,7 @@ def accept_from_command(attempt: Attempt, decisions: Decisions, *, everything: b
         resolution, earlier = suggestion.resolution, decisions.resolutions.get(name)
         if earlier and earlier.patch_id == resolution.patch_id:
             resolution = replace(resolution, files={**resolution.files, **earlier.files})
-        decisions.resolutions[name] = resolution
+        record_resolution(attempt, name, decisions, resolution)
         decisions.proposals_accepted.discard(suggestion.id)
         attempt.suggested[name] = replace(suggestion, is_accepted=True)
 

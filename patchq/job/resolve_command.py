@@ -26,6 +26,7 @@ from patchq.judge.decisions import ResolvedFile
 from patchq.judge.losses import find_losses
 from patchq.judge.outcome import Outcome
 from patchq.merge.blobs import readable, split_lines
+from patchq.merge.change import paths_of
 from patchq.merge.markers import leftover_marker
 from patchq.merge.suggestions import short_id
 from patchq.merge.syntax import breaks_syntax, unbalances
@@ -34,8 +35,10 @@ from patchq.model.objects import Entry
 from patchq.model.rebasing import ResolveCommand
 from patchq.model.results import RebaseResult
 from patchq.model.verdicts import Verdict
+from patchq.model.wording import first_few
 from patchq.patch.diff import strip_noise
 from patchq.report.brief import brief
+from patchq.series.stack import AppliedPatch
 from patchq.upstream.cache import USED_FILE, digest, exclusive
 
 _MOST_LINES_SHOWN = 200
@@ -134,6 +137,11 @@ def _try_one(
         _check_text(stop, path, file)
     tree = _tree_with(attempt, stop, files)
     _check_losses(attempt, outcome, tree, {*edits.unresolved, *(by_hand.files if by_hand else ())})
+    _check_earlier_patches(attempt, outcome, tree, files)
+    if others := sorted(files.keys() - stop.files.keys() - paths_of(outcome.change)):
+        attempt.context.events.warn(
+            f"the suggestion for {stop.patch} also changes {first_few(others)}, which the patch doesn't touch"
+        )
     diff = strip_noise(diff_trees(attempt.session.store, stop.tree, tree, binary=False))
     shown = readable(split_lines(diff), _MOST_LINES_SHOWN)
     suggestion_id = short_id(repr((stop.patch, sorted(files.items()))).encode())
@@ -203,3 +211,28 @@ def _check_losses(attempt: Attempt, outcome: Outcome, tree: str, not_its_work: C
         raise _Refused(f"it leaves out {'; '.join(map(str, lost))}")
     if tree == outcome.onto:
         raise _Refused("it leaves nothing of the patch")
+
+
+def _check_earlier_patches(attempt: Attempt, outcome: Outcome, tree: str, paths: Collection[str]) -> None:
+    """A patch may take out an earlier patch's lines, but no more of them than it did on its old base."""
+    blobs, own = attempt.replay.stack.blobs, outcome.applied
+
+    def lost_lines(patch: AppliedPatch, result: str) -> int:
+        losses = find_losses(blobs, patch.change, patch.before, result)
+        return sum(max(loss.lines, 1) for loss in losses if loss.path in paths)
+
+    def undone(patch: AppliedPatch, before: str, after: str) -> int:
+        return (
+            0
+            if patch.paths.isdisjoint(paths)
+            else max(lost_lines(patch, after) - lost_lines(patch, before), 0)
+        )
+
+    for name, earlier in attempt.replay.outcomes.items():
+        if name == own.name:
+            return
+        if not earlier.carried or earlier.judgement.submodule != outcome.judgement.submodule:
+            continue
+        now = undone(earlier.carried, outcome.onto, tree)
+        if now and now > undone(earlier.applied, own.before, own.after):
+            raise _Refused(f"it undoes a part of the earlier patch {name}")

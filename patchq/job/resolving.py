@@ -74,7 +74,7 @@ def resolve_stop(
         return False
 
     resolution = current.resolution(files)
-    _record(attempt, stop.patch, decisions, resolution)
+    record_resolution(attempt, stop.patch, decisions, resolution)
     _remember(attempt.remembered, attempt.session.store, stop, resolution, edits)
     for path in edits.changed:
         context.events.note(f"your change to {path} goes into {stop.patch}")
@@ -166,7 +166,7 @@ def _paths_to_take(context: Context, unresolved: Sequence[str], only: Sequence[s
     return [path for path in unresolved if not only or any(matches_path(path, glob) for glob in only)]
 
 
-def _record(attempt: Attempt, name: str, decisions: Decisions, resolution: Resolution) -> None:
+def record_resolution(attempt: Attempt, name: str, decisions: Decisions, resolution: Resolution) -> None:
     """Adds to an earlier resolution of the patch. A file that is replaced is set aside."""
     earlier = decisions.resolutions.get(name)
     if earlier and earlier.patch_id == resolution.patch_id:

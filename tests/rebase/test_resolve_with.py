@@ -246,3 +246,39 @@ def test_show_lists_its_suggestion_for_the_pending_target(lib, keep_both, upstre
     assert wanted["id"] in shown and "+value_10 = ours(x)" in shown
     upstream.commit("Go further", {"d.txt": "new\n"}, tag="v3")
     assert wanted["id"] not in lib("show", "lib", "one", "--onto", "v3").stdout
+
+
+@pytest.fixture
+def stacked(patchq, upstream):
+    """`zero` applies. `one` conflicts, and also rewrites one of the lines that `zero` adds."""
+    upstream.commit("Start", {"a.txt": numbered(), "b.txt": numbered(word="row")}, tag="v1")
+    zero = {"a.txt": numbered(n20="early", n30="needed"), "b.txt": numbered(word="row", n3="needed")}
+    one = {"a.txt": numbered(n10="ours", n20="late", n30="needed")}
+    patchq.carry(upstream, "v1", {"zero": zero, "one": one})
+    upstream.commit("Go on", {"a.txt": numbered(n10="theirs")}, tag="v2")
+    return patchq
+
+
+@pytest.mark.parametrize(
+    "more",
+    ["git rm -q b.txt", "git checkout HEAD~ -- b.txt", "grep -v needed a.txt > t; mv t a.txt; git add a.txt"],
+)
+def test_it_may_not_undo_an_earlier_patch(stacked, keep_both, more):
+    done = start(stacked, f"{keep_both}; {more}", "--accept-suggestions")
+    assert "it undoes a part of the earlier patch zero" in done.stderr
+
+
+def test_a_staged_file_that_the_patch_does_not_touch_is_named(stacked, keep_both):
+    done = start(stacked, f"{keep_both} > run.log; git add -A", "--accept-suggestions", code=0)
+    assert "also changes run.log" in done.stderr and b"-early\n+late\n" in stacked.files()["lib/v2/one.patch"]
+
+
+def test_a_person_s_resolution_of_a_patch_that_changed_is_set_aside(lib, keep_both):
+    lib("rebase", "lib", "--onto", "v2", code=1)
+    work(lib, "a.py").write_text(code(n10="by_hand(ours(x))"))
+    lib("rebase", "lib", "--take", "patch", code=1)
+    patch = lib.root / "series/lib/v1/one.patch"
+    patch.write_text(patch.read_text().replace("ours(x)", "ours(y)"))
+    done = lib("rebase", "lib", "--resolve-with", keep_both, "--accept-suggestions")
+    assert "replaces an earlier resolution of one" in done.stderr
+    assert b"by_hand" in b"".join(lib.files(".patchq/set-aside").values())
