@@ -51,7 +51,6 @@ def write_job(context: Context, steps: Sequence[Step], *, is_bump: bool) -> dict
 
     results = {}
     for (step, rewrite), task, before in zip(ready, tasks, fingerprints, strict=True):
-        rewritten = tuple(entry.name for entry in rewrite.series.patches if entry.file in rewrite.files)
         written = bool(task.overwrites) or workspace.fingerprint(task.project, task.version) != before
         pins, warnings = tuple(build[task.project].pins), tuple(build[task.project].warnings)
         for warning in warnings:
@@ -59,7 +58,7 @@ def write_job(context: Context, steps: Sequence[Step], *, is_bump: bool) -> dict
         if pins and not is_bump and workspace.project(task.project).export:
             context.events.note(f"the build names {task.onto.ref} now, so run `patchq export`")
         results[task.project] = replace(
-            step.result, written=written, rewritten=rewritten, pins=pins, build_warnings=warnings
+            step.result, written=written, rewritten=rewrite.rewritten, pins=pins, build_warnings=warnings
         )
         if step.state.checkout:
             _finish_checkout(context, step.state.checkout, task)

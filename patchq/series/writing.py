@@ -28,6 +28,11 @@ class Rewrite:
     like: Series | None = None  # another version, whose comments and other files it starts from
     overwrites: bool = False  # it replaces everything that the version had
 
+    @property
+    def rewritten(self) -> tuple[str, ...]:
+        """Names the patches that get a new file."""
+        return tuple(entry.name for entry in self.series.patches if entry.file in self.files)
+
 
 @contextmanager
 def changing(

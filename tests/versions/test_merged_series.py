@@ -136,3 +136,34 @@ def test_two_patches_of_one_name_are_not_mixed(team):
 
     team.merge(lambda: side("n10", "mine"), lambda: side("n30", "yours"))
     assert "fix.patch has git's conflict markers too" in team.patchq("restack", "lib", code=2).stderr
+
+
+@pytest.fixture(params=[(), ("--share",)], ids=["local", "shared"])
+def rebasing(team, request):
+    """A rebase is pending, with a decision."""
+    team.upstream.commit("Go on", {"first": "other\n"}, tag="v2")
+    team.patchq(
+        "rebase", "lib", "--onto", "v2", "--drop", "second", "--reason", "not now", *request.param, code=1
+    )
+    if request.param:
+        team.patchq.repo.commit("Share")
+    return team
+
+
+def test_a_pending_rebase_goes_on_from_the_mended_series(rebasing):
+    team, patchq = rebasing, rebasing.patchq
+    team.merge(lambda: team.add("mine", n10="mine"), lambda: team.add("yours", n12="yours"))
+    assert "patchq restack" in patchq("rebase", "lib", "--continue", code=2).stderr
+    assert patchq.json("restack", "lib")["rewritten"] == ["yours"]
+    patchq("rebase", "lib", "--take", "patch")
+    assert b"not now" in patchq.files()["lib/v2/series.yaml"] and "lib/v2/yours.patch" in patchq.files()
+
+
+def test_a_restack_that_stops_names_a_way_past_the_pending_rebase(rebasing):
+    team, patchq = rebasing, rebasing.patchq
+    team.merge(lambda: team.add("mine", n10="mine"), lambda: team.add("yours", n10="yours"))
+    before = patchq.tracked_files()
+    assert "patchq rebase lib --abort" in patchq("restack", "lib", code=1).stderr
+    assert patchq.tracked_files() == before
+    patchq("rebase", "lib", "--abort")
+    assert "Stopped at yours" in patchq("restack", "lib", code=1).stdout
