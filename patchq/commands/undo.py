@@ -66,10 +66,10 @@ def _undo_bulk_drop(context: Context) -> Undone | None:
     if not any(workspace.rebase_home("").glob("*")):  # nothing is pending, so the engine needn't be loaded
         return None
     from patchq.job.sharing import following_pending
-    from patchq.job.state import last_saved_state, load_state, save_state
+    from patchq.job.state import last_bulk_drop_state, load_state, save_state
 
-    state = last_saved_state(workspace)
-    if state is None or not state.decisions.last_bulk_drop:
+    state = last_bulk_drop_state(workspace)
+    if state is None:
         return None
     with following_pending(context):
         if load_state(workspace, state.task.project) != state:

@@ -121,13 +121,19 @@ def clear_state(workspace: Workspace, project: str) -> None:
     remove_folder(home)
 
 
-def last_saved_state(workspace: Workspace) -> ProjectState | None:
-    """Gives the state that was saved last, unless the workspace has been changed since."""
+def last_bulk_drop_state(workspace: Workspace) -> ProjectState | None:
+    """Finds the last saved state with a bulk drop, unless the workspace has been changed since.
+
+    A bump may have made such a drop in each of its projects.
+    """
     files = workspace.rebase_home("").glob(f"*/{_STATE_FILE}")
-    latest = max(files, key=lambda file: file.stat().st_mtime_ns, default=None)
-    if latest is None or latest.stat().st_mtime_ns < workspace.last_change_ns():
-        return None
-    return load_state(workspace, latest.parent.name)
+    for saved_at, file in sorted(((file.stat().st_mtime_ns, file) for file in files), reverse=True):
+        if saved_at < workspace.last_change_ns():
+            break
+        state = load_state(workspace, file.parent.name)
+        if state and state.decisions.last_bulk_drop:
+            return state
+    return None
 
 
 def load_job(workspace: Workspace, task: Task) -> Job:

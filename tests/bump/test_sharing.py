@@ -497,3 +497,14 @@ def test_a_job_that_was_finished_already_says_so_before_anyone_works_on_it(lib):
     shared(lib)("rebase", "lib", "--drop", "one", "--drop", "two")
     lib.repo.git("checkout", "pending")
     assert "lib@v2, which exists already" in lib("rebase", "lib", code=1).stderr
+
+
+@pytest.mark.parametrize("flags", [(), ("--share",)])
+def test_undo_reaches_the_bulk_drop_of_each_project_before_any_older_change(three, tmp_path, flags):
+    (tmp_path / "table.csv").write_text("series,name,decision\na,extra,drop\nb,extra,drop\n")
+    before = three.files()
+    three("bump", "--decisions", tmp_path / "table.csv", *flags, code=1)
+    assert all("the drop of 1 patch" in three("undo").stdout for _ in "ab") and three.files() == before
+    three("rebase", "a", "--take", "patch")
+    three("rebase", "c", "--take", "patch")
+    assert {"a/v2/extra.patch", "b/v2/extra.patch"} <= three.files().keys()
