@@ -125,6 +125,15 @@ def why_outdated(workspace: Workspace, job: SharedJob) -> str | None:
     return None
 
 
+def loses_comments(workspace: Workspace, path: str, new: bytes | None) -> bool:
+    """True if this is a `job.yaml`, and somebody's comment in it would be gone with the new text."""
+    old = workspace.read(path) if path.endswith(f"/{JOB_FILE}") else None
+    if old is None:
+        return False
+    had, has = ({text for _, text in parse(path, data).comments()} if data else set() for data in (old, new))
+    return bool(had - has)
+
+
 def _read(workspace: Workspace, path: str) -> bytes | None:
     """Refuses a link even inside the workspace, since the end of the job would delete files through it."""
     place = workspace.root / path
@@ -153,6 +162,9 @@ def _parse_job(document: YamlFile, project: str) -> SharedJob:
         with patches.at(name):
             names.check_patch_name(name)
         fields = patches.mapping(name).only(PATCH_KEYS)
+        if not fields.has("patch_id"):
+            hint = f"Delete its line, and decide with a flag of `patchq rebase {project}`, such as --drop."
+            raise patches.error(name, f"`{name}` has no `patch_id`", hint)
         patch_ids[name] = fields.required("patch_id")
         if decision := fields.text("decision", _check_decision):
             decisions.decide(name, Decision(decision), fields.text("reason"))

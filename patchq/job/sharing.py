@@ -18,12 +18,14 @@ from patchq.context import Context
 from patchq.git.store import Store
 from patchq.job import workplace
 from patchq.job.attempt import Attempt
+from patchq.job.conflict import Stop
 from patchq.job.shared_files import (
     SharedJob,
     decision_on,
     folder_of,
     gives,
     job_files,
+    loses_comments,
     read_job,
     read_resolution,
     resolution_path,
@@ -96,12 +98,20 @@ def refuse_to_share_pick(workspace: Workspace, project: str) -> None:
         )
 
 
-def remove_finished(workspace: Workspace, transaction: Transaction, projects: list[str]) -> None:
+def remove_finished(context: Context, transaction: Transaction, projects: list[str]) -> None:
     """Deletes these projects' files in `pending/`, in the transaction that writes their series."""
-    for project in projects:
-        if job := read_job(workspace, project):
-            for path in job_files(workspace, job):
-                transaction.write(path, None)
+    workspace = context.workspace
+    jobs = filter(None, (read_job(workspace, project) for project in projects))
+    paths = [path for job in jobs for path in job_files(workspace, job)]
+    _keep_copies(context, [path for path in paths if loses_comments(workspace, path, None)])
+    for path in paths:
+        transaction.write(path, None)
+
+
+def _keep_copies(context: Context, paths: list[str]) -> None:
+    if earlier := {path: data for path in paths if (data := context.workspace.read(path))}:
+        copy = set_aside(context.workspace, earlier)
+        context.events.note(f"a copy of what this replaces in {PENDING_FOLDER}/ is kept in {copy}")
 
 
 # From pending/ to this clone
@@ -303,10 +313,12 @@ def _write_projects(context: Context, newly_shared: list[str]) -> bool:
 def _commit(context: Context, changes: Mapping[str, bytes | None], *, is_abort: bool) -> None:
     """Only `--abort` is a step for `undo`. The other steps of a pending job never are."""
     workspace = context.workspace
-    losing = [path for path in changes if is_abort or path.endswith(".patch")]
-    if earlier := {path: data for path in losing if (data := workspace.read(path))}:
-        copy = set_aside(workspace, earlier)
-        context.events.note(f"a copy of what this replaces in {PENDING_FOLDER}/ is kept in {copy}")
+    losing = [
+        path
+        for path, data in changes.items()
+        if is_abort or path.endswith(".patch") or loses_comments(workspace, path, data)
+    ]
+    _keep_copies(context, losing)
     with workspace.transaction(f"the removal of a job from {PENDING_FOLDER}/", undoable=is_abort) as change:
         for path, data in changes.items():
             change.write(path, data)
@@ -330,10 +342,18 @@ def _job_from(
     # Another clone may have other suggestions. It gets the files that were accepted here, and no others.
     stopped_at = state.stop.patch if state.stop else None
     decisions.suggestions_accepted -= state.as_merged.keys() - {stopped_at}
+    if state.stop and not _has_accepted_parts(state.stop):  # the flag would only accept that clone's guesses
+        decisions.suggestions_accepted -= {stopped_at} - (
+            old.decisions.suggestions_accepted if old else set()
+        )
     patch_ids = {name: text.patch_id for name, text in texts.items()}
     patch_ids |= {name: state.judged[name] for name in decisions.names if name in state.judged}
     resolutions = {name: text.text for name, text in texts.items() if text.patch_id == patch_ids[name]}
     return SharedJob(member, is_bump, is_bump and bump.test, decisions, patch_ids, resolutions)
+
+
+def _has_accepted_parts(stop: Stop) -> bool:
+    return bool(stop.resolved) or any(file.is_restated for file in stop.files.values())
 
 
 def _origin(state: ProjectState, name: str) -> str:

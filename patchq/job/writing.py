@@ -37,7 +37,7 @@ def write_job(context: Context, steps: Sequence[Step], *, is_bump: bool) -> dict
         if shared:
             from patchq.job.sharing import remove_finished
 
-            remove_finished(workspace, transaction, shared)
+            remove_finished(context, transaction, shared)
 
     if is_bump:
         label = "bump " + ", ".join(f"{task.project} to {task.onto.ref}" for task in tasks)

@@ -508,3 +508,22 @@ def test_undo_reaches_the_bulk_drop_of_each_project_before_any_older_change(thre
     three("rebase", "a", "--take", "patch")
     three("rebase", "c", "--take", "patch")
     assert {"a/v2/extra.patch", "b/v2/extra.patch"} <= three.files().keys()
+
+
+def test_a_comment_outlasts_the_job(lib):
+    file = shared(lib).root / "pending/lib/job.yaml"
+    file.write_text(file.read_text() + "# Ask before dropping two.\n")
+    assert "is kept in" in lib("rebase", "lib", "--drop", "one,two").stderr
+    assert b"Ask before" in lib.set_aside() and not file.exists()
+
+
+def test_accepting_where_nothing_is_suggested_accepts_no_guess_of_another_clone(three):
+    other = shared(three, "bump").clone("other")
+    other("bump", "--accept-suggestions", code=1)
+    assert other.files("pending") == three.files("pending")
+
+
+def test_a_decision_written_by_hand_is_sent_to_the_command(lib):
+    file = shared(lib).root / "pending/lib/job.yaml"
+    file.write_text(file.read_text() + "patches:\n  two: {decision: drop}\n")
+    assert "such as --drop" in lib("rebase", "lib", code=2).stderr
