@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from patchq.code.conditions import is_condition, is_constant, is_later_branch, never_holds
 from patchq.code.languages import C
 from patchq.code.source import Source, split_tokens
 from patchq.model.regex import regex
@@ -17,15 +18,23 @@ _INDENTED_HEADER = regex(
 _CONTINUED_LINE = regex(rb"(?:[^\n\\]++|\\\r?.)*+", re.DOTALL)
 _DIRECTIVE = regex(rb"(?m)^[ \t]*#(?:[^\n\\]++|\\\r?\n|\\)*+")
 _BRACELESS_HEADER = regex(rb"\s*((?:if|else|while|for)\b.*\)|else)\s*", re.DOTALL)
+_START_OF_A_FOR = regex(rb"for(?<!\wfor)\s*\([^;]*;[^;]*;\Z")
+_DEFINED_NAME = regex(rb"(?i)^(?:function|macro) \( (\w+)|(\w+) [(=]")
 # No header is longer. It bounds the search backwards in a file with no semicolons.
 _LONGEST_HEADER = 2000
 # Each hunk of a file asks about the same few versions: the patched one, the landed one and the newest.
-_CACHED_SOURCES = 8
+CACHED_SOURCES = 8
 
 
 class Block(NamedTuple):
     header: tuple[bytes, ...]  # its tokens, such as those of `if (ready)` or `#ifdef WIN32`
     span: tuple[int, int]  # the lines from its header to its end
+
+    @property
+    def defined_name(self) -> bytes | None:
+        """The name of the function or table, if the block defines one."""
+        defined = None if is_condition(self.header) else _DEFINED_NAME.search(b" ".join(self.header))
+        return (defined[1] or defined[2]) if defined else None
 
 
 def blocks_touching(source: Source, span: tuple[int, int]) -> list[Block]:
@@ -43,6 +52,26 @@ def blocks_touching(source: Source, span: tuple[int, int]) -> list[Block]:
 def blocks_around(source: Source, line: int) -> list[Block]:
     """Lists the blocks that began above a line and hold it, the outermost first."""
     return [block for block in blocks_touching(source, (line, line + 1)) if block.span[0] < line]
+
+
+def branches_before(source: Source, block: Block) -> Iterator[Block]:
+    """For an `else` or `elif`, gives the branches that are tried before it, the nearest first."""
+    while is_later_branch(block.header):
+        start = block.span[0]
+        last_code = source.line_at(max(len(source.code[: source.offset(start)].rstrip()) - 1, 0))
+        above = blocks_touching(source, (last_code, start))
+        ended = next((one for one in above if one.span[0] < start and one.span[1] <= start + 1), None)
+        if ended is None:
+            return
+        yield (block := ended)
+
+
+def deciding_branch(source: Source, block: Block) -> Block | None:
+    """Gives the branch whose constant condition decides if a block runs: itself, or one tried before it."""
+    if is_constant(block.header):
+        return block
+    earlier = branches_before(source, block)
+    return next((one for one in earlier if is_constant(one.header) and not never_holds(one.header)), None)
 
 
 def statement_start(source: Source, offset: int) -> int:
@@ -75,10 +104,19 @@ def _brace_blocks(source: Source, span: tuple[int, int]) -> Iterator[Block]:
     start, end = source.offset(span[0]), source.offset(span[1])
     for first, last in _brace_pairs(source):
         if first < end and last > start:
-            yield _block(source, statement_start(source, first), first, last)
+            yield _block(source, _header_start(source, first), first, last)
 
 
-@lru_cache(_CACHED_SOURCES)
+def _header_start(source: Source, end: int) -> int:
+    """The semicolons in `for (start; test; step)` end no statement."""
+    start = statement_start(source, end)
+    if source.bare.count(b")", start, end) > source.bare.count(b"(", start, end):
+        loop = _START_OF_A_FOR.search(source.bare, max(start - _LONGEST_HEADER, 0), start)
+        return loop.start() if loop else start
+    return start
+
+
+@lru_cache(CACHED_SOURCES)
 def _keyword_pairs(source: Source) -> list[tuple[int, int]]:
     """Gives the offsets of the words that open and close each block, such as `if` and `fi`."""
     if source.language.block_words is None:
@@ -95,7 +133,7 @@ def _keyword_pairs(source: Source) -> list[tuple[int, int]]:
     return [*closed, *((first, len(source.data) - 1) for first in opened)]
 
 
-@lru_cache(_CACHED_SOURCES)
+@lru_cache(CACHED_SOURCES)
 def _brace_pairs(source: Source) -> list[tuple[int, int]]:
     opened: list[int] = []
     closed: list[tuple[int, int]] = []
@@ -107,7 +145,7 @@ def _brace_pairs(source: Source) -> list[tuple[int, int]]:
     return closed
 
 
-@lru_cache(_CACHED_SOURCES)
+@lru_cache(CACHED_SOURCES)
 def _bare_lines(source: Source) -> list[bytes]:
     return source.bare.split(b"\n")
 
@@ -115,7 +153,7 @@ def _bare_lines(source: Source) -> list[bytes]:
 def _braceless_blocks(source: Source, span: tuple[int, int]) -> Iterator[Block]:
     """Finds an `if` on the line above, whose one statement has no braces."""
     start = source.offset(span[0])
-    header = _BRACELESS_HEADER.fullmatch(source.bare, statement_start(source, start), start)
+    header = _BRACELESS_HEADER.fullmatch(source.bare, _header_start(source, start), start)
     is_whole = header and header[1].count(b"(") == header[1].count(b")")
     if header and is_whole and not source.bare[start : source.offset(span[1])].lstrip().startswith(b"{"):
         yield _block(source, *header.span(1), max(source.bare.find(b";", start), start))

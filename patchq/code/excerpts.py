@@ -8,15 +8,16 @@ import re
 from bisect import bisect_left
 from functools import cached_property
 
-from patchq.code.languages import PYTHON, C
-from patchq.code.source import Source
+from patchq.code.conditions import is_constant
+from patchq.code.languages import PYTHON, C, has_nested_comments
+from patchq.code.source import Source, split_tokens
 from patchq.model.regex import regex
 
 # An excerpt has at least this many lines on each side, which covers a hunk's neighbours.
 _LINES_AROUND = 8
-_C_DIRECTIVE = regex(rb"#[ \t]*(if|elif|else|endif)(.*)")
-_C_CONSTANT = regex(rb"(?:^|&&|\|\|)[ \t(!]*(?:\d|true\b|false\b)")
-_PYTHON_CONSTANT = regex(rb"if (?:not )?(?:False|True|None|\d)\b")
+_C_DIRECTIVE = regex(rb"#[ \t]*(if|elif|else|endif)(n?def)?(?:[^\n/\\]++|\\\r?\n|/(?![*/]))*+")
+# Only a condition this far left can hold one of the definitions at which an excerpt starts.
+_PYTHON_CONDITION = regex(rb"(?m)^ {0,3}((?:if|elif|while)\b[^\n#]*)")
 _PYTHON_DEFINITION = regex(rb"\n {0,4}def ")
 
 
@@ -52,6 +53,8 @@ class Excerpts:
         opening = data.rfind(b"/*", 0, start)
         if opening >= 0 and data.find(b"*/", opening, start) < 0:
             return False
+        if has_nested_comments(self.whole.path) and data.count(b"/*", 0, start) > data.count(b"*/", 0, start):
+            return False
         return not any(first < start < last for first, last in self._c_sections)
 
     @cached_property
@@ -64,13 +67,13 @@ class Excerpts:
         ]
         opened: list[int | None] = []  # where each open section starts, if it is a constant one
         for directive in _C_DIRECTIVE.finditer(data):
-            word, condition = directive.groups()
+            word, asks_for_a_name = directive.groups()
             if word == b"if":
                 opened.append(None)
             if opened and word == b"endif":
                 if (first := opened.pop()) is not None:
                     found.append((first, directive.start()))
-            elif opened and opened[-1] is None and _C_CONSTANT.search(condition):
+            elif opened and opened[-1] is None and not asks_for_a_name and _has_a_constant(directive[0]):
                 opened[-1] = directive.start()
         return found + [(first, len(data)) for first in opened if first is not None]
 
@@ -93,5 +96,9 @@ class Excerpts:
 
     @cached_property
     def _first_constant(self) -> int:
-        found = _PYTHON_CONSTANT.search(self.whole.data)
-        return found.start() if found else len(self.whole.data)
+        conditions = _PYTHON_CONDITION.finditer(self.whole.data)
+        return next((one.start() for one in conditions if _has_a_constant(one[1])), len(self.whole.data))
+
+
+def _has_a_constant(header: bytes) -> bool:
+    return is_constant(split_tokens(header))

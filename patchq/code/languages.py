@@ -41,10 +41,6 @@ class Language:
     has_indented_blocks: bool = False
 
     @cached_property
-    def _asides(self) -> re.Pattern[bytes]:
-        return re.compile(self.aside_pattern, re.DOTALL)
-
-    @cached_property
     def block_words(self) -> re.Pattern[bytes] | None:
         return re.compile(self.block_pattern) if self.block_pattern else None
 
@@ -52,14 +48,29 @@ class Language:
         if self is OTHER:
             yield from _asides_by_pygments(path, data)
         elif self.aside_pattern:
-            for found in self._asides.finditer(data, start, end):
+            for found in _aside_pattern(self, has_nested_comments(path)).finditer(data, start, end):
                 if not data.startswith(b"\\", found.start()):  # an escaped quote opens no string
                     yield Aside(*found.span(), data.startswith(self.comment_starts, found.start()))
+
+
+def has_nested_comments(path: str) -> bool:
+    return path.endswith((".rs", ".kt", ".swift", ".scala"))
+
+
+@cache
+def _aside_pattern(language: Language, comments_nest: bool) -> re.Pattern[bytes]:
+    pattern = language.aside_pattern
+    if comments_nest:
+        for _ in range(_DEEPEST_COMMENT):
+            pattern = pattern.replace(_BLOCK_COMMENT, rb"/\*(?:%s|(?!\*/).)*+(?:\*/|\Z)" % _BLOCK_COMMENT)
+    return re.compile(pattern, re.DOTALL)
 
 
 _DOUBLE_QUOTED = rb'"(?:[^"\\\n]++|\\\r?.)*+"'
 _SINGLE_QUOTED = rb"'(?:[^'\\\n]++|\\\r?.)*+'"
 _LONG_DOUBLE_QUOTED = rb'"(?:[^"\\]++|\\.)*+"'
+_BLOCK_COMMENT = rb"/\*.*?(?:\*/|\Z)"
+_DEEPEST_COMMENT = 4  # a pattern can't count, so it has a part for each comment inside a comment
 _HASH_COMMENT = rb"#[^\n]*"
 _HASH_AFTER_SPACE = rb"#(?<![^\s;]#)[^\n]*"
 _PYTHON_ASIDES = b"|".join(
@@ -75,13 +86,19 @@ _SHELL_BLOCKS = (
     rb"(?:\n|;|&|\||\(|then(?<!\wthen)\b|do(?<!\wdo)\b)[ \t]*+"
     rb"(?:(?P<opens>if|while|until|for|case)|(?P<continues>elif|else)|(?P<closes>fi|done|esac))(?![\w=-])"
 )
+# Help texts and C programs stand unquoted among Autoconf's shell code. So a word opens a block only if its
+# `then`, `do` or `in` follows in the same paragraph.
+_AUTOCONF_BLOCKS = _SHELL_BLOCKS.replace(
+    b"if|while|until|for|case",
+    rb"(?:if|while|until|for)(?=(?:.*+\n(?!\s*\n)){0,20}?(?:.*;)?[ \t]*(?:then|do)\b)|case(?=.*\sin\b)",
+)
 
 C = Language(
     "c",
     b"|".join(
         [
             rb"//(?:[^\n\\]++|\\\r?\n|\\)*+",
-            rb"/\*.*?(?:\*/|\Z)",
+            _BLOCK_COMMENT,
             rb'"(?<=R")([^\s()\\"]{0,16})\(.*?\)\1"',
             _DOUBLE_QUOTED,
             rb"'(?:[^'\\\n]|\\.\w*)'",  # one character only, since 1'000 and Rust's 'a open nothing
@@ -120,7 +137,16 @@ SHELL = Language(
     _SHELL_BLOCKS,
     has_braces=True,
 )
-AUTOCONF = Language("autoconf", rb"#(?<![^\s;]#) [^\n]*|dnl(?<!\wdnl)\b[^\n]*", (b"#", b"dnl"), _SHELL_BLOCKS)
+AUTOCONF = Language(
+    "autoconf", rb"#(?<![^\s;]#) [^\n]*|dnl(?<!\wdnl)\b[^\n]*", (b"#", b"dnl"), _AUTOCONF_BLOCKS
+)
+RPM_SPEC = Language(
+    "rpm-spec",
+    b"|".join([_HASH_AFTER_SPACE, rb"%dnl\b[^\n]*", _DOUBLE_QUOTED]),
+    (b"#", b"%"),
+    rb"\n[ \t]*(?:(?P<opens>%if)|(?P<continues>%el)|(?P<closes>%endif))",
+    has_indented_blocks=True,
+)
 MAKE = Language(
     "make",
     _HASH_AFTER_SPACE,
@@ -138,7 +164,7 @@ SCRIPT = Language(  # JavaScript, Go and the like
     b"|".join(
         [
             rb"//[^\n]*",
-            rb"/\*.*?(?:\*/|\Z)",
+            _BLOCK_COMMENT,
             rb"`(?:[^`\\]++|\\.)*+`",
             _DOUBLE_QUOTED,
             _SINGLE_QUOTED,
@@ -161,7 +187,8 @@ _SUFFIXES = {
     SHELL: ".sh .bash .zsh .ksh .bats",
     AUTOCONF: ".ac .m4",
     MAKE: ".mk .mak .am",
-    CONFIG: ".yaml .yml .toml .cfg .conf .ini .spec .dockerfile",
+    CONFIG: ".yaml .yml .toml .cfg .conf .ini .dockerfile",
+    RPM_SPEC: ".spec",
     SCRIPT: ".js .mjs .ts .tsx .go .kt .swift .scala .groovy .gradle .css",
     XML: ".xml .html .htm .xsl .svg .vcxproj .props .plist .abi",
     JSON: ".json",
@@ -174,6 +201,8 @@ _NAMES = {
     CONFIG: "dockerfile* kconfig* *requirements*.txt .git*",
     PROSE: "readme* news* changelog* changes* authors* copying* license* todo* *release?notes*",
 }
+# Several languages claim these suffixes, and Pygments would pick a rare one, such as Prolog for `.pl`.
+_USUAL_LEXERS = {".pl": "perl", ".pm": "perl", ".t": "perl", ".S": "gas"}
 _BY_SUFFIX = {suffix: language for language, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _INTERPRETER = regex(rb"#![^\n]*?\b(?:(python)|\w{0,2}sh\b)")
 
@@ -209,8 +238,10 @@ def _asides_by_pygments(path: str, data: bytes) -> Iterator[Aside]:
 
 @cache
 def _pygments_lexer(name: str) -> "Lexer | None":
-    from pygments.lexers import find_lexer_class_for_filename, get_all_lexers
+    from pygments.lexers import find_lexer_class_for_filename, get_all_lexers, get_lexer_by_name
 
+    if usual := _USUAL_LEXERS.get(splitext(name)[1]):
+        return get_lexer_by_name(usual)
     # Pygments takes a quarter of a second to find that it has no lexer for a name.
     suffixes = {
         splitext(pattern)[1] for _, _, patterns, _ in get_all_lexers(plugins=False) for pattern in patterns

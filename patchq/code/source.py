@@ -14,6 +14,11 @@ from patchq.model.regex import regex
 _TOKEN = regex(rb"v?\d+(?:\.\d+)+\w*|[\w\x80-\xff]+|&&|\|\||[=!<>+-]=|->|::|\+\+|[^\s\\]|\\(?!\r?\n)")
 _WORD_START = regex(rb"[\w\x80-\xff]")
 _BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+# Words that do nothing by themselves. Code that has only these is no new code.
+_EMPTY_WORDS = frozenset(
+    b"true false on off yes no none null nullptr nil pass void return sizeof lambda "
+    b"if then fi endif do done while and or not".split()
+)
 
 
 class Token(NamedTuple):
@@ -29,6 +34,10 @@ def split_tokens(text: bytes) -> list[bytes]:
 
 def is_word(token: bytes) -> bool:
     return _WORD_START.match(token) is not None
+
+
+def is_name(token: bytes) -> bool:
+    return is_word(token) and not token[:1].isdigit() and token.lower() not in _EMPTY_WORDS
 
 
 class Source:
@@ -91,6 +100,11 @@ class Source:
     def token_texts(self, span: tuple[int, int]) -> list[bytes]:
         """Gives just the texts of those tokens, which is quicker."""
         return _TOKEN.findall(self.code, self.offset(span[0]), self.offset(span[1]))
+
+    def shown(self, line: int) -> str:
+        """Gives a line of code as a message shows it."""
+        text = self.code[self.offset(line) : self.offset(line + 1)]
+        return " ".join(text.decode("utf8", "replace").split()).removeprefix("} ").removesuffix(" {")[:60]
 
     def text(self, span: tuple[int, int]) -> bytes:
         return self.data[self.offset(span[0]) : self.offset(span[1])]

@@ -57,6 +57,14 @@ class Happening(Enum):
         return self in (Happening.REVERTED, Happening.REVERTED_IN_PASSING)
 
 
+class Switch(NamedTuple):
+    """Something beside a hunk's lines that decides whether they are in effect."""
+
+    happening: Happening
+    share: float  # of the hunk
+    detail: str  # what it is
+
+
 class Event(NamedTuple):
     happening: Happening
     step: Step

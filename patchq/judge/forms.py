@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from patchq.code.source import Source, is_word, split_tokens
+from patchq.code.source import Source, split_tokens
 from patchq.judge.hunks import Hunk
 from patchq.merge.blobs import Span, is_significant
 from patchq.model.regex import regex
@@ -13,11 +13,6 @@ from patchq.model.regex import regex
 Bag = Counter[bytes]
 
 SEPARATORS = frozenset(split_tokens(b"( ) [ ] { } , ; \" ' \\"))
-# Words that do nothing by themselves. Code that has only these is no new code.
-_EMPTY_WORDS = frozenset(
-    b"true false on off yes no none null nullptr nil pass void return sizeof lambda "
-    b"if then fi endif do done while and or not".split()
-)
 # A name that gains or loses one of these parts may mean the opposite.
 _CONTRARY_PARTS = frozenset(
     b"no not non never skip disable disabled enable enabled off noop nothing dummy stub unused "
@@ -49,6 +44,14 @@ class Form(NamedTuple):
     first_size: int  # of `brought`, when it landed
     first_lines: int  # how many lines with a word it added
     unpatched: list[bytes]  # the tokens of its place before the patch, with a line of code on each side
+
+
+class Code(NamedTuple):
+    """A hunk's lines in one version of their file."""
+
+    source: Source  # it may be an excerpt
+    span: Span
+    whole_text: bytes = b""
 
 
 def form_of(hunk: Hunk) -> Form:
@@ -90,10 +93,6 @@ def size(tokens: Bag) -> int:
 def count_run(tokens: Sequence[bytes], run: Sequence[bytes]) -> int:
     """Counts the places where `run` stands among `tokens`."""
     return b"\0".join([b"", *tokens, b""]).count(b"\0".join([b"", *run]) + b"\0") if run else 0
-
-
-def is_name(token: bytes) -> bool:
-    return is_word(token) and not token[:1].isdigit() and token.lower() not in _EMPTY_WORDS
 
 
 def is_gpu_target(token: bytes) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 
+from patchq.code.blocks import blocks_touching
 from patchq.code.languages import PROSE, C, language_of
 from patchq.code.source import Source
 from patchq.git.line_diff import Edit
@@ -76,6 +77,17 @@ class Hunk:
     @cached_property
     def new_source(self) -> Source:
         return self.blobs.source(self.file.path, self.file.new_blob, self.edit[2:])
+
+    @cached_property
+    def new_functions(self) -> set[bytes]:
+        """The names of the functions that it defines, and that its file didn't have."""
+        if not self.added:
+            return set()
+        (start, end), old_text = self.edit[2:], self.blobs.data(self.file.old_blob)
+        # A diff may take the closing brace for that of the function above.
+        blocks = blocks_touching(self.new_source, (start, end))
+        names = (one.defined_name for one in blocks if start <= one.span[0] and one.span[1] <= end + 1)
+        return {name for name in names if name and name not in old_text}
 
     @cached_property
     def is_comment(self) -> bool:

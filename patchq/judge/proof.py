@@ -156,21 +156,25 @@ class PatchHistory:
             if grave and (one.hunk.is_code or one in self._main):
                 return Setback(one.hunk, grave)
         found = [Setback(one.hunk, event) for one in self._main for event in one.setbacks]
-        found = [one for one in found if not self._is_part_of_a_rewrite(one.event)]
+        found = [one for one in found if not self._is_part_of_a_rewrite(*one)]
         found.sort(key=lambda one: -one.event.share * (one.hunk.weight + 1))
         meant = [one for one in found if one.event.is_meant]
         if meant and self._share_of(meant) >= SLIGHT_SHARE:
             return meant[0]
         return found[0] if found and self._share_of(found) >= LESSER_SHARE else None
 
-    def _is_part_of_a_rewrite(self, setback: Event) -> bool:
-        """A commit that rewrites one hunk of a patch may have no more use for another."""
+    def _is_part_of_a_rewrite(self, hunk: Hunk, setback: Event) -> bool:
+        """A commit that rewrites one hunk of a patch may have no more use for another.
+
+        But a function that the patch adds is there for its calls, so its fate doesn't explain theirs.
+        """
         if setback.is_meant or setback.happening is Happening.OLD_CODE_BACK:
             return False
         return any(
             event.happening.is_development
             and event.step.commit == setback.step.commit
             and event.share >= LESSER_SHARE
+            and (one.hunk is hunk or one.hunk.new_functions.isdisjoint(hunk.gained))
             for one in self._main
             for event in one.since_landing
         )

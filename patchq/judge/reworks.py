@@ -9,27 +9,27 @@ import re
 from collections import Counter
 from difflib import SequenceMatcher
 
-from patchq.code.languages import PROSE
-from patchq.code.source import Source, Token, is_word, split_tokens
+from patchq.code.languages import OTHER, PROSE
+from patchq.code.source import Source, Token, is_name, is_word, split_tokens
 from patchq.git.line_diff import Edit
 from patchq.judge.events import Event, Happening
 from patchq.judge.forms import (
     SEPARATORS,
     Bag,
+    Code,
     Form,
     Reading,
     are_opposites,
     count_run,
     essence,
     is_gpu_target,
-    is_name,
     parts_of,
     size,
     with_neighbours,
 )
 from patchq.judge.functions import function_around, function_in
 from patchq.judge.history import History, Step
-from patchq.judge.switches import Code, jump_above
+from patchq.judge.overrides import jump_above
 from patchq.judge.thresholds import (
     DISTINCTIVE_CHARACTERS,
     FEW_NEIGHBOURS,
@@ -47,6 +47,8 @@ from patchq.model.regex import regex
 _NEGATIONS = {(b"", b"!"), (b"", b"not"), (b"", b"NOT"), (b"==", b"!="), (b"ifdef", b"ifndef")}
 # With a constant, one of these decides whether the code beside it counts.
 _SHORT_CUTS = frozenset(b"&& || and or AND OR if unless else : ?".split())
+_COMPARISONS = frozenset(b"< <= > >=".split())
+_OFF_BY_A_NUMBER = regex(rb"[+-] \d\w*")
 # What may come to stand in front of a statement and leave it running.
 _HARMLESS_PREFIX = regex(
     rb"(?:.* )?(?:=|\+=|,|\.|::|->|\( void \))"
@@ -221,9 +223,15 @@ def _is_rewrite(change: TokenChange) -> bool:
         return is_name(was) and is_name(now) and (is_a_detail or _are_alike(was, now))
     if not change.new_names:
         return False
-    is_mostly_kept = 2 * size(change.lost) < size(essence(change.own))
+    is_mostly_kept = 2 * size(change.lost) < size(essence(change.own)) and not _lost_its_operand(change)
     is_related = not parts_of(lost_names).isdisjoint(parts_of(change.new_names))
     return is_mostly_kept or is_related or _brings_new_code(change)
+
+
+def _lost_its_operand(change: TokenChange) -> bool:
+    """Says whether the hunk added a test to a condition, and none of that test's names is left."""
+    brought = change.form.brought
+    return not _SHORT_CUTS.isdisjoint(brought) and not any(map(is_name, brought - change.lost))
 
 
 def _are_alike(old: bytes, new: bytes) -> bool:
@@ -317,7 +325,9 @@ def _risky_edit(change: TokenChange) -> Event | None:
         line = change.old.line_at(own[-1].start)
         if _changes_a_condition(change, [token.text for token in old[edit.start : edit.end]], added):
             concerned = line, line + NEARBY_LINES  # the lines under the condition too
-        elif edit.start == edit.end and _is_unknown_prefix(change, edit):
+        elif edit.start == edit.end and (
+            _is_unknown_prefix(change, edit) or _is_a_trailing_test(change, edit)
+        ):
             concerned = line, line + 1
         else:
             continue
@@ -332,6 +342,8 @@ def _changes_a_condition(change: TokenChange, removed: list[bytes], added: list[
         return b"else" not in change.came
     if added[:1] == [b"="] and added[-1].lower() in (b"no", b"off", b"false"):
         return True  # as in `--enable-shared=no`
+    if _OFF_BY_A_NUMBER.fullmatch(b" ".join(added)) and not _COMPARISONS.isdisjoint(change.form.taken):
+        return True  # `i < count + 1` is `i <= count` again
     operands = [token for token in added if is_word(token) and token not in _SHORT_CUTS]
     return not _SHORT_CUTS.isdisjoint(added) and bool(operands) and not any(map(is_name, operands))
 
@@ -350,6 +362,18 @@ def _is_unknown_prefix(change: TokenChange, edit: Edit) -> bool:
     if prefix[-1] == b"{" and not essence(Counter(prefix)) & change.came:
         return False
     return not _HARMLESS_PREFIX.fullmatch(b" ".join(prefix))
+
+
+def _is_a_trailing_test(change: TokenChange, edit: Edit) -> bool:
+    """Spots a new condition at the end of a statement, as Perl and Ruby write it."""
+    new, line_at = change.tokens[1], change.new.line_at
+    if change.new.language is not OTHER or not edit.new_start:
+        return False
+    before, word = new[edit.new_start - 1 : edit.new_start + 1]
+    if word.text not in (b"if", b"unless") or before.text in (b";", b"{", b"}", b"else"):
+        return False
+    ends_the_statement = any(token.text == b";" for token in new[edit.new_end : edit.new_end + 1])
+    return ends_the_statement or line_at(before.start) == line_at(word.start)
 
 
 def _starts_statement(source: Source, token: Token) -> bool:

@@ -14,14 +14,15 @@ from typing import NamedTuple
 from patchq.code.languages import C, language_of
 from patchq.code.source import is_word
 from patchq.judge.arrivals import Arrival
-from patchq.judge.events import Event, Happening
-from patchq.judge.forms import Form, Reading, count_run, form_of
+from patchq.judge.events import Event, Happening, Switch
+from patchq.judge.forms import Code, Form, Reading, count_run, form_of
 from patchq.judge.functions import function_around
 from patchq.judge.history import History, Step, Version
 from patchq.judge.hunks import Aspect, Hunk
+from patchq.judge.overrides import undoing_line
 from patchq.judge.places import State, locate
 from patchq.judge.reworks import event_of, form_after, names_as_reverted, says_revert
-from patchq.judge.switches import Code, Switch, find_switch, undoing_line
+from patchq.judge.switches import find_switch
 from patchq.judge.thresholds import SURROUNDING_LINES
 from patchq.judge.token_changes import TokenChange
 from patchq.judge.tracker import Passage, Position, Trail, carry, follow, unchanged_in
@@ -214,7 +215,11 @@ class _LandedHunk:
 
     def _is_old_code_at(self, position: Position) -> bool:
         """Says whether the lines that the hunk removes stand more often than they did when it landed."""
-        if position.entry == self._start.entry or not self._may_have_old_code(position):
+        if position.entry == self._start.entry:
+            return False
+        if self._touches_removed_lines(position) and not self._touches_removed_lines(self._start):
+            return True  # the patch moved them, and they are back in their old order
+        if not self._may_have_old_code(position):
             return False
         sides = (position, self._start)
         functions = [
@@ -232,6 +237,13 @@ class _LandedHunk:
             spans = [(one.span[0] - SURROUNDING_LINES, one.span[1] + SURROUNDING_LINES) for one in sides]
         now = self._count_old_code(position._replace(span=spans[0]))
         return now > 0 and now > self._count_old_code(self._start._replace(span=spans[1]))
+
+    def _touches_removed_lines(self, position: Position) -> bool:
+        removed, (start, end) = self._hunk.removed, position.span
+        if self._hunk.added or not self._hunk.lost:
+            return False
+        lines = self._blobs.lines(position.entry.id)
+        return removed in (lines[max(start - len(removed), 0) : start], lines[end : end + len(removed)])
 
     def _may_have_old_code(self, position: Position) -> bool:
         """Counting a few of the old words in the text is far quicker than lexing it."""

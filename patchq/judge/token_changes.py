@@ -9,9 +9,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from patchq.code.source import Source, Token, is_word
+from patchq.code.source import Source, Token, is_name, is_word
 from patchq.git.line_diff import Edit, line_edits
-from patchq.judge.forms import Bag, Form, Reading, are_opposites, count_run, is_gpu_target, is_name, size
+from patchq.judge.forms import Bag, Form, Reading, are_opposites, count_run, is_gpu_target, size
 from patchq.judge.history import History, Step
 from patchq.judge.tracker import Passage, Position
 from patchq.merge.blobs import Span
