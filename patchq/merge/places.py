@@ -1,7 +1,10 @@
 """Finds where the lines around a hunk stand now, among the lines that a file has gained.
 
-The tracker in `judge/` follows history, and names the files that the code may have gone to. This search needs
-no history. It finds the exact lines for the hunk, in a file that already has the patch's other hunks.
+This isn't the job of the tracker in `judge/`. That one goes from commit to commit, says which commits changed
+some lines, and ends at one approximate place. Its files are among those that are searched here.
+
+A suggestion needs more: the exact lines, in a text that no commit has, because the earlier patches and this
+patch's other hunks are in it. It also needs every place that fits, since two of them mean no suggestion.
 """
 
 from collections import defaultdict
