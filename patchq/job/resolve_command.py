@@ -31,6 +31,7 @@ from patchq.merge.markers import leftover_marker
 from patchq.merge.suggestions import short_id
 from patchq.merge.syntax import breaks_syntax, unbalances
 from patchq.model.errors import BadInput, ExternalFailure
+from patchq.model.events import Events
 from patchq.model.objects import Entry
 from patchq.model.rebasing import ResolveCommand
 from patchq.model.results import RebaseResult
@@ -138,10 +139,7 @@ def _try_one(
     tree = _tree_with(attempt, stop, files)
     _check_losses(attempt, outcome, tree, {*edits.unresolved, *(by_hand.files if by_hand else ())})
     _check_earlier_patches(attempt, outcome, tree, files)
-    if others := sorted(files.keys() - stop.files.keys() - paths_of(outcome.change)):
-        attempt.context.events.warn(
-            f"the suggestion for {stop.patch} also changes {first_few(others)}, which the patch doesn't touch"
-        )
+    _warn_of_side_effects(attempt.context.events, stop, outcome, files)
     diff = strip_noise(diff_trees(attempt.session.store, stop.tree, tree, binary=False))
     shown = readable(split_lines(diff), _MOST_LINES_SHOWN)
     suggestion_id = short_id(repr((stop.patch, sorted(files.items()))).encode())
@@ -236,3 +234,23 @@ def _check_earlier_patches(attempt: Attempt, outcome: Outcome, tree: str, paths:
         now = undone(earlier.carried, outcome.onto, tree)
         if now and now > undone(earlier.applied, own.before, own.after):
             raise _Refused(f"it undoes a part of the earlier patch {name}")
+
+
+def _warn_of_side_effects(
+    events: Events, stop: Stop, outcome: Outcome, files: Mapping[str, ResolvedFile]
+) -> None:
+    """These may be meant, so they are no reason to refuse the work."""
+    start = f"the suggestion for {stop.patch} also changes"
+    if others := sorted(files.keys() - stop.files.keys() - paths_of(outcome.change)):
+        events.warn(f"{start} {first_few(others)}, which the patch doesn't touch")
+    for path in sorted(files.keys() & stop.files.keys()):
+        conflict, after = stop.files[path], files[path].after
+        if conflict.base and conflict.ours and after:
+            base, ours, result = (
+                set(split_lines(side.data)) for side in (conflict.base, conflict.ours, after)
+            )
+            merged = {
+                line for part in conflict.marked if isinstance(part, bytes) for line in split_lines(part)
+            }
+            if (merged & ours) - base - result:
+                events.warn(f"{start} new lines of upstream's in {path}, outside the conflicts")

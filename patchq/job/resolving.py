@@ -208,7 +208,11 @@ def keep_work_at_abort(context: Context, state: ProjectState) -> None:
     }
     if files:
         copy = set_aside(context.workspace, files)
-        context.events.note(f"your resolutions are remembered, and their files are kept in {copy}")
+        from_command = {name for name, one in state.suggested.items() if one.is_accepted}
+        if state.decisions.resolutions.keys() <= from_command:  # only a person's work is remembered
+            context.events.note(f"the resolved files are kept in {copy}")
+        else:
+            context.events.note(f"your resolutions are remembered, and their files are kept in {copy}")
 
 
 def _remember(remembered: Remembered, store: Store, stop: Stop, resolution: Resolution, edits: Edits) -> None:

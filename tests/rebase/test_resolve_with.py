@@ -282,3 +282,17 @@ def test_a_person_s_resolution_of_a_patch_that_changed_is_set_aside(lib, keep_bo
     done = lib("rebase", "lib", "--resolve-with", keep_both, "--accept-suggestions")
     assert "replaces an earlier resolution of one" in done.stderr
     assert b"by_hand" in b"".join(lib.files(".patchq/set-aside").values())
+
+
+def test_a_change_to_upstream_s_lines_outside_the_conflict_is_named(stacked, upstream, keep_both):
+    upstream.commit("Go further", {"a.txt": numbered(n10="theirs", n38="newer")}, tag="v3")
+    flags = "rebase", "lib", "--onto", "v3", "--resolve-with"
+    assert "also changes" not in stacked(*flags, keep_both, code=1).stderr
+    done = stacked(*flags, "git checkout --theirs a.txt; git add a.txt", code=1)
+    assert "new lines of upstream's in a.txt" in done.stderr
+
+
+def test_abort_does_not_say_that_its_work_is_remembered(lib, keep_both):
+    start(lib, keep_both)
+    lib("rebase", "lib", "--accept", "one", code=1)
+    assert "the resolved files are kept in" in lib("rebase", "lib", "--abort").stderr

@@ -167,3 +167,8 @@ def test_a_restack_that_stops_names_a_way_past_the_pending_rebase(rebasing):
     assert patchq.tracked_files() == before
     patchq("rebase", "lib", "--abort")
     assert "Stopped at yours" in patchq("restack", "lib", code=1).stdout
+    patchq("rebase", "lib", "--take", "patch")
+    if "pending/lib/job.yaml" in before:
+        patchq.repo.git("checkout", "HEAD", "--", "pending")
+        patchq("rebase", "lib", "--take", "patch")
+        assert b"not now" in patchq.files()["lib/v2/series.yaml"]
