@@ -1,7 +1,7 @@
 """Lets other processes do jobs that the caller will soon need, on the cores that it doesn't use.
 
 The caller goes through the jobs from the first, and the workers from the last. Whoever creates a job's file
-first does that job. A worker only saves time: if it fails or dies, the caller does the job itself.
+first does that job. A worker only saves time: if it fails, dies or hangs, the caller does the job itself.
 
 Workers are forked, since they need the history that the caller has read. So there are none on Windows, which
 can't fork, or on macOS, where that isn't safe.
@@ -13,15 +13,18 @@ import signal
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import BinaryIO, Generic, TypeVar
 
 Result = TypeVar("Result")
 
 # Each has its own copy of the caches, and more would mostly read the same files again.
 _MOST_WORKERS = 4
+# A fork may inherit a lock that another thread held, and then hangs. No result depends on this time.
+_MOST_SECONDS_WAITED = 10.0
 
 
 def spare_cores() -> int:
@@ -60,13 +63,11 @@ class Workers(Generic[Result]):
 
     def result(self, job: int) -> Result | None:
         """Waits for a job that a worker has begun. Gives None if it is the caller's to do."""
-        import fcntl
-
         with (
             suppress(OSError, EOFError, pickle.UnpicklingError),
             (self._folder / str(job)).open("a+b") as file,
         ):
-            fcntl.flock(file, fcntl.LOCK_SH)
+            _wait_for_lock(file)
             file.seek(0)
             result: Result = pickle.load(file)
             return result
@@ -75,5 +76,21 @@ class Workers(Generic[Result]):
     def stop(self) -> None:
         while self._ids:
             process = self._ids.pop()
-            os.kill(process, signal.SIGKILL)
-            os.waitpid(process, 0)
+            # If whoever started patchq ignores SIGCHLD, a worker that has ended is gone already.
+            with suppress(ChildProcessError, ProcessLookupError):
+                ended, _ = os.waitpid(process, os.WNOHANG)
+                if not ended:
+                    os.kill(process, signal.SIGKILL)
+                    os.waitpid(process, 0)
+
+
+def _wait_for_lock(file: BinaryIO) -> None:
+    import fcntl
+
+    deadline = time.monotonic() + _MOST_SECONDS_WAITED
+    while time.monotonic() < deadline:
+        with suppress(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            return
+        time.sleep(0.002)
+    raise TimeoutError

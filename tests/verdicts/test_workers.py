@@ -85,3 +85,23 @@ def test_no_worker_outlasts_its_use(tmp_path):
     workers.stop()
     with pytest.raises(ProcessLookupError):
         os.kill(process, 0)
+
+
+def test_the_caller_does_the_job_of_a_worker_that_hangs(tmp_path, monkeypatch):
+    monkeypatch.setattr("patchq.judge.workers._MOST_SECONDS_WAITED", 0.01)
+    reader, writer = os.pipe()
+    workers = Workers(lambda _job: (os.write(writer, b"!"), signal.pause()), 1, 1, tmp_path)
+    try:
+        assert os.read(reader, 1) == b"!"
+        assert workers.result(0) is None
+    finally:
+        workers.stop()
+        os.close(reader)
+        os.close(writer)
+
+
+def test_a_worker_that_the_system_has_reaped_is_no_error(tmp_path):
+    workers = Workers(lambda job: job + 7, 1, 1, tmp_path)
+    os.waitpid(workers._ids[0], 0)
+    workers.stop()
+    assert workers.result(0) == 7
