@@ -19,6 +19,7 @@ from patchq.judge.conflicts.open_merge import OpenMerge
 from patchq.judge.decisions import Content, Move, Resolution, ResolvedFile, patch_id
 from patchq.judge.outcome import Outcome
 from patchq.merge.markers import Marked, Region, leftover_marker, render_marked, side_of
+from patchq.merge.narrowing import narrowed
 from patchq.merge.trees import FileConflict
 from patchq.model.objects import GITLINK
 from patchq.model.rebasing import Side
@@ -62,7 +63,8 @@ class ConflictFile:
         if _lacks_markers(conflict.kind, marked, ours, theirs):
             marked = (Region(*(side.data if side else b"" for side in (ours, base, theirs))),)
         if marked:
-            shown = render_marked(marked, _label(our_label, ours), _label(their_label, theirs))
+            drawn = narrowed(marked, theirs.data if theirs else b"")
+            shown = render_marked(drawn, _label(our_label, ours), _label(their_label, theirs))
         else:
             side = theirs or ours
             shown = side.data if side else b""

@@ -2,15 +2,13 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import chain, pairwise
 from typing import Literal
 
-from patchq.git.line_diff import edits_touching, line_edits
+from patchq.git.line_diff import line_edits
 from patchq.git.store import MARKER_SIZE
-from patchq.merge.alignment import pair_lines
-from patchq.merge.blobs import follow_span, is_significant, shift, split_lines
+from patchq.merge.blobs import follow_span, split_lines
 
 _MARKER = rb"%s{%d}[^\r\n]*(\r?\n)"
 _REGION = re.compile(
@@ -18,7 +16,6 @@ _REGION = re.compile(
     % tuple(_MARKER % (sign, MARKER_SIZE) for sign in (b"<", rb"\|", b"=", b">")),
     re.DOTALL | re.MULTILINE,
 )
-_LONG_REGION = 20  # lines
 _OPENING = b"<" * MARKER_SIZE
 _LEFTOVER = re.compile(rb"^(?:(?:<{7}|\|{7}|>{7})(?: .*)?|={7})\r?$", re.MULTILINE)
 
@@ -57,7 +54,7 @@ def side_of(marked: Marked, side: Literal["ours", "base", "theirs"]) -> bytes:
 
 def render_marked(marked: Marked, our_label: str, their_label: str) -> bytes:
     text = []
-    for part in chain.from_iterable(map(_tightened, marked)):
+    for part in marked:
         if isinstance(part, bytes):
             text.append(part)
             continue
@@ -67,31 +64,6 @@ def render_marked(marked: Marked, our_label: str, their_label: str) -> bytes:
             if side and not side.endswith(b"\n"):
                 text.append(part.line_end)
     return b"".join(text)
-
-
-def _tightened(part: bytes | Region) -> Iterator[bytes | Region]:
-    """Keeps a long region's markers near the patch's own edits. The rest is upstream's text alone.
-
-    Git's region is as long as upstream's edit, even if that only indented the lines.
-    """
-    if isinstance(part, bytes) or part.base.count(b"\n") <= _LONG_REGION:
-        yield part
-        return
-    ours, base, theirs = map(split_lines, (part.ours, part.base, part.theirs))
-    edits = line_edits(part.base, part.theirs)
-    # A region can end only at a line that the patch left alone, and that upstream has in some form.
-    cuts = [
-        (line, our_line, shift(edits, line))
-        for line, our_line in pair_lines(base, ours).items()
-        if is_significant(base[line]) and not edits_touching(edits, (line, line + 1))
-    ]
-    for first, last in pairwise([(-1, -1, -1), *cuts, (len(base), len(ours), len(theirs))]):
-        was, in_ours, in_theirs = (
-            b"".join(side[start + 1 : end])
-            for side, start, end in zip((base, ours, theirs), first, last, strict=True)
-        )
-        yield in_ours if in_theirs == was else Region(in_ours, was, in_theirs, part.line_end)
-        yield b"".join(ours[last[1] : last[1] + 1])
 
 
 def leftover_marker(content: bytes, marked: Marked) -> int | None:

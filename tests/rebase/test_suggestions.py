@@ -565,7 +565,7 @@ def test_markers_hold_only_the_patched_part_of_a_long_edit(clash, accepted, patc
     assert indented.endswith(below.partition("\n")[2])
     assert "upstream's" in between
     assert "the patch's" in between
-    assert between.count("\n") == 12
+    assert between.count("\n") == 6
     file.write_text(resolved := indented.replace("upstream's", "both"))
     accepted({"a.txt": resolved}, "rebase", "lib", "--continue")
 
