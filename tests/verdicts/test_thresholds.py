@@ -39,7 +39,7 @@ def verdict(patchq, upstream):
 
 @pytest.mark.parametrize(
     ("line", "others", "is_landing"),
-    [("go();", 2, True), ("go();", 4, False), ("synchronize_all(queues);", 4, True)],
+    [("go();", 2, True), ("go_on_now();", 4, False), ("synchronize_all(queues);", 4, True)],
 )
 def test_a_short_line_counts_only_near_its_place(verdict, line, others, is_landing):
     landed = after_30(*calls("up", others), line, *calls("down", others))
@@ -51,6 +51,13 @@ def test_a_block_has_moved_if_most_of_it_arrives(verdict, changed, expected):
     block = calls("fix", 12)
     moved = "\n".join(block[changed:]) + "\n"
     assert verdict(after_30(*block), after_30(*block), {"a.c": text(n31=None), "b.c": moved}) == expected
+
+
+@pytest.mark.parametrize(("arrived", "is_removed"), [(3, True), (9, False)])
+def test_removed_lines_live_on_if_most_of_them_arrive_elsewhere(verdict, arrived, is_removed):
+    block = calls("old", 12)
+    later = {"a.c": text(), "b.c": "\n".join(block[:arrived]) + "\n"}
+    assert (verdict(text(), later, base=after_30(*block)) == "upstreamed") is is_removed
 
 
 @pytest.mark.parametrize(("distance", "expected"), [(8, "likely-upstreamed"), (25, "upstreamed")])
@@ -107,6 +114,13 @@ def test_how_alike_a_commit_must_be_to_a_patch_that_conflicts(verdict, subject, 
 def test_how_alike_a_commit_must_be_to_a_patch_that_merges(verdict, subject, shared, expected):
     ours = calls("fix", 10)
     assert verdict(after_30(*ours), (subject, text(n5="\n".join(ours[:shared])))) == expected
+
+
+@pytest.mark.parametrize(("left", "expected"), [(7, "likely-upstreamed"), (3, "applies")])
+def test_a_patch_would_be_doubled_if_the_file_has_most_of_its_lines(verdict, left, expected):
+    ours = calls("fix", 10)
+    elsewhere = [text(n5="\n".join(lines)) for lines in (ours, ours[:left])]
+    assert verdict(after_30(*ours), *elsewhere) == expected
 
 
 @pytest.mark.parametrize(("others", "expected"), [(2, "likely-upstreamed"), (7, "conflict")])
