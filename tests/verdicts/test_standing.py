@@ -150,6 +150,7 @@ def test_a_patch_that_was_developed_further_is_dropped_with_a_notice(patchq, ups
 
 UNCLEAR = {
     "replaced by a stub": (added(SYNC), added("do_nothing(stream);")),
+    "replaced by a call of two words": (added(SYNC), added("log_message(stream, 1);")),
     "removed with two neighbours": (added(SYNC), code(n30=None, n31=None)),
     "half taken back during other work": (hunks(2), hunks(1, **OTHER_WORK)),
     "a fifth deleted by a commit that does nothing else": (hunks(5), hunks(5, n5=None)),

@@ -158,6 +158,19 @@ def test_a_squash_is_sought_among_so_many_fixups(patchq, upstream, fixups, is_fo
     assert (verdicts_of(dry_run(patchq))[0] == "upstreamed") is is_found
 
 
+@pytest.mark.parametrize(("later_ends", "is_found"), [(2, True), (3, False)])
+def test_a_squash_is_tried_at_the_first_end_and_the_last_few(patchq, upstream, later_ends, is_found):
+    """Upstream has had the line of each fixup, so a squash might end at any. It kept only the second."""
+    draft, *ends = ({"a.c": text(n30=line)} for line in calls("fix", 3 + later_ends))
+    upstream.commit("Start", {"a.c": text()}, tag="v1")
+    carry(patchq, upstream, {f"try{at}": files for at, files in enumerate([draft, *ends])})
+    for files in (ends[0], *ends[2:]):
+        upstream.commit("Try", files)
+        upstream.commit("Revert", {"a.c": text()})
+    upstream.commit("Squashed", ends[1])
+    assert (verdicts_of(dry_run(patchq))[0] == "upstreamed") is is_found
+
+
 @pytest.mark.parametrize(("kept", "warns"), [(3, False), (1, True)])
 def test_a_target_lacks_a_dropped_patch_if_most_of_it_is_missing(patchq, upstream, kept, warns):
     def fixed(count):
