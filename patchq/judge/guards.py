@@ -56,24 +56,19 @@ def _difference(blocks: Sequence[Block], earlier: Sequence[Block]) -> tuple[list
 
 def _added(blocks: Sequence[Block], earlier: Sequence[Block]) -> list[Block]:
     """Gives the new blocks. One that took the place of another is that block with a new header."""
-    added, vanished = _difference(blocks, earlier)
-    pairs = [(old, block) for block in added for old in vanished if _may_be_one_block(old, block)]
-    for old, block in sorted(pairs, key=lambda pair: -len(_shared_names(*pair))):
-        if old in vanished and block in added:
-            vanished.remove(old)
-            added.remove(block)
+    new, unpaired = _difference(blocks, earlier)
+    added = []
+    for block in new:
+        if same := next((one for one in unpaired if _may_be_one_block(one, block)), None):
+            unpaired.remove(same)
+        else:
+            added.append(block)
     return added
-
-
-def _shared_names(old: Block, new: Block) -> set[bytes]:
-    return set(filter(is_name, old.header)).intersection(new.header)
 
 
 def _may_be_one_block(old: Block, new: Block) -> bool:
     if is_condition(old.header) or is_condition(new.header):
         return is_condition(old.header) and is_condition(new.header)
-    if old.defined_name and old.defined_name == new.defined_name:
-        return True
     return new.span[1] - new.span[0] > FEW_NEIGHBOURS + 2 or old.span[1] - old.span[0] <= FEW_NEIGHBOURS + 2
 
 
