@@ -203,12 +203,13 @@ _NAMES = {
 }
 # Several languages claim these suffixes, and Pygments would pick a rare one, such as Prolog for `.pl`.
 _USUAL_LEXERS = {".pl": "perl", ".pm": "perl", ".t": "perl", ".S": "gas"}
+_TEXT_SUFFIXES = ("", ".txt", ".old", ".pod", ".texi", ".org", ".markdown", ".asciidoc")
 _BY_SUFFIX = {suffix: language for language, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _INTERPRETER = regex(rb"#![^\n]*?\b(?:(python)|\w{0,2}sh\b)")
 
 
 def language_of(path: str, data: bytes = b"") -> Language:
-    language = _language_by_name(basename(path).lower().removesuffix(".in"))
+    language = _language_by_name(basename(path).removesuffix(".in"))
     if language is OTHER and (interpreter := _INTERPRETER.match(data)):
         return PYTHON if interpreter[1] else SHELL
     return language
@@ -216,11 +217,14 @@ def language_of(path: str, data: bytes = b"") -> Language:
 
 @cache
 def _language_by_name(name: str) -> Language:
-    if language := _BY_SUFFIX.get(splitext(name)[1]):
+    suffix = splitext(name)[1].lower()
+    if language := _BY_SUFFIX.get(suffix):
         return language
     for language, patterns in _NAMES.items():
-        if any(fnmatchcase(name, pattern) for pattern in patterns.split()):
-            return language
+        if any(fnmatchcase(name.lower(), pattern) for pattern in patterns.split()):
+            # `README.win32` is a text, but `changeset.rb` is a program.
+            is_program = language is PROSE and name.islower() and suffix not in _TEXT_SUFFIXES
+            return OTHER if is_program else language
     return OTHER
 
 

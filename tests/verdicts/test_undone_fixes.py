@@ -192,6 +192,9 @@ CASES = {
         "set(SAFE ON)\nunset(SAFE)\nset(SLOW ON)",
         "set(SAFE ON)\nunset(FAST)\nset(SLOW ON)",
     ),
+    "a program with the name of a text": Case(
+        "changeset.rb", "", "sync(stream)", "if false\n  sync(stream)\nend", "sync(stream) # needed"
+    ),
     "a Perl comment": Case("a.pm", "", "sync($stream);", "# sync($stream);", "sync($stream); # needed"),
     "its variable is unset": Case(
         "a.cmake",
