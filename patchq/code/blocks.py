@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from patchq.code.conditions import is_condition, is_constant, is_later_branch, never_holds
-from patchq.code.languages import C
+from patchq.code.languages import AUTOCONF, C
 from patchq.code.source import Source, split_tokens
 from patchq.model.regex import regex
 
@@ -20,6 +20,7 @@ _DIRECTIVE = regex(rb"(?m)^[ \t]*#(?:[^\n\\]++|\\\r?\n|\\)*+")
 _BRACELESS_HEADER = regex(rb"\s*((?:if|else|while|for)\b.*\)|else)\s*", re.DOTALL)
 _START_OF_A_FOR = regex(rb"for(?<!\wfor)\s*\([^;]*;[^;]*;\Z")
 _DEFINED_NAME = regex(rb"(?i)^(?:function|macro) \( (\w+)|(\w+) [(=]")
+_AS_IF_OR_BRACKET = regex(rb"AS_IF\((?=\s*\[?(?P<test>[^],]{0,200}))|[][()]")
 # No header is longer. It bounds the search backwards in a file with no semicolons.
 _LONGEST_HEADER = 2000
 # Each hunk of a file asks about the same few versions: the patched one, the landed one and the newest.
@@ -46,6 +47,8 @@ def blocks_touching(source: Source, span: tuple[int, int]) -> list[Block]:
         found += _indented_blocks(source, span)
     if source.language is C:
         found += _braceless_blocks(source, span)
+    if source.language is AUTOCONF:
+        found += (one for one in _as_if_blocks(source) if one.span[0] < span[1] and one.span[1] > span[0])
     return sorted(found, key=lambda block: (block.span[0], -block.span[1]))
 
 
@@ -143,6 +146,26 @@ def _brace_pairs(source: Source) -> list[tuple[int, int]]:
         elif opened:
             closed.append((opened.pop(), brace.start()))
     return closed
+
+
+@lru_cache(CACHED_SOURCES)
+def _as_if_blocks(source: Source) -> list[Block]:
+    """Reads each of Autoconf's `AS_IF([test], [code])` as an `if`."""
+    found = []
+    opened: list[re.Match[bytes]] = []
+    for one in _AS_IF_OR_BRACKET.finditer(source.bare):
+        if one[0] not in (b"]", b")"):
+            opened.append(one)
+        elif one[0] == b"]":
+            while opened and opened[-1][0] != b"[":  # quoted text needn't close what it opens
+                opened.pop()
+            del opened[-1:]
+        elif opened and opened[-1][0] != b"[":  # a `)` alone ends a pattern in the shell's `case`
+            first = opened.pop()
+            if first["test"] is not None:
+                span = source.line_at(first.start()), source.line_at(one.start()) + 1
+                found.append(Block((b"if", *split_tokens(first["test"])), span))
+    return found
 
 
 @lru_cache(CACHED_SOURCES)

@@ -17,7 +17,7 @@ from patchq.model.regex import regex
 _LINES_AROUND = 8
 _C_DIRECTIVE = regex(rb"#[ \t]*(if|elif|else|endif)(n?def)?(?:[^\n/\\]++|\\\r?\n|/(?![*/]))*+")
 # Only a condition this far left can hold one of the definitions at which an excerpt starts.
-_PYTHON_CONDITION = regex(rb"(?m)^ {0,3}((?:if|elif|while)\b[^\n#]*)")
+_PYTHON_CONDITION = regex(rb"\n {0,3}((?:if|elif|while)\b[^\n#]*)")
 _PYTHON_DEFINITION = regex(rb"\n {0,4}def ")
 
 
@@ -96,7 +96,7 @@ class Excerpts:
 
     @cached_property
     def _first_constant(self) -> int:
-        conditions = _PYTHON_CONDITION.finditer(self.whole.data)
+        conditions = _PYTHON_CONDITION.finditer(b"\n" + self.whole.data)
         return next((one.start() for one in conditions if _has_a_constant(one[1])), len(self.whole.data))
 
 

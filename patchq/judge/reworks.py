@@ -370,7 +370,7 @@ def _is_a_trailing_test(change: TokenChange, edit: Edit) -> bool:
     if change.new.language is not OTHER or not edit.new_start:
         return False
     before, word = new[edit.new_start - 1 : edit.new_start + 1]
-    if word.text not in (b"if", b"unless") or before.text in (b";", b"{", b"}", b"else"):
+    if word.is_quoted or word.text not in (b"if", b"unless") or before.text in (b";", b"{", b"}", b"else"):
         return False
     ends_the_statement = any(token.text == b";" for token in new[edit.new_end : edit.new_end + 1])
     return ends_the_statement or line_at(before.start) == line_at(word.start)

@@ -59,11 +59,18 @@ CASES = {
         "if false\nthen\nAC_DEFINE([SAFE_COPY])\nfi",
         f"{HELP}AC_DEFINE([SAFE_COPY])",
     ),
+    "an Autoconf macro": Case(
+        "configure.ac",
+        "",
+        "AC_DEFINE([SAFE_COPY])",
+        "AS_IF([false], [\ncase $host in arm) ;; esac\nAC_DEFINE([SAFE_COPY])\n])",
+        "AS_IF([false], [\nAC_MSG_NOTICE([a smile :(])\n])\nAC_DEFINE([SAFE_COPY])",
+    ),
     "an RPM condition": Case(
         "a.spec",
         "",
         "Requires: libsafe",
-        "%if 0\nRequires: libsafe\n%endif",
+        "%if %{with extras}\nRequires: libsafe\n%endif",
         "%if 0\nRequires: other\n%endif\nRequires: libsafe",
     ),
     "an RPM comment": Case(
@@ -85,10 +92,10 @@ CASES = {
     ),
     "the old order": Case(
         "a.c",
-        f"release(lock);\n{STEPS}",
-        f"{STEPS}\nrelease(lock);",
-        f"release(lock);\n{STEPS}",
-        f"{STEPS}\nrelease(lock);\nnotify(plan);",
+        "use(data);\nrelease(lock);",
+        "release(lock);\nuse(data);",
+        "more(plan);\nuse(data);\nrelease(lock);",
+        "more(plan);\nrelease(lock);\nuse(data);",
     ),
     "a later value in C": Case(
         "a.c",
