@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from patchq.code.blocks import blocks_touching, branches_before
 from patchq.code.languages import C, language_of
 from patchq.code.source import is_word
 from patchq.judge.arrivals import Arrival
@@ -23,10 +24,10 @@ from patchq.judge.overrides import undoing_line
 from patchq.judge.places import State, locate
 from patchq.judge.reworks import event_of, form_after, names_as_reverted, says_revert
 from patchq.judge.switches import find_switch
-from patchq.judge.thresholds import SURROUNDING_LINES
+from patchq.judge.thresholds import NEARBY_LINES, SURROUNDING_LINES
 from patchq.judge.token_changes import TokenChange
 from patchq.judge.tracker import Passage, Position, Trail, carry, follow, unchanged_in
-from patchq.merge.blobs import BlobCache, words
+from patchq.merge.blobs import BlobCache, Span, is_significant, words
 from patchq.model.objects import EMPTY_BLOB
 
 _WORDS_COUNTED = 3
@@ -133,11 +134,25 @@ class _LandedHunk:
                     events.append(event)
                 if event and event.happening.is_revert:
                     return Standing(tuple(events), self._trail.end, self._trail.passages)
-        if self._trail.unreadable:
+        if revert := next(filter(self._puts_removed_lines_back, self._named_reverts), None):
+            events.append(Event(Happening.REVERTED, revert))
+        elif self._trail.unreadable:
             events.append(Event(Happening.UNREADABLE, self._trail.unreadable))
         elif self._trail.end and form.reading is Reading.CODE:
             events += self._setbacks_around(self._trail.end, form)
         return Standing(tuple(events), self._trail.end, self._trail.passages)
+
+    @cached_property
+    def _named_reverts(self) -> list[Step]:
+        return [step for step in self._later if names_as_reverted(self._history, step, self._landing)]
+
+    def _puts_removed_lines_back(self, step: Step) -> bool:
+        """A removal leaves no lines to follow, and a revert may write the old ones at another place."""
+        if self._hunk.added or not self._history.is_readable(step.old, step.new):
+            return False
+        old, new = (self._blobs.text_of(side) or EMPTY_BLOB for side in (step.old, step.new))
+        _, added = self._blobs.changed_lines(old, new)
+        return not set(filter(is_significant, self._hunk.removed)).isdisjoint(added)
 
     @cached_property
     def _last_version(self) -> Version:
@@ -147,6 +162,8 @@ class _LandedHunk:
     @cached_property
     def _unchanged(self) -> Position | None:
         """Most hunks are found this way, which reads no version in between."""
+        if self._named_reverts:
+            return None  # what looks the same may have come back in another form
         is_free = bool(self._hunk.gained) and language_of(self._start.path) is C  # white space means nothing
         return unchanged_in(self._history, self._start, self._last_version, in_any_layout=is_free)
 
@@ -226,7 +243,7 @@ class _LandedHunk:
             function_around(self._blobs, one.entry.id, one.span, self._hunk.removed) for one in sides
         ]
         if not self._hunk.lost:  # the hunk only adds to its lines, and other code may well lack that
-            spans = [(one.span[0] - 1, one.span[1] + 1) for one in sides]
+            spans = [self._with_earlier_branches(one) for one in sides]
         elif all(functions):
             spans = [function.span for function in functions if function]
         elif position.path == self._start.path and not any(functions) and not self._hunk.gained:
@@ -237,6 +254,17 @@ class _LandedHunk:
             spans = [(one.span[0] - SURROUNDING_LINES, one.span[1] + SURROUNDING_LINES) for one in sides]
         now = self._count_old_code(position._replace(span=spans[0]))
         return now > 0 and now > self._count_old_code(self._start._replace(span=spans[1]))
+
+    def _with_earlier_branches(self, position: Position) -> Span:
+        """Gives the hunk and the line on each side. Under an `else`, it begins at the `if`."""
+        source, (start, end), _ = self._code(position)
+        starts = [
+            branch.span[0]
+            for block in blocks_touching(source, position.span)
+            if block.span[0] >= start - NEARBY_LINES
+            for branch in branches_before(source, block)
+        ]
+        return min([start - 1, *starts]), end + 1
 
     def _touches_removed_lines(self, position: Position) -> bool:
         removed, (start, end) = self._hunk.removed, position.span
