@@ -63,7 +63,7 @@ class ConflictFile:
         if _lacks_markers(conflict.kind, marked, ours, theirs):
             marked = (Region(*(side.data if side else b"" for side in (ours, base, theirs))),)
         if marked:
-            drawn = narrowed(marked, theirs.data if theirs else b"")
+            drawn = narrowed(_without_added_newline(marked, ours), theirs.data if theirs else b"")
             shown = render_marked(drawn, _label(our_label, ours), _label(their_label, theirs))
         else:
             side = theirs or ours
@@ -111,6 +111,19 @@ class ConflictFile:
         if after is None and self.kind is ConflictKind.PATH_CLASH:
             return ResolvedFile(self.ours_path, None, None)  # leaves upstream's files as they are
         return ResolvedFile(self.ours_path, self.ours, after)
+
+
+def _without_added_newline(marked: Marked, ours: Content | None) -> Marked:
+    """Removes the newline that git adds before a marker, if upstream's file doesn't end with one.
+
+    Narrower markers may leave that last line outside, and the newline would then become part of the patch.
+    """
+    if not ours or ours.data.endswith(b"\n") or len(marked) < 2 or marked[-1]:
+        return marked
+    last = marked[-2]
+    if not isinstance(last, Region):
+        return marked
+    return (*marked[:-2], replace(last, ours=last.ours.removesuffix(last.line_end)), b"")
 
 
 def _label(label: str, side: Content | None) -> str:

@@ -1,6 +1,7 @@
 """Drawing git's conflict regions anew loses nothing of either side."""
 
 import random
+import re
 import subprocess
 from collections import Counter
 
@@ -9,6 +10,7 @@ import pytest
 from patchq.git.store import MARKER_SIZE
 from patchq.merge.markers import Region, parse_marked, side_of
 from patchq.merge.narrowing import narrowed
+from tests.support.repo import numbered
 
 
 @pytest.fixture
@@ -105,3 +107,17 @@ def test_each_side_keeps_all_of_its_work(merge, seed):
     assert net_change(drawn) == net_change(marked)
     fixes = {line for line in theirs.splitlines() if line.startswith(b"fix")}
     assert fixes <= set(side_of(drawn, "theirs").splitlines())
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_resolution_adds_no_last_newline_outside_the_markers(patchq, upstream, line_end):
+    old = line_end.join(numbered().splitlines())
+    upstream.commit("Start", {"a.txt": old}, tag="v1")
+    patchq.carry(upstream, "v1", {"one": {"a.txt": old.replace("line number 10", "mine")}})
+    upstream.commit("Indent", {"a.txt": old.replace("line", "    line")}, tag="v2")
+    patchq("rebase", "lib", "--onto", "v2", code=1)
+    file = patchq.root / ".patchq/rebase/lib/work/a.txt"
+    file.write_bytes(re.sub(rb"(?s)<{7}.*>{7}[^\r\n]*", b"    mine", file.read_bytes()))
+    patchq("rebase", "lib", "--continue")
+    patch = patchq.files()["lib/v2/one.patch"]
+    assert b"+    mine" in patch and b"number 40" not in patch
