@@ -288,7 +288,7 @@ class Attempt:
         for name in self._replaced:
             if carried := self.replay.outcomes[name].carried:
                 warn_of_lost_files(self.context.events, self.loaded.applied(name), carried)
-                keep_own_form(self.context, self.series, self.loaded.applied(name).patch)
+                keep_own_form(self.context, self.series, self.loaded.applied(name).patch, carried.patch)
         dropped = list(self.series.dropped)
         for entry in (*self.series.patches, *self._gained_by_source()):
             if entry.name not in entries:
@@ -317,7 +317,7 @@ class Attempt:
         if task.writes_new_version:
             return tuple(map(form_of, self.loaded.patches))
         if forms and task.copied and task.copied[0].version == self.series.rebased_from:
-            # A replaced form is forgotten, so that taking the fix back counts as a later fix too.
+            # The digest of a replaced form is removed. If the source goes back to that form, `check` says so.
             staying = (patch for patch in self.loaded.patches if patch.entry.name not in self._replaced)
             in_use = set(map(form_of, [*self._source_patches, *staying]))
             brought = (form_of(applied.patch) for applied in self.incoming)

@@ -102,14 +102,25 @@ def warn_of_lost_files(events: Events, old: AppliedPatch, new: AppliedPatch) -> 
         )
 
 
-def keep_own_form(context: Context, series: Series, old: Patch) -> None:
-    """Warns if a replaced patch had changes that it didn't get from the series' source."""
-    if series.source_forms and old.stored and form_of(old) not in series.source_forms:
+def own_work(series: Series, old: Patch, new: Patch) -> str | None:
+    """Says what is lost if `new` replaces the series' patch `old`. Gives None if nothing is known to be."""
+    name = old.entry.name
+    if series.source_forms and form_of(old) not in series.source_forms:
+        return f"{name} had its own form in {series.label}, from a resolution or an edit"
+    if _message_words(old) - _message_words(new):
+        return f"the message of {name} in {series.label} had text that the new message lacks"
+    return None
+
+
+def _message_words(patch: Patch) -> set[str]:
+    return {*patch.text.message.subject.split(), *patch.text.message.body.split()}
+
+
+def keep_own_form(context: Context, series: Series, old: Patch, new: Patch) -> None:
+    """Keeps a copy of a replaced patch, and warns, if it had changes or a message of its own."""
+    if old.stored and (loss := own_work(series, old, new)):
         copy = set_aside(context.workspace, {f"{old.entry.name}.patch": old.stored})
-        context.events.warn(
-            f"{old.entry.name} had its own form in {series.label}, from a resolution or an edit. "
-            f"Check that the new form lacks nothing; the old one is kept in {copy}"
-        )
+        context.events.warn(f"{loss}. Check that the new form lacks nothing; the old one is kept in {copy}")
 
 
 def refuse_landed_replacement(series: Series, judgement: Judgement) -> None:
@@ -117,6 +128,6 @@ def refuse_landed_replacement(series: Series, judgement: Judgement) -> None:
     if judgement.verdict is Verdict.UPSTREAMED and judgement.settled is not Settled.DROPPED:
         raise ActionNeeded(
             f"the other form of {judgement.name} changes nothing in {series.label}: {judgement.reason}",
-            "Nothing was changed. If its present form isn't needed either, run `$COMMAND`.",
+            f"{series.label} wasn't changed. If its present form isn't needed either, run `$COMMAND`.",
             Command("drop", series.project, judgement.name, "--version", series.version),
         )

@@ -166,6 +166,29 @@ def test_fixes_stop_at_a_conflict_and_name_a_form_that_they_replace(three_versio
     assert b"+better" in lib.files()["lib/v4/one.patch"] and b"+fixed" in lib.files()["lib/v4/two.patch"]
 
 
+def test_a_dry_run_warns_of_an_edit_that_a_fix_would_replace(lib):
+    edit(lib, "series/lib/v2/two.patch", "+second", "+mine")
+    edit(lib, "series/lib/v1/two.patch", "+second", "+fixed")
+    assert "two had its own form in lib@v2" in lib("copy", "lib", "--fixes", "--dry-run").stderr
+
+
+def test_a_fix_does_not_replace_a_message_in_silence(lib):
+    edit(lib, "series/lib/v2/two.patch", "\n---\n", "\nWhy v2 needs it.\n---\n")
+    edit(lib, "series/lib/v1/two.patch", "+second", "+fixed")
+    old = lib.files()["lib/v2/two.patch"]
+    assert "the message of two in lib@v2" in lib("copy", "lib", "--fixes").stderr
+    assert old in lib.files(".patchq/set-aside").values()
+
+
+def test_an_error_midway_names_the_versions_that_were_written(lib, upstream):
+    upstream.commit("Land the fix", {"a.txt": numbered(n5="better")}, tag="v3")
+    lib("rebase", "lib", "--onto", "v3", code=1)
+    lib("rebase", "lib", "--take", "patch")
+    fix_one(lib)
+    said = lib("copy", "lib", "--fixes", code=1).stderr
+    assert "before this error: lib@v2" in said and "lib@v3 wasn't changed" in said
+
+
 def test_a_fix_that_is_taken_back_is_a_later_fix_too(lib):
     before = lib.files()["lib/v2/one.patch"]
     for old, new in (("first", "better"), ("better", "first")):
