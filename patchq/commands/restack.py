@@ -62,7 +62,7 @@ def _restack(context: Context, project: Project, version: str, *, dry_run: bool)
 
 
 def _beside(context: Context, session: Session, task: Task, pending: ProjectState) -> RebaseResult:
-    """Restacks while another job is pending. That job may be unable to go on until the series fits again."""
+    """Restacks while another job is pending. That job may need the series to apply again first."""
     workspace, attempt = context.workspace, Attempt(context, session, task, writing=True)
     attempt.replay_with(Decisions())
     if stop := attempt.replay.first_stop:

@@ -1,4 +1,4 @@
-"""Draws long conflict regions anew, so that the markers stay near the patch's own edits.
+"""Splits long conflict regions, so that the markers stay near the patch's own edits.
 
 Git's region is as long as upstream's edit, even if that only indented the lines. After such an edit git's
 diff also pairs the wrong lines, and the code that the patch changes may not be in the region at all. So the
@@ -37,7 +37,7 @@ class _Placed(NamedTuple):
 
 
 def narrowed(marked: Marked, patched: bytes) -> Marked:
-    """`patched` is the file as the patch left it.
+    """Gives the same conflict with the fewest marked lines. `patched` is the file as the patch left it.
 
     Upstream's side of the result is the same text as before, and each of the patch's edits stays in a region.
     """

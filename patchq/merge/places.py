@@ -88,7 +88,7 @@ class Candidate:
 
 
 class Haystack:
-    """A file in which a needle is sought."""
+    """A file that is searched for a `Needle`: the lines around a hunk."""
 
     def __init__(
         self, path: str, lines: Lines, earlier: Callable[[], Lines], patched: Lines, budget: Budget

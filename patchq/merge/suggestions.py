@@ -142,7 +142,7 @@ class _Search:
         is_past_the_bound = not self._trees.budget.has(sum(map(_steps_for, conflicts)))
         for conflict in sorted(conflicts, key=_steps_for):
             if is_past_the_bound and language_of(conflict.file.path) is PROSE:
-                # So much plain text is generated, and nobody resolves it by hand.
+                # Plain text of this size is usually generated, so nobody resolves it by hand.
                 self._found.over_budget.add(conflict.file.path)
                 continue
             try:

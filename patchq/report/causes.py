@@ -92,7 +92,7 @@ def _patch_names(cause: Cause) -> list[Part]:
 
 
 def _add_details(document: Document, cause: Cause, only: Only | None, in_overview: int) -> None:
-    """A terminal has had the first `in_overview` definitions already."""
+    """A terminal skips the first `in_overview` definitions, because the overview has shown them."""
     lines = [line for line in cause.body.splitlines() if line.strip() and not _TRAILER.match(line)]
     if only is None:
         for line in lines[:_MESSAGE_LINES_IN_TERMINAL]:
