@@ -1,7 +1,7 @@
 """Finds the conditions and other blocks that have come to hold a hunk's lines since it was written."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from patchq.code.blocks import Block, blocks_touching, branches_before, deciding_branch
 from patchq.code.conditions import is_condition, is_else, runs_anyway
@@ -20,17 +20,18 @@ def new_guards(now: Code, brought: Bag, patched: Code, landed: Code) -> Iterator
         return
     earlier = blocks_touching(patched.source, patched.span)
     constants, earlier_constants = _under_a_constant(now, blocks), _under_a_constant(patched, earlier)
-    new, vanished = _difference(list(constants), list(earlier_constants))
+    new, vanished = _unpaired(list(constants), list(earlier_constants), _have_one_header)
     for block in () if vanished else new:
         if share := _share_in(block, now, brought):
             yield Switch(Happening.SWITCHED_OFF, share, f"`{now.source.shown(constants[block].span[0])}`")
     own = patched.source.token_texts(patched.span)
     # A block of the hunk's own may have gained braces.
     added = [block for block in _added(blocks, earlier) if not count_run(own, block.header)]
-    if added := [block for block in added if _is_guard(block, now) or _is_a_test(block)]:
+    guards = {block for block in added if _is_guard(block, now)}
+    if added := [block for block in added if block in guards or _is_a_test(block)]:
         since_landing = _added(blocks, blocks_touching(landed.source, landed.span))
         for block in added:
-            is_guard, header = _is_guard(block, now), now.source.text((block.span[0], block.span[0] + 1))
+            is_guard, header = block in guards, now.source.text((block.span[0], block.span[0] + 1))
             # A block that was there before the hunk landed is just the place that upstream chose for it.
             is_new = block in since_landing or (is_guard and header.strip() not in landed.whole_text)
             if is_new and (share := _share_in(block, now, brought)):
@@ -43,11 +44,13 @@ def _under_a_constant(code: Code, blocks: Sequence[Block]) -> dict[Block, Block]
     return {block: branch for block in blocks if (branch := deciding_branch(code.source, block))}
 
 
-def _difference(blocks: Sequence[Block], earlier: Sequence[Block]) -> tuple[list[Block], list[Block]]:
+def _unpaired(
+    blocks: Sequence[Block], earlier: Sequence[Block], are_a_pair: Callable[[Block, Block], bool]
+) -> tuple[list[Block], list[Block]]:
     """Gives the blocks that only the first list has, and those that only the second has."""
     new, vanished = [], list(earlier)
     for block in blocks:
-        if same := next((one for one in vanished if _words(one) == _words(block)), None):
+        if same := next((one for one in vanished if are_a_pair(one, block)), None):
             vanished.remove(same)
         else:
             new.append(block)
@@ -56,14 +59,13 @@ def _difference(blocks: Sequence[Block], earlier: Sequence[Block]) -> tuple[list
 
 def _added(blocks: Sequence[Block], earlier: Sequence[Block]) -> list[Block]:
     """Gives the new blocks. One that took the place of another is that block with a new header."""
-    new, unpaired = _difference(blocks, earlier)
-    added = []
-    for block in new:
-        if same := next((one for one in unpaired if _may_be_one_block(one, block)), None):
-            unpaired.remove(same)
-        else:
-            added.append(block)
+    new, vanished = _unpaired(blocks, earlier, _have_one_header)
+    added, _ = _unpaired(new, vanished, _may_be_one_block)
     return added
+
+
+def _have_one_header(old: Block, new: Block) -> bool:
+    return _words(old) == _words(new)
 
 
 def _may_be_one_block(old: Block, new: Block) -> bool:
