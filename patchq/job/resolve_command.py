@@ -27,7 +27,7 @@ from patchq.judge.losses import find_losses
 from patchq.judge.outcome import Outcome
 from patchq.merge.blobs import readable, split_lines
 from patchq.merge.change import paths_of
-from patchq.merge.markers import leftover_marker
+from patchq.merge.markers import leftover_marker, merged_lines
 from patchq.merge.suggestions import short_id
 from patchq.merge.syntax import breaks_syntax, unbalances
 from patchq.model.errors import BadInput, ExternalFailure
@@ -249,8 +249,6 @@ def _warn_of_side_effects(
             base, ours, result = (
                 set(split_lines(side.data)) for side in (conflict.base, conflict.ours, after)
             )
-            merged = {
-                line for part in conflict.marked if isinstance(part, bytes) for line in split_lines(part)
-            }
+            merged = set(merged_lines(conflict.marked))
             if (merged & ours) - base - result:
                 events.warn(f"{start} new lines of upstream's in {path}, outside the conflicts")

@@ -8,7 +8,6 @@ These files may come from a pull request. They hold no command, and every name a
 
 import json
 import re
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 
@@ -18,7 +17,7 @@ from patchq.git.trees import file_at, graft
 from patchq.job.state import Member, SharedResolution
 from patchq.job.task import Task
 from patchq.judge.decisions import Content, Decisions, Move, Resolution, ResolvedFile
-from patchq.model.encoding import decode, encode
+from patchq.model.encoding import decode, encode, encoding_of
 from patchq.model.errors import BadInput, FileProblem
 from patchq.model.mail import Message, PatchText
 from patchq.model.objects import EMPTY_TREE, Entry
@@ -297,7 +296,8 @@ def _check_resolution(file: str, text: bytes) -> None:
         )
     header, patch = _split(text)
     restore = f"Restore it, or take `resolved` out of that patch's line in {JOB_FILE}."
-    if text.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+    mark, encoding = encoding_of(text)
+    if mark and encoding != "utf-8":
         raise BadInput(f"{file} was saved as UTF-16", restore)
     try:
         values = _header_values(header)

@@ -52,6 +52,11 @@ def side_of(marked: Marked, side: Literal["ours", "base", "theirs"]) -> bytes:
     return b"".join(part if isinstance(part, bytes) else getattr(part, side) for part in marked)
 
 
+def merged_lines(marked: Marked) -> list[bytes]:
+    """Gives the lines outside the regions."""
+    return [line for part in marked if isinstance(part, bytes) for line in split_lines(part)]
+
+
 def render_marked(marked: Marked, our_label: str, their_label: str) -> bytes:
     text = []
     for part in marked:

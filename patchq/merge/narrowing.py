@@ -16,7 +16,7 @@ from patchq.git.line_diff import Edit
 from patchq.merge.alignment import edits_between, pair_in_files, squeeze
 from patchq.merge.blobs import Lines, Span, follow_span, is_significant, occurrences, shift, split_lines
 from patchq.merge.budget import MOST_STEPS, steps_to_resolve
-from patchq.merge.markers import Marked, Region, side_of
+from patchq.merge.markers import Marked, Region, merged_lines, side_of
 
 _LONG_REGION = 20  # lines
 
@@ -65,8 +65,7 @@ def _keeps_what_merged(drawing: Marked, marked: Marked, theirs: Lines) -> bool:
 
     Git may have put one at a place that is now inside a region, and there it is on upstream's side alone.
     """
-    outside = (line for part in marked if isinstance(part, bytes) for line in split_lines(part))
-    needed = Counter(filter(is_significant, outside)) & Counter(theirs)
+    needed = Counter(filter(is_significant, merged_lines(marked))) & Counter(theirs)
     return needed <= Counter(split_lines(side_of(drawing, "theirs")))
 
 

@@ -5,26 +5,14 @@ from pathlib import Path
 
 import pytest
 
+from tests.rebase.test_narrowing import module
 from tests.support.direct import carry
 
 ONTO = ("rebase", "lib", "--onto", "v2")
 REGION = re.compile(r"^<{7} .*?\n(.*?)^\|{7} .*?\n(.*?)^={7}\n(.*?)^>{7} .*?\n", re.DOTALL | re.MULTILINE)
 
-
-def module(indent, gaps):
-    """Makes functions whose blank lines stand at different places, which misleads a diff of lines."""
-    lines = []
-    for function in range(8):
-        lines.append(f"def step_{function}(job):\n")
-        for line in range(30):
-            lines.append(f"{indent}part_{function}_{line} = job.read_{function}_{line}()\n")
-            if (function, line) in gaps:
-                lines.append("\n")
-    return "".join(lines)
-
-
-OLD = module("  ", {(function, line) for function in (4, 5, 6, 7) for line in (2, 28)})
-NEW = module("    ", {(function, line) for function in (0, 1, 2, 3) for line in (2, 28)})
+OLD = module(b"  ", range(4, 8)).decode()
+NEW = module(b"    ", range(4)).decode()
 PATCHED = OLD.replace("job.read_5_15()", "the_patchs(job)")
 UPSTREAM = NEW.replace("job.read_5_15()", "upstreams(job)")
 
