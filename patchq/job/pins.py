@@ -128,10 +128,12 @@ def _move_folder(
         name, is_in_folder, _ = path.partition("/")
         if name.removesuffix(".manifest.json") not in skipped:  # a plain export has that beside its folder
             source, target = f"{folder.of(old)}/{path}", f"{folder.of(new)}/{path}"
-            transaction.write_build_file(target, files.read(source))
+            data = files.read(source)
+            transaction.write_build_file(target, data)
             if is_in_folder:
                 copied.add(name)
-            if files.is_script(source):
+            # The mode alone doesn't tell a script, since every file on a Windows share may be executable.
+            if data and data.startswith(b"#!") and files.is_executable(source):
                 scripts.append(target)
     if scripts:
         changes.warnings.append(

@@ -120,11 +120,11 @@ def _keep_copies(context: Context, paths: list[str]) -> None:
 def _read_changed_projects(context: Context, at_start: Mapping[str, SharedJob | None]) -> None:
     """A merge tool or a command may run for long, and a pull during that time must not be overwritten."""
     workspace = context.workspace
-    with closing(Store()) as store:
-        for project, job in at_start.items():
-            if job and workspace.shared_mark(project).exists() and read_job(workspace, project) != job:
-                state = load_state(workspace, project)
-                decided_since = _decided_patches(state) - job.patch_ids.keys() if state else ()
+    for project, job in at_start.items():
+        if job and workspace.shared_mark(project).exists() and read_job(workspace, project) != job:
+            state = load_state(workspace, project)
+            decided_since = _decided_patches(state) - job.patch_ids.keys() if state else ()
+            with closing(Store()) as store:
                 _read_project(context, store, project, decided_since)
 
 

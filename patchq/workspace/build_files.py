@@ -52,9 +52,8 @@ class BuildFiles:
         place = self.locate(path)
         return Path(os.path.realpath(place)) != place
 
-    def is_script(self, path: str) -> bool:
-        """The mode alone doesn't tell, since every file on a Windows share may be executable."""
-        return os.access(self.locate(path), os.X_OK) and (self.read(path) or b"").startswith(b"#!")
+    def is_executable(self, path: str) -> bool:
+        return os.access(self.locate(path), os.X_OK)
 
     def files_under(self, folder: str) -> Iterator[str]:
         """Lists a folder's regular files at any depth, relative to it. It follows no link."""
